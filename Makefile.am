@@ -1,0 +1,90 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# Only the layers that may know MPI or CUDA are given their headers.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+
+include_HEADERS = include/gpupath.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = gpupath.pc gpupath-mpi.pc
+dist_doc_DATA = README.md LICENSE
+EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/libgpupath.map \
+	src/interpose/libgpupath-mpi.map topology/machines
+CLEANFILES =
+
+# What the command shares with the library. No MPI, and no CUDA header.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES = \
+	src/base/bus_id.c src/base/bus_id.h src/base/clock.h src/base/hash.h src/base/library.c \
+	src/base/library.h src/base/list.h src/base/map.c src/base/map.h src/base/node.c \
+	src/base/node.h src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h \
+	src/base/terms.c src/base/terms.h src/base/version.c \
+	src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
+	topology/discover.c topology/from_hwloc.c topology/from_nvml.c topology/sources.h \
+	topology/topo.c topology/topo.h \
+	src/plan/plan.c src/plan/plan.h src/plan/reason.c src/plan/reason.h \
+	src/record/format.c src/record/format.h src/record/reader.c src/record/reader.h \
+	src/record/writer.c src/record/writer.h
+libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
+libcore_la_LIBADD = $(HWLOC_LIBS)
+
+noinst_LTLIBRARIES += libtransport.la
+libtransport_la_SOURCES = \
+	src/cuda/buffer.c src/cuda/buffer.h src/cuda/context.c src/cuda/context.h src/cuda/copy.c \
+	src/cuda/driver.c src/cuda/driver.h \
+	src/transport/peer.c src/transport/peer_exports.c src/transport/peer_exports.h \
+	src/transport/peer_mappings.c src/transport/peer_mappings.h src/transport/ring.c \
+	src/transport/ring.h src/transport/staged.c src/transport/staged.h \
+	src/transport/staged_receive.c src/transport/staged_send.c src/transport/transport.h
+libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+
+engine_cppflags = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
+noinst_LTLIBRARIES += libengine.la
+libengine_la_SOURCES = \
+	src/engine/comm.c src/engine/comm.h src/engine/control.c src/engine/control.h \
+	src/engine/datatype.c src/engine/datatype.h src/engine/density.c src/engine/engine.h \
+	src/engine/envelope.h src/engine/landing.c src/engine/landing.h src/engine/lifecycle.c \
+	src/engine/match.c src/engine/match.h src/engine/outcome.c src/engine/post.c \
+	src/engine/post.h src/engine/probe.c src/engine/progress.c src/engine/progress.h \
+	src/engine/protocol.h src/engine/pull.c src/engine/pull.h src/engine/receive.c \
+	src/engine/receive.h src/engine/request.c src/engine/request.h src/engine/route.c \
+	src/engine/route.h src/engine/send.c src/engine/send.h src/engine/state.h \
+	src/engine/summary.c src/engine/wait.c
+libengine_la_CPPFLAGS = $(engine_cppflags)
+libengine_la_LIBADD = libtransport.la libcore.la
+
+# order.c stands apart so that the tests can link the engine without it.
+lib_LTLIBRARIES = libgpupath.la libgpupath-mpi.la
+libgpupath_la_SOURCES = src/engine/order.c
+libgpupath_la_CPPFLAGS = $(engine_cppflags)
+libgpupath_la_LIBADD = libengine.la $(MPI_LIBS)
+libgpupath_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/src/libgpupath.map
+EXTRA_libgpupath_la_DEPENDENCIES = src/libgpupath.map
+
+interposer_sources = \
+	src/interpose/communicators.c src/interpose/guard.h src/interpose/guard_collectives.c \
+	src/interpose/guard_other.c src/interpose/init.c src/interpose/point_to_point.c \
+	src/interpose/requests.c src/interpose/wrap.h
+libgpupath_mpi_la_SOURCES = $(interposer_sources)
+libgpupath_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+libgpupath_mpi_la_LIBADD = libgpupath.la $(MPI_LIBS)
+libgpupath_mpi_la_LDFLAGS = -version-info 0:0:0 -Wl,-rpath,'$$ORIGIN' \
+	-Wl,--version-script=$(srcdir)/src/interpose/libgpupath-mpi.map
+
+bin_PROGRAMS = gpupath
+gpupath_SOURCES = \
+	src/cli/cli.h src/cli/json.c src/cli/main.c src/cli/report.c src/cli/report.h \
+	src/cli/report_pairs.c src/cli/report_transfers.c src/cli/run.c src/cli/topo.c \
+	src/cli/topo.h src/cli/topo_json.c src/cli/topo_text.c
+gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) -DGP_LIBDIR='"$(libdir)"'
+gpupath_LDADD = libcore.la $(JANSSON_LIBS)
+
+noinst_PROGRAMS =
+if HAVE_CUDART
+noinst_PROGRAMS += examples/halo
+endif
+examples_halo_CPPFLAGS = $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
+examples_halo_LDADD = $(MPI_LIBS) $(CUDART_LIBS)
+
+include tests/sim/Makefile.inc
+include tests/Makefile.inc

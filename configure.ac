@@ -1,0 +1,56 @@
+AC_PREREQ([2.69])
+AC_INIT([gpupath], [0.1.0])
+AC_CONFIG_SRCDIR([include/gpupath.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_SEARCH_LIBS([dlopen], [dl])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+GP_FIND_MPI
+GP_FIND_CUDA
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [gp_cmocka=yes], [gp_cmocka=no])
+AC_CHECK_PROG([gp_jq], [jq], [yes], [no])
+gp_hwloc=`$PKG_CONFIG --modversion hwloc 2>/dev/null` || gp_hwloc="from HWLOC_LIBS"
+gp_ucx=`$PKG_CONFIG --modversion ucx 2>/dev/null` || gp_ucx="not found"
+
+gp_missing=
+AS_IF([test $gp_cudart = no], [gp_missing="$gp_missing libcudart"])
+AS_IF([test $gp_cmocka = no], [gp_missing="$gp_missing cmocka"])
+AS_IF([test $gp_jq = no], [gp_missing="$gp_missing jq"])
+AC_SUBST([MISSING_FOR_TESTS], [$gp_missing])
+AM_CONDITIONAL([HAVE_CUDART], [test $gp_cudart = yes])
+AM_CONDITIONAL([CAN_TEST], [test -z "$gp_missing"])
+
+AC_CONFIG_FILES([Makefile gpupath.pc gpupath-mpi.pc])
+AC_OUTPUT
+
+AS_IF([test -z "$gp_missing"], [gp_tests=yes], [gp_tests="no; missing:$gp_missing"])
+cat <<END
+
+gpupath $PACKAGE_VERSION
+  Prefix                 $prefix
+  MPI                    $gp_mpi_name ($MPICC)
+  CUDA                   $gp_cuda_name; the driver is opened at run time
+  NVLink discovery       yes; NVML is opened at run time, and needs no header
+  hwloc                  $gp_hwloc
+  UCX                    $gp_ucx; not used by this release
+  Paths                  peer, staged, host
+  Simulator and example  $gp_cudart
+  Tests                  $gp_tests
+
+END

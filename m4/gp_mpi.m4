@@ -1,0 +1,42 @@
+# GP_FIND_MPI: sets MPI_CPPFLAGS, MPI_LIBS, MPIRUN and gp_mpi_name.
+# The flags are taken from the wrapper, and not the wrapper itself: the command links no MPI.
+AC_DEFUN([GP_FIND_MPI], [
+AC_ARG_VAR([MPICC], [the MPI C compiler wrapper to build against])
+AC_ARG_VAR([MPIRUN], [the launcher for the tests])
+AC_PATH_PROG([MPICC], [mpicc])
+AS_IF([test -z "$MPICC"],
+      [AC_MSG_ERROR([mpicc was not found. Install Open MPI (Debian: libopenmpi-dev), or set MPICC.])])
+AC_PATH_PROG([MPIRUN], [mpirun], [mpirun], [`AS_DIRNAME(["$MPICC"])`$PATH_SEPARATOR$PATH])
+
+gp_words=`"$MPICC" -show 2>/dev/null`
+MPI_CPPFLAGS=
+MPI_LIBS=
+for gp_word in $gp_words; do
+    AS_CASE([$gp_word],
+            [-I/usr/include], [],
+            [-I*], [MPI_CPPFLAGS="$MPI_CPPFLAGS -isystem ${gp_word@%:@-I}"],
+            [-D*], [MPI_CPPFLAGS="$MPI_CPPFLAGS $gp_word"],
+            [-L*|-l*|-Wl,*|-pthread], [MPI_LIBS="$MPI_LIBS $gp_word"])
+done
+AC_SUBST([MPI_CPPFLAGS])
+AC_SUBST([MPI_LIBS])
+
+gp_save_CPPFLAGS=$CPPFLAGS
+gp_save_LIBS=$LIBS
+CPPFLAGS="$CPPFLAGS $MPI_CPPFLAGS"
+LIBS="$MPI_LIBS $LIBS"
+AC_MSG_CHECKING([whether an MPI 3 program links])
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[return PMPI_Comm_idup(MPI_COMM_WORLD, 0, 0);]])],
+               [AC_MSG_RESULT([yes])],
+               [AC_MSG_FAILURE([the flags that `$MPICC -show' gives do not build an MPI program])])
+AC_CHECK_DECLS([MPI_Isendrecv, MPI_Allreduce_init, MPI_Psend_init, MPI_Comm_create_from_group],
+               [], [], [[#include <mpi.h>]])
+AC_COMPUTE_INT([gp_major], [OMPI_MAJOR_VERSION], [[#include <mpi.h>]], [gp_major=])
+AC_COMPUTE_INT([gp_minor], [OMPI_MINOR_VERSION], [[#include <mpi.h>]], [gp_minor=])
+AS_CASE([$gp_major.$gp_minor],
+        [4.1|5.0], [gp_mpi_name="Open MPI $gp_major.$gp_minor"],
+        [.], [gp_mpi_name="not Open MPI: untested, and will use a progress thread"],
+        [gp_mpi_name="Open MPI $gp_major.$gp_minor: untested, and will use a progress thread"])
+CPPFLAGS=$gp_save_CPPFLAGS
+LIBS=$gp_save_LIBS
+])

@@ -1,0 +1,23 @@
+#ifndef GP_BASE_CLOCK_H
+#define GP_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define GP_MILLISECOND UINT64_C(1000000)
+#define GP_SECOND      UINT64_C(1000000000)
+
+static inline uint64_t gp_clock_read(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * GP_SECOND + (uint64_t)now.tv_nsec;
+}
+
+/* Monotonic nanoseconds. */
+static inline uint64_t gp_now(void)
+{
+    return gp_clock_read(CLOCK_MONOTONIC);
+}
+
+#endif

@@ -1,0 +1,15 @@
+/* Which machine this process is on. */
+#ifndef GP_BASE_NODE_H
+#define GP_BASE_NODE_H
+
+#include <stdint.h>
+
+typedef struct gp_node {
+    char name[64];
+    uint64_t id; /* equal for processes that may try to share memory */
+} gp_node_t;
+
+/* A non-empty `name` stands in for the host name. */
+gp_node_t gp_node_identify(const char *name);
+
+#endif

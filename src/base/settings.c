@@ -1,0 +1,168 @@
+#include "base/settings.h"
+
+#include "base/status.h"
+#include "base/terms.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+typedef struct choice {
+    const char *word;
+    uint64_t value;
+} choice_t;
+
+typedef struct setting {
+    const char *name;
+    size_t offset;
+    enum { TEXT, CHOICE, NUMBER, SIZE } type;
+    const char *initial, *help;
+    const choice_t *choices;
+    uint64_t least, most;
+} setting_t;
+
+static const choice_t paths[] = {{"auto", GP_PATH_NONE},
+                                 {"peer", GP_PATH_PEER},
+                                 {"staged", GP_PATH_STAGED},
+                                 {"gdr", GP_PATH_GDR},
+                                 {0}};
+static const choice_t reaches[] = {{"NVL", GP_LINK_NVLINK},
+                                   {"PIX", GP_LINK_PIX},
+                                   {"PXB", GP_LINK_PXB},
+                                   {"PHB", GP_LINK_PHB},
+                                   {"NODE", GP_LINK_NODE},
+                                   {"SYS", GP_LINK_SYS},
+                                   {0}};
+static const choice_t modes[] = {{"auto", GP_PROGRESS_AUTO}, {"thread", GP_PROGRESS_THREAD}, {0}};
+static const choice_t switches[] = {{"on", 1}, {"off", 0}, {"1", 1}, {"0", 0}, {0}};
+
+#define SETTING(variable, field, kind) \
+    .name = "GPUPATH_" variable, .offset = offsetof(gp_settings_t, field), .type = (kind)
+
+static const setting_t table[] = {
+    {SETTING("OUT", out, TEXT), .initial = "gpupath-receipts",
+     .help = "Folder for receipts. Empty: write none."},
+    {SETTING("PATH", path, CHOICE), .initial = "auto", .choices = paths,
+     .help = "Path to prefer wherever it is possible."},
+    {SETTING("SUMMARY", summary, CHOICE), .initial = "on", .choices = switches,
+     .help = "Summary on standard error at MPI_Finalize."},
+    {SETTING("RECEIPT_LIMIT", receipt_limit, SIZE), .initial = "256M", .most = UINT64_C(1) << 50,
+     .help = "Room for single receipts on each rank, 64 bytes each. Totals stay exact beyond it."},
+    {SETTING("PEER_REACH", peer_reach, CHOICE), .initial = "PXB", .choices = reaches,
+     .help = "Farthest link that peer copy crosses unasked."},
+    {SETTING("EAGER", eager, SIZE), .initial = "16K", .most = GP_EAGER_MAX,
+     .help = "Largest device message that is sent without waiting for its receive."},
+    {SETTING("CHUNK", chunk, SIZE), .initial = "4M", .least = 256, .most = 1 << 30,
+     .help = "Largest piece in the staging pipeline."},
+    {SETTING("RING", ring, SIZE), .initial = "48M", .least = UINT64_C(2) * GP_RING_UNIT,
+     .most = UINT64_C(4) << 30,
+     .help = "Pinned memory for staged sends; as much again for receives from other nodes."},
+    {SETTING("MAP_ENTRIES", map_entries, NUMBER), .initial = "256", .most = 1 << 20,
+     .help = "Most idle mappings of other ranks' allocations to keep."},
+    {SETTING("MAP_BYTES", map_bytes, SIZE), .initial = "32G", .most = UINT64_C(1) << 50,
+     .help = "Most device memory that those idle mappings may cover."},
+    {SETTING("PROGRESS", progress, CHOICE), .initial = "auto", .choices = modes,
+     .help = "What advances transfers while the program is in other MPI calls."},
+    {SETTING("INIT_TIMEOUT", init_timeout, NUMBER), .initial = "60", .least = 1, .most = 86400,
+     .help = "Seconds that MPI_Init waits for every rank to have loaded gpupath."},
+    {SETTING("NODE", node, TEXT), .initial = "",
+     .help = "Name of this node. Ranks that give different names share no memory."},
+};
+
+static void describe_values(const setting_t *s, char *text, size_t room)
+{
+    size_t used = 0;
+    snprintf(text, room, "text");
+    if (s->type == NUMBER)
+        snprintf(text, room, "%" PRIu64 " to %" PRIu64, s->least, s->most);
+    if (s->type == SIZE)
+        snprintf(text, room, "%s to %s", gp_size_name(s->least).text, gp_size_name(s->most).text);
+    for (const choice_t *c = s->choices; c && c->word && used < room; c++)
+        used += (size_t)snprintf(text + used, room - used, "%s%s", used ? ", " : "", c->word);
+}
+
+/* K, M, G and T are powers of 1024, and may be followed by "B" or "iB". */
+static bool parse_number(const char *text, bool with_unit, uint64_t *value)
+{
+    static const char units[] = "KMGTP";
+    char *end;
+    if (!isdigit((unsigned char)*text))
+        return false;
+    errno = 0;
+    uint64_t number = strtoull(text, &end, 10);
+    if (errno)
+        return false;
+    unsigned shift = 0;
+    if (with_unit) {
+        end += *end == ' ';
+        const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+        if (unit) {
+            shift = 10 * (unsigned)(unit - units + 1);
+            end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
+        }
+        end += toupper((unsigned char)*end) == 'B';
+    }
+    *value = number << shift;
+    return !*end && number <= UINT64_MAX >> shift;
+}
+
+static bool parse(const setting_t *s, const char *text, uint64_t *value)
+{
+    if (s->type != CHOICE)
+        return parse_number(text, s->type == SIZE, value) && *value >= s->least &&
+               *value <= s->most;
+    for (const choice_t *c = s->choices; c->word; c++) {
+        if (strcasecmp(text, c->word) == 0) {
+            *value = c->value;
+            return true;
+        }
+    }
+    return false;
+}
+
+gpupath_status_t gp_settings_load(gp_settings_t *settings)
+{
+    gp_settings_t loaded = {0};
+    for (const setting_t *s = table; s < table + GP_COUNT(table); s++) {
+        const char *text = getenv(s->name);
+        void *field = (char *)&loaded + s->offset;
+        if (!text || (!*text && s->type != TEXT))
+            text = s->initial;
+        if (s->type == TEXT) {
+            *(const char **)field = text;
+        } else if (!parse(s, text, field)) {
+            char values[96];
+            describe_values(s, values, sizeof values);
+            return gp_fail(GPUPATH_ERR_INVALID, "%s is \"%s\"; it takes %s", s->name, text, values);
+        }
+    }
+    *settings = loaded;
+    return GPUPATH_OK;
+}
+
+void gp_settings_warn_unknown(void)
+{
+    for (char **entry = environ; *entry; entry++) {
+        size_t length = strcspn(*entry, "=");
+        bool known = strncmp(*entry, "GPUPATH_", strlen("GPUPATH_")) != 0;
+        for (size_t i = 0; i < GP_COUNT(table) && !known; i++)
+            known = strlen(table[i].name) == length && !strncmp(*entry, table[i].name, length);
+        if (!known)
+            gp_log("%.*s is not a setting, and is ignored; `gpupath settings` lists them",
+                   (int)length, *entry);
+    }
+}
+
+void gp_settings_describe(FILE *to)
+{
+    fputs("| Variable | Default | Values | Meaning |\n|---|---|---|---|\n", to);
+    for (const setting_t *s = table; s < table + GP_COUNT(table); s++) {
+        char values[96];
+        describe_values(s, values, sizeof values);
+        fprintf(to, "| `%s` | %s | %s | %s |\n", s->name, s->initial, values, s->help);
+    }
+}

@@ -1,0 +1,29 @@
+/* Every GPUPATH_* variable. The table in settings.c defines, parses and documents them. */
+#ifndef GP_BASE_SETTINGS_H
+#define GP_BASE_SETTINGS_H
+
+#include <gpupath.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum { GP_EAGER_MAX = 64 << 10, GP_RING_UNIT = 64 << 10 };
+
+typedef enum gp_progress_mode { GP_PROGRESS_AUTO, GP_PROGRESS_THREAD } gp_progress_mode_t;
+
+typedef struct gp_settings {
+    const char *out, *node;
+    uint64_t path;       /* gp_path_t */
+    uint64_t peer_reach; /* gp_link_class_t */
+    uint64_t progress;   /* gp_progress_mode_t */
+    uint64_t summary, receipt_limit, eager, chunk, ring, map_entries, map_bytes, init_timeout;
+} gp_settings_t;
+
+/* Reads the environment. A malformed value fails, naming the variable. */
+gpupath_status_t gp_settings_load(gp_settings_t *settings);
+/* Logs each GPUPATH_* variable in the environment that is not a setting. */
+void gp_settings_warn_unknown(void);
+/* Writes the table in Markdown, which reads well enough on a terminal too. */
+void gp_settings_describe(FILE *to);
+
+#endif

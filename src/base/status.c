@@ -1,0 +1,77 @@
+#include "base/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LINE_BYTES = 768 };
+
+static _Thread_local char cause[LINE_BYTES];
+static int log_rank = -1;
+
+void gp_set_cause(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+}
+
+const char *gp_cause(void)
+{
+    return cause;
+}
+
+void gp_log_set_rank(int rank)
+{
+    log_rank = rank;
+}
+
+__attribute__((format(printf, 1, 0))) static void log_line(const char *format, va_list args)
+{
+    char line[2 * LINE_BYTES];
+    vsnprintf(line, sizeof line, format, args);
+    if (log_rank >= 0)
+        fprintf(stderr, "gpupath: rank %d: %s\n", log_rank, line);
+    else
+        fprintf(stderr, "gpupath: %s\n", line);
+}
+
+void gp_log(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    log_line(format, args);
+    va_end(args);
+}
+
+void gp_die(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    log_line(format, args);
+    va_end(args);
+    abort();
+}
+
+void *gp_alloc(size_t bytes)
+{
+    void *memory = calloc(1, bytes ? bytes : 1);
+    if (!memory)
+        gp_die("out of memory: could not allocate %zu bytes", bytes);
+    return memory;
+}
+
+char *gp_text_copy(const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    return memcpy(gp_alloc(bytes), text, bytes);
+}
+
+void gp_text_make_printable(char *text)
+{
+    for (; *text; text++)
+        if (*text < ' ' || *text > '~')
+            *text = '?';
+}

@@ -1,0 +1,41 @@
+/* Failures and messages. A cause is recorded once, where it is known, and printed by whoever
+ * decides that it matters. */
+#ifndef GP_BASE_STATUS_H
+#define GP_BASE_STATUS_H
+
+#include <gpupath.h>
+#include <stddef.h>
+
+#define GP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define GP_COUNT(array)      (sizeof(array) / sizeof((array)[0]))
+
+/* Records this thread's cause. */
+void gp_set_cause(const char *format, ...) GP_PRINTF(1);
+const char *gp_cause(void);
+
+/* Records the cause, and evaluates to `status`. */
+#define gp_fail(status, ...) (gp_set_cause(__VA_ARGS__), (status))
+
+/* One line on standard error, in one write so that ranks do not interleave. */
+void gp_log(const char *format, ...) GP_PRINTF(1);
+void gp_log_set_rank(int rank);
+_Noreturn void gp_die(const char *format, ...) GP_PRINTF(1);
+
+/* Zeroed memory for small bookkeeping. A rank that lost track of a message would hang the others,
+ * so failure ends the process with a message. Payload-sized buffers use malloc and fail softly. */
+void *gp_alloc(size_t bytes) __attribute__((returns_nonnull));
+char *gp_text_copy(const char *text) __attribute__((returns_nonnull));
+/* Names come from other people's machines, and go to terminals: all but plain ASCII becomes '?'. */
+void gp_text_make_printable(char *text);
+
+static inline size_t gp_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t gp_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+#endif

@@ -1,0 +1,8 @@
+#include "config.h"
+
+#include <gpupath.h>
+
+const char *gpupath_version(void)
+{
+    return PACKAGE_VERSION;
+}

@@ -1,0 +1,34 @@
+/* The gpupath command. Each subcommand takes the arguments from its own name on. */
+#ifndef GP_CLI_CLI_H
+#define GP_CLI_CLI_H
+
+#include "base/status.h"
+
+#include <getopt.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+enum { GP_EXIT_OK = 0, GP_EXIT_USAGE = 2 };
+
+/* Of the JSON output. Keys are only ever added under one number. */
+enum { GP_SCHEMA = 1 };
+
+int gp_cli_topo(int argc, char **argv);
+int gp_cli_run(int argc, char **argv);
+int gp_cli_report(int argc, char **argv);
+
+/* The next option's `val`, or -1 at the end. It answers --help and mistakes itself, and exits.
+ * With `stop_at_operand`, what follows the first operand is left alone. */
+int gp_cli_option(int argc, char **argv, const struct option *options, bool stop_at_operand);
+/* Logs the mistake and where to find help; returns GP_EXIT_USAGE. */
+int gp_cli_misuse(const char *format, ...) GP_PRINTF(1);
+
+/* Null for what is unknown: a NULL or empty text, a negative number, a rate that is not positive.
+ */
+json_t *gp_json_text(const char *text);
+json_t *gp_json_index(long long number);
+json_t *gp_json_rate(double rate);
+/* Prints and frees it, indented or on one line. */
+void gp_json_print(json_t *value, bool one_line);
+
+#endif

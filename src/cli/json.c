@@ -1,0 +1,40 @@
+#include "cli/cli.h"
+
+#include <stdlib.h>
+
+json_t *gp_json_text(const char *text)
+{
+    if (!text || !*text)
+        return json_null();
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    /* It is not UTF-8, which JSON must be. */
+    char *ascii = gp_text_copy(text);
+    gp_text_make_printable(ascii);
+    string = json_string(ascii);
+    free(ascii);
+    return string;
+}
+
+json_t *gp_json_index(long long number)
+{
+    return number < 0 ? json_null() : json_integer(number);
+}
+
+json_t *gp_json_rate(double rate)
+{
+    return rate > 0 ? json_real(rate) : json_null();
+}
+
+void gp_json_print(json_t *value, bool one_line)
+{
+    /* Enough digits for nanoseconds in a week, and few enough to hide binary fractions. */
+    char *text =
+        json_dumps(value, (one_line ? JSON_COMPACT : JSON_INDENT(2)) | JSON_REAL_PRECISION(15));
+    if (!text)
+        gp_die("out of memory while writing JSON");
+    puts(text);
+    free(text);
+    json_decref(value);
+}

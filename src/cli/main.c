@@ -1,0 +1,109 @@
+#include "base/settings.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct command {
+    const char *name, *arguments, *purpose, *options;
+    int (*run)(int argc, char **argv);
+} command_t;
+
+static int list_settings(int argc, char **argv)
+{
+    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    if (gp_cli_option(argc, argv, options, false) != -1 || optind < argc)
+        return gp_cli_misuse("settings takes no arguments");
+    gp_settings_describe(stdout);
+    return GP_EXIT_OK;
+}
+
+static const command_t commands[] = {
+    {"topo", " [--json]", "Show this machine's GPUs, NICs and the links between them.",
+     "  --json       print JSON\n", gp_cli_topo},
+    {"run", " [--out DIR] [--path NAME] -- PROGRAM [ARGUMENT...]",
+     "Run an MPI program under gpupath; put it after mpirun.",
+     "  --out DIR    keep receipts in DIR (default: gpupath-receipts)\n"
+     "  --path NAME  prefer peer or staged wherever it is possible\n",
+     gp_cli_run},
+    {"report", " DIR [--by-size | --transfers] [--json] [--run NAME]",
+     "Show which path each pair of ranks used, why, and how fast it was.",
+     "  --by-size    give each size of message a row of its own\n"
+     "  --transfers  list every send and receive\n"
+     "  --json       print JSON; with --transfers, one object a line\n"
+     "  --run NAME   read this run, and not the newest in DIR\n",
+     gp_cli_report},
+    {"settings", "", "List the GPUPATH_* variables.", "", list_settings},
+};
+
+static const command_t *chosen;
+
+static void print_usage(FILE *to)
+{
+    fputs("gpupath moves an MPI program's GPU buffers, and keeps a receipt for each.\n\n", to);
+    for (const command_t *c = commands; c < commands + GP_COUNT(commands); c++)
+        fprintf(to, "gpupath %s%s\n    %s\n", c->name, c->arguments, c->purpose);
+    fputs("gpupath --version\n", to);
+}
+
+int gp_cli_misuse(const char *format, ...)
+{
+    char mistake[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(mistake, sizeof mistake, format, args);
+    va_end(args);
+    gp_log("%s; see `gpupath %s%s--help`", mistake, chosen ? chosen->name : "", chosen ? " " : "");
+    return GP_EXIT_USAGE;
+}
+
+int gp_cli_option(int argc, char **argv, const struct option *options, bool stop_at_operand)
+{
+    opterr = 0;
+    int option = getopt_long(argc, argv, stop_at_operand ? "+:h" : ":h", options, NULL);
+    if (option == 'h') {
+        printf("usage: gpupath %s%s\n\n%s\n\n%s", chosen->name, chosen->arguments, chosen->purpose,
+               chosen->options);
+        exit(GP_EXIT_OK);
+    }
+    if (option == ':')
+        exit(gp_cli_misuse("%s needs a value", argv[optind - 1]));
+    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        exit(gp_cli_misuse("there is no option -%c", optopt));
+    if (option == '?')
+        exit(gp_cli_misuse("there is no option %s", argv[optind - 1]));
+    return option;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return GP_EXIT_USAGE;
+    }
+    for (const command_t *c = commands; c < commands + GP_COUNT(commands); c++) {
+        if (strcmp(argv[1], c->name) == 0) {
+            chosen = c;
+            return c->run(argc - 1, argv + 1);
+        }
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
+        print_usage(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
+        printf("gpupath %s\n", gpupath_version());
+    else
+        return gp_cli_misuse("there is no command \"%s\"", argv[1]);
+    return GP_EXIT_OK;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        gp_log("cannot write the output: %s", strerror(errno));
+        return GP_EXIT_USAGE;
+    }
+    return status;
+}

@@ -1,0 +1,21 @@
+/* What kind of memory an address is. Asked afresh each time: addresses are reused. */
+#ifndef GP_CUDA_BUFFER_H
+#define GP_CUDA_BUFFER_H
+
+#include "base/terms.h"
+#include "cuda/driver.h"
+
+typedef struct gp_buffer {
+    char *address;
+    gp_memory_t memory;
+    /* The rest is set for GPU memory only. */
+    int ordinal;
+    CUcontext owner;  /* NULL for pool and VMM memory */
+    uint64_t id;      /* of the allocation; never reused in this process */
+    bool sync_memops; /* the program's "synchronous" copies to it really are */
+} gp_buffer_t;
+
+/* Thread-safe. Needs no driver and no context, and creates none. */
+void gp_buffer_classify(const void *address, gp_buffer_t *buffer);
+
+#endif

@@ -1,0 +1,171 @@
+#include "cuda/context.h"
+
+#include "base/clock.h"
+#include "base/settings.h"
+#include "base/status.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SETTLE_LIMIT (20 * GP_MILLISECOND)
+
+static gp_context_t *contexts;
+
+CUresult gp_context_enter(const gp_context_t *context)
+{
+    return gp_cu.context_push(context->handle);
+}
+
+void gp_context_leave(void)
+{
+    CUcontext left;
+    gp_cu.context_pop(&left);
+}
+
+bool gp_context_alive(const gp_context_t *context)
+{
+    unsigned long long id;
+    return gp_cu.context_id(context->handle, &id) == CUDA_SUCCESS && id == context->id;
+}
+
+/* Pool and VMM memory belong to a device only: use a context that the program has there. */
+static CUresult context_on_device(int ordinal, CUcontext *handle)
+{
+    CUdevice device;
+    CUdevice current;
+    CUresult result = gp_cu.device_get(&device, ordinal);
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (gp_cu.context_current(handle) == CUDA_SUCCESS && *handle &&
+        gp_cu.context_device(&current) == CUDA_SUCCESS && current == device)
+        return CUDA_SUCCESS;
+
+    unsigned flags;
+    int active = 0;
+    gp_cu.primary_state(device, &flags, &active);
+    result = gp_cu.primary_retain(handle, device);
+    if (result == CUDA_SUCCESS && active)
+        gp_cu.primary_release(device); /* its lifetime stays the program's business */
+    return result;
+}
+
+static void destroy(gp_context_t *context)
+{
+    bool usable = gp_context_alive(context) && gp_context_enter(context) == CUDA_SUCCESS;
+    for (size_t i = 0; i < GP_COUNT(context->spare_events); i++) {
+        for (gp_event_t *event; (event = context->spare_events[i]); free(event)) {
+            context->spare_events[i] = event->next;
+            if (usable)
+                gp_cu.event_destroy(event->handle);
+        }
+    }
+    if (usable) {
+        for (int i = 0; i < GP_STREAM_COUNT; i++)
+            if (context->streams[i])
+                gp_cu.stream_destroy(context->streams[i]);
+        if (context->bounce)
+            gp_cu.host_free(context->bounce);
+        gp_context_leave();
+    }
+    free(context);
+}
+
+static CUresult equip(gp_context_t *context)
+{
+    CUresult result = gp_cu.context_device(&context->device);
+    if (result == CUDA_SUCCESS)
+        result = gp_cu.device_uuid(&context->gpu.uuid, context->device);
+    for (int i = 0; i < GP_STREAM_COUNT && result == CUDA_SUCCESS; i++)
+        result = gp_cu.stream_create(&context->streams[i], CU_STREAM_NON_BLOCKING);
+    if (result != CUDA_SUCCESS)
+        return result;
+
+    char bus_id[32] = "";
+    gp_cu.device_bus_id(bus_id, sizeof bus_id, context->device);
+    context->gpu.bus_id = gp_bus_id_parse(bus_id);
+    if (gp_cu.host_alloc(&context->bounce, GP_EAGER_MAX, 0) != CUDA_SUCCESS)
+        context->bounce = NULL;
+    return CUDA_SUCCESS;
+}
+
+static CUresult find_or_create(CUcontext handle, gp_context_t **found)
+{
+    unsigned long long id;
+    CUresult result = gp_cu.context_id(handle, &id);
+    if (result != CUDA_SUCCESS)
+        return result;
+    for (*found = contexts; *found; *found = (*found)->next)
+        if ((*found)->id == id)
+            return CUDA_SUCCESS;
+
+    gp_context_t *context = gp_alloc(sizeof *context);
+    context->handle = handle;
+    context->id = id;
+    result = gp_context_enter(context);
+    if (result == CUDA_SUCCESS) {
+        result = equip(context);
+        gp_context_leave();
+    }
+    if (result != CUDA_SUCCESS) {
+        destroy(context);
+        return result;
+    }
+    context->next = contexts;
+    *found = contexts = context;
+    return CUDA_SUCCESS;
+}
+
+/* cudaMemcpy and cudaMemset can return before the data has landed, yet programs send right after
+ * them. SYNC_MEMOPS cures that from now on; for one already under way, wait for the default stream.
+ * The wait is bounded because a kernel there may be waiting for this very message. */
+static void make_copies_synchronous(const gp_context_t *context, const gp_buffer_t *buffer)
+{
+    unsigned on = 1;
+    if (gp_context_enter(context) != CUDA_SUCCESS)
+        return;
+    if (gp_cu.pointer_set(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, gp_address(buffer->address)) ==
+        CUDA_SUCCESS) {
+        uint64_t deadline = gp_now() + SETTLE_LIMIT;
+        while (gp_cu.stream_query(NULL) == CUDA_ERROR_NOT_READY && gp_now() < deadline)
+            continue;
+    }
+    gp_context_leave();
+}
+
+CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context)
+{
+    CUcontext handle = buffer->owner;
+    CUresult result = handle ? CUDA_SUCCESS : context_on_device(buffer->ordinal, &handle);
+    if (result == CUDA_SUCCESS)
+        result = find_or_create(handle, context);
+    /* VMM memory refuses the attribute. */
+    if (result == CUDA_SUCCESS && !buffer->sync_memops && buffer->memory != GP_MEMORY_VMM)
+        make_copies_synchronous(*context, buffer);
+    return result;
+}
+
+gp_answer_t gp_context_can_reach(const gp_context_t *context, const gp_gpu_id_t *gpu)
+{
+    int count = 0;
+    gp_cu.device_count(&count);
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        CUdevice device;
+        CUuuid uuid;
+        int can;
+        if (gp_cu.device_get(&device, ordinal) == CUDA_SUCCESS &&
+            gp_cu.device_uuid(&uuid, device) == CUDA_SUCCESS &&
+            memcmp(&uuid, &gpu->uuid, sizeof uuid) == 0 &&
+            gp_cu.can_access_peer(&can, context->device, device) == CUDA_SUCCESS)
+            return can || device == context->device ? GP_YES : GP_NO;
+    }
+    return GP_UNKNOWN;
+}
+
+void gp_contexts_close(void)
+{
+    while (contexts) {
+        gp_context_t *context = contexts;
+        contexts = context->next;
+        destroy(context);
+    }
+}

@@ -1,0 +1,72 @@
+/* gpupath's streams and events inside the program's own CUDA contexts.
+ *
+ * Each is made when a buffer first names its context, so the GPU may be chosen after MPI_Init.
+ * The calling thread's current context is left as it was. Not thread-safe. */
+#ifndef GP_CUDA_CONTEXT_H
+#define GP_CUDA_CONTEXT_H
+
+#include "base/bus_id.h"
+#include "cuda/buffer.h"
+
+/* Ordinals differ between processes; these do not. MIG slices share a bus id. */
+typedef struct gp_gpu_id {
+    CUuuid uuid;
+    gp_bus_id_t bus_id;
+} gp_gpu_id_t;
+
+/* Separate streams let the two directions overlap, and keep a small copy out of their queues. */
+typedef enum gp_stream {
+    GP_STREAM_NOW,
+    GP_STREAM_PEER,
+    GP_STREAM_DOWN,
+    GP_STREAM_UP,
+    GP_STREAM_COUNT
+} gp_stream_t;
+
+typedef struct gp_event {
+    CUevent handle;
+    bool timed;
+    gp_stream_t stream;
+    struct gp_context *context;
+    struct gp_event *next;
+} gp_event_t;
+
+typedef struct gp_context {
+    CUcontext handle;
+    unsigned long long id; /* changes when the program resets the device; the handle does not */
+    CUdevice device;
+    gp_gpu_id_t gpu;
+    CUstream streams[GP_STREAM_COUNT];
+    gp_event_t *spare_events[2];
+    void *bounce; /* pinned, for small copies; may be NULL */
+    struct gp_context *next;
+} gp_context_t;
+
+/* The context in which to copy to and from a GPU buffer. Valid until gp_contexts_close. */
+CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context);
+/* False once the program has destroyed it, and with it everything gpupath made there. */
+bool gp_context_alive(const gp_context_t *context);
+/* GP_UNKNOWN if this process cannot see the other GPU. */
+gp_answer_t gp_context_can_reach(const gp_context_t *context, const gp_gpu_id_t *gpu);
+void gp_contexts_close(void);
+
+/* Makes it current; gp_context_leave undoes a successful call. */
+CUresult gp_context_enter(const gp_context_t *context);
+void gp_context_leave(void);
+
+/* These return when the data has arrived. */
+CUresult gp_context_read(gp_context_t *context, void *host, const void *device, size_t bytes);
+CUresult gp_context_write(gp_context_t *context, void *device, const void *host, size_t bytes);
+
+/* Queues a copy. After a failure nothing is left running. */
+CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,
+                         size_t bytes, gp_event_t **finished);
+
+/* Marks the stream's present end; the context must be current. Timing costs a microsecond or more.
+ * After a failure the stream has been drained. */
+CUresult gp_event_record(gp_context_t *context, gp_stream_t stream, bool timed, gp_event_t **event);
+/* CUDA_ERROR_NOT_READY until the stream has passed it. After a failure nothing is left running. */
+CUresult gp_event_query(const gp_event_t *event);
+void gp_event_release(gp_event_t *event);
+
+#endif

@@ -1,0 +1,69 @@
+/* The CUDA driver behind one table. gpupath never calls cuInit: until the program has, there is
+ * no device memory to move. */
+#ifndef GP_CUDA_DRIVER_H
+#define GP_CUDA_DRIVER_H
+
+#include <cuda.h>
+#include <gpupath.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Field, and the symbol that pins its ABI. Each is the same in CUDA 12 and 13. */
+#define GP_DRIVER_CALLS(X)                           \
+    X(error_name, cuGetErrorName)                    \
+    X(pointer_attributes, cuPointerGetAttributes)    \
+    X(pointer_set, cuPointerSetAttribute)            \
+    X(address_range, cuMemGetAddressRange_v2)        \
+    X(device_count, cuDeviceGetCount)                \
+    X(device_get, cuDeviceGet)                       \
+    X(device_uuid, cuDeviceGetUuid_v2)               \
+    X(device_bus_id, cuDeviceGetPCIBusId)            \
+    X(can_access_peer, cuDeviceCanAccessPeer)        \
+    X(primary_state, cuDevicePrimaryCtxGetState)     \
+    X(primary_retain, cuDevicePrimaryCtxRetain)      \
+    X(primary_release, cuDevicePrimaryCtxRelease_v2) \
+    X(context_current, cuCtxGetCurrent)              \
+    X(context_device, cuCtxGetDevice)                \
+    X(context_id, cuCtxGetId)                        \
+    X(context_push, cuCtxPushCurrent_v2)             \
+    X(context_pop, cuCtxPopCurrent_v2)               \
+    X(stream_create, cuStreamCreate)                 \
+    X(stream_destroy, cuStreamDestroy_v2)            \
+    X(stream_query, cuStreamQuery)                   \
+    X(stream_wait, cuStreamSynchronize)              \
+    X(event_create, cuEventCreate)                   \
+    X(event_destroy, cuEventDestroy_v2)              \
+    X(event_record, cuEventRecord)                   \
+    X(event_query, cuEventQuery)                     \
+    X(copy, cuMemcpyAsync)                           \
+    X(copy_peer, cuMemcpyPeerAsync)                  \
+    X(host_alloc, cuMemHostAlloc)                    \
+    X(host_free, cuMemFreeHost)                      \
+    X(host_register, cuMemHostRegister_v2)           \
+    X(host_unregister, cuMemHostUnregister)          \
+    X(ipc_export, cuIpcGetMemHandle)                 \
+    X(ipc_open, cuIpcOpenMemHandle_v2)               \
+    X(ipc_close, cuIpcCloseMemHandle)
+
+typedef struct gp_driver {
+    bool loaded, simulated;
+#define GP_FIELD(field, symbol) __typeof__(symbol) *(field);
+    GP_DRIVER_CALLS(GP_FIELD)
+#undef GP_FIELD
+    /* The first version, which every driver has; newer headers declare only its successor. */
+    CUresult (*event_elapsed)(float *milliseconds, CUevent start, CUevent end);
+} gp_driver_t;
+
+extern gp_driver_t gp_cu;
+
+/* GPUPATH_ERR_UNAVAILABLE where there is no driver. */
+gpupath_status_t gp_driver_load(void);
+const char *gp_driver_error(CUresult result);
+
+/* Under unified addressing a device pointer is an address like any other. */
+static inline CUdeviceptr gp_address(const void *pointer)
+{
+    return (CUdeviceptr)(uintptr_t)pointer;
+}
+
+#endif

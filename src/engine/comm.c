@@ -1,0 +1,200 @@
+#include "engine/comm.h"
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "engine/progress.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+static int key = MPI_KEYVAL_INVALID;
+static gp_comm_t *world;
+static atomic_uint proposals;
+
+static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
+{
+    gp_comm_t *comm = gp_alloc(sizeof *comm);
+    int inter;
+    comm->id = id;
+    comm->holders = 1;
+    PMPI_Comm_rank(handle, &comm->rank);
+    PMPI_Comm_test_inter(handle, &inter);
+    if (inter)
+        PMPI_Comm_remote_group(handle, &comm->peer_group);
+    else
+        PMPI_Comm_group(handle, &comm->peer_group);
+    PMPI_Group_size(comm->peer_group, &comm->peers);
+    return comm;
+}
+
+static gp_comm_t *attach(MPI_Comm handle, uint64_t id)
+{
+    gp_comm_t *comm = describe(handle, id);
+    PMPI_Comm_set_attr(handle, key, comm);
+    return comm;
+}
+
+void gp_comm_hold(gp_comm_t *comm)
+{
+    if (comm != world)
+        comm->holders++;
+}
+
+void gp_comm_release(gp_comm_t *comm)
+{
+    if (comm == world || --comm->holders)
+        return;
+    PMPI_Group_free(&comm->peer_group);
+    free(comm->world_ranks);
+    free(comm);
+}
+
+/* Every member duplicates a communicator in the same order, so all derive the same id without a
+ * word. That is what makes MPI_Comm_idup work. The top bit keeps these apart from agreed ids. */
+static int on_duplicate(MPI_Comm handle, int keyval, void *extra, void *value, void *copy,
+                        int *copied)
+{
+    (void)keyval, (void)extra;
+    gp_comm_t *parent = value;
+    *copied = parent->id != GP_COMM_FOREIGN;
+    if (*copied)
+        *(void **)copy =
+            describe(handle, gp_hash_pair(parent->id, parent->duplicates++) | UINT64_C(1) << 63);
+    return MPI_SUCCESS;
+}
+
+static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
+{
+    (void)keyval, (void)extra;
+    gp_comm_t *comm = value;
+    if (!gpupath_engine_running())
+        return MPI_SUCCESS; /* MPI is too far into its own shutdown to be called */
+    MPI_Errhandler handler;
+    PMPI_Comm_get_errhandler(handle, &handler);
+    comm->errors_return = handler == MPI_ERRORS_RETURN;
+    comm->freed = true;
+    PMPI_Errhandler_free(&handler);
+    gp_comm_release(comm);
+    return MPI_SUCCESS;
+}
+
+void gp_comms_open(void)
+{
+    PMPI_Comm_create_keyval(on_duplicate, on_free, &key, NULL);
+    world = attach(MPI_COMM_WORLD, GP_COMM_WORLD);
+    attach(MPI_COMM_SELF, GP_COMM_SELF);
+}
+
+static gp_comm_t *attached_to(MPI_Comm handle)
+{
+    gp_comm_t *comm;
+    int found = 0;
+    PMPI_Comm_get_attr(handle, key, &comm, &found);
+    return found ? comm : NULL;
+}
+
+gp_comm_t *gp_comm_of(MPI_Comm handle)
+{
+    static pthread_mutex_t adopting = PTHREAD_MUTEX_INITIALIZER;
+    gp_comm_t *comm = handle == MPI_COMM_WORLD ? world : attached_to(handle);
+    if (comm)
+        return comm;
+    pthread_mutex_lock(&adopting);
+    comm = attached_to(handle);
+    if (!comm)
+        comm = attach(handle, GP_COMM_FOREIGN);
+    pthread_mutex_unlock(&adopting);
+    return comm;
+}
+
+int gp_comm_world_rank(gp_comm_t *comm, int peer)
+{
+    if (peer < 0 || peer >= comm->peers)
+        return GP_NO_RANK;
+    if (comm == world)
+        return peer;
+    if (!comm->world_ranks)
+        comm->world_ranks = gp_alloc((size_t)comm->peers * sizeof *comm->world_ranks);
+    if (!comm->world_ranks[peer]) {
+        int rank;
+        PMPI_Group_translate_ranks(comm->peer_group, 1, &peer, world->peer_group, &rank);
+        comm->world_ranks[peer] = rank == MPI_UNDEFINED ? 0 : rank + 1;
+    }
+    return comm->world_ranks[peer] - 1;
+}
+
+static bool in_world(int (*get_group)(MPI_Comm, MPI_Group *), MPI_Comm handle)
+{
+    MPI_Group group;
+    MPI_Group outside;
+    int strangers;
+    get_group(handle, &group);
+    PMPI_Group_difference(group, world->peer_group, &outside);
+    PMPI_Group_size(outside, &strangers);
+    if (outside != MPI_GROUP_EMPTY)
+        PMPI_Group_free(&outside);
+    PMPI_Group_free(&group);
+    return strangers == 0;
+}
+
+/* Processes of another job may not have gpupath, and would not join in. If one member sees a
+ * stranger then every member does, so all decide alike. */
+static bool all_can_agree(MPI_Comm parent, MPI_Comm comm, bool inter)
+{
+    if (inter)
+        return in_world(PMPI_Comm_group, comm) && in_world(PMPI_Comm_remote_group, comm);
+    return (parent != MPI_COMM_NULL && gp_comm_of(parent)->id != GP_COMM_FOREIGN) ||
+           in_world(PMPI_Comm_group, comm);
+}
+
+void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm)
+{
+    int inter;
+    if (comm == MPI_COMM_NULL)
+        return;
+    PMPI_Comm_test_inter(comm, &inter);
+    if (!all_can_agree(parent, comm, inter))
+        return;
+
+    /* No two proposals are ever equal. An intercommunicator reduces the other side's values, so
+     * it takes a second round to hear its own. */
+    uint64_t id = (uint64_t)(gp_engine.rank + 1) << 32 | proposals++;
+    for (int round = 0; round < (inter ? 2 : 1); round++) {
+        uint64_t heard = 0;
+        PMPI_Allreduce(&id, &heard, 1, MPI_UINT64_T, MPI_MAX, comm);
+        id = heard > id ? heard : id;
+    }
+    attach(comm, id); /* replaces one that MPI copied, where it made this by duplicating */
+}
+
+void gp_comm_pin(gp_comm_t *comm)
+{
+    gp_lock();
+    comm->persistent++;
+    gp_unlock();
+}
+
+void gp_comm_unpin(gp_comm_t *comm, MPI_Comm handle)
+{
+    gp_lock();
+    bool last = --comm->persistent == 0 && comm->free_deferred;
+    gp_unlock();
+    if (last)
+        PMPI_Comm_free(&handle);
+}
+
+int gpupath_engine_comm_free(MPI_Comm *comm)
+{
+    bool freeable =
+        comm && *comm != MPI_COMM_NULL && *comm != MPI_COMM_WORLD && *comm != MPI_COMM_SELF;
+    gp_comm_t *known = freeable ? attached_to(*comm) : NULL;
+    gp_lock();
+    bool deferred = known && known->persistent;
+    if (deferred)
+        known->free_deferred = true;
+    gp_unlock();
+    if (!deferred)
+        return PMPI_Comm_free(comm);
+    *comm = MPI_COMM_NULL;
+    return MPI_SUCCESS;
+}

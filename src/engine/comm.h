@@ -1,0 +1,36 @@
+/* What gpupath keeps about a communicator. It lives on after MPI_Comm_free while requests use it.
+ */
+#ifndef GP_ENGINE_COMM_H
+#define GP_ENGINE_COMM_H
+
+#include "engine/state.h"
+
+#include <stdatomic.h>
+
+typedef struct gp_comm {
+    uint64_t id; /* the same on every member; GP_COMM_FOREIGN if they could not agree on one */
+    int rank, peers;
+    MPI_Group peer_group; /* the remote group of an intercommunicator */
+    int *world_ranks;     /* plus one; filled as they are asked for */
+    atomic_uint holders, duplicates;
+    atomic_bool freed, errors_return; /* the second is set when it is freed */
+    unsigned persistent;              /* requests that will need the handle again */
+    bool free_deferred;
+} gp_comm_t;
+
+void gp_comms_open(void);
+
+/* Call without the engine's lock: MPI holds one of its own while it runs attribute callbacks. */
+gp_comm_t *gp_comm_of(MPI_Comm handle);
+void gp_comm_hold(gp_comm_t *comm);
+void gp_comm_release(gp_comm_t *comm);
+
+/* GP_NO_RANK for a wildcard, or for a process of another job. Needs the lock. */
+int gp_comm_world_rank(gp_comm_t *comm, int peer);
+
+/* A persistent request keeps the handle valid even if the program frees it. Call without the lock.
+ */
+void gp_comm_pin(gp_comm_t *comm);
+void gp_comm_unpin(gp_comm_t *comm, MPI_Comm handle);
+
+#endif

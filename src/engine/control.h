@@ -1,0 +1,25 @@
+/* Messages between the ranks' engines and transports, on the private communicator. */
+#ifndef GP_ENGINE_CONTROL_H
+#define GP_ENGINE_CONTROL_H
+
+#include "transport/transport.h"
+
+/* Who a message is for. A transport's port is its gp_path_t. */
+enum { GP_PORT_NOTE = GP_PATH_COUNT, GP_PORT_RESULT };
+
+/* By path; NULL where there is none. */
+extern const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT];
+
+/* Opens the channel, and the transports on it. */
+void gp_control_open(void);
+void gp_control_close(void);
+
+/* Copies the message and never waits. Order between two ranks is kept. `unsent`, if given, stays
+ * above its present value until MPI needs no more help from this rank to deliver it. */
+void gp_control_send(int rank, int port, const void *message, size_t bytes, unsigned *unsent);
+/* Hands what has arrived to its ports. */
+void gp_control_receive(void);
+/* Advances the transports and outgoing messages; returns whether any is under way. */
+bool gp_control_progress(void);
+
+#endif

@@ -1,0 +1,62 @@
+/* What the interposer calls. These names are exported for it alone, and may change in any release.
+ *
+ * Each function behaves as the MPI call of the same name, and raises its own errors through the
+ * communicator's handler. All but the first two need a running engine. */
+#ifndef GP_ENGINE_ENGINE_H
+#define GP_ENGINE_ENGINE_H
+
+#include "record/format.h"
+
+#include <mpi.h>
+
+int gpupath_engine_init(int *argc, char ***argv, int required, int *provided);
+/* From MPI_Init until MPI_Finalize has run the program's own callbacks on MPI_COMM_SELF. */
+bool gpupath_engine_running(void);
+
+/* One side of a message, as the program gave it. The call decides the send mode. */
+typedef struct gp_message {
+    gp_call_t call;
+    const void *buffer;
+    int count;
+    MPI_Datatype type;
+    int peer, tag;
+    MPI_Comm comm;
+} gp_message_t;
+
+/* Either message may be NULL. The first waits, the second returns a request. */
+int gpupath_engine_exchange(const gp_message_t *send, const gp_message_t *receive,
+                            MPI_Status *status);
+int gpupath_engine_post(const gp_message_t *send, const gp_message_t *receive,
+                        MPI_Request *request);
+int gpupath_engine_persist(const gp_message_t *message, MPI_Request *request);
+int gpupath_engine_start(MPI_Request *request);
+
+/* With no `flag` it waits; with `message` it matches. */
+int gpupath_engine_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
+                         MPI_Status *status);
+/* Takes the call, buffer, count and type from `receive`. With no `request` it waits. */
+int gpupath_engine_receive_matched(const gp_message_t *receive, MPI_Message *message,
+                                   MPI_Request *request, MPI_Status *status);
+
+/* These take any mix of gpupath's requests and MPI's own. With no `flag` they wait. */
+int gpupath_engine_complete_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses);
+int gpupath_engine_complete_any(int count, MPI_Request *requests, int *index, int *flag,
+                                MPI_Status *status);
+int gpupath_engine_complete_some(int count, MPI_Request *requests, bool wait, int *completed,
+                                 int *indices, MPI_Status *statuses);
+int gpupath_engine_request_status(MPI_Request request, int *flag, MPI_Status *status);
+int gpupath_engine_request_cancel(MPI_Request *request);
+int gpupath_engine_request_free(MPI_Request *request);
+
+/* Collective over a communicator just made from `parent`, which may be null: agrees on its id.
+ * Duplicates need no call. */
+void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm);
+int gpupath_engine_comm_free(MPI_Comm *comm);
+int gpupath_engine_type_free(MPI_Datatype *type);
+
+/* Whether the CPU would fault on this buffer. `type` may be MPI_DATATYPE_NULL. */
+bool gpupath_engine_on_device(const void *buffer, int count, MPI_Datatype type);
+/* Says that `call` cannot take device memory, and returns the code to raise. */
+int gpupath_engine_refuse(const char *call);
+
+#endif

@@ -1,0 +1,204 @@
+/* Starting inside MPI_Init, and stopping inside MPI_Finalize. */
+#include "config.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "engine/control.h"
+#include "engine/landing.h"
+#include "engine/match.h"
+#include "engine/progress.h"
+#include "engine/route.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+gp_engine_t gp_engine;
+static bool running, ever_ran;
+
+static struct hello {
+    uint64_t release;
+    char run[40];
+} hello;
+
+bool gpupath_engine_running(void)
+{
+    return running;
+}
+
+static _Noreturn void abort_job(void)
+{
+    PMPI_Abort(MPI_COMM_WORLD, 2);
+    _exit(2);
+}
+
+/* A rank without gpupath would read placeholders as empty messages, so the job may not go on. */
+static void await_every_rank(MPI_Request *request, uint64_t deadline)
+{
+    for (int done = 0; !done;) {
+        PMPI_Test(request, &done, MPI_STATUS_IGNORE);
+        if (!done && gp_now() > deadline) {
+            gp_log(
+                "not every rank loaded gpupath within %d s. Start each program of the job with "
+                "`gpupath run`, or link each with libgpupath-mpi; Fortran's MPI_Init bypasses it. "
+                "If the job is only slow to start, raise GPUPATH_INIT_TIMEOUT",
+                (int)gp_engine.settings.init_timeout);
+            abort_job();
+        }
+    }
+}
+
+/* Names sort by time, which is how a report finds the newest run. */
+static void name_run(char *run, size_t room)
+{
+    uint64_t now = gp_clock_read(CLOCK_REALTIME);
+    time_t seconds = (time_t)(now / GP_SECOND);
+    struct tm utc;
+    size_t used = strftime(run, room, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &utc));
+    snprintf(run + used, room - used, "-%03d-%04x", (int)(now / GP_MILLISECOND % 1000),
+             (unsigned)(gp_hash_pair(gp_engine.node.id, (uint64_t)getpid()) & 0xffff));
+}
+
+static void meet_other_ranks(void)
+{
+    const uint64_t release = gp_hash_text(0, PACKAGE_VERSION);
+    uint64_t deadline = gp_now() + gp_engine.settings.init_timeout * GP_SECOND;
+    MPI_Request request;
+    hello.release = release;
+    name_run(hello.run, sizeof hello.run);
+    PMPI_Comm_idup(MPI_COMM_WORLD, &gp_engine.comm, &request);
+    await_every_rank(&request, deadline);
+    PMPI_Comm_set_errhandler(gp_engine.comm, MPI_ERRORS_ARE_FATAL);
+    /* A rank without gpupath can get this far, by duplicating MPI_COMM_WORLD itself. */
+    PMPI_Ibarrier(gp_engine.comm, &request);
+    await_every_rank(&request, deadline);
+    PMPI_Bcast(&hello, sizeof hello, MPI_BYTE, 0, gp_engine.comm);
+    if (hello.release != release) {
+        gp_log("this is release " PACKAGE_VERSION ", and rank 0 loaded another");
+        abort_job();
+    }
+}
+
+static void barrier_with_progress(void)
+{
+    MPI_Request request;
+    PMPI_Ibarrier(gp_engine.comm, &request);
+    for (int done = 0; !done;) {
+        gp_progress();
+        PMPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+}
+
+/* After the first barrier only freed requests are left, and after the second none is moving. */
+static void drain(void)
+{
+    for (int round = 0; round < 2; round++) {
+        barrier_with_progress();
+        while (gp_progress())
+            continue;
+        gp_requests_reap();
+    }
+}
+
+/* MPI_Finalize deletes MPI_COMM_SELF's attributes last to first. This one was set first, so
+ * libraries that still communicate in their own callbacks find the engine running. */
+static int stop(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    gp_progress_stop();
+    drain();
+    running = false;
+    gp_summary_print(hello.run);
+    gp_control_close();
+    gp_match_close();
+    gp_requests_close();
+    gp_landings_close();
+    gp_routes_close();
+    gp_contexts_close();
+    gp_writer_close(gp_engine.writer);
+    PMPI_Comm_free(&gp_engine.comm);
+    free((void *)gp_engine.settings.out);
+    return MPI_SUCCESS;
+}
+
+static void open_receipts(void)
+{
+    /* The program may change its environment later. */
+    gp_engine.settings.out = gp_text_copy(gp_engine.settings.out);
+    gp_engine.writer = gp_writer_open(&(gp_writer_options_t){
+        .folder = gp_engine.settings.out,
+        .run = hello.run,
+        .host = gp_engine.node.name,
+        .rank = gp_engine.rank,
+        .ranks = gp_engine.ranks,
+        .simulated = gp_cu.simulated,
+        .limit = gp_engine.settings.receipt_limit,
+    });
+    gp_engine.started_ns = gp_now();
+}
+
+static void start(int thread_level)
+{
+    PMPI_Comm_rank(MPI_COMM_WORLD, &gp_engine.rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &gp_engine.ranks);
+    gp_log_set_rank(gp_engine.rank);
+    if (gp_engine.rank == 0)
+        gp_settings_warn_unknown();
+    /* No driver is normal on a CPU node; one that is too old is not. */
+    if (gp_driver_load() == GPUPATH_ERR_INVALID)
+        gp_log("device buffers will be left to MPI: %s (CUDA 12 or later is needed)", gp_cause());
+
+    MPI_Request none = MPI_REQUEST_NULL;
+    PMPI_Wait(&none, &gp_engine.empty_status);
+    meet_other_ranks();
+    open_receipts();
+    gp_comms_open();
+    gp_control_open();
+
+    int key;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &key, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    PMPI_Comm_free_keyval(&key);
+
+    running = ever_ran = true;
+    if (gp_progress_start(thread_level) != GPUPATH_OK) {
+        gp_log("%s", gp_cause());
+        abort_job();
+    }
+}
+
+int gpupath_engine_init(int *argc, char ***argv, int required, int *provided)
+{
+    if (ever_ran)
+        return PMPI_Init_thread(argc, argv, required, provided); /* MPI reports the mistake */
+    if (gp_settings_load(&gp_engine.settings) != GPUPATH_OK) {
+        gp_log("%s", gp_cause());
+        exit(2);
+    }
+    gp_engine.node = gp_node_identify(gp_engine.settings.node);
+
+    int level = MPI_THREAD_SINGLE;
+    int error;
+    if (gp_progress_needs_thread())
+        error = PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &level);
+    else if (provided)
+        error = PMPI_Init_thread(argc, argv, required, &level);
+    else
+        error = PMPI_Init(argc, argv); /* may take its level from the environment */
+    if (error != MPI_SUCCESS)
+        return error;
+    PMPI_Query_thread(&level);
+    if (provided)
+        *provided = level;
+    start(level);
+    return MPI_SUCCESS;
+}
+
+__attribute__((destructor)) static void warn_if_bypassed(void)
+{
+    int initialized = 0;
+    if (!ever_ran && PMPI_Initialized(&initialized) == MPI_SUCCESS && initialized)
+        gp_log(
+            "nothing was moved or recorded: this program's MPI_Init did not pass through gpupath. "
+            "Link libgpupath-mpi before MPI; Fortran's MPI calls are not covered");
+}

@@ -1,0 +1,219 @@
+#include "engine/match.h"
+
+#include "engine/envelope.h"
+#include "engine/receive.h"
+
+#include <stdlib.h>
+
+static gp_map_t envelopes;
+static GP_LIST_DEFINE(spares);
+/* Envelopes with both a note and a receive, and wildcard envelopes with a receive. */
+static GP_LIST_DEFINE(watched);
+static size_t unclaimed;
+static uint64_t posted;
+
+size_t gp_status_bytes(const MPI_Status *status)
+{
+    MPI_Count bytes = 0;
+    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return bytes > 0 ? (size_t)bytes : 0;
+}
+
+static gp_key_t key_of(uint64_t comm, int source, int tag)
+{
+    return gp_key(comm, (uint64_t)(uint32_t)source << 32 | (uint32_t)tag);
+}
+
+gp_envelope_t *gp_envelope_find(uint64_t comm, int source, int tag)
+{
+    return gp_map_get(&envelopes, key_of(comm, source, tag));
+}
+
+static gp_envelope_t *envelope_for(uint64_t comm, int source, int tag)
+{
+    gp_envelope_t *envelope = gp_envelope_find(comm, source, tag);
+    if (envelope)
+        return envelope;
+    envelope = GP_LIST_FIRST(&spares, gp_envelope_t, node);
+    if (envelope)
+        gp_list_remove(&envelope->node);
+    else
+        envelope = gp_alloc(sizeof *envelope);
+    *envelope = (gp_envelope_t){.comm = comm, .source = source, .tag = tag};
+    gp_list_init(&envelope->receives);
+    gp_list_init(&envelope->arrivals);
+    gp_list_init(&envelope->node);
+    gp_map_put(&envelopes, key_of(comm, source, tag), envelope);
+    return envelope;
+}
+
+static bool is_wildcard(const gp_envelope_t *envelope)
+{
+    return envelope->source == MPI_ANY_SOURCE || envelope->tag == MPI_ANY_TAG;
+}
+
+/* After any change: watches it, stops watching it, or lets it go. */
+static void review(gp_envelope_t *envelope)
+{
+    bool has_receives = !gp_list_empty(&envelope->receives);
+    bool has_notes = !gp_list_empty(&envelope->arrivals);
+    if (has_receives && (has_notes || is_wildcard(envelope))) {
+        if (gp_list_empty(&envelope->node))
+            gp_list_append(&watched, &envelope->node);
+        return;
+    }
+    gp_list_remove(&envelope->node);
+    if (!has_receives && !has_notes) {
+        gp_map_remove(&envelopes, key_of(envelope->comm, envelope->source, envelope->tag));
+        gp_list_append(&spares, &envelope->node);
+    }
+}
+
+static void list_in(gp_envelope_t *envelope, gp_request_t *receive)
+{
+    gp_list_t *place = envelope->receives.prev;
+    while (place != &envelope->receives &&
+           GP_OWNER(place, gp_request_t, listed)->order > receive->order)
+        place = place->prev;
+    gp_list_insert_after(place, &receive->listed);
+    receive->envelope = envelope;
+    review(envelope);
+}
+
+static void unlist(gp_request_t *receive)
+{
+    gp_list_remove(&receive->listed);
+    review(receive->envelope);
+    receive->envelope = NULL;
+}
+
+void gp_match_list(gp_request_t *receive)
+{
+    receive->order = posted++;
+    list_in(envelope_for(receive->comm->id, receive->message.peer, receive->message.tag), receive);
+}
+
+static bool took_placeholder(const gp_request_t *receive)
+{
+    int cancelled;
+    if (!receive->envelope || receive->error.code != MPI_SUCCESS ||
+        gp_status_bytes(&receive->status) != 0)
+        return false;
+    PMPI_Test_cancelled(&receive->status, &cancelled);
+    return !cancelled;
+}
+
+/* Returns whether MPI has completed it. If so it either is done, or now stands in the envelope of
+ * the message that it matched. */
+static bool look_at(gp_request_t *receive)
+{
+    if (!gp_request_test_inner(receive))
+        return false;
+    if (!took_placeholder(receive)) {
+        if (receive->envelope)
+            unlist(receive);
+        gp_receive_landed(receive);
+        return true;
+    }
+    receive->stage = GP_STAGE_EMPTY;
+    gp_engine.awaited++;
+    if (is_wildcard(receive->envelope)) {
+        unlist(receive);
+        list_in(
+            envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
+            receive);
+    }
+    return true;
+}
+
+void gp_match_claim(gp_arrival_t *arrival)
+{
+    gp_list_remove(&arrival->node);
+    unclaimed--;
+    review(gp_envelope_find(arrival->note.comm, arrival->note.source, arrival->note.tag));
+}
+
+/* Hands out an envelope's notes. Returns the next one if no listed receive can want it. */
+static gp_arrival_t *settle(gp_envelope_t *envelope)
+{
+    for (gp_arrival_t *arrival;
+         (arrival = GP_LIST_FIRST(&envelope->arrivals, gp_arrival_t, node));) {
+        if (arrival->buffering)
+            return NULL;
+        gp_request_t *receive = gp_envelope_first_claimant(envelope);
+        if (!receive)
+            return arrival;
+        if (receive->stage == GP_STAGE_POSTED) {
+            if (!look_at(receive))
+                return NULL;
+            continue;
+        }
+        bool last = arrival->node.next == &envelope->arrivals;
+        unlist(receive);
+        gp_match_claim(arrival); /* may let the envelope go */
+        gp_engine.awaited--;
+        gp_receive_deliver(receive, arrival);
+        if (last)
+            break;
+    }
+    return NULL;
+}
+
+void gp_match_poll(gp_request_t *receive)
+{
+    if (look_at(receive) && receive->stage == GP_STAGE_EMPTY)
+        settle(receive->envelope);
+}
+
+gp_arrival_t *gp_match_peek(const gp_comm_t *comm, int source, int tag)
+{
+    gp_envelope_t *envelope = gp_envelope_find(comm->id, source, tag);
+    return envelope ? settle(envelope) : NULL;
+}
+
+void gp_match_on_note(int rank, const gp_note_t *note)
+{
+    gp_envelope_t *envelope = envelope_for(note->comm, note->source, note->tag);
+    gp_list_append(&envelope->arrivals, &gp_arrival_create(rank, note)->node);
+    unclaimed++;
+    review(envelope);
+    settle(envelope);
+}
+
+/* Receives are looked at only while a note is looking for one, so host traffic costs nothing here.
+ */
+void gp_match_progress(void)
+{
+    if (!unclaimed)
+        return;
+    /* Work on one envelope can unwatch any other, so each is taken off a list of its own. */
+    GP_LIST_DEFINE(todo);
+    gp_list_splice(&todo, &watched);
+    for (gp_envelope_t *envelope; (envelope = GP_LIST_FIRST(&todo, gp_envelope_t, node));) {
+        gp_list_move_to(&watched, &envelope->node);
+        if (!is_wildcard(envelope)) {
+            settle(envelope);
+            continue;
+        }
+        for (bool more = true; more;) {
+            gp_request_t *receive = GP_OWNER(envelope->receives.next, gp_request_t, listed);
+            more = receive->listed.next != &envelope->receives;
+            more &= look_at(receive);
+        }
+    }
+}
+
+static void destroy_envelope(void *data)
+{
+    gp_envelope_t *envelope = data;
+    GP_LIST_EACH (node, &envelope->arrivals)
+        gp_arrival_destroy(GP_OWNER(node, gp_arrival_t, node));
+    free(envelope);
+}
+
+void gp_match_close(void)
+{
+    gp_map_clear(&envelopes, destroy_envelope);
+    GP_LIST_EACH (node, &spares)
+        free(GP_OWNER(node, gp_envelope_t, node));
+}

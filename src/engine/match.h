@@ -1,0 +1,24 @@
+/* Pairs notes with the receives that matched their placeholders. Needs the lock; never waits. */
+#ifndef GP_ENGINE_MATCH_H
+#define GP_ENGINE_MATCH_H
+
+#include "engine/pull.h"
+
+/* Lists a receive that has just been posted. */
+void gp_match_list(gp_request_t *receive);
+/* Asks MPI about a posted receive, and takes it as far as it can go. */
+void gp_match_poll(gp_request_t *receive);
+void gp_match_on_note(int rank, const gp_note_t *note);
+
+/* The note for the empty message that a probe has just found; NULL for "not yet". */
+gp_arrival_t *gp_match_peek(const gp_comm_t *comm, int source, int tag);
+/* Takes that note away from later receives. */
+void gp_match_claim(gp_arrival_t *arrival);
+
+void gp_match_progress(void);
+void gp_match_close(void);
+
+/* Bytes in a status, whatever the datatype. */
+size_t gp_status_bytes(const MPI_Status *status);
+
+#endif

@@ -1,0 +1,143 @@
+/* How a request ended: its receipt, and its error. */
+#include "base/clock.h"
+#include "engine/request.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+void gp_request_record(gp_request_t *request, gp_op_t op)
+{
+    gp_receipt_t *receipt = &request->receipt;
+    if (request->message.peer == MPI_PROC_NULL)
+        return;
+    receipt->op = op;
+    receipt->comm = request->comm->id;
+    receipt->peer = gp_comm_world_rank(request->comm, request->message.peer);
+    receipt->tag = request->message.tag == MPI_ANY_TAG ? -1 : request->message.tag;
+    receipt->bytes = request->view.bytes;
+    receipt->start_ns = gp_now() - gp_engine.started_ns;
+    request->ticket = gp_writer_begin(gp_engine.writer, receipt);
+    request->recorded = true;
+}
+
+void gp_request_set_path(gp_request_t *request, gp_path_t path, gp_reason_t reason)
+{
+    request->receipt.path = path;
+    request->receipt.reason = reason;
+    request->receipt.link = (gp_link_t){GP_LINK_MPI, 0};
+    request->receipt.timing = path == GP_PATH_HOST ? GP_TIMING_INCLUDES_WAIT : GP_TIMING_ONE_HOP;
+}
+
+void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome)
+{
+    gp_receipt_t *receipt = &request->receipt;
+    receipt->path = outcome->path;
+    receipt->reason = outcome->reason;
+    receipt->detail = outcome->detail;
+    receipt->link = outcome->link;
+    receipt->timing = outcome->timing;
+    receipt->flags = outcome->flags;
+    receipt->move_ns = outcome->move_ns;
+    if (outcome->error != CUDA_SUCCESS)
+        gp_request_fail_cuda(request, "staging the message", outcome->error);
+}
+
+static gp_state_t state_of(const gp_request_t *request)
+{
+    int error_class = MPI_SUCCESS;
+    if (request->error.code != MPI_SUCCESS)
+        PMPI_Error_class(request->error.code, &error_class);
+    if (error_class != MPI_SUCCESS)
+        return error_class == MPI_ERR_TRUNCATE ? GP_STATE_TRUNCATED : GP_STATE_FAILED;
+    return request->receipt.state ? request->receipt.state : GP_STATE_DONE;
+}
+
+void gp_request_complete(gp_request_t *request)
+{
+    gp_receipt_t *receipt = &request->receipt;
+    request->stage = GP_STAGE_DONE;
+    if (!request->recorded)
+        return;
+    uint64_t ended = request->ended_ns ? request->ended_ns : gp_now();
+    uint64_t elapsed = ended - gp_engine.started_ns - receipt->start_ns;
+    if (receipt->path == GP_PATH_HOST)
+        receipt->move_ns = elapsed;
+    receipt->wait_ns = elapsed - gp_min(elapsed, receipt->move_ns);
+    receipt->state = state_of(request);
+    gp_writer_end(gp_engine.writer, request->ticket, receipt);
+}
+
+void gp_request_fail(gp_request_t *request, int code, const char *format, ...)
+{
+    if (request->error.code != MPI_SUCCESS)
+        return;
+    char why[512];
+    int used = snprintf(why, sizeof why, "%s: ", gp_call_name(request->message.call));
+    va_list args;
+    va_start(args, format);
+    vsnprintf(why + used, sizeof why - (size_t)used, format, args);
+    va_end(args);
+    request->error = (gp_error_t){code, request->message.comm, gp_text_copy(why)};
+}
+
+void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result)
+{
+    request->receipt.detail = (uint16_t)result;
+    gp_request_fail(request, MPI_ERR_OTHER, "%s failed with %s", doing, gp_driver_error(result));
+}
+
+static bool handler_is_fatal(MPI_Comm comm)
+{
+    MPI_Errhandler handler;
+    PMPI_Comm_get_errhandler(comm, &handler);
+    bool fatal = handler == MPI_ERRORS_ARE_FATAL;
+    PMPI_Errhandler_free(&handler);
+    return fatal;
+}
+
+int gp_error_raise(gp_error_t error)
+{
+    if (error.code == MPI_SUCCESS)
+        return MPI_SUCCESS;
+    bool raise = error.comm != MPI_COMM_NULL;
+    /* A program that handles errors understands truncation; the other codes say too little. */
+    if (error.why && (error.code != MPI_ERR_TRUNCATE || (raise && handler_is_fatal(error.comm))))
+        gp_log("%s", error.why);
+    free(error.why);
+    if (raise)
+        PMPI_Comm_call_errhandler(error.comm, error.code);
+    return error.code;
+}
+
+static int reject(const gp_message_t *message, int code, const char *why)
+{
+    gp_log("%s: %s", gp_call_name(message->call), why);
+    return gp_error_raise(
+        (gp_error_t){code, message->comm == MPI_COMM_NULL ? MPI_COMM_WORLD : message->comm, NULL});
+}
+
+int gp_message_check(const gp_message_t *message, gp_comm_t **comm, gp_view_t *view)
+{
+    if (message->comm == MPI_COMM_NULL || !message->comm)
+        return reject(message, MPI_ERR_COMM, "the communicator is null");
+    if (message->type == MPI_DATATYPE_NULL || !message->type)
+        return reject(message, MPI_ERR_TYPE, "the datatype is null");
+    if (message->count < 0)
+        return reject(message, MPI_ERR_COUNT, "the count is negative");
+    if (!gp_view_of(message->buffer, message->count, message->type, view) &&
+        message->peer != MPI_PROC_NULL)
+        return reject(message, MPI_ERR_TYPE,
+                      "a datatype that is not one run of bytes cannot be used on device memory; "
+                      "pack the data into a contiguous buffer first");
+    if (comm)
+        *comm = gp_comm_of(message->comm);
+    return MPI_SUCCESS;
+}
+
+int gpupath_engine_refuse(const char *call)
+{
+    gp_log("%s was given device memory, which gpupath moves only in sends and receives; "
+           "copy the data to host memory for this call",
+           call);
+    return MPI_ERR_BUFFER;
+}

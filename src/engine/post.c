@@ -1,0 +1,148 @@
+/* Where sends and receives enter the engine. */
+#include "engine/post.h"
+
+#include "engine/progress.h"
+#include "engine/receive.h"
+#include "engine/send.h"
+
+typedef struct checked {
+    const gp_message_t *message;
+    gp_comm_t *comm;
+    gp_view_t view;
+} checked_t;
+
+static int check(const gp_message_t *message, checked_t *checked)
+{
+    checked->message = message;
+    return message ? gp_message_check(message, &checked->comm, &checked->view) : MPI_SUCCESS;
+}
+
+void gp_post_hold_type(gp_request_t *request)
+{
+    request->holds_type = request->view.derived;
+    if (request->holds_type)
+        gp_type_hold(request->message.type);
+}
+
+/* NULL, with `error` set, if it could not be posted. */
+static gp_request_t *post_one(gp_op_t op, const checked_t *checked, gp_error_t *error)
+{
+    gp_request_t *request = gp_request_create(op == GP_OP_SEND ? GP_STAGE_SENDING : GP_STAGE_POSTED,
+                                              checked->message, checked->comm);
+    if (gp_request_bind(request, &checked->view)) {
+        if (op == GP_OP_SEND) {
+            gp_send_post(request);
+        } else {
+            gp_post_hold_type(request);
+            gp_receive_post(request);
+        }
+    }
+    if (request->error.code == MPI_SUCCESS)
+        return request;
+    *error = gp_request_retire(request);
+    return NULL;
+}
+
+/* The send goes first: if it replaces its buffer, it must copy that before the receive is posted.
+ */
+static gp_request_t *post_both(const checked_t *send, const checked_t *receive, gp_error_t *error)
+{
+    gp_request_t *sending = post_one(GP_OP_SEND, send, error);
+    gp_request_t *receiving = sending ? post_one(GP_OP_RECV, receive, error) : NULL;
+    if (!receiving) {
+        if (sending)
+            gp_request_abandon(sending);
+        return NULL;
+    }
+    gp_request_t *pair = gp_request_create(GP_STAGE_PAIR, receive->message, receive->comm);
+    pair->parts[0] = receiving;
+    pair->parts[1] = sending;
+    return pair;
+}
+
+int gp_post_hand_over(gp_request_t *request, MPI_Request *handle, MPI_Status *status)
+{
+    gp_error_t error = GP_NO_ERROR;
+    gp_lock();
+    if (handle) {
+        *handle = gp_request_handle(request);
+    } else {
+        gp_request_wait(request);
+        gp_request_get_status(request, status);
+        error = gp_request_retire(request);
+    }
+    gp_unlock();
+    return gp_error_raise(error);
+}
+
+static int submit(const gp_message_t *send, const gp_message_t *receive, MPI_Request *handle,
+                  MPI_Status *status)
+{
+    checked_t sending;
+    checked_t receiving;
+    int code = check(send, &sending);
+    if (code == MPI_SUCCESS)
+        code = check(receive, &receiving);
+    if (code != MPI_SUCCESS)
+        return code;
+
+    gp_error_t error;
+    gp_lock();
+    gp_request_t *request = send && receive ? post_both(&sending, &receiving, &error)
+                            : send          ? post_one(GP_OP_SEND, &sending, &error)
+                                            : post_one(GP_OP_RECV, &receiving, &error);
+    gp_unlock();
+    return request ? gp_post_hand_over(request, handle, status) : gp_error_raise(error);
+}
+
+int gpupath_engine_exchange(const gp_message_t *send, const gp_message_t *receive,
+                            MPI_Status *status)
+{
+    return submit(send, receive, NULL, status);
+}
+
+int gpupath_engine_post(const gp_message_t *send, const gp_message_t *receive, MPI_Request *request)
+{
+    return submit(send, receive, request, MPI_STATUS_IGNORE);
+}
+
+int gpupath_engine_persist(const gp_message_t *message, MPI_Request *request)
+{
+    checked_t checked;
+    int code = gp_message_check(message, &checked.comm, &checked.view);
+    if (code != MPI_SUCCESS)
+        return code;
+    gp_comm_pin(checked.comm);
+    gp_lock();
+    gp_request_t *persistent = gp_request_create(GP_STAGE_PERSISTENT, message, checked.comm);
+    persistent->view = checked.view;
+    gp_post_hold_type(persistent);
+    *request = gp_request_handle(persistent);
+    gp_unlock();
+    return MPI_SUCCESS;
+}
+
+/* Each start looks at the buffer afresh: the memory behind it may have been replaced. */
+int gpupath_engine_start(MPI_Request *request)
+{
+    gp_lock();
+    gp_request_t *persistent = request ? gp_request_find(*request) : NULL;
+    gp_unlock();
+    if (!persistent)
+        return PMPI_Start(request);
+    if (gp_request_is_active(persistent)) {
+        gp_log("MPI_Start: the request is active, or is not persistent");
+        return gp_error_raise((gp_error_t){MPI_ERR_REQUEST, MPI_COMM_WORLD, NULL});
+    }
+    checked_t checked = {.message = &persistent->message, .comm = persistent->comm};
+    int code = gp_message_check(checked.message, NULL, &checked.view);
+    if (code != MPI_SUCCESS)
+        return code;
+
+    gp_error_t error = GP_NO_ERROR;
+    gp_op_t op = persistent->message.call == GP_CALL_Recv_init ? GP_OP_RECV : GP_OP_SEND;
+    gp_lock();
+    persistent->parts[0] = post_one(op, &checked, &error);
+    gp_unlock();
+    return gp_error_raise(error);
+}

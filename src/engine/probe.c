@@ -1,0 +1,135 @@
+/* Probes, which must report a placeholder's real size, and receives of what they matched. */
+#include "engine/match.h"
+#include "engine/post.h"
+#include "engine/progress.h"
+#include "engine/receive.h"
+
+static gp_map_t held; /* by MPI_Message */
+
+/* Its receipt is opened now, since this is when it takes its place in the matching order. */
+static void hold(const gp_message_t *found, gp_comm_t *comm, gp_arrival_t *arrival,
+                 MPI_Message message)
+{
+    gp_request_t *receive = gp_request_create(GP_STAGE_HELD, found, comm);
+    receive->arrival = arrival;
+    receive->receipt.call = found->call;
+    if (arrival)
+        gp_match_claim(arrival);
+    gp_request_record(receive, GP_OP_RECV);
+    gp_map_put(&held, GP_HANDLE_KEY(message), receive);
+}
+
+static int probe_once(gp_message_t pattern, gp_comm_t *comm, int *flag, MPI_Message *message,
+                      MPI_Status *status)
+{
+    int code = PMPI_Iprobe(pattern.peer, pattern.tag, pattern.comm, flag, status);
+    if (code != MPI_SUCCESS || !*flag)
+        return code;
+    pattern.peer = status->MPI_SOURCE;
+    pattern.tag = status->MPI_TAG;
+
+    gp_arrival_t *arrival = NULL;
+    if (comm->id != GP_COMM_FOREIGN && gp_status_bytes(status) == 0) {
+        arrival = gp_match_peek(comm, pattern.peer, pattern.tag);
+        if (!arrival) {
+            gp_progress();
+            arrival = gp_match_peek(comm, pattern.peer, pattern.tag);
+        }
+        *flag = arrival != NULL;
+    }
+    /* The lock keeps other threads' receives away, so this matches the message just seen. */
+    if (*flag && message)
+        code = PMPI_Improbe(pattern.peer, pattern.tag, pattern.comm, flag, message, status);
+    if (code != MPI_SUCCESS || !*flag)
+        return code;
+    if (arrival)
+        PMPI_Status_set_elements_x(status, MPI_BYTE, (MPI_Count)arrival->note.bytes);
+    if (message)
+        hold(&pattern, comm, arrival, *message);
+    return MPI_SUCCESS;
+}
+
+int gpupath_engine_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
+                         MPI_Status *status)
+{
+    int found = 0;
+    int code;
+    if (source == MPI_PROC_NULL || comm == MPI_COMM_NULL) {
+        flag = flag ? flag : &found;
+        return message ? PMPI_Improbe(source, tag, comm, flag, message, status)
+                       : PMPI_Iprobe(source, tag, comm, flag, status);
+    }
+    gp_message_t pattern = {.call = GP_CALL_Mrecv, .peer = source, .tag = tag, .comm = comm};
+    gp_comm_t *known = gp_comm_of(comm);
+    MPI_Status seen = gp_engine.empty_status;
+    gp_lock();
+    if (flag)
+        gp_progress();
+    while ((code = probe_once(pattern, known, &found, message, &seen)) == MPI_SUCCESS && !found &&
+           !flag)
+        gp_progress_spin();
+    gp_unlock();
+    if (flag)
+        *flag = found;
+    if (found)
+        gp_status_copy(&seen, status);
+    return code;
+}
+
+static void take_message(gp_request_t *receive, MPI_Message *message)
+{
+    const gp_message_t *m = &receive->message;
+    void *target;
+    if (receive->arrival) {
+        /* The placeholder is here already, so this does not wait. */
+        PMPI_Imrecv(NULL, 0, MPI_BYTE, message, &receive->inner);
+        while (!gp_request_test_inner(receive))
+            continue;
+        gp_receive_deliver(receive, receive->arrival);
+    } else if (gp_receive_target(receive, &target)) {
+        receive->error.code = PMPI_Imrecv(target, m->count, m->type, message, &receive->inner);
+        if (receive->error.code == MPI_SUCCESS)
+            receive->stage = GP_STAGE_POSTED;
+    }
+}
+
+int gpupath_engine_receive_matched(const gp_message_t *receive, MPI_Message *message,
+                                   MPI_Request *request, MPI_Status *status)
+{
+    gp_lock();
+    gp_request_t *holder = message ? gp_map_get(&held, GP_HANDLE_KEY(*message)) : NULL;
+    gp_unlock();
+    void *buffer = (void *)receive->buffer;
+    if (!holder) /* MPI_MESSAGE_NO_PROC, or a mistake for MPI to report */
+        return request ? PMPI_Imrecv(buffer, receive->count, receive->type, message, request)
+                       : PMPI_Mrecv(buffer, receive->count, receive->type, message, status);
+
+    gp_message_t *m = &holder->message;
+    m->call = receive->call;
+    m->buffer = buffer;
+    m->count = receive->count;
+    m->type = receive->type;
+    if (holder->comm->freed)
+        m->comm = MPI_COMM_WORLD;
+    gp_view_t view;
+    int code = gp_message_check(m, NULL, &view);
+    if (code != MPI_SUCCESS)
+        return code;
+
+    gp_key_t key = GP_HANDLE_KEY(*message);
+    gp_error_t error = GP_NO_ERROR;
+    gp_lock();
+    if (gp_request_bind(holder, &view))
+        take_message(holder, message);
+    /* After a failure here the message is still the program's to receive. */
+    bool taken = holder->stage != GP_STAGE_HELD;
+    if (taken) {
+        gp_post_hold_type(holder);
+        gp_map_remove(&held, key);
+    } else {
+        error = holder->error;
+        holder->error = GP_NO_ERROR;
+    }
+    gp_unlock();
+    return taken ? gp_post_hand_over(holder, request, status) : gp_error_raise(error);
+}

@@ -1,0 +1,157 @@
+#include "engine/progress.h"
+
+#include "base/status.h"
+#include "engine/control.h"
+#include "engine/match.h"
+#include "engine/pull.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+/* A pass costs as much as MPI's own, so host traffic pays for one only now and then. */
+enum { IDLE_SPINS_PER_PASS = 16, THREAD_NAP_NS = 50000 };
+
+typedef int hook_t(void);
+typedef int hook_call_t(hook_t *hook);
+
+/* Recursive, because MPI may run the program's error handler from a call made under it. */
+static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static atomic_int contenders;
+static bool threaded;
+static unsigned depth;
+
+static bool moving;
+static unsigned idle_spins;
+
+static pthread_t thread;
+static atomic_bool thread_wanted;
+
+void gp_lock(void)
+{
+    if (threaded && pthread_mutex_trylock(&mutex) != 0) {
+        contenders++;
+        pthread_mutex_lock(&mutex);
+        contenders--;
+    }
+    depth++;
+}
+
+void gp_unlock(void)
+{
+    depth--;
+    if (threaded)
+        pthread_mutex_unlock(&mutex);
+}
+
+bool gp_progress(void)
+{
+    gp_control_receive();
+    gp_match_progress();
+    gp_pull_progress();
+    gp_requests_progress();
+    moving = gp_control_progress();
+    return moving;
+}
+
+static void progress_if_due(void)
+{
+    if (moving || gp_engine.awaited || ++idle_spins % IDLE_SPINS_PER_PASS == 0)
+        gp_progress();
+}
+
+void gp_progress_spin(void)
+{
+    progress_if_due();
+    if (threaded) {
+        gp_unlock();
+        if (contenders)
+            sched_yield(); /* mutexes are not fair, and this thread would win again */
+        gp_lock();
+    }
+}
+
+/* Open MPI calls this from its own waiting loops, and so also from the engine's calls to it. */
+static int progress_hook(void)
+{
+    if (threaded && (contenders || pthread_mutex_trylock(&mutex) != 0))
+        return 0;
+    if (depth++ == 0)
+        progress_if_due();
+    gp_unlock();
+    return 0;
+}
+
+static void *progress_thread(void *unused)
+{
+    while (thread_wanted) {
+        gp_lock();
+        bool busy = gp_progress();
+        gp_unlock();
+        if (busy)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = THREAD_NAP_NS}, NULL);
+    }
+    return unused;
+}
+
+/* The hook is internal to Open MPI, so it is used only on the versions that are tested. */
+static hook_call_t *find_hook_call(const char *name)
+{
+    hook_call_t *call = NULL;
+#if defined(OMPI_MAJOR_VERSION) && (OMPI_MAJOR_VERSION * 100 + OMPI_MINOR_VERSION == 401 || \
+                                    OMPI_MAJOR_VERSION * 100 + OMPI_MINOR_VERSION == 500)
+    void *symbol = dlsym(RTLD_DEFAULT, name);
+    memcpy(&call, &symbol, sizeof call);
+#else
+    (void)name;
+#endif
+    return call;
+}
+
+bool gp_progress_needs_thread(void)
+{
+    return gp_engine.settings.progress == GP_PROGRESS_THREAD ||
+           !find_hook_call("opal_progress_register") || !find_hook_call("opal_progress_unregister");
+}
+
+static gpupath_status_t start_thread(void)
+{
+    /* The program's signals are for its own threads. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    thread_wanted = true;
+    int error = pthread_create(&thread, NULL, progress_thread, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error ? gp_fail(GPUPATH_ERR_SYSTEM, "cannot start the progress thread: %s",
+                           strerror(error))
+                 : GPUPATH_OK;
+}
+
+gpupath_status_t gp_progress_start(int thread_level)
+{
+    threaded = thread_level == MPI_THREAD_MULTIPLE;
+    if (!gp_progress_needs_thread()) {
+        find_hook_call("opal_progress_register")(progress_hook);
+        return GPUPATH_OK;
+    }
+    if (!threaded)
+        return gp_fail(
+            GPUPATH_ERR_UNAVAILABLE,
+            "the progress thread needs MPI_THREAD_MULTIPLE, which this MPI does not give");
+    return start_thread();
+}
+
+void gp_progress_stop(void)
+{
+    if (atomic_exchange(&thread_wanted, false))
+        pthread_join(thread, NULL);
+    else
+        find_hook_call("opal_progress_unregister")(progress_hook);
+}

@@ -1,0 +1,23 @@
+/* The engine's lock, and what keeps transfers moving while the program is elsewhere in MPI. */
+#ifndef GP_ENGINE_PROGRESS_H
+#define GP_ENGINE_PROGRESS_H
+
+#include <gpupath.h>
+#include <stdbool.h>
+
+/* Never wait for another rank while holding it. */
+void gp_lock(void);
+void gp_unlock(void);
+
+/* One pass over everything; returns whether data is still moving. Needs the lock. */
+bool gp_progress(void);
+/* For a loop that spins with the lock held: makes progress, and lets other threads in. */
+void gp_progress_spin(void);
+
+/* Ask before MPI_Init: a thread needs MPI_THREAD_MULTIPLE. */
+bool gp_progress_needs_thread(void);
+gpupath_status_t gp_progress_start(int thread_level);
+/* Afterwards the caller is the engine's only thread. */
+void gp_progress_stop(void);
+
+#endif

@@ -1,0 +1,19 @@
+/* A receive, from posting it to filling the program's buffer. Needs the lock. */
+#ifndef GP_ENGINE_RECEIVE_H
+#define GP_ENGINE_RECEIVE_H
+
+#include "engine/pull.h"
+
+/* Where MPI should put a bound receive's message. False, with the error set, if there is no room.
+ */
+bool gp_receive_target(gp_request_t *receive, void **target);
+/* Posts and lists a bound request. If its error is set afterwards, nothing was posted. */
+void gp_receive_post(gp_request_t *receive);
+
+/* MPI delivered an ordinary message, or the receive was cancelled. */
+void gp_receive_landed(gp_request_t *receive);
+/* MPI delivered a placeholder, and this is its note. Takes the arrival over. */
+void gp_receive_deliver(gp_request_t *receive, gp_arrival_t *arrival);
+void gp_receive_pulled(gp_arrival_t *arrival);
+
+#endif

@@ -1,0 +1,233 @@
+/* A request's life: making it, finding it by handle, watching it, and letting it go. */
+#include "engine/match.h"
+#include "engine/progress.h"
+#include "engine/route.h"
+
+#include <stdlib.h>
+
+static GP_LIST_DEFINE(spares);
+static GP_LIST_DEFINE(orphans);
+static gp_map_t by_handle;
+
+gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, gp_comm_t *comm)
+{
+    gp_request_t *request = GP_LIST_FIRST(&spares, gp_request_t, node);
+    MPI_Request handle = request ? request->handle : MPI_REQUEST_NULL;
+    if (request)
+        gp_list_remove(&request->node);
+    else
+        request = gp_alloc(sizeof *request);
+    *request = (gp_request_t){.handle = handle,
+                              .stage = stage,
+                              .message = *message,
+                              .comm = comm,
+                              .inner = MPI_REQUEST_NULL,
+                              .status = gp_engine.empty_status,
+                              .error.comm = MPI_COMM_NULL,
+                              .receipt = {.gpu = GP_NO_GPU, .peer_gpu = GP_NO_GPU}};
+    gp_list_init(&request->node);
+    gp_comm_hold(comm);
+    return request;
+}
+
+void gp_request_destroy(gp_request_t *request)
+{
+    if (request->holds_type)
+        gp_type_release(request->message.type);
+    gp_comm_release(request->comm);
+    request->comm = NULL;
+    free(request->copy);
+    free(request->error.why);
+    gp_list_remove(&request->node);
+    gp_list_insert_after(&spares, &request->node);
+}
+
+bool gp_request_bind(gp_request_t *request, const gp_view_t *view)
+{
+    request->view = *view;
+    request->transfer.buffer = view->buffer;
+    request->receipt.call = request->message.call;
+    request->receipt.memory = view->buffer.memory;
+    if (!view->by_gpu || request->message.peer == MPI_PROC_NULL)
+        return true;
+    CUresult result = gp_context_for(&view->buffer, &request->transfer.context);
+    if (result != CUDA_SUCCESS) {
+        gp_request_fail_cuda(request, "preparing the buffer's CUDA context", result);
+        return false;
+    }
+    request->receipt.gpu = gp_route_gpu_number(&request->transfer.context->gpu);
+    return true;
+}
+
+static int token_query(void *extra, MPI_Status *status)
+{
+    (void)extra;
+    *status = gp_engine.empty_status;
+    return MPI_SUCCESS;
+}
+
+static int token_free(void *extra)
+{
+    (void)extra;
+    return MPI_SUCCESS;
+}
+
+static int token_cancel(void *extra, int complete)
+{
+    (void)extra, (void)complete;
+    return MPI_SUCCESS;
+}
+
+MPI_Request gp_request_handle(gp_request_t *request)
+{
+    if (request->handle == MPI_REQUEST_NULL) {
+        if (PMPI_Grequest_start(token_query, token_free, token_cancel, NULL, &request->handle) !=
+            MPI_SUCCESS)
+            gp_die("MPI has run out of requests");
+        gp_map_put(&by_handle, GP_HANDLE_KEY(request->handle), request);
+    }
+    return request->handle;
+}
+
+gp_request_t *gp_request_find(MPI_Request handle)
+{
+    gp_request_t *request = gp_map_get(&by_handle, GP_HANDLE_KEY(handle));
+    if (request && !request->comm)
+        gp_die("a request was used again after it had completed or been freed");
+    return request;
+}
+
+bool gp_request_test_inner(gp_request_t *request)
+{
+    int done = 1;
+    if (request->inner == MPI_REQUEST_NULL)
+        return true;
+    int code = PMPI_Test(&request->inner, &done, &request->status);
+    if (code == MPI_SUCCESS)
+        return done;
+    request->inner = MPI_REQUEST_NULL;
+    if (request->error.code == MPI_SUCCESS)
+        request->error.code = code; /* MPI has called the handler already */
+    return true;
+}
+
+static bool is_composite(const gp_request_t *request)
+{
+    return request->stage == GP_STAGE_PAIR || request->stage == GP_STAGE_PERSISTENT;
+}
+
+bool gp_request_poll(gp_request_t *request)
+{
+    if (is_composite(request)) {
+        bool done = true;
+        for (size_t i = 0; i < GP_COUNT(request->parts); i++)
+            done &= !request->parts[i] || gp_request_poll(request->parts[i]);
+        return done;
+    }
+    if (request->stage == GP_STAGE_POSTED)
+        gp_match_poll(request);
+    else if (request->stage == GP_STAGE_SENDING && !request->unfinished &&
+             gp_request_test_inner(request))
+        gp_request_complete(request);
+    return request->stage == GP_STAGE_DONE;
+}
+
+void gp_request_wait(gp_request_t *request)
+{
+    while (!gp_request_poll(request))
+        gp_progress_spin();
+}
+
+bool gp_request_is_active(const gp_request_t *request)
+{
+    return request->stage != GP_STAGE_PERSISTENT || request->parts[0];
+}
+
+void gp_status_copy(const MPI_Status *from, MPI_Status *to)
+{
+    if (to == MPI_STATUS_IGNORE)
+        return;
+    MPI_Status copy = *from;
+    copy.MPI_ERROR = to->MPI_ERROR;
+    *to = copy;
+}
+
+void gp_request_get_status(const gp_request_t *request, MPI_Status *status)
+{
+    gp_status_copy(&(request->parts[0] ? request->parts[0] : request)->status, status);
+}
+
+gp_error_t gp_request_retire(gp_request_t *request)
+{
+    gp_error_t error = request->error;
+    request->error.why = NULL;
+    if (error.comm != MPI_COMM_NULL && request->comm->freed)
+        error.comm = request->comm->errors_return ? MPI_COMM_NULL : MPI_COMM_WORLD;
+    for (size_t i = 0; i < GP_COUNT(request->parts); i++) {
+        if (!request->parts[i])
+            continue;
+        gp_error_t of_part = gp_request_retire(request->parts[i]);
+        request->parts[i] = NULL;
+        if (error.code == MPI_SUCCESS)
+            error = of_part;
+        else
+            free(of_part.why);
+    }
+    if (request->stage != GP_STAGE_PERSISTENT)
+        gp_request_destroy(request);
+    return error;
+}
+
+void gp_request_abandon(gp_request_t *request)
+{
+    if (!is_composite(request)) {
+        gp_list_append(&orphans, &request->node);
+        return;
+    }
+    for (size_t i = 0; i < GP_COUNT(request->parts); i++)
+        if (request->parts[i])
+            gp_request_abandon(request->parts[i]);
+    gp_request_destroy(request);
+}
+
+static bool reap(gp_request_t *orphan)
+{
+    if (!gp_request_poll(orphan))
+        return false;
+    if (orphan->error.why)
+        gp_log("%s", orphan->error.why);
+    gp_request_destroy(orphan);
+    return true;
+}
+
+/* Up to the first that is not done, which goes to the back: a pass stays cheap however many wait.
+ */
+void gp_requests_progress(void)
+{
+    for (gp_request_t *orphan; (orphan = GP_LIST_FIRST(&orphans, gp_request_t, node));) {
+        if (!reap(orphan)) {
+            gp_list_move_to(&orphans, &orphan->node);
+            return;
+        }
+    }
+}
+
+void gp_requests_close(void)
+{
+    GP_LIST_EACH (node, &spares) {
+        gp_request_t *request = GP_OWNER(node, gp_request_t, node);
+        if (request->handle != MPI_REQUEST_NULL) {
+            PMPI_Grequest_complete(request->handle);
+            PMPI_Wait(&request->handle, MPI_STATUS_IGNORE);
+        }
+        free(request);
+    }
+    gp_list_init(&spares);
+    gp_map_clear(&by_handle, NULL);
+}
+
+void gp_requests_reap(void)
+{
+    GP_LIST_EACH (node, &orphans)
+        reap(GP_OWNER(node, gp_request_t, node));
+}

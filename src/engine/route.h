@@ -1,0 +1,17 @@
+/* Gathers what the planner needs to know about a live transfer. Needs the lock. */
+#ifndef GP_ENGINE_ROUTE_H
+#define GP_ENGINE_ROUTE_H
+
+#include "transport/transport.h"
+
+/* The GPU's number in `gpupath topo`, or GP_NO_GPU. The first call discovers the machine, which a
+ * job without device buffers never pays for. */
+uint8_t gp_route_gpu_number(const gp_gpu_id_t *gpu);
+
+/* The path, reason and link for a transfer that is ready to start. */
+gp_outcome_t gp_route_plan(const gp_transfer_t *transfer, gp_memory_t sender_memory);
+/* Keeps the planner off the path that has just failed, for a while. */
+void gp_route_failed(const gp_transfer_t *transfer);
+void gp_routes_close(void);
+
+#endif

@@ -1,0 +1,12 @@
+#ifndef GP_ENGINE_SEND_H
+#define GP_ENGINE_SEND_H
+
+#include "engine/protocol.h"
+#include "engine/request.h"
+
+/* Posts a bound request. If its error is set afterwards, nothing was sent. Needs the lock, which
+ * keeps notes in the order of their placeholders. */
+void gp_send_post(gp_request_t *request);
+void gp_send_on_result(const gp_result_t *result);
+
+#endif

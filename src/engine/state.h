@@ -1,0 +1,35 @@
+/* What the whole engine shares. One lock guards it, and everything below it. */
+#ifndef GP_ENGINE_STATE_H
+#define GP_ENGINE_STATE_H
+
+#include "base/map.h"
+#include "base/node.h"
+#include "base/settings.h"
+#include "engine/engine.h"
+#include "record/writer.h"
+
+#include <string.h>
+
+typedef struct gp_engine {
+    gp_settings_t settings;
+    gp_node_t node;
+    int rank, ranks;
+    MPI_Comm comm; /* private; ranks as in MPI_COMM_WORLD */
+    MPI_Status empty_status;
+    gp_writer_t *writer;
+    uint64_t started_ns;
+    size_t awaited; /* control messages that some request here is waiting for */
+} gp_engine_t;
+
+extern gp_engine_t gp_engine;
+
+/* Tags on the private communicator. */
+enum { GP_TAG_CONTROL, GP_TAG_BULK, GP_TAG_UNPACK };
+
+/* MPI's handles are pointers or integers, depending on the MPI. */
+#define GP_HANDLE_KEY(handle) gp_key((uint64_t)(uintptr_t)(handle), 0)
+
+/* Rank 0 prints what the whole job moved. Collective. */
+void gp_summary_print(const char *run);
+
+#endif

@@ -1,0 +1,68 @@
+/* The few lines at MPI_Finalize. */
+#include "base/status.h"
+#include "cuda/driver.h"
+#include "engine/state.h"
+#include "plan/reason.h"
+
+#include <inttypes.h>
+
+typedef struct sum {
+    uint64_t messages, bytes, move_ns;
+} sum_t;
+
+typedef struct job {
+    sum_t by[GP_PATH_COUNT][GP_REASON_COUNT];
+    uint64_t failed, simulated, files;
+} job_t;
+
+/* The receiving side knows the whole path, and counting one side counts each message once. */
+static void add_this_rank(job_t *job)
+{
+    size_t cursor = 0;
+    for (const gp_receipt_t *total; (total = gp_writer_next_total(gp_engine.writer, &cursor));) {
+        if (total->state == GP_STATE_FAILED)
+            job->failed += total->count;
+        if (total->op != GP_OP_RECV || !gp_receipt_delivered(total))
+            continue;
+        sum_t *sum = &job->by[total->path][total->reason];
+        sum->messages += total->count;
+        sum->bytes += total->bytes;
+        sum->move_ns += total->move_ns;
+    }
+    job->simulated = gp_cu.simulated;
+    job->files = gp_writer_has_file(gp_engine.writer);
+}
+
+static void print_row(gp_path_t path, gp_reason_t reason, const sum_t *sum)
+{
+    const gp_reason_info_t *info = gp_reason_info(reason);
+    char rate[32] = "";
+    if (path != GP_PATH_HOST && sum->move_ns)
+        snprintf(rate, sizeof rate, "%.2f GB/s", (double)sum->bytes / (double)sum->move_ns);
+    gp_log("  %-6s %8" PRIu64 " message%s %10s %13s  %s%s", gp_path_name(path), sum->messages,
+           sum->messages == 1 ? " " : "s", gp_size_name(sum->bytes).text, rate,
+           info->fallback ? "FALLBACK: " : "", info->text);
+}
+
+void gp_summary_print(const char *run)
+{
+    job_t mine = {0};
+    job_t job;
+    add_this_rank(&mine);
+    PMPI_Reduce(&mine, &job, sizeof job / sizeof(uint64_t), MPI_UINT64_T, MPI_SUM, 0,
+                gp_engine.comm);
+    if (gp_engine.rank != 0 || !gp_engine.settings.summary)
+        return;
+
+    gp_log_set_rank(GP_NO_RANK);
+    gp_log("run %s, %d rank%s%s", run, gp_engine.ranks, gp_engine.ranks == 1 ? "" : "s",
+           job.simulated ? " (simulated GPUs: the speeds mean nothing)" : "");
+    for (gp_path_t path = GP_PATH_COUNT - 1; path > GP_PATH_NONE; path--)
+        for (gp_reason_t reason = 0; reason < GP_REASON_COUNT; reason++)
+            if (job.by[path][reason].messages)
+                print_row(path, reason, &job.by[path][reason]);
+    if (job.failed)
+        gp_log("  %" PRIu64 " sends and receives FAILED", job.failed);
+    if (job.files)
+        gp_log("receipts are in %s; read them with `gpupath report`", gp_engine.settings.out);
+}

@@ -1,0 +1,251 @@
+/* The Wait and Test forms, over any mix of gpupath's requests and MPI's own. */
+#include "engine/progress.h"
+#include "engine/request.h"
+
+#include <stdlib.h>
+
+enum { FEW = 16 };
+
+/* The program's array, split in two. `theirs` is null wherever the handle is gpupath's. */
+typedef struct batch {
+    int count, active, foreign;
+    MPI_Request *handles, *theirs;
+    gp_request_t **ours;
+    gp_error_t first_error;
+    MPI_Request few_theirs[FEW];
+    gp_request_t *few_ours[FEW];
+} batch_t;
+
+/* Takes the lock, which close_batch lets go. */
+static void open_batch(batch_t *b, int count, MPI_Request *handles)
+{
+    b->count = count;
+    b->active = b->foreign = 0;
+    b->handles = handles;
+    b->first_error = GP_NO_ERROR;
+    b->theirs = count <= FEW ? b->few_theirs : gp_alloc((size_t)count * sizeof(MPI_Request));
+    b->ours = count <= FEW ? b->few_ours : gp_alloc((size_t)count * sizeof(gp_request_t *));
+    gp_lock();
+    for (int i = 0; i < count; i++) {
+        gp_request_t *request = handles[i] == MPI_REQUEST_NULL ? NULL : gp_request_find(handles[i]);
+        b->theirs[i] = request ? MPI_REQUEST_NULL : handles[i];
+        b->ours[i] = request;
+        b->active += request && gp_request_is_active(request);
+        b->foreign += b->theirs[i] != MPI_REQUEST_NULL;
+    }
+}
+
+/* Returns the first error among gpupath's requests, having raised it. */
+static int close_batch(batch_t *b)
+{
+    gp_unlock();
+    for (int i = 0; i < b->count; i++)
+        if (!b->ours[i])
+            b->handles[i] = b->theirs[i];
+    if (b->count > FEW) {
+        free(b->theirs);
+        free(b->ours);
+    }
+    return gp_error_raise(b->first_error);
+}
+
+static gp_request_t *active_at(const batch_t *b, int i)
+{
+    return b->ours[i] && gp_request_is_active(b->ours[i]) ? b->ours[i] : NULL;
+}
+
+/* Returns its error code. */
+static int retire(batch_t *b, int i, MPI_Status *status)
+{
+    gp_request_t *request = b->ours[i];
+    gp_request_get_status(request, status);
+    if (request->stage != GP_STAGE_PERSISTENT)
+        b->handles[i] = MPI_REQUEST_NULL;
+    gp_error_t error = gp_request_retire(request);
+    if (b->first_error.code == MPI_SUCCESS)
+        b->first_error = error;
+    else
+        free(error.why);
+    return error.code;
+}
+
+static void retire_into(batch_t *b, int i, MPI_Status *statuses, int at)
+{
+    if (statuses == MPI_STATUSES_IGNORE)
+        retire(b, i, MPI_STATUS_IGNORE);
+    else
+        statuses[at].MPI_ERROR = retire(b, i, &statuses[at]);
+}
+
+static bool all_ours_done(const batch_t *b, bool wait)
+{
+    if (!wait)
+        gp_progress();
+    for (int i = 0; i < b->count; i++) {
+        gp_request_t *request = active_at(b, i);
+        if (request && wait)
+            gp_request_wait(request);
+        else if (request && !gp_request_poll(request))
+            return false;
+    }
+    return true;
+}
+
+int gpupath_engine_complete_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses)
+{
+    batch_t b;
+    int code = MPI_SUCCESS;
+    open_batch(&b, count, requests);
+    int done = all_ours_done(&b, !flag);
+    /* Also when it has none of its own: MPI fills in the statuses of null and inactive requests. */
+    if (done && (b.active < count || count <= 0)) {
+        gp_unlock();
+        code = flag ? PMPI_Testall(count, b.theirs, &done, statuses)
+                    : PMPI_Waitall(count, b.theirs, statuses);
+        gp_lock();
+        if (code == MPI_SUCCESS && done && statuses != MPI_STATUSES_IGNORE)
+            for (int i = 0; i < count; i++)
+                statuses[i].MPI_ERROR = MPI_SUCCESS;
+    }
+    for (int i = 0; done && i < count; i++)
+        if (active_at(&b, i))
+            retire_into(&b, i, statuses, i);
+    if (flag)
+        *flag = done;
+    return close_batch(&b) == MPI_SUCCESS ? code : MPI_ERR_IN_STATUS;
+}
+
+/* Returns whether to look again. */
+static bool again(bool wait, bool done, int code)
+{
+    if (!wait || done || code != MPI_SUCCESS)
+        return false;
+    gp_progress_spin();
+    return true;
+}
+
+static int first_done(const batch_t *b)
+{
+    for (int i = 0; i < b->count; i++)
+        if (active_at(b, i) && gp_request_poll(b->ours[i]))
+            return i;
+    return MPI_UNDEFINED;
+}
+
+int gpupath_engine_complete_any(int count, MPI_Request *requests, int *index, int *flag,
+                                MPI_Status *status)
+{
+    batch_t b;
+    int code = MPI_SUCCESS;
+    int done = 1;
+    open_batch(&b, count, requests);
+    if (!b.active) {
+        gp_unlock();
+        code = flag ? PMPI_Testany(count, b.theirs, index, flag, status)
+                    : PMPI_Waitany(count, b.theirs, index, status);
+        gp_lock();
+        close_batch(&b);
+        return code;
+    }
+    if (flag)
+        gp_progress();
+    do {
+        *index = first_done(&b);
+        if (*index != MPI_UNDEFINED) {
+            code = retire(&b, *index, status);
+        } else if (b.foreign) {
+            gp_unlock();
+            code = PMPI_Testany(count, b.theirs, index, &done, status);
+            gp_lock();
+        }
+        done = *index != MPI_UNDEFINED;
+    } while (again(!flag, done, code));
+    if (flag)
+        *flag = done;
+    close_batch(&b);
+    return code;
+}
+
+static int test_their_some(batch_t *b, bool wait, int *completed, int *indices,
+                           MPI_Status *statuses)
+{
+    gp_unlock();
+    int code =
+        (wait ? PMPI_Waitsome : PMPI_Testsome)(b->count, b->theirs, completed, indices, statuses);
+    gp_lock();
+    if (code == MPI_SUCCESS && statuses != MPI_STATUSES_IGNORE)
+        for (int i = 0; i < *completed; i++)
+            statuses[i].MPI_ERROR = MPI_SUCCESS;
+    return code;
+}
+
+int gpupath_engine_complete_some(int count, MPI_Request *requests, bool wait, int *completed,
+                                 int *indices, MPI_Status *statuses)
+{
+    batch_t b;
+    int code = MPI_SUCCESS;
+    open_batch(&b, count, requests);
+    if (!b.active) {
+        code = test_their_some(&b, wait, completed, indices, statuses);
+        close_batch(&b);
+        return code;
+    }
+    if (!wait)
+        gp_progress();
+    do {
+        *completed = 0;
+        if (b.foreign)
+            code = test_their_some(&b, false, completed, indices, statuses);
+        if (*completed == MPI_UNDEFINED)
+            *completed = 0;
+        for (int i = 0; i < count; i++) {
+            if (active_at(&b, i) && gp_request_poll(b.ours[i])) {
+                retire_into(&b, i, statuses, *completed);
+                indices[(*completed)++] = i;
+            }
+        }
+    } while (again(wait, *completed > 0, code));
+    return close_batch(&b) == MPI_SUCCESS ? code : MPI_ERR_IN_STATUS;
+}
+
+int gpupath_engine_request_status(MPI_Request request, int *flag, MPI_Status *status)
+{
+    gp_lock();
+    gp_request_t *ours = gp_request_find(request);
+    if (ours) {
+        gp_progress();
+        *flag = gp_request_poll(ours);
+        if (*flag)
+            gp_request_get_status(ours, status);
+    }
+    gp_unlock();
+    return ours ? MPI_SUCCESS : PMPI_Request_get_status(request, flag, status);
+}
+
+/* Only a receive that has not matched can be cancelled. A send never is, which MPI allows. */
+int gpupath_engine_request_cancel(MPI_Request *request)
+{
+    gp_lock();
+    gp_request_t *ours = request ? gp_request_find(*request) : NULL;
+    gp_request_t *part = ours && ours->parts[0] ? ours->parts[0] : ours;
+    int code = part && part->stage == GP_STAGE_POSTED ? PMPI_Cancel(&part->inner) : MPI_SUCCESS;
+    gp_unlock();
+    return ours ? code : PMPI_Cancel(request);
+}
+
+int gpupath_engine_request_free(MPI_Request *request)
+{
+    gp_lock();
+    gp_request_t *ours = request ? gp_request_find(*request) : NULL;
+    gp_unlock();
+    if (!ours)
+        return PMPI_Request_free(request);
+    if (ours->stage == GP_STAGE_PERSISTENT)
+        gp_comm_unpin(ours->comm, ours->message.comm);
+    gp_lock();
+    gp_request_abandon(ours);
+    gp_requests_progress(); /* a program that only sends and frees makes no other progress */
+    gp_unlock();
+    *request = MPI_REQUEST_NULL;
+    return MPI_SUCCESS;
+}

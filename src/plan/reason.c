@@ -1,0 +1,75 @@
+#include "plan/reason.h"
+
+#include <stddef.h>
+
+#define PLAIN(code, text)       \
+    {                           \
+        code, text, NULL, false \
+    }
+#define FALLBACK(code, text, fix) \
+    {                             \
+        code, text, fix, true     \
+    }
+
+static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
+    [GP_REASON_NONE] = PLAIN("unknown", "no reason is known"),
+    [GP_REASON_HOST_BUFFER] = PLAIN("host_buffer", "a host buffer, left to MPI"),
+    [GP_REASON_EMPTY] = PLAIN("empty", "an empty message, left to MPI"),
+    [GP_REASON_HOST_SENDER] =
+        PLAIN("host_sender", "MPI delivered it from the sender's host memory"),
+    [GP_REASON_HOST_RECEIVER] = PLAIN("host_receiver", "the receive buffer is host memory"),
+    [GP_REASON_SMALL_MESSAGE] =
+        PLAIN("small_message", "small enough to leave without waiting for the receiver"),
+    [GP_REASON_BUFFERED] = PLAIN("buffered", "this MPI call needs a copy of the message"),
+    [GP_REASON_REQUESTED] = PLAIN("requested", "--path or GPUPATH_PATH asked for it"),
+    [GP_REASON_NVLINK] = PLAIN("nvlink", "NVLink joins the two GPUs"),
+    [GP_REASON_PCIE] = PLAIN("pcie", "the two GPUs are near each other on PCIe"),
+    [GP_REASON_SAME_GPU] = PLAIN("same_gpu", "both buffers are on one GPU"),
+    [GP_REASON_PEER_ACCESS] =
+        PLAIN("peer_access", "the driver allows peer access; the link between the GPUs is unknown"),
+    [GP_REASON_OTHER_NODE] =
+        FALLBACK("other_node", "the ranks are on different nodes, and there is no gdr path",
+                 "place ranks that exchange the most on one node"),
+    [GP_REASON_TOO_FAR] =
+        FALLBACK("too_far", "the GPUs have no NVLink, and are too far apart on PCIe",
+                 "use nearer GPUs, or raise GPUPATH_PEER_REACH and compare"),
+    [GP_REASON_NO_PEER_ACCESS] =
+        FALLBACK("no_peer_access", "the driver allows no peer access between the two GPUs",
+                 "see `nvidia-smi topo -p2p r` for pairs that have it"),
+    [GP_REASON_MIG] = FALLBACK("mig", "MIG slices have no peer access to each other",
+                               "give the ranks whole GPUs"),
+    [GP_REASON_SAME_PROCESS] =
+        FALLBACK("same_process", "a rank sent to itself, from one GPU to another",
+                 "copy with cudaMemcpyPeer, or use one GPU for each rank"),
+    [GP_REASON_POOL_MEMORY] =
+        FALLBACK("pool_memory", "CUDA IPC cannot export stream-ordered pool memory",
+                 "allocate send buffers with cudaMalloc, not cudaMallocAsync"),
+    [GP_REASON_VMM_MEMORY] =
+        FALLBACK("vmm_memory", "CUDA IPC cannot export this memory (cuMemCreate, or a mapping)",
+                 "allocate send buffers with cudaMalloc"),
+    [GP_REASON_MANAGED_MEMORY] =
+        FALLBACK("managed_memory", "managed memory cannot take part in a peer copy",
+                 "allocate message buffers with cudaMalloc"),
+    [GP_REASON_EXPORT_FAILED] = FALLBACK("ipc_export_failed", "cuIpcGetMemHandle failed",
+                                         "check that this system supports CUDA IPC"),
+    [GP_REASON_OPEN_FAILED] =
+        FALLBACK("ipc_open_failed", "cuIpcOpenMemHandle failed",
+                 "let each rank see its peers' GPUs, and share PID and IPC namespaces"),
+    [GP_REASON_COPY_FAILED] = FALLBACK("peer_copy_failed", "cuMemcpyPeerAsync failed",
+                                       "look for Xid errors in the kernel's log"),
+    [GP_REASON_RECEIVER_LATE] =
+        FALLBACK("receiver_late", "a small send could wait no longer for its receive",
+                 "post the receive before the send"),
+    [GP_REASON_FOREIGN_COMM] =
+        FALLBACK("foreign_comm", "gpupath did not see every member create this communicator",
+                 "use communicators made from MPI_COMM_WORLD by MPI's C functions"),
+    [GP_REASON_SAME_NODE] = PLAIN("same_node", "the ranks are on one node"),
+    [GP_REASON_NO_GDR] = PLAIN("no_gdr", "this release has no GPUDirect RDMA transport"),
+    [GP_REASON_DEVICE_BUFFER] = PLAIN("device_buffer", "a buffer is in GPU memory"),
+    [GP_REASON_PEER_FASTER] = PLAIN("peer_faster", "a peer copy is possible, and saves a hop"),
+};
+
+const gp_reason_info_t *gp_reason_info(unsigned reason)
+{
+    return &reasons[reason < GP_REASON_COUNT ? reason : GP_REASON_NONE];
+}

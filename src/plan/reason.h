@@ -1,0 +1,50 @@
+/* Why a path was taken or rejected. Receipts store these numbers and scripts match the codes:
+ * append, never renumber or rename. */
+#ifndef GP_PLAN_REASON_H
+#define GP_PLAN_REASON_H
+
+#include <stdbool.h>
+
+typedef enum gp_reason {
+    GP_REASON_NONE,
+    GP_REASON_HOST_BUFFER,
+    GP_REASON_EMPTY,
+    GP_REASON_HOST_SENDER,
+    GP_REASON_HOST_RECEIVER,
+    GP_REASON_SMALL_MESSAGE,
+    GP_REASON_BUFFERED,
+    GP_REASON_REQUESTED,
+    GP_REASON_NVLINK,
+    GP_REASON_PCIE,
+    GP_REASON_SAME_GPU,
+    GP_REASON_PEER_ACCESS,
+    GP_REASON_OTHER_NODE,
+    GP_REASON_TOO_FAR,
+    GP_REASON_NO_PEER_ACCESS,
+    GP_REASON_MIG,
+    GP_REASON_SAME_PROCESS,
+    GP_REASON_POOL_MEMORY,
+    GP_REASON_VMM_MEMORY,
+    GP_REASON_MANAGED_MEMORY,
+    GP_REASON_EXPORT_FAILED,
+    GP_REASON_OPEN_FAILED,
+    GP_REASON_COPY_FAILED,
+    GP_REASON_RECEIVER_LATE,
+    GP_REASON_FOREIGN_COMM,
+    GP_REASON_SAME_NODE,
+    GP_REASON_NO_GDR,
+    GP_REASON_DEVICE_BUFFER,
+    GP_REASON_PEER_FASTER,
+    GP_REASON_COUNT
+} gp_reason_t;
+
+typedef struct gp_reason_info {
+    const char *code, *text;
+    const char *fix; /* NULL if there is nothing to change */
+    bool fallback;   /* a faster path was wanted and could not be had */
+} gp_reason_info_t;
+
+/* Never NULL: a number from a later release gets the code "unknown". */
+const gp_reason_info_t *gp_reason_info(unsigned reason);
+
+#endif

@@ -1,0 +1,113 @@
+/* The receipt file, version 1; doc/receipts.md describes it. Files of a released version must open
+ * for ever: append to the enumerations, and change no layout without a new version. */
+#ifndef GP_RECORD_FORMAT_H
+#define GP_RECORD_FORMAT_H
+
+#include "base/terms.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "receipt files are little-endian, and are written straight from memory"
+#endif
+
+#define GP_FILE_MAGIC  "GPUPATH\n"
+#define GP_FILE_SUFFIX ".gpupath"
+
+enum { GP_FILE_VERSION = 1, GP_NO_GPU = 255, GP_NO_RANK = -1 };
+
+enum gp_file_flag {
+    GP_FILE_SIMULATED = 1,
+    GP_FILE_FINISHED = 2,    /* the rank reached MPI_Finalize */
+    GP_FILE_TOTALS_SHORT = 4 /* the disk had no room for some totals */
+};
+
+typedef struct gp_file_header {
+    char magic[8];
+    uint32_t version, header_bytes;
+    int32_t rank, ranks;
+    uint32_t flags, unused;
+    uint64_t file_bytes; /* a shorter file was cut */
+    uint64_t dropped;    /* receipts that are in the totals only */
+    uint64_t started_ns; /* since 1970, on this rank's clock; receipts count from here */
+    char run[40], host[64];
+} gp_file_header_t;
+
+typedef enum gp_block_type { GP_BLOCK_TRANSFERS = 1, GP_BLOCK_TOTALS } gp_block_type_t;
+
+/* Takes the first slot of each block. Readers skip types that they do not know. */
+typedef struct gp_block_header {
+    uint32_t type, bytes;
+} gp_block_header_t;
+
+typedef enum gp_state {
+    GP_STATE_UNUSED,
+    GP_STATE_PENDING,
+    GP_STATE_DONE,
+    GP_STATE_TRUNCATED,
+    GP_STATE_CANCELLED,
+    GP_STATE_FAILED
+} gp_state_t;
+
+typedef enum gp_op { GP_OP_SEND, GP_OP_RECV } gp_op_t;
+
+/* What move_ns covers. */
+typedef enum gp_timing {
+    GP_TIMING_WHOLE,        /* the data's whole way, and no waiting */
+    GP_TIMING_ONE_HOP,      /* only this rank's copy between host and GPU */
+    GP_TIMING_SHARED,       /* a share, by bytes, of transfers that ended together */
+    GP_TIMING_INCLUDES_WAIT /* moving and waiting, which could not be told apart */
+} gp_timing_t;
+
+enum gp_receipt_flag {
+    GP_FLAG_UNPINNED = 1, /* the driver would not pin the staging memory */
+    GP_FLAG_NO_RING = 2,  /* the sender's ring could not be mapped, so MPI carried the chunks */
+    GP_FLAG_UNPOSTED = 4  /* it failed before MPI took it, so nothing matches it */
+};
+
+#define GP_CALLS(X)                                                                              \
+    X(Send)                                                                                      \
+    X(Ssend) X(Rsend) X(Bsend) X(Isend) X(Issend) X(Irsend) X(Ibsend) X(Recv) X(Irecv) X(Mrecv)  \
+        X(Imrecv) X(Sendrecv) X(Sendrecv_replace) X(Isendrecv) X(Isendrecv_replace) X(Send_init) \
+            X(Ssend_init) X(Rsend_init) X(Bsend_init) X(Recv_init)
+
+typedef enum gp_call {
+#define GP_CALL_NUMBER(name) GP_CALL_##name,
+    GP_CALLS(GP_CALL_NUMBER)
+#undef GP_CALL_NUMBER
+} gp_call_t;
+
+/* Communicator ids. Any other value names a communicator that the program made. */
+enum { GP_COMM_FOREIGN, GP_COMM_WORLD, GP_COMM_SELF };
+
+/* One send or receive, or the sum of those that agree in everything from `peer` on but the tag and
+ * the call. Transfers stand in the order in which they were posted. */
+typedef struct gp_receipt {
+    union {
+        uint64_t comm;  /* of a transfer */
+        uint64_t count; /* of a total */
+    };
+    uint64_t bytes, start_ns, wait_ns, move_ns;
+    int32_t peer, tag;
+    uint16_t detail; /* the CUresult behind a failure or fallback */
+    uint8_t op, call, memory, peer_memory, gpu, peer_gpu, path;
+    gp_link_t link;
+    uint8_t reason, timing, flags;
+    uint8_t size_class; /* bytes is below 2 to this power, and not below half of that */
+    uint8_t state;      /* written last */
+} gp_receipt_t;
+
+_Static_assert(sizeof(gp_receipt_t) == 64, "the size of a slot is part of the format");
+_Static_assert(sizeof(gp_file_header_t) == 160, "the header is part of the format");
+
+/* Whether data moved, so that it counts in the totals. */
+static inline bool gp_receipt_delivered(const gp_receipt_t *receipt)
+{
+    return receipt->state == GP_STATE_DONE || receipt->state == GP_STATE_TRUNCATED;
+}
+
+/* NULL for a number that this release does not know. */
+const char *gp_state_name(unsigned state);
+const char *gp_op_name(unsigned op);
+const char *gp_timing_name(unsigned timing);
+const char *gp_call_name(unsigned call);
+
+#endif

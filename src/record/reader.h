@@ -1,0 +1,33 @@
+/* Reads receipt files, finished or not. */
+#ifndef GP_RECORD_READER_H
+#define GP_RECORD_READER_H
+
+#include "record/format.h"
+
+#include <gpupath.h>
+
+typedef struct gp_file {
+    char *path;
+    gp_file_header_t header; /* its strings are terminated and printable */
+    bool cut;                /* shorter than its writer left it */
+} gp_file_t;
+
+/* The files of one run, in rank order. */
+typedef struct gp_run {
+    gp_file_t *files;
+    size_t count;
+    size_t other_runs; /* in the same folder */
+} gp_run_t;
+
+/* Opens the run called `name` in a folder, or its newest if that is NULL. `path` may also be a
+ * single rank's file. */
+gpupath_status_t gp_run_open(const char *path, const char *name, gp_run_t *run);
+void gp_run_close(gp_run_t *run);
+
+typedef void gp_visit_t(const gp_file_t *file, const gp_receipt_t *receipt, void *argument);
+
+/* Visits each whole receipt in the blocks of one type, in the order of the file. */
+gpupath_status_t gp_file_read(const gp_file_t *file, gp_block_type_t type, gp_visit_t *visit,
+                              void *argument);
+
+#endif

@@ -1,0 +1,30 @@
+/* The receiver's side of CUDA IPC: a cache of other ranks' allocations, mapped here.
+ *
+ * It is keyed by allocation id, never by address, since addresses come back after a free. A mapping
+ * in use is never closed; idle ones are bounded in number and in bytes. */
+#ifndef GP_TRANSPORT_PEER_MAPPINGS_H
+#define GP_TRANSPORT_PEER_MAPPINGS_H
+
+#include "base/list.h"
+#include "transport/transport.h"
+
+typedef struct gp_mapping {
+    gp_list_t node;
+    CUdeviceptr local;
+    int rank;
+    gp_export_t allocation;
+    gp_context_t *context;
+    unsigned users;
+    bool revoked;
+} gp_mapping_t;
+
+void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes);
+/* The context must be current. `opened` says that it was not in the cache. */
+CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_t *context,
+                            gp_mapping_t **mapping, bool *opened);
+void gp_mapping_release(gp_mapping_t *mapping);
+/* The exporter has freed it. */
+void gp_mappings_revoke(int rank, uint64_t id);
+void gp_mappings_close(void);
+
+#endif

@@ -1,0 +1,52 @@
+/* The staged path: the payload goes down to pinned memory in chunks and up again, both at once.
+ *
+ * Inside a node the receiver reads the sender's ring. Between nodes, or where that ring cannot be
+ * mapped, MPI carries each chunk to a ring of the receiver's.
+ *
+ * Nothing is staged before its receive has matched, and the two directions have a ring each, so a
+ * full ring always drains. Every byte is accounted for by a chunk, even a failed one, so neither
+ * end finishes while the other still refers to it. Private to this folder. */
+#ifndef GP_TRANSPORT_STAGED_H
+#define GP_TRANSPORT_STAGED_H
+
+#include "transport/transport.h"
+
+typedef struct gp_staged_message {
+    enum {
+        GP_STAGED_PULL,  /* receiver: send me this much */
+        GP_STAGED_CHUNK, /* sender: this piece is in my ring, or on its way through MPI */
+        GP_STAGED_FREED  /* receiver: I am done with that piece of your ring */
+    } type;
+    CUresult error;
+    /* Each is an address in one of the two processes, which the other only hands back. */
+    gp_transfer_t *sender;
+    struct gp_inflow *inflow;
+    struct gp_outchunk *chunk;
+
+    uint64_t bytes, offset, ring_offset, chunk_limit, copy_ns;
+    bool shared, unpinned, stalled;
+} gp_staged_message_t;
+
+typedef struct gp_staged {
+    const gp_channel_t *channel;
+    const gp_settings_t *settings;
+    uint64_t last_stall; /* when this rank last came back to a pipeline that it had left waiting */
+} gp_staged_t;
+
+extern gp_staged_t gp_staged;
+
+void gp_staged_tell(int rank, const gp_staged_message_t *message);
+
+/* Made on first use; NULL if there is no memory for it. */
+gp_ring_t *gp_staged_outbound_ring(void);
+void gp_staged_on_pull(int rank, const gp_staged_message_t *pull);
+void gp_staged_on_freed(const gp_staged_message_t *freed);
+bool gp_staged_send_progress(void);
+void gp_staged_send_close(void);
+
+void gp_staged_start(gp_transfer_t *transfer);
+void gp_staged_on_chunk(const gp_staged_message_t *announced);
+bool gp_staged_receive_progress(void);
+void gp_staged_receive_close(void);
+
+#endif

@@ -1,0 +1,88 @@
+/* Transports move a payload once MPI has matched its send with a receive.
+ *
+ * The sender offers its buffer; the receiver's engine picks a transport and starts it. Transports
+ * know nothing of MPI, and talk to their other halves through the engine's channel. Every call is
+ * made under the engine's lock, and none may wait for another rank. */
+#ifndef GP_TRANSPORT_TRANSPORT_H
+#define GP_TRANSPORT_TRANSPORT_H
+
+#include "base/settings.h"
+#include "cuda/context.h"
+#include "plan/reason.h"
+#include "transport/ring.h"
+
+/* An allocation that another process may map. */
+typedef struct gp_export {
+    CUipcMemHandle handle;
+    uint64_t id, base, bytes;
+    CUresult error;
+} gp_export_t;
+
+/* What a sender tells the receiver about a payload that is still in its buffer. */
+typedef struct gp_offer {
+    /* Addresses in the sender's process, only ever handed back to it. */
+    struct gp_transfer *sender;
+    char *address;
+
+    uint64_t node;
+    gp_gpu_id_t gpu;
+    uint8_t preferred; /* gp_path_t */
+    gp_export_t allocation;
+    gp_ring_id_t ring;
+} gp_offer_t;
+
+/* How a transfer went. Both ranks' receipts are written from the receiver's copy. */
+typedef struct gp_outcome {
+    uint64_t move_ns;
+    CUresult error; /* if set, the data did not arrive */
+    uint16_t detail;
+    uint8_t path, reason, timing, flags;
+    gp_link_t link;
+} gp_outcome_t;
+
+typedef struct gp_transfer {
+    int rank; /* of the other end, in MPI_COMM_WORLD */
+    gp_buffer_t buffer;
+    gp_context_t *context; /* NULL for host memory */
+
+    /* On the receiving side only. */
+    size_t bytes;
+    bool same_node;
+    const gp_offer_t *offer;
+    gp_outcome_t outcome;
+    /* Called once for each start, perhaps from inside it, when nothing touches the buffers any
+     * more. On failure `outcome.error` is set and `outcome.reason` names the step that failed. */
+    void (*finished)(struct gp_transfer *transfer);
+} gp_transfer_t;
+
+typedef struct gp_bulk gp_bulk_t;
+
+typedef struct gp_channel {
+    int rank;
+    /* Copies a message to the same transport on another rank. Order is kept. */
+    void (*send)(int rank, gp_path_t transport, const void *message, size_t bytes);
+    /* Host data over the site's MPI. Between two ranks, the nth send meets the nth receive. */
+    gp_bulk_t *(*bulk_send)(int rank, const void *data, size_t bytes);
+    gp_bulk_t *(*bulk_receive)(int rank, void *data, size_t bytes);
+    /* Frees the handle when it returns true. */
+    bool (*bulk_finished)(gp_bulk_t *bulk);
+} gp_channel_t;
+
+/* Every operation is required. */
+typedef struct gp_transport_ops {
+    /* Both arguments outlive the transport. Takes no resource until one is needed. */
+    void (*open)(const gp_channel_t *channel, const gp_settings_t *settings);
+    /* Sender: adds this transport's part of the offer. */
+    void (*offer)(const gp_transfer_t *transfer, gp_offer_t *offer);
+    /* Receiver: begins to move at least one byte. */
+    void (*start)(gp_transfer_t *transfer);
+    /* A message from `rank`, suitably aligned for any type. */
+    void (*deliver)(int rank, const void *message);
+    /* Returns whether work is still under way. */
+    bool (*progress)(void);
+    void (*close)(void);
+} gp_transport_ops_t;
+
+extern const gp_transport_ops_t gp_peer_ops, gp_staged_ops;
+
+#endif

@@ -1,0 +1,83 @@
+/* Inside the stand-in for libcuda.so.1. One lock covers it all. */
+#ifndef GPUSIM_DRIVER_H
+#define GPUSIM_DRIVER_H
+
+#include "machine.h"
+
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+/* Each device has one context, its primary. */
+struct CUctx_st {
+    int device, gpu; /* the ordinal, and the index in the machine */
+    unsigned long long id;
+    int holders;
+    bool active;
+    bool peers[SIM_MAX_GPUS];
+    size_t allocated;
+    CUstream legacy;
+};
+
+typedef enum sim_need { SIM_NOTHING, SIM_INIT, SIM_CONTEXT } sim_need_t;
+
+CUresult sim_enter(const char *call, sim_need_t need);
+void sim_leave(const CUresult *unused);
+
+/* Begins a driver call: locks until it returns, and returns at once if the call is to fail. */
+#define SIM_CALL(need)                                                                \
+    __attribute__((cleanup(sim_leave))) CUresult entered = sim_enter(__func__, need); \
+    if (entered != CUDA_SUCCESS)                                                      \
+    return entered
+
+CUcontext sim_current(void);
+bool sim_gpu_is_visible(int gpu);
+/* For what would corrupt memory or crash on a real GPU. */
+_Noreturn void sim_abort(const char *mistake);
+void *sim_alloc(size_t bytes);
+
+typedef enum sim_kind {
+    SIM_DEVICE,
+    SIM_POOL,
+    SIM_IMPORTED,
+    SIM_MANAGED, /* from here on, the CPU may touch it */
+    SIM_PINNED,
+    SIM_REGISTERED
+} sim_kind_t;
+
+typedef struct sim_origin {
+    int pid, fd, gpu;
+    uint64_t id, base, bytes, offset;
+} sim_origin_t;
+
+typedef struct sim_region {
+    CUdeviceptr base;
+    size_t bytes;
+    char *data; /* where the bytes really are */
+    sim_kind_t kind;
+    CUcontext context;
+    unsigned long long id;
+    bool sync_memops;
+    unsigned opens;
+    sim_origin_t origin;
+} sim_region_t;
+
+/* NULL for pageable memory, and for device addresses that are not allocated. */
+sim_region_t *sim_region_at(CUdeviceptr address);
+/* NULL past the last. */
+sim_region_t *sim_region_number(size_t index);
+/* Makes one in the current context. With no `base` it takes the lowest free device address. */
+sim_region_t *sim_region_add(sim_kind_t kind, CUdeviceptr base, size_t bytes, void *data);
+void sim_region_remove(sim_region_t *region);
+/* Where the CPU can reach these bytes; NULL if they are not all allocated. */
+char *sim_resolve(CUdeviceptr address, size_t bytes);
+
+/* Frees a region, whatever its kind. */
+void sim_release(sim_region_t *region);
+void sim_drain_context(CUcontext context);
+void sim_drain_stream(CUstream stream);
+void sim_destroy_streams(CUcontext context);
+
+#endif

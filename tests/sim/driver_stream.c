@@ -1,0 +1,339 @@
+/* Streams, events and copies.
+ *
+ * Queued work runs as late as CUDA allows: only once it has been asked about a few times, or waited
+ * for. A copy reads its source when it runs, so reusing a buffer too early shows. */
+#include "driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+typedef struct work {
+    struct work *next;
+    unsigned patience; /* queries that it will yet refuse */
+    CUdeviceptr to, from;
+    size_t bytes;
+    void *snapshot; /* of a pageable source */
+    int fill;       /* the byte, if there is no source */
+    CUevent event;
+} work_t;
+
+/* Handles are never freed, so that using a dead one is caught. */
+struct CUstream_st {
+    struct CUstream_st *next;
+    CUcontext context;
+    bool alive, blocking;
+    work_t *first, *last;
+};
+
+struct CUevent_st {
+    CUcontext context;
+    unsigned long long context_id;
+    bool alive, timed, recorded;
+    CUstream stream;
+    unsigned pending;
+    double milliseconds;
+};
+
+static CUstream streams;
+
+static void run_first(CUstream stream)
+{
+    work_t *work = stream->first;
+    stream->first = work->next;
+    if (work->event) {
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        work->event->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+        work->event->pending--;
+    } else {
+        char *to = sim_resolve(work->to, work->bytes);
+        const char *from = work->from ? sim_resolve(work->from, work->bytes) : work->snapshot;
+        if (!to || (work->from && !from))
+            sim_abort("memory was freed or unmapped under a queued copy");
+        if (from)
+            memmove(to, from, work->bytes);
+        else
+            memset(to, work->fill, work->bytes);
+    }
+    free(work->snapshot);
+    free(work);
+}
+
+/* One copy at most, with the events on both sides of it, so that they time it closely. */
+static void nudge(CUstream stream)
+{
+    work_t *copy = stream->first;
+    while (copy && copy->event)
+        copy = copy->next;
+    if (copy && copy->patience) {
+        copy->patience--;
+        return;
+    }
+    for (bool ran = false; stream->first && (stream->first->event || !ran); run_first(stream))
+        ran |= !stream->first->event;
+}
+
+void sim_drain_stream(CUstream stream)
+{
+    while (stream->first)
+        run_first(stream);
+}
+
+static void drain_streams(CUcontext context, bool blocking_only)
+{
+    for (CUstream stream = streams; stream; stream = stream->next)
+        if (stream->context == context && (!blocking_only || stream->blocking))
+            sim_drain_stream(stream);
+}
+
+void sim_drain_context(CUcontext context)
+{
+    drain_streams(context, false);
+}
+
+void sim_destroy_streams(CUcontext context)
+{
+    sim_drain_context(context);
+    for (CUstream stream = streams; stream; stream = stream->next)
+        stream->alive &= stream->context != context;
+    context->legacy = NULL;
+}
+
+static CUstream create_stream(bool blocking)
+{
+    CUstream stream = sim_alloc(sizeof *stream);
+    *stream = (struct CUstream_st){
+        .next = streams, .context = sim_current(), .alive = true, .blocking = blocking};
+    streams = stream;
+    return stream;
+}
+
+/* NULL if the default stream is meant and there is no context. */
+static CUstream stream_named(CUstream handle)
+{
+    if (handle && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
+        if (!handle->alive)
+            sim_abort("a stream was used after it, or its context, was destroyed");
+        return handle;
+    }
+    CUcontext context = sim_current();
+    if (!context || !context->active)
+        return NULL;
+    if (!context->legacy)
+        context->legacy = create_stream(false);
+    return context->legacy;
+}
+
+/* The default stream and blocking streams wait for each other. */
+static void enqueue(CUstream stream, work_t work)
+{
+    static unsigned dice = 1;
+    if (stream == stream->context->legacy)
+        drain_streams(stream->context, true);
+    else if (stream->blocking && stream->context->legacy)
+        sim_drain_stream(stream->context->legacy);
+    work_t *queued = sim_alloc(sizeof *queued);
+    *queued = work;
+    queued->patience = 1 + (unsigned)rand_r(&dice) % 4;
+    *(stream->first ? &stream->last->next : &stream->first) = queued;
+    stream->last = queued;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    SIM_CALL(SIM_CONTEXT);
+    *stream = create_stream(!(flags & CU_STREAM_NON_BLOCKING));
+    return CUDA_SUCCESS;
+}
+
+#define STREAM_CALL(need, handle)           \
+    SIM_CALL(need);                         \
+    CUstream stream = stream_named(handle); \
+    if (!stream)                            \
+    return CUDA_ERROR_INVALID_CONTEXT
+
+CUresult cuStreamDestroy(CUstream handle)
+{
+    STREAM_CALL(SIM_INIT, handle);
+    if (stream != handle)
+        return CUDA_ERROR_INVALID_HANDLE;
+    sim_drain_stream(stream);
+    stream->alive = false;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream handle)
+{
+    STREAM_CALL(SIM_INIT, handle);
+    nudge(stream);
+    return stream->first ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream handle)
+{
+    STREAM_CALL(SIM_INIT, handle);
+    if (stream == stream->context->legacy)
+        drain_streams(stream->context, true);
+    sim_drain_stream(stream);
+    return CUDA_SUCCESS;
+}
+
+static CUevent live(CUevent event)
+{
+    if (!event || !event->alive || !event->context->active ||
+        event->context->id != event->context_id)
+        sim_abort("an event was used after it, or its context, was destroyed");
+    return event;
+}
+
+static void await(CUevent event)
+{
+    while (live(event)->pending)
+        run_first(event->stream);
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    SIM_CALL(SIM_CONTEXT);
+    *event = sim_alloc(sizeof **event);
+    **event = (struct CUevent_st){.context = sim_current(),
+                                  .context_id = sim_current()->id,
+                                  .alive = true,
+                                  .timed = !(flags & CU_EVENT_DISABLE_TIMING)};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event)
+{
+    SIM_CALL(SIM_INIT);
+    live(event)->alive = false;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream handle)
+{
+    STREAM_CALL(SIM_INIT, handle);
+    if (live(event)->context != stream->context)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (event->stream != stream)
+        await(event);
+    event->stream = stream;
+    event->recorded = true;
+    event->pending++;
+    enqueue(stream, (work_t){.event = event});
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    SIM_CALL(SIM_INIT);
+    if (live(event)->pending)
+        nudge(event->stream);
+    return event->pending ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+    SIM_CALL(SIM_INIT);
+    await(event);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags)
+{
+    STREAM_CALL(SIM_INIT, handle);
+    await(event);
+    return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void *argument)
+{
+    STREAM_CALL(SIM_INIT, handle);
+    sim_drain_stream(stream);
+    function(argument);
+    return CUDA_SUCCESS;
+}
+
+/* Under its first name, which gpupath asks for and newer headers hide. */
+#undef cuEventElapsedTime
+__attribute__((visibility("default"))) CUresult cuEventElapsedTime(float *, CUevent, CUevent);
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
+{
+    SIM_CALL(SIM_INIT);
+    if (!live(start)->timed || !live(end)->timed || !start->recorded || !end->recorded)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (start->pending || end->pending)
+        return CUDA_ERROR_NOT_READY;
+    *milliseconds = (float)(end->milliseconds - start->milliseconds);
+    return CUDA_SUCCESS;
+}
+
+/* With no source it fills. */
+static CUresult queue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, int fill,
+                           size_t bytes)
+{
+    if (!bytes)
+        return CUDA_SUCCESS;
+    if (!sim_resolve(to, bytes) || (from && !sim_resolve(from, bytes)))
+        return CUDA_ERROR_INVALID_VALUE;
+    work_t work = {.to = to, .from = from, .fill = fill, .bytes = bytes};
+    bool to_pageable = !sim_region_at(to);
+    if (from && !sim_region_at(from) && !to_pageable) {
+        work.snapshot = memcpy(sim_alloc(bytes), sim_resolve(from, bytes), bytes);
+        work.from = 0;
+    }
+    enqueue(stream, work);
+    if (to_pageable)
+        sim_drain_stream(stream);
+    return CUDA_SUCCESS;
+}
+
+/* A "synchronous" write to device memory returns early, unless it reads pinned or managed memory
+ * or SYNC_MEMOPS is set. */
+static CUresult copy_on_default_stream(CUdeviceptr to, CUdeviceptr from, int fill, size_t bytes)
+{
+    CUstream stream = stream_named(NULL);
+    CUresult result = queue_copy(stream, to, from, fill, bytes);
+    const sim_region_t *ends[] = {sim_region_at(to), sim_region_at(from)};
+    for (size_t i = 0; i < 2; i++)
+        if (ends[i] && (ends[i]->kind >= SIM_MANAGED || ends[i]->sync_memops))
+            sim_drain_stream(stream);
+    return result;
+}
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    SIM_CALL(SIM_CONTEXT);
+    return from || !bytes ? copy_on_default_stream(to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t bytes)
+{
+    SIM_CALL(SIM_CONTEXT);
+    return copy_on_default_stream(to, 0, value, bytes);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream handle)
+{
+    STREAM_CALL(SIM_CONTEXT, handle);
+    return queue_copy(stream, to, 0, value, bytes);
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream handle)
+{
+    STREAM_CALL(SIM_CONTEXT, handle);
+    return from || !bytes ? queue_copy(stream, to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                           CUcontext from_context, size_t bytes, CUstream handle)
+{
+    STREAM_CALL(SIM_CONTEXT, handle);
+    const sim_region_t *target = sim_region_at(to);
+    const sim_region_t *source = sim_region_at(from);
+    if (!target || !source || target->context != to_context || source->context != from_context)
+        return CUDA_ERROR_INVALID_VALUE;
+    return queue_copy(stream, to, from, 0, bytes);
+}

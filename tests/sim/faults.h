@@ -1,0 +1,11 @@
+/* Counts calls, and fails the ones that GPUSIM_FAIL names; doc/testing.md has its syntax. */
+#ifndef GPUSIM_FAULTS_H
+#define GPUSIM_FAULTS_H
+
+/* Returns the error that this call should fail with, or 0. `call` must be a static string. */
+int sim_fault(const char *call);
+
+/* For tests, through dlsym. Names are written without a suffix such as _v2. */
+__attribute__((visibility("default"))) long gpusim_calls(const char *call);
+
+#endif

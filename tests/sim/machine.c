@@ -1,0 +1,51 @@
+#include "machine.h"
+
+#include <pthread.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How gpupath knows to say "simulated". */
+__attribute__((visibility("default"))) const int gpusim_stand_in = 1;
+
+static sim_machine_t imported;
+
+/* The struct's bytes in hexadecimal: both ends come from one build. */
+void sim_machine_export(const sim_machine_t *machine)
+{
+    static char text[2 * sizeof *machine + 1];
+    size_t bytes = offsetof(sim_machine_t, gpus) + (size_t)machine->count * sizeof(sim_gpu_t);
+    for (size_t i = 0; i < bytes; i++)
+        snprintf(text + 2 * i, 3, "%02x", ((const unsigned char *)machine)[i]);
+    setenv("GPUSIM_MACHINE", text, 1);
+}
+
+static void import(void)
+{
+    const char *text = getenv("GPUSIM_MACHINE");
+    size_t bytes = text ? strlen(text) / 2 : 0;
+    for (size_t i = 0; i < bytes && i < sizeof imported; i++)
+        ((unsigned char *)&imported)[i] =
+            (unsigned char)strtoul((char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
+}
+
+const sim_machine_t *sim_machine(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, import);
+    return &imported;
+}
+
+static bool has_link(int gpu, int to)
+{
+    const sim_gpu_t *from = &sim_machine()->gpus[gpu];
+    return memchr(from->link_to, to, (size_t)from->links) != NULL;
+}
+
+bool sim_peer_access(int gpu_a, int gpu_b)
+{
+    return has_link(gpu_a, gpu_b) ||
+           (has_link(gpu_a, SIM_TO_SWITCH) && has_link(gpu_b, SIM_TO_SWITCH)) ||
+           sim_machine()->gpus[gpu_a].socket == sim_machine()->gpus[gpu_b].socket;
+}

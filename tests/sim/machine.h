@@ -1,0 +1,28 @@
+/* The simulated GPUs, which `simulate` hands to the stand-in libraries through the environment. */
+#ifndef GPUSIM_MACHINE_H
+#define GPUSIM_MACHINE_H
+
+#include <stdbool.h>
+
+enum { SIM_MAX_GPUS = 32, SIM_MAX_LINKS = 36, SIM_TO_SWITCH = -1, SIM_TO_CPU = -2 };
+
+typedef struct sim_gpu {
+    char bus_id[24], uuid[48], model[64];
+    int socket, links;
+    signed char link_to[SIM_MAX_LINKS]; /* a GPU, SIM_TO_SWITCH or SIM_TO_CPU */
+} sim_gpu_t;
+
+typedef struct sim_machine {
+    int count;
+    unsigned link_mb_per_s;
+    sim_gpu_t gpus[SIM_MAX_GPUS];
+} sim_machine_t;
+
+void sim_machine_export(const sim_machine_t *machine);
+/* It has no GPUs outside `simulate`. */
+const sim_machine_t *sim_machine(void);
+
+/* Over NVLink, or over PCIe below one socket. */
+bool sim_peer_access(int gpu_a, int gpu_b);
+
+#endif
