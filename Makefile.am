@@ -7,7 +7,7 @@ AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 include_HEADERS = include/gpupath.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = gpupath.pc gpupath-mpi.pc
-dist_doc_DATA = README.md LICENSE
+dist_doc_DATA = README.md LICENSE doc/settings.md
 EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/libgpupath.map \
 	src/interpose/libgpupath-mpi.map topology/machines
 CLEANFILES =
@@ -67,9 +67,11 @@ interposer_sources = \
 	src/interpose/requests.c src/interpose/wrap.h
 libgpupath_mpi_la_SOURCES = $(interposer_sources)
 libgpupath_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
-libgpupath_mpi_la_LIBADD = libgpupath.la $(MPI_LIBS)
-libgpupath_mpi_la_LDFLAGS = -version-info 0:0:0 -Wl,-rpath,'$$ORIGIN' \
+libgpupath_mpi_la_LIBADD = $(MPI_LIBS)
+# It finds the engine beside itself. Named by its .la, libtool would tie it to one prefix.
+libgpupath_mpi_la_LDFLAGS = -version-info 0:0:0 -Wl,.libs/libgpupath.so -Wl,-rpath,'$$ORIGIN' \
 	-Wl,--version-script=$(srcdir)/src/interpose/libgpupath-mpi.map
+EXTRA_libgpupath_mpi_la_DEPENDENCIES = libgpupath.la src/interpose/libgpupath-mpi.map
 
 bin_PROGRAMS = gpupath
 gpupath_SOURCES = \

@@ -29,7 +29,8 @@ AC_MSG_CHECKING([whether an MPI 3 program links])
 AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[return PMPI_Comm_idup(MPI_COMM_WORLD, 0, 0);]])],
                [AC_MSG_RESULT([yes])],
                [AC_MSG_FAILURE([the flags that `$MPICC -show' gives do not build an MPI program])])
-AC_CHECK_DECLS([MPI_Isendrecv, MPI_Allreduce_init, MPI_Psend_init, MPI_Comm_create_from_group],
+AC_CHECK_DECLS([MPI_Isendrecv, MPI_Allreduce_init, MPI_Psend_init, MPI_Comm_create_from_group,
+                MPI_Comm_idup_with_info],
                [], [], [[#include <mpi.h>]])
 AC_COMPUTE_INT([gp_major], [OMPI_MAJOR_VERSION], [[#include <mpi.h>]], [gp_major=])
 AC_COMPUTE_INT([gp_minor], [OMPI_MINOR_VERSION], [[#include <mpi.h>]], [gp_minor=])

@@ -1,0 +1,59 @@
+# Every test speaks TAP, so each of its checks is reported, and skipped, by itself.
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+TEST_LOG_DRIVER = $(LOG_DRIVER)
+TEST_LOG_COMPILER = bash
+AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
+	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
+
+unit_tests = tests/unit/base tests/unit/nvml_abi tests/unit/plan tests/unit/record tests/unit/ring
+script_tests = tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
+	tests/command.test tests/report.test tests/topo.test
+EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data
+
+CLEANFILES += tests/gpu.lock
+
+if CAN_TEST
+TESTS = $(unit_tests) $(script_tests)
+check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matrix \
+	tests/sim/cuda_facts
+check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/no_order_rule.la
+else
+check-local:
+	@echo "The tests need:$(MISSING_FOR_TESTS). Run ./quickstart.sh check." >&2; exit 1
+endif
+
+unit_cppflags = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(CMOCKA_CFLAGS)
+unit_libs = libcore.la $(CMOCKA_LIBS)
+tests_unit_base_SOURCES = tests/unit/base.c tests/unit/unit.h
+tests_unit_base_CPPFLAGS = $(unit_cppflags)
+tests_unit_base_LDADD = $(unit_libs)
+tests_unit_nvml_abi_CPPFLAGS = $(unit_cppflags)
+tests_unit_nvml_abi_LDADD = $(unit_libs)
+tests_unit_plan_CPPFLAGS = $(unit_cppflags)
+tests_unit_plan_LDADD = $(unit_libs)
+tests_unit_record_CPPFLAGS = $(unit_cppflags)
+tests_unit_record_LDADD = $(unit_libs)
+tests_unit_ring_CPPFLAGS = $(unit_cppflags)
+tests_unit_ring_LDADD = libtransport.la $(unit_libs)
+
+program_cppflags = -D_GNU_SOURCE $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
+program_libs = tests/mpi/libsupport.la $(MPI_LIBS) $(CUDART_LIBS)
+tests_mpi_libsupport_la_SOURCES = tests/mpi/support.c tests/mpi/support.h
+tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
+tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \
+	tests/mpi/cases_datatypes.c tests/mpi/cases_memory.c tests/mpi/cases_refusals.c \
+	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c
+tests_mpi_cases_CPPFLAGS = $(program_cppflags)
+tests_mpi_cases_LDADD = $(program_libs)
+tests_mpi_matching_CPPFLAGS = $(program_cppflags)
+tests_mpi_matching_LDADD = $(program_libs)
+tests_mpi_matrix_CPPFLAGS = $(program_cppflags)
+tests_mpi_matrix_LDADD = $(program_libs)
+tests_sim_cuda_facts_CPPFLAGS = $(program_cppflags)
+tests_sim_cuda_facts_LDADD = $(CUDART_LIBS)
+
+# The interposer and the engine in one module, without the matching-order rule.
+tests_mpi_no_order_rule_la_SOURCES = tests/mpi/no_order_rule.c $(interposer_sources)
+tests_mpi_no_order_rule_la_CPPFLAGS = $(engine_cppflags)
+tests_mpi_no_order_rule_la_LIBADD = libengine.la $(MPI_LIBS)
+tests_mpi_no_order_rule_la_LDFLAGS = -module -avoid-version -rpath /nowhere

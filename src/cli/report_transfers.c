@@ -53,7 +53,8 @@ static void print_json(const listing_t *listing, const gp_file_t *file, const gp
                        long long sequence)
 {
     bool ran = gp_receipt_delivered(r);
-    bool planned = r->reason != GP_REASON_NONE && r->state != GP_STATE_PENDING;
+    bool planned = r->reason != GP_REASON_NONE && r->state != GP_STATE_PENDING &&
+                   !(r->flags & GP_FLAG_UNPOSTED);
     const struct {
         const char *key;
         json_t *value;

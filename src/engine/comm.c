@@ -10,6 +10,7 @@
 static int key = MPI_KEYVAL_INVALID;
 static gp_comm_t *world;
 static atomic_uint proposals;
+static _Thread_local uint64_t id_for_copy;
 
 static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
 {
@@ -49,17 +50,16 @@ void gp_comm_release(gp_comm_t *comm)
     free(comm);
 }
 
-/* Every member duplicates a communicator in the same order, so all derive the same id without a
- * word. That is what makes MPI_Comm_idup work. The top bit keeps these apart from agreed ids. */
-static int on_duplicate(MPI_Comm handle, int keyval, void *extra, void *value, void *copy,
-                        int *copied)
+/* MPI_Comm_idup's result cannot be given an attribute until it completes, but MPI copies attributes
+ * to it during the call. No other copy counts: Open MPI also makes one in MPI_Comm_create_group,
+ * which only some members call. */
+static int on_copy(MPI_Comm handle, int keyval, void *extra, void *value, void *copy, int *copied)
 {
-    (void)keyval, (void)extra;
-    gp_comm_t *parent = value;
-    *copied = parent->id != GP_COMM_FOREIGN;
+    (void)keyval, (void)extra, (void)value;
+    *copied = id_for_copy != GP_COMM_FOREIGN;
     if (*copied)
-        *(void **)copy =
-            describe(handle, gp_hash_pair(parent->id, parent->duplicates++) | UINT64_C(1) << 63);
+        *(void **)copy = describe(handle, id_for_copy);
+    id_for_copy = GP_COMM_FOREIGN;
     return MPI_SUCCESS;
 }
 
@@ -80,7 +80,7 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
 
 void gp_comms_open(void)
 {
-    PMPI_Comm_create_keyval(on_duplicate, on_free, &key, NULL);
+    PMPI_Comm_create_keyval(on_copy, on_free, &key, NULL);
     world = attach(MPI_COMM_WORLD, GP_COMM_WORLD);
     attach(MPI_COMM_SELF, GP_COMM_SELF);
 }
@@ -164,7 +164,22 @@ void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm)
         PMPI_Allreduce(&id, &heard, 1, MPI_UINT64_T, MPI_MAX, comm);
         id = heard > id ? heard : id;
     }
-    attach(comm, id); /* replaces one that MPI copied, where it made this by duplicating */
+    attach(comm, id);
+}
+
+/* Every member starts these in the same order, so all derive the same id without a word. The top
+ * bit keeps it apart from agreed ids. */
+void gpupath_engine_comm_idup_begin(MPI_Comm parent)
+{
+    gp_comm_t *known = parent == MPI_COMM_NULL ? NULL : gp_comm_of(parent);
+    if (known && known->id != GP_COMM_FOREIGN)
+        id_for_copy = gp_hash_pair(known->id, known->duplicates++) | UINT64_C(1) << 63;
+}
+
+int gpupath_engine_comm_idup_end(int code)
+{
+    id_for_copy = GP_COMM_FOREIGN;
+    return code;
 }
 
 void gp_comm_pin(gp_comm_t *comm)

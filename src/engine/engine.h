@@ -48,9 +48,11 @@ int gpupath_engine_request_status(MPI_Request request, int *flag, MPI_Status *st
 int gpupath_engine_request_cancel(MPI_Request *request);
 int gpupath_engine_request_free(MPI_Request *request);
 
-/* Collective over a communicator just made from `parent`, which may be null: agrees on its id.
- * Duplicates need no call. */
+/* Collective over a communicator just made from `parent`, which may be null: agrees on its id. */
 void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm);
+/* Around MPI's own nonblocking duplication. The second returns `code`. */
+void gpupath_engine_comm_idup_begin(MPI_Comm parent);
+int gpupath_engine_comm_idup_end(int code);
 int gpupath_engine_comm_free(MPI_Comm *comm);
 int gpupath_engine_type_free(MPI_Datatype *type);
 

@@ -1,4 +1,3 @@
-/* MPI_Comm_dup and its kin are not here: they get their id from an attribute's copy callback. */
 #include "interpose/wrap.h"
 
 static int created(int code, MPI_Comm parent, const MPI_Comm *made)
@@ -11,6 +10,9 @@ static int created(int code, MPI_Comm parent, const MPI_Comm *made)
 #define CREATOR(name, parent, parameters, arguments) \
     WRAP(name, parameters, arguments, created(PMPI_##name arguments, parent, made))
 
+CREATOR(Comm_dup, comm, (MPI_Comm comm, MPI_Comm *made), (comm, made))
+CREATOR(Comm_dup_with_info, comm, (MPI_Comm comm, MPI_Info info, MPI_Comm *made),
+        (comm, info, made))
 CREATOR(Comm_create, comm, (MPI_Comm comm, MPI_Group group, MPI_Comm *made), (comm, group, made))
 CREATOR(Comm_create_group, comm, (MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *made),
         (comm, group, tag, made))
@@ -46,6 +48,17 @@ CREATOR(Intercomm_create_from_groups, MPI_COMM_NULL,
         (MPI_Group local, int leader, MPI_Group remote, int remote_leader, const char *tag,
          MPI_Info info, MPI_Errhandler handler, MPI_Comm *made),
         (local, leader, remote, remote_leader, tag, info, handler, made))
+#endif
+
+#define IDUP(name, parameters, arguments)       \
+    WRAP(name, parameters, arguments,           \
+         (gpupath_engine_comm_idup_begin(comm), \
+          gpupath_engine_comm_idup_end(PMPI_##name arguments)))
+
+IDUP(Comm_idup, (MPI_Comm comm, MPI_Comm *made, MPI_Request *request), (comm, made, request))
+#if HAVE_DECL_MPI_COMM_IDUP_WITH_INFO
+IDUP(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made, MPI_Request *request),
+     (comm, info, made, request))
 #endif
 
 WRAP(Comm_free, (MPI_Comm * comm), (comm), gpupath_engine_comm_free(comm))

@@ -65,8 +65,9 @@ enum gp_receipt_flag {
 
 #define GP_CALLS(X)                                                                              \
     X(Send)                                                                                      \
-    X(Ssend) X(Rsend) X(Bsend) X(Isend) X(Issend) X(Irsend) X(Ibsend) X(Recv) X(Irecv) X(Mrecv)  \
-        X(Imrecv) X(Sendrecv) X(Sendrecv_replace) X(Isendrecv) X(Isendrecv_replace) X(Send_init) \
+    X(Ssend)                                                                                     \
+    X(Rsend) X(Bsend) X(Isend) X(Issend) X(Irsend) X(Ibsend) X(Recv) X(Irecv) X(Mrecv) X(Imrecv) \
+        X(Sendrecv) X(Sendrecv_replace) X(Isendrecv) X(Isendrecv_replace) X(Send_init)           \
             X(Ssend_init) X(Rsend_init) X(Bsend_init) X(Recv_init)
 
 typedef enum gp_call {

@@ -139,6 +139,7 @@ int main(int argc, char **argv)
         {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
         {"PRTE_MCA_hwloc_default_binding_policy", "none"},
         {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+        {"OMPI_MCA_btl_tcp_if_include", "lo"}, /* and none of its NICs */
         /* A CUDA-aware MPI would ask more of the stand-in driver than it has. */
         {"OMPI_MCA_opal_cuda_support", "0"},
         {"OMPI_MCA_accelerator", "null"},

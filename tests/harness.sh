@@ -1,0 +1,165 @@
+# shellcheck shell=bash
+# Sourced by each test script. A test is a shell function; `check` runs it in a folder of its own and
+# reports in TAP. make check gives top_srcdir, top_builddir and MPIRUN.
+: "${top_srcdir:?}" "${top_builddir:?}" "${MPIRUN:?}"
+
+gpupath=$top_builddir/gpupath
+programs=$top_builddir/tests/mpi
+machines=$top_srcdir/topology/machines
+simulate=$top_builddir/tests/sim/simulate
+machine=$machines/nvlink4.xml
+target=sim
+time_limit=120
+
+while read -r variable; do unset "$variable"; done < <(compgen -e | grep -E '^(GPUPATH|GPUSIM)_')
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_odls_base_sigkill_timeout=0
+export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
+
+scratch=$(mktemp -d)
+number=0
+trap 'rm -rf "$scratch"' EXIT
+
+skip() { # NAME REASON
+    echo "ok $((++number)) - $1 # SKIP $2"
+}
+
+check() { # NAME FUNCTION [ARGUMENT...]
+    local name=$1 folder=$scratch/$((++number)) status
+    shift
+    mkdir "$folder"
+    (
+        set -eo pipefail
+        cd "$folder"
+        "$@"
+    ) >"$folder.log" 2>&1 </dev/null
+    status=$?
+    if [ $status -eq 0 ]; then
+        echo "ok $number - $name"
+    else
+        echo "not ok $number - $name"
+        tail -n 20 "$folder.log" | cut -c 1-600 | sed 's/^/# /'
+    fi
+    rm -rf "$folder"
+}
+
+finish() {
+    echo "1..$number"
+}
+
+# The reason that a peer copy has on the real GPUs, or nothing if there are none. Unless NVLink joins
+# them all, the tests keep to one of them.
+real_reason=$("$gpupath" topo --json | jq -r '
+    if (.gpus | map(select(.uuid)) | length) == 0 then ""
+    elif (.gpus | length) > 1 and all(.links[] | select(.b | test("GPU")); .class // "" | test("^NV"))
+    then "nvlink" else "same_gpu" end')
+
+on_target() { # TARGET FUNCTION [ARGUMENT...]
+    target=$1
+    shift
+    direct=nvlink
+    if [ "$target" = gpu ]; then
+        direct=$real_reason
+        [ "$direct" = nvlink ] || export CUDA_VISIBLE_DEVICES=0
+        exec 9>"$top_builddir/tests/gpu.lock"
+        flock --shared 9
+    fi
+    "$@"
+}
+
+# For a test that reads the GPU's free memory, which the other scripts would disturb.
+alone() { # FUNCTION [ARGUMENT...]
+    [ "$target" = sim ] || flock --exclusive 9
+    "$@"
+}
+
+check_gpu() { # NAME FUNCTION [ARGUMENT...]
+    if [ -n "$real_reason" ]; then
+        check "gpu: $1" on_target gpu "${@:2}"
+    else
+        skip "gpu: $1" "no NVIDIA GPU"
+    fi
+}
+
+check_sim() { # NAME FUNCTION [ARGUMENT...]
+    check "simulator: $1" on_target sim "${@:2}"
+}
+
+check_both() { # NAME FUNCTION [ARGUMENT...]
+    check_sim "$@"
+    check_gpu "$@"
+}
+
+with() { # VARIABLE=VALUE... FUNCTION [ARGUMENT...]
+    while [[ $1 == *=* ]]; do
+        export "${1?}"
+        shift
+    done
+    "$@"
+}
+
+on_machine() { # COMMAND...
+    if [ "$target" = sim ]; then
+        timeout -k 5 "$time_limit" "$simulate" "$machine" "$@"
+    else
+        timeout -k 5 "$time_limit" "$@"
+    fi
+}
+
+launch() { # MPIRUN-ARGUMENT...
+    on_machine "$MPIRUN" --oversubscribe --bind-to none "$@"
+}
+
+# Runs a program under gpupath. SPLIT=1 gives each rank a node of its own; RANK1 is a variable to set
+# for rank 1 alone.
+job() { # RANKS PROGRAM [ARGUMENT...]
+    # shellcheck disable=SC2016 # each rank's own shell expands these
+    launch -n "$1" sh -c '
+        [ -z "$SPLIT" ] || export GPUPATH_NODE="node$OMPI_COMM_WORLD_RANK"
+        [ -z "$RANK1" ] || [ "$OMPI_COMM_WORLD_RANK" != 1 ] || export "$RANK1"
+        exec "$@"' sh "$gpupath" run --out receipts -- "${@:2}"
+}
+
+transfers() {
+    "$gpupath" report receipts --transfers --json
+}
+
+says_nothing() { # COMMAND...
+    local complaints
+    complaints=$("$@") || return
+    [ -z "$complaints" ] || { echo "$complaints" && false; }
+}
+
+receipts_are_sound() {
+    transfers | says_nothing jq -r -s -f "$top_srcdir/tests/mpi/sound.jq"
+}
+
+cases() { # NAME...
+    job "${RANKS:-2}" "$programs/cases" "$@" || return
+    receipts_are_sound
+}
+
+holds() { # JQ-TEST [JQ-OPTION...], of the JSON on standard input
+    local json
+    json=$(cat)
+    jq -e "${@:2}" "$1" <<<"$json" >/dev/null || { printf '%s\nnot true: %s\n' "$json" "$1" && false; }
+}
+
+# At least one transfer is selected, and each of those passes.
+expect() { # JQ-SELECTOR JQ-TEST
+    transfers | holds "map(select($1)) | length > 0 and all($2)" -s --arg direct "${direct:-}"
+}
+
+# It must fail by itself, and not by running out of time.
+fails_saying() { # PATTERN COMMAND...
+    local status=0
+    "${@:2}" >said 2>&1 || status=$?
+    cat said
+    [ $status -ne 0 ] && [ $status -ne 124 ] && grep -Eq -- "$1" said
+}
+
+exits_with() { # STATUS PATTERN COMMAND...
+    local status=0
+    "${@:3}" >said 2>&1 || status=$?
+    cat said
+    [ $status -eq "$1" ] && grep -Eq -- "$2" said
+}

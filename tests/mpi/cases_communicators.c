@@ -1,0 +1,117 @@
+/* Each way of making a communicator must give it an id of its own. */
+#include "support.h"
+
+enum { MOST = 20 };
+
+static int make_duplicates(MPI_Comm *made)
+{
+    MPI_Request requests[2];
+    MPI_Comm_dup(WORLD, &made[0]);
+    MPI_Comm_dup(made[0], &made[1]);
+    MPI_Comm_dup_with_info(WORLD, MPI_INFO_NULL, &made[2]);
+    MPI_Comm_idup(WORLD, &made[3], &requests[0]);
+    MPI_Comm_idup(made[0], &made[4], &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    return 5;
+}
+
+/* Ranks 0 and 1 alone make one, so any count that the others keep falls behind. */
+static int make_subsets(MPI_Comm *made)
+{
+    MPI_Group all;
+    MPI_Group two;
+    MPI_Comm_group(WORLD, &all);
+    MPI_Group_incl(all, 2, (int[]){1, 0}, &two);
+    made[0] = MPI_COMM_NULL;
+    if (rank < 2)
+        MPI_Comm_create_group(WORLD, two, 0, &made[0]);
+    MPI_Comm_create(WORLD, two, &made[1]);
+    MPI_Comm_split(WORLD, rank % 2, -rank, &made[2]);
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made[3]);
+    MPI_Intercomm_create(made[2], 0, WORLD, rank % 2 ? 2 : 3, 0, &made[4]);
+    MPI_Comm_dup(made[4], &made[5]);
+    MPI_Intercomm_merge(made[4], rank % 2, &made[6]);
+    MPI_Group_free(&two);
+    MPI_Group_free(&all);
+    return 7;
+}
+
+static int make_topologies(MPI_Comm *made)
+{
+    const int next[] = {(rank + 1) % ranks};
+    const int previous[] = {(rank + ranks - 1) % ranks};
+    const int one[] = {1};
+    MPI_Cart_create(WORLD, 2, (int[]){2, 2}, (int[]){1, 1}, 1, &made[0]);
+    MPI_Cart_sub(made[0], (int[]){1, 0}, &made[1]);
+    MPI_Graph_create(WORLD, 4, (int[]){1, 2, 3, 4}, (int[]){1, 0, 3, 2}, 0, &made[2]);
+    MPI_Dist_graph_create(WORLD, 1, &rank, one, next, one, MPI_INFO_NULL, 0, &made[3]);
+    MPI_Dist_graph_create_adjacent(WORLD, 1, previous, one, 1, next, one, MPI_INFO_NULL, 0,
+                                   &made[4]);
+    return 5;
+}
+
+static int partner_in(MPI_Comm comm)
+{
+    int inter;
+    int own;
+    int size;
+    MPI_Comm_size(comm, &size);
+    MPI_Comm_test_inter(comm, &inter);
+    MPI_Comm_rank(comm, &own);
+    return inter ? own : size - 1 - own;
+}
+
+/* On four ranks. One tag everywhere, received in the opposite order, with each communicator freed
+ * while its messages are under way. */
+static void communicators(void)
+{
+    MPI_Comm comms[MOST];
+    MPI_Request requests[2 * MOST];
+    buffer_t outs[MOST];
+    buffer_t ins[MOST];
+    EQUAL(ranks, 4);
+    int count = make_subsets(comms);
+    count += make_duplicates(comms + count);
+    count += make_topologies(comms + count);
+    for (int i = 0; i < count; i++) {
+        outs[i] = filled(DEVICE, (size_t)(LARGE + i), (unsigned)i);
+        ins[i] = buffer(DEVICE, LARGE + MOST);
+        requests[i] = requests[count + i] = MPI_REQUEST_NULL;
+        if (comms[i] != MPI_COMM_NULL)
+            MPI_Isend(outs[i].data, LARGE + i, MPI_BYTE, partner_in(comms[i]), 0, comms[i],
+                      &requests[i]);
+    }
+    for (int i = count - 1; i >= 0; i--) {
+        if (comms[i] == MPI_COMM_NULL)
+            continue;
+        MPI_Irecv(ins[i].data, LARGE + MOST, MPI_BYTE, MPI_ANY_SOURCE, 0, comms[i],
+                  &requests[count + i]);
+        MPI_Comm_free(&comms[i]);
+    }
+    MPI_Waitall(2 * count, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < count; i++) {
+        CONSUME(&ins[i], i < 2 && rank >= 2 ? 0 : (size_t)(LARGE + i), (unsigned)i);
+        release(&outs[i]);
+    }
+}
+
+/* Made behind gpupath's back, as Fortran code and MPI_Comm_spawn make them. */
+static void foreign_communicator(void)
+{
+    MPI_Comm comms[2];
+    PMPI_Comm_split(WORLD, 0, 0, &comms[0]);
+    for (int i = 0; i < 2; i++) {
+        if (i == 1)
+            MPI_Comm_dup(comms[0], &comms[1]); /* this one is seen, and gets an id */
+        (rank == 0 ? send_one : receive_one)(DEVICE, 0, 1 - rank, 0, comms[i]);
+        (rank == 0 ? send_one : receive_one)(DEVICE, LARGE, 1 - rank, 0, comms[i]);
+    }
+    MPI_Comm_free(&comms[1]);
+    MPI_Comm_free(&comms[0]);
+}
+
+const test_case_t communicator_cases[] = {
+    {"communicators", communicators},
+    {"foreign-communicator", foreign_communicator},
+    {0},
+};

@@ -1,0 +1,11 @@
+/* Stands in for src/engine/order.c in a library that the matching test must catch out: a receive
+ * that is seen to be empty takes the next note, without settling those posted before it. */
+#include "engine/envelope.h"
+
+gp_request_t *gp_envelope_first_claimant(const gp_envelope_t *envelope)
+{
+    GP_LIST_EACH (node, &envelope->receives)
+        if (GP_OWNER(node, gp_request_t, listed)->stage == GP_STAGE_EMPTY)
+            return GP_OWNER(node, gp_request_t, listed);
+    return GP_LIST_FIRST(&envelope->receives, gp_request_t, listed);
+}

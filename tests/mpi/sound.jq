@@ -1,0 +1,18 @@
+# What must hold of the receipts of any finished job; prints what does not.
+def direct: .path == "peer";
+def moved: .state == "done" or .state == "truncated";
+
+(.[] | select(.state == "pending") | "left pending: \(.)"),
+(.[] | select(moved and (.path == null or .reason == null or .move_us < 0 or .start_us < 0))
+ | "incomplete: \(.)"),
+(.[] | select(moved and .bytes > 0 and .move_us > 0
+              and ((.gb_per_s * .move_us * 1000 / .bytes - 1) | fabs) > 1e-6)
+ | "bandwidth is not bytes over moving time: \(.)"),
+(.[] | select(moved and .bytes > 0 and .path != "host" and (.move_us > 0 and .wait_us >= 0 | not))
+ | "not timed: \(.)"),
+(map(select(.seq != null))
+ | group_by([.comm, .tag, .seq, (if .op == "send" then [.rank, .peer] else [.peer, .rank] end)])[]
+ | if (map(.op) | sort) != ["recv", "send"] then "not one send and one receive: \(.)"
+   elif all(.state == "done") and .[0].bytes != .[1].bytes then "sizes differ: \(.)"
+   elif (.[0] | direct) != (.[1] | direct) then "paths differ: \(.)"
+   else empty end)

@@ -1,0 +1,83 @@
+/* What the MPI test programs share. They are plain MPI and CUDA programs, and run unchanged on the
+ * simulator and on a GPU. */
+#ifndef TESTS_MPI_SUPPORT_H
+#define TESTS_MPI_SUPPORT_H
+
+#include <cuda_runtime_api.h>
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define WORLD        MPI_COMM_WORLD
+
+enum { KiB = 1 << 10, MiB = 1 << 20 };
+/* Either side of the default eager limit. */
+enum { SMALL = 1000, LARGE = 300 * KiB + 1 };
+
+extern int rank, ranks;
+
+_Noreturn void fail(const char *file, int line, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#define CHECK(condition)        ((condition) ? (void)0 : fail(__FILE__, __LINE__, "%s", #condition))
+#define EQUAL(actual, expected) check_equal(__FILE__, __LINE__, #actual, actual, expected)
+#define CUDA(call)              EQUAL(call, cudaSuccess)
+
+void check_equal(const char *file, int line, const char *what, long long actual,
+                 long long expected);
+
+/* Starts MPI, and only then picks a GPU. */
+void start(int thread_level);
+void choose_gpu(void);
+void pause_ms(int milliseconds);
+int class_of(int error);
+long long bytes_in(const MPI_Status *status);
+
+typedef enum memory { PAGEABLE, PINNED, DEVICE, POOL, MANAGED } memory_t;
+extern const char *const memory_names[];
+
+/* `data` lies at an odd offset in its allocation, with guard bytes on both sides. */
+typedef struct buffer {
+    memory_t memory;
+    char *allocation, *data;
+    size_t bytes, before;
+} buffer_t;
+
+/* Filled with guard bytes. */
+buffer_t buffer_at(memory_t memory, size_t bytes, size_t offset);
+buffer_t buffer(memory_t memory, size_t bytes);
+void release(buffer_t *buffer);
+void wipe(const buffer_t *buffer);
+
+/* The pattern depends on the salt and the position. */
+void make_pattern(unsigned char *host, size_t bytes, unsigned salt);
+void fill(const buffer_t *buffer, size_t bytes, unsigned salt);
+/* Checks the pattern in the first `bytes`, and that nothing else in the allocation has changed. */
+#define EXPECT(buffer, bytes, salt) expect(__FILE__, __LINE__, buffer, bytes, salt)
+void expect(const char *file, int line, const buffer_t *buffer, size_t bytes, unsigned salt);
+
+/* A new buffer that holds a pattern, and the check that frees one. */
+buffer_t filled(memory_t memory, size_t bytes, unsigned salt);
+#define CONSUME(buffer, bytes, salt) (EXPECT(buffer, bytes, salt), release(buffer))
+
+/* One whole message, from a buffer of its own. The salt is the tag. */
+void send_one(memory_t memory, int bytes, int to, int tag, MPI_Comm comm);
+void receive_one(memory_t memory, int bytes, int from, int tag, MPI_Comm comm);
+
+/* A function of the CUDA driver that is loaded, or NULL. */
+void (*driver_function(const char *name))(void);
+/* How often this process has made a driver call; -1 on a real GPU. */
+long driver_calls(const char *name);
+
+/* A test in cases.c's table. */
+typedef struct test_case {
+    const char *name;
+    void (*run)(void);
+} test_case_t;
+
+extern const test_case_t semantics_cases[], request_cases[], communicator_cases[], datatype_cases[],
+    memory_cases[], refusal_cases[];
+
+#endif
