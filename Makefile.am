@@ -7,7 +7,8 @@ AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 include_HEADERS = include/gpupath.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = gpupath.pc gpupath-mpi.pc
-dist_doc_DATA = README.md LICENSE doc/settings.md
+dist_doc_DATA = README.md LICENSE doc/architecture.md doc/limits.md doc/paths.md \
+	doc/performance.md doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md
 EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/libgpupath.map \
 	src/interpose/libgpupath-mpi.map topology/machines
 CLEANFILES =
@@ -87,6 +88,13 @@ noinst_PROGRAMS += examples/halo
 endif
 examples_halo_CPPFLAGS = $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
 examples_halo_LDADD = $(MPI_LIBS) $(CUDART_LIBS)
+
+.PHONY: tidy
+tidy: config.h
+	cd $(srcdir) && find src topology tests examples -name '*.c' | xargs -n 1 -P `nproc` sh -c \
+	    'clang-tidy --quiet "$$@" -- -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -I$(abs_builddir) \
+	    $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS) \
+	    -DGP_LIBDIR=\"\" -DSIM_CUDART=\"\"' sh
 
 include tests/sim/Makefile.inc
 include tests/Makefile.inc

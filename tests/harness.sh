@@ -15,6 +15,9 @@ while read -r variable; do unset "$variable"; done < <(compgen -e | grep -E '^(G
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_odls_base_sigkill_timeout=0
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
 
+real_visible=${CUDA_VISIBLE_DEVICES:-}
+unset CUDA_VISIBLE_DEVICES
+
 scratch=$(mktemp -d)
 number=0
 trap 'rm -rf "$scratch"' EXIT
@@ -59,7 +62,9 @@ on_target() { # TARGET FUNCTION [ARGUMENT...]
     direct=nvlink
     if [ "$target" = gpu ]; then
         direct=$real_reason
-        [ "$direct" = nvlink ] || export CUDA_VISIBLE_DEVICES=0
+        visible=${real_visible:-0}
+        [ "$direct" = nvlink ] || visible=${visible%%,*}
+        [ "$direct$real_visible" = nvlink ] || export CUDA_VISIBLE_DEVICES=$visible
         exec 9>"$top_builddir/tests/gpu.lock"
         flock --shared 9
     fi
@@ -112,7 +117,6 @@ launch() { # MPIRUN-ARGUMENT...
 # Runs a program under gpupath. SPLIT=1 gives each rank a node of its own; RANK1 is a variable to set
 # for rank 1 alone.
 job() { # RANKS PROGRAM [ARGUMENT...]
-    # shellcheck disable=SC2016 # each rank's own shell expands these
     launch -n "$1" sh -c '
         [ -z "$SPLIT" ] || export GPUPATH_NODE="node$OMPI_COMM_WORLD_RANK"
         [ -z "$RANK1" ] || [ "$OMPI_COMM_WORLD_RANK" != 1 ] || export "$RANK1"
@@ -146,7 +150,8 @@ holds() { # JQ-TEST [JQ-OPTION...], of the JSON on standard input
 
 # At least one transfer is selected, and each of those passes.
 expect() { # JQ-SELECTOR JQ-TEST
-    transfers | holds "map(select($1)) | length > 0 and all($2)" -s --arg direct "${direct:-}"
+    transfers | says_nothing jq -r -s --arg direct "${direct:-}" "map(select($1))
+        | if length == 0 then \"no transfer is selected\" else map(select(($2) | not))[:3][] | tojson end"
 }
 
 # It must fail by itself, and not by running out of time.

@@ -12,7 +12,7 @@ typedef struct gp_buffer {
     int ordinal;
     CUcontext owner;  /* NULL for pool and VMM memory */
     uint64_t id;      /* of the allocation; never reused in this process */
-    bool sync_memops; /* the program's "synchronous" copies to it really are */
+    bool sync_memops; /* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
 } gp_buffer_t;
 
 /* Thread-safe. Needs no driver and no context, and creates none. */

@@ -116,19 +116,20 @@ static CUresult find_or_create(CUcontext handle, gp_context_t **found)
 }
 
 /* cudaMemcpy and cudaMemset can return before the data has landed, yet programs send right after
- * them. SYNC_MEMOPS cures that from now on; for one already under way, wait for the default stream.
- * The wait is bounded because a kernel there may be waiting for this very message. */
-static void make_copies_synchronous(const gp_context_t *context, const gp_buffer_t *buffer)
+ * them. SYNC_MEMOPS cures that for later calls, but only on plain device memory: pool memory takes
+ * the attribute and ignores it, and VMM memory refuses it. Otherwise wait for the default stream,
+ * though not for long, because a kernel there may be waiting for this very message. */
+static void await_program_copies(const gp_context_t *context, const gp_buffer_t *buffer)
 {
-    unsigned on = 1;
-    if (gp_context_enter(context) != CUDA_SUCCESS)
+    bool curable = buffer->memory == GP_MEMORY_DEVICE || buffer->memory == GP_MEMORY_MANAGED;
+    if ((curable && buffer->sync_memops) || gp_context_enter(context) != CUDA_SUCCESS)
         return;
-    if (gp_cu.pointer_set(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, gp_address(buffer->address)) ==
-        CUDA_SUCCESS) {
-        uint64_t deadline = gp_now() + SETTLE_LIMIT;
-        while (gp_cu.stream_query(NULL) == CUDA_ERROR_NOT_READY && gp_now() < deadline)
-            continue;
-    }
+    unsigned on = 1;
+    if (curable)
+        gp_cu.pointer_set(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, gp_address(buffer->address));
+    uint64_t deadline = gp_now() + SETTLE_LIMIT;
+    while (gp_cu.stream_query(NULL) == CUDA_ERROR_NOT_READY && gp_now() < deadline)
+        continue;
     gp_context_leave();
 }
 
@@ -138,9 +139,8 @@ CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context)
     CUresult result = handle ? CUDA_SUCCESS : context_on_device(buffer->ordinal, &handle);
     if (result == CUDA_SUCCESS)
         result = find_or_create(handle, context);
-    /* VMM memory refuses the attribute. */
-    if (result == CUDA_SUCCESS && !buffer->sync_memops && buffer->memory != GP_MEMORY_VMM)
-        make_copies_synchronous(*context, buffer);
+    if (result == CUDA_SUCCESS)
+        await_program_copies(*context, buffer);
     return result;
 }
 

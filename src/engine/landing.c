@@ -11,7 +11,7 @@
 enum { MOST_GUARDED = 8192, MOST_SPARE = 4096, CLASSES = 48 };
 #define MOST_SPARE_TOUCHED ((size_t)512 << 20)
 
-static gp_list_t spare[CLASSES];
+static gp_landing_t *spare[CLASSES];
 static size_t spare_count, spare_touched, guarded;
 
 static size_t page_bytes(void)
@@ -20,13 +20,6 @@ static size_t page_bytes(void)
     if (!bytes)
         bytes = (size_t)sysconf(_SC_PAGESIZE);
     return bytes;
-}
-
-static gp_list_t *spare_of(unsigned size_class)
-{
-    if (!spare[size_class].next)
-        gp_list_init(&spare[size_class]);
-    return &spare[size_class];
 }
 
 static size_t mapped_bytes(unsigned size_class)
@@ -43,9 +36,9 @@ static void destroy(gp_landing_t *landing)
 
 static gp_landing_t *take_spare(unsigned size_class)
 {
-    gp_landing_t *landing = GP_LIST_FIRST(spare_of(size_class), gp_landing_t, node);
+    gp_landing_t *landing = spare[size_class];
     if (landing) {
-        gp_list_remove(&landing->node);
+        spare[size_class] = landing->next;
         spare_count--;
         spare_touched -= landing->touched;
     }
@@ -84,7 +77,8 @@ void gp_landing_give(gp_landing_t *landing, size_t bytes_landed)
     }
     spare_count++;
     spare_touched += landing->touched;
-    gp_list_insert_after(spare_of(landing->size_class), &landing->node);
+    landing->next = spare[landing->size_class];
+    spare[landing->size_class] = landing;
 }
 
 void gp_landings_close(void)

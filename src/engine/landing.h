@@ -3,10 +3,11 @@
 #ifndef GP_ENGINE_LANDING_H
 #define GP_ENGINE_LANDING_H
 
-#include "base/list.h"
+#include <stdbool.h>
+#include <stddef.h>
 
 typedef struct gp_landing {
-    gp_list_t node;
+    struct gp_landing *next;
     char *data;
     unsigned size_class;
     size_t touched;

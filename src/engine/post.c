@@ -14,6 +14,7 @@ typedef struct checked {
 static int check(const gp_message_t *message, checked_t *checked)
 {
     checked->message = message;
+    checked->comm = NULL;
     return message ? gp_message_check(message, &checked->comm, &checked->view) : MPI_SUCCESS;
 }
 

@@ -74,7 +74,7 @@ static void communicators(void)
     count += make_duplicates(comms + count);
     count += make_topologies(comms + count);
     for (int i = 0; i < count; i++) {
-        outs[i] = filled(DEVICE, (size_t)(LARGE + i), (unsigned)i);
+        outs[i] = filled(DEVICE, LARGE + (size_t)i, (unsigned)i);
         ins[i] = buffer(DEVICE, LARGE + MOST);
         requests[i] = requests[count + i] = MPI_REQUEST_NULL;
         if (comms[i] != MPI_COMM_NULL)
@@ -90,7 +90,7 @@ static void communicators(void)
     }
     MPI_Waitall(2 * count, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; i < count; i++) {
-        CONSUME(&ins[i], i < 2 && rank >= 2 ? 0 : (size_t)(LARGE + i), (unsigned)i);
+        CONSUME(&ins[i], i < 2 && rank >= 2 ? 0 : LARGE + (size_t)i, (unsigned)i);
         release(&outs[i]);
     }
 }

@@ -92,7 +92,7 @@ static void probe_and_receive(receive_t *r, int source, int tag, MPI_Request *re
 {
     MPI_Comm comm = comms[r->comm];
     MPI_Message message = MPI_MESSAGE_NULL;
-    MPI_Status seen;
+    MPI_Status seen = {0};
     int found = 0;
     int how = roll(&own_dice, 4);
     if (how == 0)
@@ -147,7 +147,7 @@ static void receive_next(bool may_block)
 static void complete_some(bool may_block)
 {
     MPI_Status statuses[MESSAGES];
-    int indices[MESSAGES];
+    int indices[MESSAGES] = {0};
     int done = 0;
     int flag;
     int how = roll(&own_dice, may_block ? 6 : 4);

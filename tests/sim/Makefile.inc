@@ -27,5 +27,6 @@ noinst_DATA = $(sim_libraries)
 noinst_PROGRAMS += tests/sim/simulate
 endif
 tests_sim_simulate_SOURCES = tests/sim/simulate.c tests/sim/machine.c
-tests_sim_simulate_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
+tests_sim_simulate_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) \
+	-DSIM_CUDART='"libcudart.so.$(CUDA_MAJOR)"'
 tests_sim_simulate_LDADD = $(HWLOC_LIBS)

@@ -291,14 +291,15 @@ static CUresult queue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, in
 }
 
 /* A "synchronous" write to device memory returns early, unless it reads pinned or managed memory
- * or SYNC_MEMOPS is set. */
+ * or SYNC_MEMOPS is set. Pool memory ignores that, as it does on an H100. */
 static CUresult copy_on_default_stream(CUdeviceptr to, CUdeviceptr from, int fill, size_t bytes)
 {
     CUstream stream = stream_named(NULL);
     CUresult result = queue_copy(stream, to, from, fill, bytes);
     const sim_region_t *ends[] = {sim_region_at(to), sim_region_at(from)};
     for (size_t i = 0; i < 2; i++)
-        if (ends[i] && (ends[i]->kind >= SIM_MANAGED || ends[i]->sync_memops))
+        if (ends[i] &&
+            (ends[i]->kind >= SIM_MANAGED || (ends[i]->sync_memops && ends[i]->kind != SIM_POOL)))
             sim_drain_stream(stream);
     return result;
 }

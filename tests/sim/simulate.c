@@ -112,6 +112,20 @@ static void prepend(const char *variable, const char *folder)
     free(value);
 }
 
+/* mpirun can put its own folder first on the library path, and a program's RPATH comes before both,
+ * so on a machine with a real driver the path alone is not enough. */
+static void preload_from(const char *folder)
+{
+    static const char *const libraries[] = {"libcuda.so.1", "libnvidia-ml.so.1", SIM_CUDART};
+    if (strpbrk(folder, " :"))
+        return; /* LD_PRELOAD cannot name it */
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, libraries[i]);
+        prepend("LD_PRELOAD", path);
+    }
+}
+
 int main(int argc, char **argv)
 {
     char file[PATH_MAX];
@@ -128,6 +142,7 @@ int main(int argc, char **argv)
 
     *strrchr(here, '/') = '\0';
     prepend("LD_LIBRARY_PATH", here);
+    preload_from(here);
     *strrchr(here, '/') = '\0';
     *strrchr(here, '/') = '\0';
     prepend("PATH", here); /* the top of the build tree, for `gpupath` */
