@@ -42,6 +42,7 @@ libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 engine_cppflags = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
 noinst_LTLIBRARIES += libengine.la
 libengine_la_SOURCES = \
+	src/engine/arguments.c src/engine/arguments.h \
 	src/engine/comm.c src/engine/comm.h src/engine/control.c src/engine/control.h \
 	src/engine/datatype.c src/engine/datatype.h src/engine/density.c src/engine/engine.h \
 	src/engine/envelope.h src/engine/landing.c src/engine/landing.h src/engine/lifecycle.c \

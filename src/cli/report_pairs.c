@@ -96,7 +96,7 @@ static int compare_rows(const void *left, const void *right)
 static gp_timing_t timing_of(const row_t *row)
 {
     return row->timings[GP_TIMING_INCLUDES_WAIT] ? GP_TIMING_INCLUDES_WAIT
-           : row->timings[GP_TIMING_ONE_HOP]     ? GP_TIMING_ONE_HOP
+           : row->timings[GP_TIMING_GPU_COPIES]  ? GP_TIMING_GPU_COPIES
                                                  : GP_TIMING_WHOLE;
 }
 
@@ -167,8 +167,8 @@ static void print_text(const table_t *table)
     print_reasons(table);
     if (used[GP_TIMING_INCLUDES_WAIT])
         puts("* The time includes waiting for the other rank, so the path is faster than this.");
-    if (used[GP_TIMING_ONE_HOP])
-        puts("+ Only the copy between host and GPU was timed; MPI's part counts as waiting.");
+    if (used[GP_TIMING_GPU_COPIES])
+        puts("+ Only the copies between host and GPU were timed; MPI's part counts as waiting.");
     if (table->truncated)
         printf("Truncated messages: %" PRIu64 ".\n", table->truncated);
     if (table->failed)

@@ -12,6 +12,14 @@ static gp_comm_t *world;
 static atomic_uint proposals;
 static _Thread_local uint64_t id_for_copy;
 
+/* MPI may delete gpupath's attribute before the program's, whose callbacks can still communicate.
+ */
+static _Thread_local struct dying {
+    MPI_Comm handle;
+    gp_comm_t *comm;
+    struct dying *outer;
+} * dying;
+
 static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
 {
     gp_comm_t *comm = gp_alloc(sizeof *comm);
@@ -89,6 +97,9 @@ static gp_comm_t *attached_to(MPI_Comm handle)
 {
     gp_comm_t *comm;
     int found = 0;
+    for (const struct dying *d = dying; d; d = d->outer)
+        if (d->handle == handle)
+            return d->comm;
     PMPI_Comm_get_attr(handle, key, &comm, &found);
     return found ? comm : NULL;
 }
@@ -182,6 +193,19 @@ int gpupath_engine_comm_idup_end(int code)
     return code;
 }
 
+static int destroy(gp_comm_t *known, MPI_Comm *handle, int (*by)(MPI_Comm *))
+{
+    if (!known)
+        return by(handle);
+    struct dying entry = {*handle, known, dying};
+    gp_comm_hold(known);
+    dying = &entry;
+    int code = by(handle);
+    dying = entry.outer;
+    gp_comm_release(known);
+    return code;
+}
+
 void gp_comm_pin(gp_comm_t *comm)
 {
     gp_lock();
@@ -195,21 +219,31 @@ void gp_comm_unpin(gp_comm_t *comm, MPI_Comm handle)
     bool last = --comm->persistent == 0 && comm->free_deferred;
     gp_unlock();
     if (last)
-        PMPI_Comm_free(&handle);
+        destroy(comm, &handle, PMPI_Comm_free);
+}
+
+/* NULL for what MPI will refuse to free. */
+static gp_comm_t *freeable(const MPI_Comm *comm)
+{
+    bool made = comm && *comm != MPI_COMM_NULL && *comm != MPI_COMM_WORLD && *comm != MPI_COMM_SELF;
+    return made ? attached_to(*comm) : NULL;
 }
 
 int gpupath_engine_comm_free(MPI_Comm *comm)
 {
-    bool freeable =
-        comm && *comm != MPI_COMM_NULL && *comm != MPI_COMM_WORLD && *comm != MPI_COMM_SELF;
-    gp_comm_t *known = freeable ? attached_to(*comm) : NULL;
+    gp_comm_t *known = freeable(comm);
     gp_lock();
     bool deferred = known && known->persistent;
     if (deferred)
         known->free_deferred = true;
     gp_unlock();
     if (!deferred)
-        return PMPI_Comm_free(comm);
+        return destroy(known, comm, PMPI_Comm_free);
     *comm = MPI_COMM_NULL;
     return MPI_SUCCESS;
+}
+
+int gpupath_engine_comm_disconnect(MPI_Comm *comm)
+{
+    return destroy(freeable(comm), comm, PMPI_Comm_disconnect);
 }

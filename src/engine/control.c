@@ -41,6 +41,7 @@ const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT] = {
 
 static _Alignas(max_align_t) piece_t inbox;
 static MPI_Request inbox_request;
+static gp_traffic_t traffic;
 static gp_map_t partial_by_rank, backlog_by_rank;
 static GP_LIST_DEFINE(backlogs);
 
@@ -72,6 +73,7 @@ void gp_control_send(int rank, int port, const void *message, size_t bytes, unsi
         size_t length = gp_min(bytes - offset, PIECE_BYTES);
         outgoing_t *out = gp_alloc(offsetof(outgoing_t, piece.data) + length);
         out->unsent = unsent;
+        traffic.sent++;
         out->piece.port = (uint32_t)port;
         out->piece.total_bytes = (uint32_t)bytes;
         out->piece.offset = offset;
@@ -134,12 +136,18 @@ void gp_control_receive(void)
         PMPI_Test(&inbox_request, &arrived, &status);
         if (!arrived)
             return;
+        traffic.received++;
         if (inbox.total_bytes <= PIECE_BYTES)
             dispatch(status.MPI_SOURCE, inbox.port, inbox.data);
         else
             reassemble(status.MPI_SOURCE, &inbox);
         PMPI_Start(&inbox_request);
     }
+}
+
+gp_traffic_t gp_control_traffic(void)
+{
+    return traffic;
 }
 
 bool gp_control_progress(void)

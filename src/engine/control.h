@@ -22,4 +22,11 @@ void gp_control_receive(void);
 /* Advances the transports and outgoing messages; returns whether any is under way. */
 bool gp_control_progress(void);
 
+/* Counted from the start. Over the whole job the two are equal when nothing is on its way. */
+typedef struct gp_traffic {
+    uint64_t sent, received;
+} gp_traffic_t;
+
+gp_traffic_t gp_control_traffic(void);
+
 #endif

@@ -54,6 +54,7 @@ void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm);
 void gpupath_engine_comm_idup_begin(MPI_Comm parent);
 int gpupath_engine_comm_idup_end(int code);
 int gpupath_engine_comm_free(MPI_Comm *comm);
+int gpupath_engine_comm_disconnect(MPI_Comm *comm);
 int gpupath_engine_type_free(MPI_Datatype *type);
 
 /* Whether the CPU would fault on this buffer. `type` may be MPI_DATATYPE_NULL. */

@@ -79,24 +79,24 @@ static void meet_other_ranks(void)
     }
 }
 
-static void barrier_with_progress(void)
-{
-    MPI_Request request;
-    PMPI_Ibarrier(gp_engine.comm, &request);
-    for (int done = 0; !done;) {
-        gp_progress();
-        PMPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    }
-}
-
-/* After the first barrier only freed requests are left, and after the second none is moving. */
+/* Freed requests may still have work on any rank. The job is quiet when every control message has
+ * been received and nothing moves, twice running: ranks take their counts at different moments. */
 static void drain(void)
 {
-    for (int round = 0; round < 2; round++) {
-        barrier_with_progress();
-        while (gp_progress())
-            continue;
+    enum { SENT, RECEIVED, MOVING, COUNTS };
+    for (uint64_t job[COUNTS], quiet_at = UINT64_MAX;;) {
         gp_requests_reap();
+        uint64_t mine[COUNTS] = {[MOVING] = gp_progress()};
+        mine[SENT] = gp_control_traffic().sent;
+        mine[RECEIVED] = gp_control_traffic().received;
+        MPI_Request request;
+        PMPI_Iallreduce(mine, job, COUNTS, MPI_UINT64_T, MPI_SUM, gp_engine.comm, &request);
+        for (int done = 0; !done; PMPI_Test(&request, &done, MPI_STATUS_IGNORE))
+            gp_progress();
+        bool quiet = job[SENT] == job[RECEIVED] && !job[MOVING];
+        if (quiet && job[SENT] == quiet_at)
+            return;
+        quiet_at = quiet ? job[SENT] : UINT64_MAX;
     }
 }
 
@@ -107,6 +107,7 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     (void)comm, (void)key, (void)value, (void)extra;
     gp_progress_stop();
     drain();
+    gp_requests_reap();
     running = false;
     gp_summary_print(hello.run);
     gp_control_close();
@@ -148,6 +149,10 @@ static void start(int thread_level)
     if (gp_driver_load() == GPUPATH_ERR_INVALID)
         gp_log("device buffers will be left to MPI: %s (CUDA 12 or later is needed)", gp_cause());
 
+    const int *largest_tag;
+    int found;
+    PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest_tag, &found);
+    gp_engine.largest_tag = *largest_tag;
     MPI_Request none = MPI_REQUEST_NULL;
     PMPI_Wait(&none, &gp_engine.empty_status);
     meet_other_ranks();

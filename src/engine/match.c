@@ -103,11 +103,29 @@ static bool took_placeholder(const gp_request_t *receive)
     return !cancelled;
 }
 
+/* Testing a truncated receive would run the program's error handler here: under the lock, and in
+ * whichever call happened to look. Its status gives the sender's size, so look first. */
+static bool mpi_has_completed(gp_request_t *receive)
+{
+    int done = 0;
+    if (PMPI_Request_get_status(receive->inner, &done, &receive->status) == MPI_SUCCESS && !done)
+        return false;
+    size_t bytes = done ? gp_status_bytes(&receive->status) : 0;
+    int cancelled = 0;
+    if (bytes > receive->view.bytes)
+        PMPI_Test_cancelled(&receive->status, &cancelled);
+    if (bytes <= receive->view.bytes || cancelled)
+        return gp_request_test_inner(receive);
+    PMPI_Request_free(&receive->inner);
+    gp_receive_truncated(receive, bytes);
+    return true;
+}
+
 /* Returns whether MPI has completed it. If so it either is done, or now stands in the envelope of
  * the message that it matched. */
 static bool look_at(gp_request_t *receive)
 {
-    if (!gp_request_test_inner(receive))
+    if (!mpi_has_completed(receive))
         return false;
     if (!took_placeholder(receive)) {
         if (receive->envelope)

@@ -25,7 +25,7 @@ void gp_request_set_path(gp_request_t *request, gp_path_t path, gp_reason_t reas
     request->receipt.path = path;
     request->receipt.reason = reason;
     request->receipt.link = (gp_link_t){GP_LINK_MPI, 0};
-    request->receipt.timing = path == GP_PATH_HOST ? GP_TIMING_INCLUDES_WAIT : GP_TIMING_ONE_HOP;
+    request->receipt.timing = path == GP_PATH_HOST ? GP_TIMING_INCLUDES_WAIT : GP_TIMING_GPU_COPIES;
 }
 
 void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome)
@@ -107,37 +107,4 @@ int gp_error_raise(gp_error_t error)
     if (raise)
         PMPI_Comm_call_errhandler(error.comm, error.code);
     return error.code;
-}
-
-static int reject(const gp_message_t *message, int code, const char *why)
-{
-    gp_log("%s: %s", gp_call_name(message->call), why);
-    return gp_error_raise(
-        (gp_error_t){code, message->comm == MPI_COMM_NULL ? MPI_COMM_WORLD : message->comm, NULL});
-}
-
-int gp_message_check(const gp_message_t *message, gp_comm_t **comm, gp_view_t *view)
-{
-    if (message->comm == MPI_COMM_NULL || !message->comm)
-        return reject(message, MPI_ERR_COMM, "the communicator is null");
-    if (message->type == MPI_DATATYPE_NULL || !message->type)
-        return reject(message, MPI_ERR_TYPE, "the datatype is null");
-    if (message->count < 0)
-        return reject(message, MPI_ERR_COUNT, "the count is negative");
-    if (!gp_view_of(message->buffer, message->count, message->type, view) &&
-        message->peer != MPI_PROC_NULL)
-        return reject(message, MPI_ERR_TYPE,
-                      "a datatype that is not one run of bytes cannot be used on device memory; "
-                      "pack the data into a contiguous buffer first");
-    if (comm)
-        *comm = gp_comm_of(message->comm);
-    return MPI_SUCCESS;
-}
-
-int gpupath_engine_refuse(const char *call)
-{
-    gp_log("%s was given device memory, which gpupath moves only in sends and receives; "
-           "copy the data to host memory for this call",
-           call);
-    return MPI_ERR_BUFFER;
 }

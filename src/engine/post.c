@@ -1,6 +1,7 @@
 /* Where sends and receives enter the engine. */
 #include "engine/post.h"
 
+#include "engine/arguments.h"
 #include "engine/progress.h"
 #include "engine/receive.h"
 #include "engine/send.h"
@@ -11,11 +12,17 @@ typedef struct checked {
     gp_view_t view;
 } checked_t;
 
-static int check(const gp_message_t *message, checked_t *checked)
+static int check(const gp_message_t *message, gp_op_t op, checked_t *checked)
 {
     checked->message = message;
     checked->comm = NULL;
-    return message ? gp_message_check(message, &checked->comm, &checked->view) : MPI_SUCCESS;
+    int code = message ? gp_check_envelope(message, op, &checked->comm) : MPI_SUCCESS;
+    return message && code == MPI_SUCCESS ? gp_check_buffer(message, &checked->view) : code;
+}
+
+static gp_op_t op_of_persistent(const gp_message_t *message)
+{
+    return message->call == GP_CALL_Recv_init ? GP_OP_RECV : GP_OP_SEND;
 }
 
 void gp_post_hold_type(gp_request_t *request)
@@ -81,9 +88,9 @@ static int submit(const gp_message_t *send, const gp_message_t *receive, MPI_Req
 {
     checked_t sending;
     checked_t receiving;
-    int code = check(send, &sending);
+    int code = check(send, GP_OP_SEND, &sending);
     if (code == MPI_SUCCESS)
-        code = check(receive, &receiving);
+        code = check(receive, GP_OP_RECV, &receiving);
     if (code != MPI_SUCCESS)
         return code;
 
@@ -110,7 +117,7 @@ int gpupath_engine_post(const gp_message_t *send, const gp_message_t *receive, M
 int gpupath_engine_persist(const gp_message_t *message, MPI_Request *request)
 {
     checked_t checked;
-    int code = gp_message_check(message, &checked.comm, &checked.view);
+    int code = check(message, op_of_persistent(message), &checked);
     if (code != MPI_SUCCESS)
         return code;
     gp_comm_pin(checked.comm);
@@ -136,14 +143,13 @@ int gpupath_engine_start(MPI_Request *request)
         return gp_error_raise((gp_error_t){MPI_ERR_REQUEST, MPI_COMM_WORLD, NULL});
     }
     checked_t checked = {.message = &persistent->message, .comm = persistent->comm};
-    int code = gp_message_check(checked.message, NULL, &checked.view);
+    int code = gp_check_buffer(checked.message, &checked.view);
     if (code != MPI_SUCCESS)
         return code;
 
     gp_error_t error = GP_NO_ERROR;
-    gp_op_t op = persistent->message.call == GP_CALL_Recv_init ? GP_OP_RECV : GP_OP_SEND;
     gp_lock();
-    persistent->parts[0] = post_one(op, &checked, &error);
+    persistent->parts[0] = post_one(op_of_persistent(checked.message), &checked, &error);
     gp_unlock();
     return gp_error_raise(error);
 }

@@ -1,4 +1,5 @@
 /* Probes, which must report a placeholder's real size, and receives of what they matched. */
+#include "engine/arguments.h"
 #include "engine/match.h"
 #include "engine/post.h"
 #include "engine/progress.h"
@@ -52,15 +53,16 @@ static int probe_once(gp_message_t pattern, gp_comm_t *comm, int *flag, MPI_Mess
 int gpupath_engine_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
                          MPI_Status *status)
 {
+    gp_message_t pattern = {.call = GP_CALL_Mrecv, .peer = source, .tag = tag, .comm = comm};
+    gp_comm_t *known = comm == MPI_COMM_NULL ? NULL : gp_comm_of(comm);
     int found = 0;
     int code;
-    if (source == MPI_PROC_NULL || comm == MPI_COMM_NULL) {
+    /* MPI_PROC_NULL, which MPI answers at once, or a mistake, which it reports. */
+    if (!known || !gp_is_peer(known, source, GP_OP_RECV) || !gp_is_tag(tag, GP_OP_RECV)) {
         flag = flag ? flag : &found;
         return message ? PMPI_Improbe(source, tag, comm, flag, message, status)
                        : PMPI_Iprobe(source, tag, comm, flag, status);
     }
-    gp_message_t pattern = {.call = GP_CALL_Mrecv, .peer = source, .tag = tag, .comm = comm};
-    gp_comm_t *known = gp_comm_of(comm);
     MPI_Status seen = gp_engine.empty_status;
     gp_lock();
     if (flag)
@@ -112,7 +114,7 @@ int gpupath_engine_receive_matched(const gp_message_t *receive, MPI_Message *mes
     if (holder->comm->freed)
         m->comm = MPI_COMM_WORLD;
     gp_view_t view;
-    int code = gp_message_check(m, NULL, &view);
+    int code = gp_check_buffer(m, &view);
     if (code != MPI_SUCCESS)
         return code;
 

@@ -24,7 +24,7 @@ gp_arrival_t *gp_arrival_create(int rank, const gp_note_t *note)
         arrival->transfer.outcome = (gp_outcome_t){.move_ns = note->copy_ns,
                                                    .path = GP_PATH_STAGED,
                                                    .reason = GP_REASON_SMALL_MESSAGE,
-                                                   .timing = GP_TIMING_WHOLE,
+                                                   .timing = GP_TIMING_GPU_COPIES,
                                                    .link = {GP_LINK_MPI, 0}};
     } else if (note->kind == GP_NOTE_OFFER) {
         memcpy(&arrival->offer, note + 1, sizeof arrival->offer);

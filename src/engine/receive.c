@@ -87,11 +87,16 @@ void gp_receive_landed(gp_request_t *receive)
     complete(receive, bytes);
 }
 
+void gp_receive_truncated(gp_request_t *receive, size_t bytes_sent)
+{
+    gp_request_fail(receive, MPI_ERR_TRUNCATE, "rank %d sent %zu bytes to a buffer of %zu",
+                    receive->status.MPI_SOURCE, bytes_sent, receive->view.bytes);
+}
+
 static void conclude(gp_request_t *receive, gp_arrival_t *arrival, size_t bytes)
 {
     if (arrival->note.bytes > receive->view.bytes)
-        gp_request_fail(receive, MPI_ERR_TRUNCATE, "rank %d sent %zu bytes to a buffer of %zu",
-                        arrival->transfer.rank, (size_t)arrival->note.bytes, receive->view.bytes);
+        gp_receive_truncated(receive, arrival->note.bytes);
     PMPI_Status_set_elements_x(&receive->status, MPI_BYTE, (MPI_Count)bytes);
     receive->receipt.peer_memory = arrival->note.memory;
     receive->receipt.peer_gpu = arrival->note.gpu;

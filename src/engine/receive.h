@@ -10,6 +10,8 @@ bool gp_receive_target(gp_request_t *receive, void **target);
 /* Posts and lists a bound request. If its error is set afterwards, nothing was posted. */
 void gp_receive_post(gp_request_t *receive);
 
+/* Sets the error; its status must name the sender. */
+void gp_receive_truncated(gp_request_t *receive, size_t bytes_sent);
 /* MPI delivered an ordinary message, or the receive was cancelled. */
 void gp_receive_landed(gp_request_t *receive);
 /* MPI delivered a placeholder, and this is its note. Takes the arrival over. */

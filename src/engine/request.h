@@ -64,10 +64,6 @@ typedef struct gp_request {
     struct gp_request *parts[2];
 } gp_request_t;
 
-/* Checks a message's arguments and looks at its buffer, raising any error. Call without the lock.
- */
-int gp_message_check(const gp_message_t *message, gp_comm_t **comm, gp_view_t *view);
-
 gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, gp_comm_t *comm);
 void gp_request_destroy(gp_request_t *request);
 /* Gives it its buffer, and a CUDA context if that needs one. On failure its error is set. */

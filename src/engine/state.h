@@ -13,7 +13,7 @@
 typedef struct gp_engine {
     gp_settings_t settings;
     gp_node_t node;
-    int rank, ranks;
+    int rank, ranks, largest_tag;
     MPI_Comm comm; /* private; ranks as in MPI_COMM_WORLD */
     MPI_Status empty_status;
     gp_writer_t *writer;

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 typedef struct sum {
-    uint64_t messages, bytes, move_ns;
+    uint64_t messages, bytes;
+    uint64_t timed_bytes, move_ns; /* of those whose whole way was timed, and nothing else */
 } sum_t;
 
 typedef struct job {
@@ -27,7 +28,10 @@ static void add_this_rank(job_t *job)
         sum_t *sum = &job->by[total->path][total->reason];
         sum->messages += total->count;
         sum->bytes += total->bytes;
-        sum->move_ns += total->move_ns;
+        if (total->timing == GP_TIMING_WHOLE || total->timing == GP_TIMING_SHARED) {
+            sum->timed_bytes += total->bytes;
+            sum->move_ns += total->move_ns;
+        }
     }
     job->simulated = gp_cu.simulated;
     job->files = gp_writer_has_file(gp_engine.writer);
@@ -37,8 +41,8 @@ static void print_row(gp_path_t path, gp_reason_t reason, const sum_t *sum)
 {
     const gp_reason_info_t *info = gp_reason_info(reason);
     char rate[32] = "";
-    if (path != GP_PATH_HOST && sum->move_ns)
-        snprintf(rate, sizeof rate, "%.2f GB/s", (double)sum->bytes / (double)sum->move_ns);
+    if (sum->move_ns)
+        snprintf(rate, sizeof rate, "%.2f GB/s", (double)sum->timed_bytes / (double)sum->move_ns);
     gp_log("  %-6s %8" PRIu64 " message%s %10s %13s  %s%s", gp_path_name(path), sum->messages,
            sum->messages == 1 ? " " : "s", gp_size_name(sum->bytes).text, rate,
            info->fallback ? "FALLBACK: " : "", info->text);

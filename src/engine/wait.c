@@ -244,7 +244,7 @@ int gpupath_engine_request_free(MPI_Request *request)
         gp_comm_unpin(ours->comm, ours->message.comm);
     gp_lock();
     gp_request_abandon(ours);
-    gp_requests_progress(); /* a program that only sends and frees makes no other progress */
+    gp_progress(); /* a program that only sends and frees makes no other progress */
     gp_unlock();
     *request = MPI_REQUEST_NULL;
     return MPI_SUCCESS;

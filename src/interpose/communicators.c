@@ -62,3 +62,4 @@ IDUP(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made, MPI_Req
 #endif
 
 WRAP(Comm_free, (MPI_Comm * comm), (comm), gpupath_engine_comm_free(comm))
+WRAP(Comm_disconnect, (MPI_Comm * comm), (comm), gpupath_engine_comm_disconnect(comm))

@@ -16,7 +16,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_HOST_BUFFER] = PLAIN("host_buffer", "a host buffer, left to MPI"),
     [GP_REASON_EMPTY] = PLAIN("empty", "an empty message, left to MPI"),
     [GP_REASON_HOST_SENDER] =
-        PLAIN("host_sender", "MPI delivered it from the sender's host memory"),
+        PLAIN("host_sender", "it came from host memory, as an ordinary MPI message"),
     [GP_REASON_HOST_RECEIVER] = PLAIN("host_receiver", "the receive buffer is host memory"),
     [GP_REASON_SMALL_MESSAGE] =
         PLAIN("small_message", "small enough to leave without waiting for the receiver"),

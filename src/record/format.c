@@ -17,7 +17,7 @@ const char *gp_op_name(unsigned op)
 
 const char *gp_timing_name(unsigned timing)
 {
-    static const char *const names[] = {"whole", "one_hop", "shared", "includes_wait"};
+    static const char *const names[] = {"whole", "gpu_copies", "shared", "includes_wait"};
     return gp_name_in(names, GP_COUNT(names), timing);
 }
 

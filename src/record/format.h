@@ -52,7 +52,7 @@ typedef enum gp_op { GP_OP_SEND, GP_OP_RECV } gp_op_t;
 /* What move_ns covers. */
 typedef enum gp_timing {
     GP_TIMING_WHOLE,        /* the data's whole way, and no waiting */
-    GP_TIMING_ONE_HOP,      /* only this rank's copy between host and GPU */
+    GP_TIMING_GPU_COPIES,   /* only copies between host and GPU, and not MPI's part */
     GP_TIMING_SHARED,       /* a share, by bytes, of transfers that ended together */
     GP_TIMING_INCLUDES_WAIT /* moving and waiting, which could not be told apart */
 } gp_timing_t;
@@ -63,14 +63,16 @@ enum gp_receipt_flag {
     GP_FLAG_UNPOSTED = 4  /* it failed before MPI took it, so nothing matches it */
 };
 
-#define GP_CALLS(X)                                                                        \
-    X(Send)                                                                                \
-    X(Ssend)                                                                               \
-    X(Rsend)                                                                               \
-    X(Bsend)                                                                               \
-    X(Isend) X(Issend) X(Irsend) X(Ibsend) X(Recv) X(Irecv) X(Mrecv) X(Imrecv) X(Sendrecv) \
-        X(Sendrecv_replace) X(Isendrecv) X(Isendrecv_replace) X(Send_init) X(Ssend_init)   \
-            X(Rsend_init) X(Bsend_init) X(Recv_init)
+#define GP_CALLS(X)                                                                              \
+    X(Send)                                                                                      \
+    X(Ssend)                                                                                     \
+    X(Rsend)                                                                                     \
+    X(Bsend)                                                                                     \
+    X(Isend)                                                                                     \
+    X(Issend)                                                                                    \
+    X(Irsend) X(Ibsend) X(Recv) X(Irecv) X(Mrecv) X(Imrecv) X(Sendrecv) X(Sendrecv_replace)      \
+        X(Isendrecv) X(Isendrecv_replace) X(Send_init) X(Ssend_init) X(Rsend_init) X(Bsend_init) \
+            X(Recv_init)
 
 typedef enum gp_call {
 #define GP_CALL_NUMBER(name) GP_CALL_##name,

@@ -110,7 +110,30 @@ static void foreign_communicator(void)
     MPI_Comm_free(&comms[0]);
 }
 
+static int receive_in_callback(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)key, (void)value, (void)extra;
+    if (comm != WORLD && rank == 1)
+        receive_one(DEVICE, SMALL, 0, 0, comm);
+    return MPI_SUCCESS;
+}
+
+/* An inherited attribute is older than gpupath's own, so its callback runs after that has gone. */
+static void traffic_in_comm_free(void)
+{
+    int key;
+    MPI_Comm comm;
+    MPI_Comm_create_keyval(MPI_COMM_DUP_FN, receive_in_callback, &key, NULL);
+    MPI_Comm_set_attr(WORLD, key, NULL);
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_delete_attr(WORLD, key);
+    if (rank == 0)
+        send_one(DEVICE, SMALL, 1, 0, comm);
+    MPI_Comm_free(&comm);
+}
+
 const test_case_t communicator_cases[] = {
+    {"traffic-in-comm-free", traffic_in_comm_free},
     {"communicators", communicators},
     {"foreign-communicator", foreign_communicator},
     {0},

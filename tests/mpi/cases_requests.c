@@ -3,7 +3,9 @@
 
 #include "support.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { SEND, RECEIVE, NOTHING, BARRIER, INACTIVE, MIXED };
 
@@ -167,6 +169,62 @@ static void free_and_peek(void)
     release(&b);
 }
 
+/* The last case of its run: everything is still to do when MPI_Finalize begins. */
+static void freed_at_finalize(void)
+{
+    enum { MESSAGES = 1500 };
+    buffer_t b = filled(DEVICE, LARGE + MESSAGES, 0);
+    for (int i = 0; i <= MESSAGES; i++) {
+        MPI_Request request;
+        int bytes = i < MESSAGES ? 1 : LARGE;
+        if (rank == 0)
+            MPI_Isend(b.data + i, bytes, MPI_BYTE, 1, 0, WORLD, &request);
+        else
+            MPI_Irecv(b.data + i, bytes, MPI_BYTE, 0, 0, WORLD, &request);
+        MPI_Request_free(&request);
+    }
+    if (rank == 1)
+        pause_ms(200);
+    MPI_Finalize();
+    exit(0);
+}
+
+/* The receiver's answer arrives although the sender only ever sends and frees. */
+static void send_and_free_only(void)
+{
+    buffer_t b = filled(DEVICE, LARGE, 0);
+    MPI_Request request;
+    if (rank == 1) {
+        receive_one(DEVICE, LARGE, 0, 0, WORLD);
+        fclose(fopen("received", "w"));
+        return;
+    }
+    MPI_Isend(b.data, LARGE, MPI_BYTE, 1, 0, WORLD, &request);
+    for (int tries = 0; access("received", F_OK) != 0; tries++, pause_ms(1)) {
+        CHECK(tries < 20000);
+        MPI_Request_free(&request);
+        MPI_Isend(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, WORLD, &request);
+    }
+    MPI_Request_free(&request);
+}
+
+/* The empty message makes gpupath look at the truncated receive long before the program does. */
+static void error_comes_from_its_own_wait(void)
+{
+    char bytes[8] = "";
+    MPI_Request request;
+    if (rank == 0) {
+        MPI_Send(bytes, sizeof bytes, MPI_BYTE, 1, 0, WORLD);
+        MPI_Send(NULL, 0, MPI_BYTE, 1, 0, WORLD);
+        return;
+    }
+    MPI_Irecv(bytes, 1, MPI_BYTE, 0, 0, WORLD, &request);
+    MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    EQUAL(class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)), MPI_ERR_TRUNCATE);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
 /* Slices of one buffer, both ways at once. */
 static void flood_with(int messages, int bytes)
 {
@@ -212,8 +270,15 @@ static void isendrecv(void)
 }
 
 const test_case_t request_cases[] = {
-    {"wait-forms", wait_forms},       {"error-in-status", error_in_status},
-    {"persistent", persistent},       {"cancel", cancel},
-    {"free-and-peek", free_and_peek}, {"flood", flood},
-    {"isendrecv", isendrecv},         {0},
+    {"wait-forms", wait_forms},
+    {"error-in-status", error_in_status},
+    {"persistent", persistent},
+    {"cancel", cancel},
+    {"free-and-peek", free_and_peek},
+    {"flood", flood},
+    {"freed-at-finalize", freed_at_finalize},
+    {"send-and-free-only", send_and_free_only},
+    {"error-comes-from-its-own-wait", error_comes_from_its_own_wait},
+    {"isendrecv", isendrecv},
+    {0},
 };

@@ -5,7 +5,9 @@
 def on_gpu: . == "device" or . == "pool" or . == "managed";
 
 def staged($why): {path: "staged", reason_code: $why, link: (if $nodes == 1 then "SHM" else "MPI" end)};
-def through_mpi($path; $why): {path: $path, reason_code: $why, link: "MPI"};
+def through_mpi($path; $why):
+  {path: $path, reason_code: $why, link: "MPI",
+   timing: (if $path == "host" then "includes_wait" else "gpu_copies" end)};
 
 def expected($op):
   if .bytes == 0 then through_mpi("host"; "empty")

@@ -102,11 +102,13 @@ static void read_machine(const char *file)
     hwloc_topology_destroy(topology);
 }
 
-static void prepend(const char *variable, const char *folder)
+static void add_to(const char *variable, const char *item, bool first)
 {
     const char *before = getenv(variable);
     char *value;
-    if (asprintf(&value, "%s%s%s", folder, before && *before ? ":" : "", before ? before : "") < 0)
+    before = before ? before : "";
+    if (asprintf(&value, "%s%s%s", first ? item : before, *before ? ":" : "",
+                 first ? before : item) < 0)
         fail(variable, strerror(errno));
     setenv(variable, value, 1);
     free(value);
@@ -122,7 +124,7 @@ static void preload_from(const char *folder)
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
         char path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", folder, libraries[i]);
-        prepend("LD_PRELOAD", path);
+        add_to("LD_PRELOAD", path, false); /* a sanitizer must stay first */
     }
 }
 
@@ -141,11 +143,11 @@ int main(int argc, char **argv)
     setenv("HWLOC_XMLFILE", file, 1);
 
     *strrchr(here, '/') = '\0';
-    prepend("LD_LIBRARY_PATH", here);
+    add_to("LD_LIBRARY_PATH", here, true);
     preload_from(here);
     *strrchr(here, '/') = '\0';
     *strrchr(here, '/') = '\0';
-    prepend("PATH", here); /* the top of the build tree, for `gpupath` */
+    add_to("PATH", here, true); /* the top of the build tree, for `gpupath` */
 
     /* The simulated machine has more cores than the real one may. */
     static const char *const defaults[][2] = {
