@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How gpupath knows to say "simulated". */
-__attribute__((visibility("default"))) const int gpusim_stand_in = 1;
+void gpusim_stand_in(void)
+{
+}
 
 static sim_machine_t imported;
 

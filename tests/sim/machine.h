@@ -18,6 +18,9 @@ typedef struct sim_machine {
     sim_gpu_t gpus[SIM_MAX_GPUS];
 } sim_machine_t;
 
+/* That this symbol exists is how gpupath knows to say "simulated". */
+__attribute__((visibility("default"))) void gpusim_stand_in(void);
+
 void sim_machine_export(const sim_machine_t *machine);
 /* It has no GPUs outside `simulate`. */
 const sim_machine_t *sim_machine(void);
