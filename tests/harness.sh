@@ -102,6 +102,15 @@ with() { # VARIABLE=VALUE... FUNCTION [ARGUMENT...]
     "$@"
 }
 
+check_over_ucx() { # NAME FUNCTION [ARGUMENT...]
+    if "${MPIRUN%/*}/ompi_info" 2>/dev/null | grep 'pml: ucx' >/dev/null; then
+        check_both "$1" with OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any \
+            UCX_TLS=sm,self "${@:2}"
+    else
+        skip "$1" "this MPI has no UCX"
+    fi
+}
+
 on_machine() { # COMMAND...
     if [ "$target" = sim ]; then
         timeout -k 5 "$time_limit" "$simulate" "$machine" "$@"
