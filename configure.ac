@@ -21,11 +21,10 @@ AC_SUBST([WARNING_CFLAGS])
 
 GP_FIND_MPI
 GP_FIND_CUDA
-PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
+GP_FIND_HWLOC
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [gp_cmocka=yes], [gp_cmocka=no])
 AC_CHECK_PROG([gp_jq], [jq], [yes], [no])
-gp_hwloc=`$PKG_CONFIG --modversion hwloc 2>/dev/null` || gp_hwloc="from HWLOC_LIBS"
 gp_ucx=`$PKG_CONFIG --modversion ucx 2>/dev/null` || gp_ucx="not found"
 
 gp_missing=

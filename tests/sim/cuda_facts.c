@@ -36,6 +36,38 @@ static void check_rows(char *device)
     CHECK(cudaMemcpy(rows, device + BYTES - 4, 8, cudaMemcpyDeviceToHost) != cudaSuccess);
 }
 
+static void check_boxes(void)
+{
+    char in[] = "abcdefgh";
+    char out[] = "....";
+    struct cudaMemcpy3DParms up = {
+        .srcPtr = {in, 2, 2, 2}, .extent = {2, 2, 2}, .kind = cudaMemcpyDefault};
+    CUDA(cudaMalloc3D(&up.dstPtr, up.extent));
+    CUDA(cudaMemcpy3D(&up));
+    struct cudaMemcpy3DParms face = {.srcPtr = up.dstPtr,
+                                     .srcPos = {1, 0, 0},
+                                     .dstPtr = {out, 1, 1, 2},
+                                     .extent = {1, 2, 2},
+                                     .kind = cudaMemcpyDefault};
+    CUDA(cudaMemcpy3D(&face));
+    CHECK(strcmp(out, "bdfh") == 0);
+}
+
+static void check_tuning(void)
+{
+    char bus_id[32];
+    int device = -1;
+    cudaMemPool_t pool;
+    unsigned long long threshold = 1 << 30;
+    unsigned long long read = 0;
+    CUDA(cudaDeviceGetPCIBusId(bus_id, sizeof bus_id, 0));
+    CUDA(cudaDeviceGetByPCIBusId(&device, bus_id));
+    CUDA(cudaDeviceGetDefaultMemPool(&pool, device));
+    CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+    CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &read));
+    CHECK(device == 0 && read == threshold);
+}
+
 static void check_copies_are_late(void *device)
 {
     void *pinned;
@@ -65,6 +97,8 @@ int main(int argc, char **argv)
     CHECK(device == first);
     check_exports(device);
     check_rows(device);
+    check_boxes();
+    check_tuning();
     if (argc > 1 && strcmp(argv[1], "--simulator") == 0)
         check_copies_are_late(device);
 

@@ -17,6 +17,10 @@ static inline cudaError_t sim_invalid(void)
     return sim_report(CUDA_ERROR_INVALID_VALUE);
 }
 
+/* The name that a call has under --default-stream per-thread. All threads share one stream here. */
+#define PER_THREAD(name, suffix) \
+    __attribute__((visibility("default"), alias(#name))) __typeof__(name) name##_##suffix
+
 /* Evaluates a driver call in that context. */
 #define IN_CONTEXT(call) sim_report(sim_attach() == CUDA_SUCCESS ? (call) : sim_attach())
 

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static CUcontext primaries[SIM_MAX_GPUS];
@@ -69,12 +69,6 @@ cudaError_t cudaGetDevice(int *device)
     return sim_report(cuInit(0));
 }
 
-cudaError_t cudaSetDeviceFlags(unsigned flags)
-{
-    (void)flags; /* they choose how to wait, and nothing here takes time */
-    return sim_report(sim_attach());
-}
-
 cudaError_t cudaDeviceReset(void)
 {
     return INITIALISED(cuDevicePrimaryCtxReset(chosen));
@@ -88,6 +82,15 @@ cudaError_t cudaDeviceSynchronize(void)
 cudaError_t cudaDeviceGetPCIBusId(char *bus_id, int room, int device)
 {
     return INITIALISED(cuDeviceGetPCIBusId(bus_id, room, device));
+}
+
+cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *bus_id)
+{
+    char own[32];
+    for (*device = 0; cudaDeviceGetPCIBusId(own, sizeof own, *device) == cudaSuccess; ++*device)
+        if (strcasecmp(own, bus_id) == 0)
+            return cudaSuccess;
+    return sim_report(CUDA_ERROR_INVALID_DEVICE);
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
@@ -231,6 +234,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
     return IN_CONTEXT(cuStreamSynchronize(stream));
 }
 
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status)
+{
+    (void)stream; /* there are no graphs */
+    *status = cudaStreamCaptureStatusNone;
+    return sim_report(sim_attach());
+}
+
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
 {
     return IN_CONTEXT(cuStreamWaitEvent(stream, event, flags));
@@ -292,6 +302,12 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
 {
     return IN_CONTEXT(cuEventElapsedTime(milliseconds, start, end));
 }
+
+PER_THREAD(cudaStreamQuery, ptsz);
+PER_THREAD(cudaStreamSynchronize, ptsz);
+PER_THREAD(cudaStreamWaitEvent, ptsz);
+PER_THREAD(cudaEventRecord, ptsz);
+PER_THREAD(cudaLaunchHostFunc, ptsz);
 
 /* nvcc makes every program call these, even one with no kernel to register. */
 static void *no_module(void)

@@ -185,6 +185,39 @@ cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, s
     return by_rows(to, pitch, NULL, pitch, value, width, height, &stream);
 }
 
+cudaError_t cudaMalloc3D(struct cudaPitchedPtr *box, struct cudaExtent extent)
+{
+    *box = (struct cudaPitchedPtr){.xsize = extent.width, .ysize = extent.height};
+    return cudaMallocPitch(&box->ptr, &box->pitch, extent.width, extent.height * extent.depth);
+}
+
+static char *corner_of(struct cudaPitchedPtr box, struct cudaPos position, size_t slice)
+{
+    return (char *)box.ptr + ((position.z + slice) * box.ysize + position.y) * box.pitch +
+           position.x;
+}
+
+/* Linear memory only: CUDA arrays are of use to kernels alone. */
+static cudaError_t by_slices(const struct cudaMemcpy3DParms *p, const cudaStream_t *stream)
+{
+    cudaError_t error = p->srcPtr.ptr && p->dstPtr.ptr ? cudaSuccess : sim_invalid();
+    for (size_t z = 0; z < p->extent.depth && error == cudaSuccess; z++)
+        error = by_rows(corner_of(p->dstPtr, p->dstPos, z), p->dstPtr.pitch,
+                        corner_of(p->srcPtr, p->srcPos, z), p->srcPtr.pitch, 0, p->extent.width,
+                        p->extent.height, stream);
+    return error;
+}
+
+cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *parameters)
+{
+    return by_slices(parameters, NULL);
+}
+
+cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *parameters, cudaStream_t stream)
+{
+    return by_slices(parameters, &stream);
+}
+
 cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *pointer)
 {
     CUipcMemHandle made = {{0}};
@@ -205,3 +238,16 @@ cudaError_t cudaIpcCloseMemHandle(void *pointer)
 {
     return IN_CONTEXT(cuIpcCloseMemHandle(at(pointer)));
 }
+
+PER_THREAD(cudaMemcpy, ptds);
+PER_THREAD(cudaMemcpy2D, ptds);
+PER_THREAD(cudaMemcpy3D, ptds);
+PER_THREAD(cudaMemset, ptds);
+PER_THREAD(cudaMemset2D, ptds);
+PER_THREAD(cudaMemcpyAsync, ptsz);
+PER_THREAD(cudaMemcpy2DAsync, ptsz);
+PER_THREAD(cudaMemcpy3DAsync, ptsz);
+PER_THREAD(cudaMemsetAsync, ptsz);
+PER_THREAD(cudaMemset2DAsync, ptsz);
+PER_THREAD(cudaMallocAsync, ptsz);
+PER_THREAD(cudaFreeAsync, ptsz);
