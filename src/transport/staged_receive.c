@@ -187,8 +187,9 @@ static void time_ended(void)
         const inflow_t *inflow = GP_OWNER(node, inflow_t, node);
         sender_t *sender = inflow->sender;
         gp_outcome_t *outcome = &inflow->transfer->outcome;
-        outcome->move_ns = (uint64_t)((double)(now - sender->batch_began) *
-                                      (double)inflow->settled / (double)sender->batch_bytes);
+        double share = (double)inflow->settled / (double)sender->batch_bytes;
+        /* Rounded up: a few bytes beside a large message did not move in no time. */
+        outcome->move_ns = 1 + (uint64_t)((double)(now - sender->batch_began) * share);
         if (inflow->stalled || gp_staged.last_stall > inflow->first_heard)
             outcome->timing = GP_TIMING_INCLUDES_WAIT;
         else
