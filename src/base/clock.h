@@ -20,4 +20,10 @@ static inline uint64_t gp_now(void)
     return gp_clock_read(CLOCK_MONOTONIC);
 }
 
+/* For a polling loop that has nothing to do, and should not hold a core. */
+static inline void gp_nap(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+}
+
 #endif

@@ -92,7 +92,8 @@ static void drain(void)
         MPI_Request request;
         PMPI_Iallreduce(mine, job, COUNTS, MPI_UINT64_T, MPI_SUM, gp_engine.comm, &request);
         for (int done = 0; !done; PMPI_Test(&request, &done, MPI_STATUS_IGNORE))
-            gp_progress();
+            if (!gp_progress())
+                gp_nap(); /* other ranks may have hours to go */
         bool quiet = job[SENT] == job[RECEIVED] && !job[MOVING];
         if (quiet && job[SENT] == quiet_at)
             return;

@@ -1,5 +1,6 @@
 #include "engine/progress.h"
 
+#include "base/clock.h"
 #include "base/status.h"
 #include "engine/control.h"
 #include "engine/match.h"
@@ -10,10 +11,9 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <time.h>
 
 /* A pass costs as much as MPI's own, so host traffic pays for one only now and then. */
-enum { IDLE_SPINS_PER_PASS = 16, THREAD_NAP_NS = 50000 };
+enum { IDLE_SPINS_PER_PASS = 16 };
 
 typedef int hook_t(void);
 typedef int hook_call_t(hook_t *hook);
@@ -94,7 +94,7 @@ static void *progress_thread(void *unused)
         if (busy)
             sched_yield();
         else
-            nanosleep(&(struct timespec){.tv_nsec = THREAD_NAP_NS}, NULL);
+            gp_nap();
     }
     return unused;
 }

@@ -63,17 +63,13 @@ enum gp_receipt_flag {
     GP_FLAG_UNPOSTED = 4  /* it failed before MPI took it, so nothing matches it */
 };
 
-#define GP_CALLS(X)                                                                  \
-    X(Send)                                                                          \
-    X(Ssend)                                                                         \
-    X(Rsend)                                                                         \
-    X(Bsend)                                                                         \
-    X(Isend)                                                                         \
-    X(Issend)                                                                        \
-    X(Irsend)                                                                        \
-    X(Ibsend)                                                                        \
-    X(Recv) X(Irecv) X(Mrecv) X(Imrecv) X(Sendrecv) X(Sendrecv_replace) X(Isendrecv) \
-        X(Isendrecv_replace) X(Send_init) X(Ssend_init) X(Rsend_init) X(Bsend_init) X(Recv_init)
+/* clang-format off */
+#define GP_CALLS(X)                                                                      \
+    X(Send) X(Ssend) X(Rsend) X(Bsend) X(Isend) X(Issend) X(Irsend) X(Ibsend)            \
+    X(Recv) X(Irecv) X(Mrecv) X(Imrecv)                                                  \
+    X(Sendrecv) X(Sendrecv_replace) X(Isendrecv) X(Isendrecv_replace)                    \
+    X(Send_init) X(Ssend_init) X(Rsend_init) X(Bsend_init) X(Recv_init)
+/* clang-format on */
 
 typedef enum gp_call {
 #define GP_CALL_NUMBER(name) GP_CALL_##name,
