@@ -62,9 +62,12 @@ on_target() { # TARGET FUNCTION [ARGUMENT...]
     direct=nvlink
     if [ "$target" = gpu ]; then
         direct=$real_reason
-        visible=${real_visible:-0}
-        [ "$direct" = nvlink ] || visible=${visible%%,*}
-        [ "$direct$real_visible" = nvlink ] || export CUDA_VISIBLE_DEVICES=$visible
+        if [ "$direct" = same_gpu ]; then
+            first=${real_visible%%,*}
+            export CUDA_VISIBLE_DEVICES=${first:-0}
+        elif [ -n "$real_visible" ]; then
+            export CUDA_VISIBLE_DEVICES=$real_visible
+        fi
         exec 9>"$top_builddir/tests/gpu.lock"
         flock --shared 9
     fi

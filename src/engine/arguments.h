@@ -1,5 +1,5 @@
-/* Checks a call's arguments before the lock is taken, so that the program's error handler never
- * runs under it. The gp_check functions raise their own errors. */
+/* Checks a call's arguments before the lock is taken, so that these mistakes do not run the
+ * program's error handler under it. The gp_check functions raise their own errors. */
 #ifndef GP_ENGINE_ARGUMENTS_H
 #define GP_ENGINE_ARGUMENTS_H
 
