@@ -16,16 +16,21 @@ CLEANFILES =
 # What the command shares with the library. No MPI, and no CUDA header.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES = \
-	src/base/bus_id.c src/base/bus_id.h src/base/clock.h src/base/hash.h src/base/library.c \
-	src/base/library.h src/base/list.h src/base/map.c src/base/map.h src/base/node.c \
-	src/base/node.h src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h \
-	src/base/terms.c src/base/terms.h src/base/version.c \
-	src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
-	topology/discover.c topology/from_hwloc.c topology/from_nvml.c topology/sources.h \
-	topology/topo.c topology/topo.h \
-	src/plan/plan.c src/plan/plan.h src/plan/reason.c src/plan/reason.h \
+	src/base/bus_id.c src/base/bus_id.h src/base/child.c src/base/child.h src/base/clock.h \
+	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
+	src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
+	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \
+	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/version.c \
+	src/cuda/census.c src/cuda/census.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
+	topology/build.c topology/build.h topology/cards.c topology/cards.h topology/discover.c \
+	topology/from_hwloc.c topology/from_nvml.c topology/machine.c topology/machine.h topology/nics.c \
+	topology/ports.c topology/ports.h topology/sketch.c topology/sketch.h topology/topo.c \
+	topology/topo.h \
+	src/plan/estimate.c src/plan/estimate.h src/plan/plan.c src/plan/plan.h src/plan/reason.c \
+	src/plan/reason.h \
 	src/record/format.c src/record/format.h src/record/reader.c src/record/reader.h \
-	src/record/writer.c src/record/writer.h
+	src/record/writer.c src/record/writer.h \
+	src/bind/bind.c src/bind/bind.h src/bind/choose.c src/bind/launch.c
 libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
 libcore_la_LIBADD = $(HWLOC_LIBS)
 
@@ -75,13 +80,31 @@ libgpupath_mpi_la_LDFLAGS = -version-info 0:0:0 -Wl,.libs/libgpupath.so -Wl,-rpa
 	-Wl,--version-script=$(srcdir)/src/interpose/libgpupath-mpi.map
 EXTRA_libgpupath_mpi_la_DEPENDENCIES = libgpupath.la src/interpose/libgpupath-mpi.map
 
+# Reading and drawing machines, apart from the command so that the tests and the fuzzer can link it.
+noinst_LTLIBRARIES += libformats.la
+libformats_la_SOURCES = \
+	topology/formats/formats.h topology/formats/hwloc_extras.c topology/formats/hwloc_layout.c \
+	topology/formats/hwloc_layout.h topology/formats/hwloc_nvlinks.c topology/formats/hwloc_read.c \
+	topology/formats/hwloc_read.h topology/formats/hwloc_write.c topology/formats/json_in.c \
+	topology/formats/json_in.h topology/formats/json_read.c topology/formats/load.c \
+	topology/formats/nccl_read.c topology/formats/reader.c topology/formats/reader.h \
+	topology/formats/smi.h topology/formats/smi_affinity.c topology/formats/smi_read.c \
+	topology/formats/smi_scan.c topology/formats/text.c topology/formats/text.h \
+	topology/formats/xml.c topology/formats/xml.h \
+	src/cli/json.c src/cli/machine.c src/cli/machine.h src/cli/svg.c src/cli/svg.h src/cli/table.c \
+	src/cli/table.h src/cli/topo.h src/cli/topo_json.c src/cli/topo_svg.c src/cli/topo_text.c
+libformats_la_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(EXPAT_CFLAGS)
+libformats_la_LIBADD = libcore.la $(JANSSON_LIBS) $(EXPAT_LIBS)
+
 bin_PROGRAMS = gpupath
 gpupath_SOURCES = \
-	src/cli/cli.h src/cli/json.c src/cli/main.c src/cli/report.c src/cli/report.h \
-	src/cli/report_pairs.c src/cli/report_transfers.c src/cli/run.c src/cli/topo.c \
-	src/cli/topo.h src/cli/topo_json.c src/cli/topo_text.c
+	src/doctor/check_gpus.c src/doctor/check_pcie.c src/doctor/check_software.c \
+	src/doctor/checks.h src/doctor/doctor.c src/doctor/doctor.h src/doctor/gather.c \
+	src/cli/cli.h src/cli/doctor.c src/cli/explain.c src/cli/main.c src/cli/report.c \
+	src/cli/report.h src/cli/report_pairs.c src/cli/report_transfers.c src/cli/run.c \
+	src/cli/topo.c
 gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) -DGP_LIBDIR='"$(libdir)"'
-gpupath_LDADD = libcore.la $(JANSSON_LIBS)
+gpupath_LDADD = libformats.la
 
 noinst_PROGRAMS =
 if HAVE_CUDART
@@ -94,7 +117,7 @@ examples_halo_LDADD = $(MPI_LIBS) $(CUDART_LIBS)
 tidy: config.h
 	cd $(srcdir) && find src topology tests examples -name '*.c' | xargs -n 1 -P `nproc` sh -c \
 	    'clang-tidy --quiet "$$@" -- -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -I$(abs_builddir) \
-	    $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS) \
+	    $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(EXPAT_CFLAGS) $(CMOCKA_CFLAGS) \
 	    -DGP_LIBDIR=\"\" -DSIM_CUDART=\"\"' sh
 
 include tests/sim/Makefile.inc

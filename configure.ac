@@ -23,6 +23,7 @@ GP_FIND_MPI
 GP_FIND_CUDA
 GP_FIND_HWLOC
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([EXPAT], [expat >= 2.2])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [gp_cmocka=yes], [gp_cmocka=no])
 AC_CHECK_PROG([gp_jq], [jq], [yes], [no])
 gp_ucx=`$PKG_CONFIG --modversion ucx 2>/dev/null` || gp_ucx="not found"

@@ -30,7 +30,7 @@ quietly() { # LOG COMMAND...
 install_packages() {
     local missing=() need as_root=()
     local programs=(gcc:gcc make:make pkg-config:pkg-config "${MPICC:-mpicc}:libopenmpi-dev" mpirun:openmpi-bin)
-    local libraries=(hwloc:libhwloc-dev jansson:libjansson-dev)
+    local libraries=(hwloc:libhwloc-dev jansson:libjansson-dev expat:libexpat1-dev)
     if [ ! -x configure ]; then
         programs+=(autoreconf:autoconf automake:automake libtoolize:libtool)
     fi

@@ -5,10 +5,13 @@ TEST_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
 	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
 
-unit_tests = tests/unit/base tests/unit/nvml_abi tests/unit/plan tests/unit/record tests/unit/ring
+unit_tests = tests/unit/base tests/unit/formats tests/unit/nvml_abi tests/unit/plan \
+	tests/unit/record tests/unit/ring tests/unit/shares
 script_tests = tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
-	tests/command.test tests/report.test tests/topo.test
-EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data
+	tests/command.test tests/report.test tests/topo.test tests/import.test tests/explain.test \
+	tests/doctor.test tests/bind.test
+EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
+	tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict
 
 CLEANFILES += tests/gpu.lock
 
@@ -27,6 +30,12 @@ unit_libs = libcore.la $(CMOCKA_LIBS)
 tests_unit_base_SOURCES = tests/unit/base.c tests/unit/unit.h
 tests_unit_base_CPPFLAGS = $(unit_cppflags)
 tests_unit_base_LDADD = $(unit_libs)
+tests_unit_formats_SOURCES = tests/unit/formats.c tests/unit/machines.c tests/unit/machines.h \
+	tests/unit/round_trip.c tests/unit/round_trip.h
+tests_unit_formats_CPPFLAGS = $(unit_cppflags) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS)
+tests_unit_formats_LDADD = libformats.la $(CMOCKA_LIBS)
+tests_unit_shares_CPPFLAGS = $(unit_cppflags)
+tests_unit_shares_LDADD = libformats.la $(CMOCKA_LIBS)
 tests_unit_nvml_abi_CPPFLAGS = $(unit_cppflags)
 tests_unit_nvml_abi_LDADD = $(unit_libs)
 tests_unit_plan_CPPFLAGS = $(unit_cppflags)

@@ -1,35 +1,9 @@
 #include "base/status.h"
 #include "cuda/nvml.h"
-#include "topology/sources.h"
+#include "topology/build.h"
+#include "topology/cards.h"
 
 #include <stdio.h>
-
-/* Above any GPU so far. Asking for a link that is not there is a harmless error. */
-enum { MOST_LINKS = 64 };
-
-static bool read_field(const gp_nvml_t *nvml, gp_nvml_device_t device, unsigned id, unsigned link,
-                       unsigned *value)
-{
-    gp_nvml_field_t field = {.id = id, .scope = link};
-    if (nvml->fields(device, 1, &field) != GP_NVML_SUCCESS || field.result != GP_NVML_SUCCESS)
-        return false;
-    *value = field.value.number;
-    return true;
-}
-
-/* From Hopper on the field answers, and a link asleep to save power counts; before, the call. */
-static gp_answer_t link_is_up(const gp_nvml_t *nvml, gp_nvml_device_t device, unsigned link)
-{
-    unsigned state;
-    if (read_field(nvml, device, GP_NVML_FIELD_LINK_STATE, link, &state))
-        return state != GP_NVML_LINK_INACTIVE ? GP_YES : GP_NO;
-    int active;
-    int result = nvml->link_state(device, link, &active);
-    if (result == GP_NVML_SUCCESS)
-        return active ? GP_YES : GP_NO;
-    bool absent = result == GP_NVML_NOT_SUPPORTED || result == GP_NVML_INVALID_ARGUMENT;
-    return absent ? GP_NO : GP_UNKNOWN;
-}
 
 static void read_link(const gp_nvml_t *nvml, gp_nvml_device_t device, unsigned link,
                       const gp_topo_t *topo, gp_gpu_t *gpu)
@@ -52,24 +26,55 @@ static void read_link(const gp_nvml_t *nvml, gp_nvml_device_t device, unsigned l
 
     unsigned mb_per_s;
     if (gpu->nvlink_gb_per_s == 0 &&
-        (read_field(nvml, device, GP_NVML_FIELD_LINK_SPEED, link, &mb_per_s) ||
-         read_field(nvml, device, GP_NVML_FIELD_COMMON_SPEED, 0, &mb_per_s)))
+        (gp_nvml_field(nvml, device, GP_NVML_FIELD_LINK_SPEED, link, &mb_per_s) ||
+         gp_nvml_field(nvml, device, GP_NVML_FIELD_COMMON_SPEED, 0, &mb_per_s)))
         gpu->nvlink_gb_per_s = mb_per_s / 1000.0;
 }
 
-static void read_gpu(const gp_nvml_t *nvml, gp_nvml_device_t device, const gp_topo_t *topo,
-                     gp_gpu_t *gpu)
+static double c2c_gb_per_s(const gp_nvml_t *nvml, gp_nvml_device_t device)
 {
-    if (nvml->uuid(device, gpu->uuid, sizeof gpu->uuid) != GP_NVML_SUCCESS)
-        gpu->uuid[0] = '\0';
-    if (nvml->model(device, gpu->model, sizeof gpu->model) != GP_NVML_SUCCESS)
-        gpu->model[0] = '\0';
+    unsigned links = 0;
+    double total = 0;
+    gp_nvml_field(nvml, device, GP_NVML_FIELD_C2C_LINKS, 0, &links);
+    for (unsigned link = 0, up, mb_per_s; link < gp_min(links, GP_NVML_MOST_LINKS); link++)
+        if (gp_nvml_field(nvml, device, GP_NVML_FIELD_C2C_STATE, link, &up) && up &&
+            gp_nvml_field(nvml, device, GP_NVML_FIELD_C2C_SPEED, link, &mb_per_s))
+            total += mb_per_s / 1000.0;
+    return total;
+}
+
+/* An idle GPU slows its link, so what sysfs shows is not what a transfer gets. */
+static void read_pcie(const gp_nvml_t *nvml, gp_nvml_device_t device, gp_pci_t *pci)
+{
+    static const double gigatransfers[] = {0, 2.5, 5, 8, 16, 32, 64};
+    unsigned generation;
+    unsigned lanes;
+    if (nvml->pcie_generation(device, &generation) == GP_NVML_SUCCESS && generation &&
+        generation < GP_COUNT(gigatransfers) &&
+        nvml->pcie_width(device, &lanes) == GP_NVML_SUCCESS && lanes)
+        pci->gb_per_s = gp_pcie_gb_per_s(gigatransfers[generation], lanes);
+}
+
+static void read_gpu(const gp_nvml_t *nvml, gp_nvml_device_t device, gp_topo_t *topo, gp_gpu_t *gpu)
+{
+    char text[GP_NVML_TEXT_BYTES];
+    int major;
+    int minor;
+    if (nvml->uuid(device, text, sizeof text) == GP_NVML_SUCCESS)
+        gp_name_set(gpu->uuid, text);
+    if (nvml->model(device, text, sizeof text) == GP_NVML_SUCCESS)
+        gp_name_set(gpu->model, text);
+    if (nvml->capability(device, &major, &minor) == GP_NVML_SUCCESS)
+        gpu->capability = 10 * major + minor;
+    if (gpu->at.pci != GP_NONE)
+        read_pcie(nvml, device, &topo->pci[gpu->at.pci]);
+    gpu->c2c_gb_per_s = c2c_gb_per_s(nvml, device);
     gpu->nvlink_known = true;
-    for (unsigned link = 0; link < MOST_LINKS; link++) {
-        gp_answer_t up = link_is_up(nvml, device, link);
-        if (up == GP_YES)
+    for (unsigned link = 0; link < GP_NVML_MOST_LINKS; link++) {
+        gp_nvml_link_t state = gp_nvml_link(nvml, device, link);
+        if (state == GP_NVML_LINK_UP)
             read_link(nvml, device, link, topo, gpu);
-        gpu->nvlink_known &= up != GP_UNKNOWN;
+        gpu->nvlink_known &= state != GP_NVML_LINK_UNREADABLE;
     }
 }
 
@@ -84,27 +89,18 @@ static gp_answer_t peer_access(const gp_nvml_t *nvml, gp_nvml_device_t a, gp_nvm
     return reads == GP_NVML_P2P_OK && writes == GP_NVML_P2P_OK ? GP_YES : GP_NO;
 }
 
-/* NVML's indices are its own, so devices are matched by bus id. */
 static void match_devices(const gp_nvml_t *nvml, gp_topo_t *topo, gp_nvml_device_t *by_gpu)
 {
-    gp_nvml_device_t devices[GP_MAX_GPUS];
-    gp_bus_id_t bus_ids[GP_MAX_GPUS];
-    unsigned count = 0;
-    int found = 0;
-    nvml->count(&count);
-    for (unsigned i = 0; i < count && found < GP_MAX_GPUS; i++) {
-        gp_nvml_pci_t pci;
-        if (nvml->device(i, &devices[found]) != GP_NVML_SUCCESS ||
-            nvml->pci(devices[found], &pci) != GP_NVML_SUCCESS)
-            continue;
-        bus_ids[found] = gp_bus_id_parse(pci.bus_id);
-        if (bus_ids[found] != GP_BUS_ID_NONE &&
-            (gp_topo_find_gpu(topo, bus_ids[found]) != GP_NONE ||
-             gp_topo_add_gpu(topo, bus_ids[found], GP_NONE)))
-            found++;
+    gp_nvml_gpu_t found[GP_MAX_GPUS];
+    size_t count = gp_nvml_list(nvml, found, GP_COUNT(found));
+    for (size_t i = 0; i < count; i++)
+        if (gp_topo_find_gpu(topo, found[i].bus_id) == GP_NONE)
+            gp_topo_add_gpu(topo, (gp_place_t){found[i].bus_id, GP_NONE, GP_NONE});
+    for (size_t i = 0; i < count; i++) {
+        int gpu = gp_topo_find_gpu(topo, found[i].bus_id);
+        if (gpu != GP_NONE)
+            by_gpu[gpu] = found[i].device;
     }
-    for (int i = 0; i < found; i++)
-        by_gpu[gp_topo_find_gpu(topo, bus_ids[i])] = devices[i];
 }
 
 void gp_topo_read_nvml(gp_topo_t *topo)
@@ -114,6 +110,7 @@ void gp_topo_read_nvml(gp_topo_t *topo)
     topo->simulated = nvml.simulated;
     if (status != GPUPATH_OK) {
         snprintf(topo->nvml_problem, sizeof topo->nvml_problem, "%s", gp_cause());
+        gp_text_make_printable(topo->nvml_problem);
         return;
     }
     gp_nvml_device_t devices[GP_MAX_GPUS] = {0};

@@ -2,100 +2,158 @@
 #include "topology/topo.h"
 
 #include "base/status.h"
+#include "topology/cards.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 
-void gp_topo_destroy(gp_topo_t *topo)
+const char *const gp_origin_names[] = {"live", "hwloc", "nccl", "nvidia-smi"};
+const char *const gp_cpu_maker_names[] = {NULL, "intel", "amd", "power", "arm"};
+const char *const gp_pci_kind_names[] = {"host_bridge", "bridge",   "gpu",
+                                         "nic",         "nvswitch", "switch"};
+
+gp_word_t gp_device_name(const gp_topo_t *topo, int device)
 {
-    if (!topo)
-        return;
-    for (int i = 0; i < topo->numa_count; i++)
-        free(topo->numa[i].cpus);
-    free(topo->numa);
-    free(topo->nics);
-    free(topo->gpus);
-    free(topo->pci);
-    free(topo);
+    gp_word_t word = {""};
+    if (device >= topo->gpu_count)
+        snprintf(word.text, sizeof word.text, "NIC%d", device - topo->gpu_count);
+    else if (device != GP_NONE)
+        snprintf(word.text, sizeof word.text, "GPU%d", device);
+    return word;
+}
+
+int gp_device_at(const gp_topo_t *topo, int pci)
+{
+    for (int device = 0; device < gp_device_count(topo); device++)
+        if (gp_device_place(topo, device)->pci == pci)
+            return device;
+    return GP_NONE;
 }
 
 int gp_topo_find_gpu(const gp_topo_t *topo, gp_bus_id_t bus_id)
 {
-    for (int i = 0; i < topo->gpu_count; i++)
-        if (topo->gpus[i].bus_id == bus_id)
+    for (int i = 0; i < topo->gpu_count && bus_id != GP_BUS_ID_NONE; i++)
+        if (topo->gpus[i].at.bus_id == bus_id)
             return i;
     return GP_NONE;
 }
 
-int gp_topo_numa_of(const gp_topo_t *topo, int pci)
+const gp_numa_t *gp_topo_find_numa(const gp_topo_t *topo, int index)
 {
-    return pci == GP_NONE ? GP_NONE : topo->pci[pci].numa;
+    for (int i = 0; i < topo->numa_count; i++)
+        if (topo->numa[i].index == index)
+            return &topo->numa[i];
+    return NULL;
 }
 
-gp_link_class_t gp_topo_pcie_class(const gp_topo_t *topo, int pci_a, int pci_b)
+int gp_topo_common_bridge(const gp_topo_t *topo, int pci_a, int pci_b)
 {
-    if (pci_a == GP_NONE || pci_b == GP_NONE)
-        return GP_LINK_UNKNOWN;
-
     /* Parents precede children, so lifting the later one meets at the common ancestor. */
-    int at[2] = {pci_a, pci_b};
-    int steps[2] = {0, 0};
-    while (at[0] != at[1] && at[0] != GP_NONE && at[1] != GP_NONE) {
-        int later = at[1] > at[0];
-        at[later] = topo->pci[at[later]].parent;
-        steps[later]++;
+    while (pci_a != pci_b && pci_a != GP_NONE && pci_b != GP_NONE) {
+        int *later = pci_a > pci_b ? &pci_a : &pci_b;
+        *later = topo->pci[*later].parent;
     }
-    if (at[0] != at[1]) {
-        int numa = topo->pci[pci_a].numa;
-        return numa != GP_NONE && numa == topo->pci[pci_b].numa ? GP_LINK_NODE : GP_LINK_SYS;
-    }
-    if (topo->pci[at[0]].kind == GP_PCI_HOST_BRIDGE)
-        return GP_LINK_PHB;
-    /* One switch shows as two bridges: its upstream port, and a downstream port for each device. */
-    return steps[0] <= 2 && steps[1] <= 2 ? GP_LINK_PIX : GP_LINK_PXB;
+    return pci_a == pci_b ? pci_a : GP_NONE;
 }
 
-gp_link_t gp_topo_gpu_link(const gp_topo_t *topo, int gpu_a, int gpu_b)
+bool gp_topo_is_port(const gp_topo_t *topo, int pci)
 {
-    if (gpu_a == GP_NONE || gpu_b == GP_NONE)
-        return (gp_link_t){GP_LINK_UNKNOWN, 0};
-    if (gpu_a == gpu_b)
-        return (gp_link_t){GP_LINK_SAME_GPU, 0};
+    int parent = topo->pci[pci].parent;
+    return topo->pci[pci].kind == GP_PCI_BRIDGE && parent != GP_NONE &&
+           !gp_topo_is_port(topo, parent);
+}
 
+bool gp_topo_leads_to_device(const gp_topo_t *topo, int pci)
+{
+    for (int device = 0; device < gp_device_count(topo); device++)
+        if (gp_topo_common_bridge(topo, pci, gp_device_place(topo, device)->pci) == pci)
+            return true;
+    return false;
+}
+
+/* One switch shows as two bridges: its upstream port, and a downstream port for each device. */
+static int bridges_up_to(const gp_topo_t *topo, int pci, int top)
+{
+    int bridges = 0;
+    while (pci != top) {
+        pci = topo->pci[pci].parent;
+        bridges += topo->pci[pci].kind == GP_PCI_SWITCH ? 2 : 1;
+    }
+    return bridges;
+}
+
+static bool has_host_bridge(const gp_topo_t *topo, int pci)
+{
+    while (pci != GP_NONE && topo->pci[pci].kind != GP_PCI_HOST_BRIDGE)
+        pci = topo->pci[pci].parent;
+    return pci != GP_NONE;
+}
+
+gp_link_class_t gp_topo_pcie_class(const gp_topo_t *topo, int device_a, int device_b)
+{
+    if (topo->stated)
+        return topo->stated[device_a * gp_device_count(topo) + device_b];
+    const gp_place_t *a = gp_device_place(topo, device_a);
+    const gp_place_t *b = gp_device_place(topo, device_b);
+    int top = gp_topo_common_bridge(topo, a->pci, b->pci);
+    if (top != GP_NONE && topo->pci[top].kind == GP_PCI_HOST_BRIDGE)
+        return GP_LINK_PHB;
+    if (top != GP_NONE)
+        return bridges_up_to(topo, a->pci, top) <= 2 && bridges_up_to(topo, b->pci, top) <= 2
+                   ? GP_LINK_PIX
+                   : GP_LINK_PXB;
+    if (a->numa != b->numa && a->numa != GP_NONE && b->numa != GP_NONE)
+        return GP_LINK_SYS;
+    if (!has_host_bridge(topo, a->pci) || !has_host_bridge(topo, b->pci))
+        return GP_LINK_UNKNOWN;
+    bool one_node = a->numa == b->numa && (a->numa != GP_NONE || topo->numa_count <= 1);
+    return one_node ? GP_LINK_NODE : GP_LINK_SYS;
+}
+
+int gp_topo_nvlinks(const gp_topo_t *topo, int gpu_a, int gpu_b)
+{
     const gp_gpu_t *a = &topo->gpus[gpu_a];
     const gp_gpu_t *b = &topo->gpus[gpu_b];
     size_t links = gp_max(a->links_to[gpu_b], b->links_to[gpu_a]);
     if (!links)
         links = gp_min((size_t)a->switch_links, (size_t)b->switch_links);
-    if (links)
-        return (gp_link_t){GP_LINK_NVLINK, (uint8_t)links};
     bool ruled_out = (a->nvlink_known && !a->switch_links) || (b->nvlink_known && !b->switch_links);
-    return (gp_link_t){ruled_out ? gp_topo_pcie_class(topo, a->pci, b->pci) : GP_LINK_UNKNOWN, 0};
+    return links || ruled_out ? (int)links : GP_NONE;
 }
 
-static int least_used_of_nearest(const gp_topo_t *topo, int gpu, const int *users)
+int gp_topo_switch_links(const gp_topo_t *topo, int gpu)
 {
-    int best = GP_NONE;
-    gp_link_class_t best_class = GP_LINK_UNKNOWN;
-    for (int nic = 0; nic < topo->nic_count; nic++) {
-        gp_link_class_t class_ = gp_topo_pcie_class(topo, topo->gpus[gpu].pci, topo->nics[nic].pci);
-        if (class_ != GP_LINK_UNKNOWN && (best == GP_NONE || class_ < best_class ||
-                                          (class_ == best_class && users[nic] < users[best]))) {
-            best = nic;
-            best_class = class_;
-        }
+    size_t all = 0;
+    size_t most = 0;
+    for (int other = 0; other < topo->gpu_count && topo->origin == GP_ORIGIN_SMI; other++) {
+        all += topo->gpus[gpu].links_to[other];
+        most = gp_max(most, topo->gpus[gpu].links_to[other]);
     }
-    return best;
+    return all > GP_MOST_NVLINKS ? (int)most : topo->gpus[gpu].switch_links;
 }
 
-int gp_topo_nearest_nic(const gp_topo_t *topo, int gpu)
+gp_link_t gp_topo_link(const gp_topo_t *topo, int device_a, int device_b)
 {
-    int *users = gp_alloc((size_t)topo->nic_count * sizeof *users);
-    int nic = GP_NONE;
-    for (int i = 0; i <= gpu; i++) {
-        nic = least_used_of_nearest(topo, i, users);
-        if (nic != GP_NONE)
-            users[nic]++;
-    }
-    free(users);
-    return nic;
+    if (device_a == GP_NONE || device_b == GP_NONE)
+        return (gp_link_t){GP_LINK_UNKNOWN, 0};
+    if (device_a == device_b)
+        return (gp_link_t){GP_LINK_SAME_GPU, 0};
+    bool gpus = device_a < topo->gpu_count && device_b < topo->gpu_count;
+    int links = gpus ? gp_topo_nvlinks(topo, device_a, device_b) : 0;
+    if (links > 0)
+        return (gp_link_t){GP_LINK_NVLINK, (uint8_t)links};
+    if (links == GP_NONE && topo->origin == GP_ORIGIN_LIVE)
+        return (gp_link_t){GP_LINK_UNKNOWN, 0};
+    return (gp_link_t){gp_topo_pcie_class(topo, device_a, device_b), 0};
+}
+
+gp_answer_t gp_topo_peer_access(const gp_topo_t *topo, int gpu_a, int gpu_b)
+{
+    const gp_gpu_t *a = &topo->gpus[gpu_a];
+    const gp_gpu_t *b = &topo->gpus[gpu_b];
+    if (a->peer_access[gpu_b] == GP_NO || b->peer_access[gpu_a] == GP_NO)
+        return GP_NO;
+    if (a->peer_access[gpu_b] == GP_YES || b->peer_access[gpu_a] == GP_YES)
+        return GP_YES;
+    bool barred = gp_card_bars_pcie_peers(a) || gp_card_bars_pcie_peers(b);
+    return barred && gp_topo_link(topo, gpu_a, gpu_b).class_ > GP_LINK_NVLINK ? GP_NO : GP_UNKNOWN;
 }

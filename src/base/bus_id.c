@@ -22,7 +22,9 @@ gp_bus_id_t gp_bus_id_parse(const char *text)
 
 gp_word_t gp_bus_id_name(gp_bus_id_t id)
 {
-    gp_word_t word;
+    gp_word_t word = {""};
+    if (id == GP_BUS_ID_NONE)
+        return word;
     snprintf(word.text, sizeof word.text, "%04x:%02x:%02x.%x", (unsigned)(id >> 16),
              (unsigned)(id >> 8 & 0xff), (unsigned)(id >> 3 & 0x1f), (unsigned)(id & 7));
     return word;

@@ -16,7 +16,7 @@ static inline gp_bus_id_t gp_bus_id(unsigned domain, unsigned bus, unsigned devi
 
 /* Takes either case and any width of domain; GP_BUS_ID_NONE for anything else. */
 gp_bus_id_t gp_bus_id_parse(const char *text);
-/* As sysfs spells it: "0000:3b:00.0". */
+/* As sysfs spells it: "0000:3b:00.0". Empty for GP_BUS_ID_NONE. */
 gp_word_t gp_bus_id_name(gp_bus_id_t id);
 
 #endif

@@ -3,8 +3,6 @@
 #include "base/status.h"
 #include "base/terms.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,13 +28,12 @@ static const choice_t paths[] = {{"auto", GP_PATH_NONE},
                                  {"staged", GP_PATH_STAGED},
                                  {"gdr", GP_PATH_GDR},
                                  {0}};
-static const choice_t reaches[] = {{"NVL", GP_LINK_NVLINK},
-                                   {"PIX", GP_LINK_PIX},
-                                   {"PXB", GP_LINK_PXB},
-                                   {"PHB", GP_LINK_PHB},
-                                   {"NODE", GP_LINK_NODE},
-                                   {"SYS", GP_LINK_SYS},
-                                   {0}};
+static const choice_t reaches[] = {
+    {"auto", GP_LINK_UNKNOWN}, {"NVL", GP_LINK_NVLINK}, {"PIX", GP_LINK_PIX}, {"PXB", GP_LINK_PXB},
+    {"PHB", GP_LINK_PHB},      {"NODE", GP_LINK_NODE},  {"SYS", GP_LINK_SYS}, {0}};
+static const choice_t bindings[] = {{"off", GP_BIND_OFF},         {"on", GP_BIND_FIRST},
+                                    {"by-rank", GP_BIND_BY_RANK}, {"0", GP_BIND_OFF},
+                                    {"1", GP_BIND_FIRST},         {0}};
 static const choice_t modes[] = {{"auto", GP_PROGRESS_AUTO}, {"thread", GP_PROGRESS_THREAD}, {0}};
 static const choice_t switches[] = {{"on", 1}, {"off", 0}, {"1", 1}, {"0", 0}, {0}};
 
@@ -48,12 +45,16 @@ static const setting_t table[] = {
      .help = "Folder for receipts. Empty: write none."},
     {SETTING("PATH", path, CHOICE), .initial = "auto", .choices = paths,
      .help = "Path to prefer wherever it is possible."},
+    {SETTING("BIND", bind, CHOICE), .initial = "off", .choices = bindings,
+     .help = "Give each rank a GPU, and the cores, memory and NIC nearest to it."},
     {SETTING("SUMMARY", summary, CHOICE), .initial = "on", .choices = switches,
      .help = "Summary on standard error at MPI_Finalize."},
     {SETTING("RECEIPT_LIMIT", receipt_limit, SIZE), .initial = "256M", .most = UINT64_C(1) << 50,
      .help = "Room for single receipts on each rank, 64 bytes each. Totals stay exact beyond it."},
-    {SETTING("PEER_REACH", peer_reach, CHOICE), .initial = "PXB", .choices = reaches,
+    {SETTING("PEER_REACH", peer_reach, CHOICE), .initial = "auto", .choices = reaches,
      .help = "Farthest link that peer copy crosses unasked."},
+    {SETTING("GDR_REACH", gdr_reach, CHOICE), .initial = "auto", .choices = reaches,
+     .help = "Farthest that a NIC may be from its GPU for GPUDirect RDMA. NVL rules it out."},
     {SETTING("EAGER", eager, SIZE), .initial = "16K", .most = GP_EAGER_MAX,
      .help = "Largest device message that is sent without waiting for its receive."},
     {SETTING("CHUNK", chunk, SIZE), .initial = "4M", .least = 256, .most = 1 << 30,
@@ -71,6 +72,9 @@ static const setting_t table[] = {
      .help = "Seconds that MPI_Init waits for every rank to have loaded gpupath."},
     {SETTING("NODE", node, TEXT), .initial = "",
      .help = "Name of this node. Ranks that give different names share no memory."},
+    {SETTING("SYSROOT", sysroot, TEXT), .initial = "",
+     .help =
+         "Folder with the sys, proc and dev that doctor checks, and that NIC ports are read from."},
 };
 
 static void describe_values(const setting_t *s, char *text, size_t room)
@@ -85,35 +89,10 @@ static void describe_values(const setting_t *s, char *text, size_t room)
         used += (size_t)snprintf(text + used, room - used, "%s%s", used ? ", " : "", c->word);
 }
 
-/* K, M, G and T are powers of 1024, and may be followed by "B" or "iB". */
-static bool parse_number(const char *text, bool with_unit, uint64_t *value)
-{
-    static const char units[] = "KMGTP";
-    char *end;
-    if (!isdigit((unsigned char)*text))
-        return false;
-    errno = 0;
-    uint64_t number = strtoull(text, &end, 10);
-    if (errno)
-        return false;
-    unsigned shift = 0;
-    if (with_unit) {
-        end += *end == ' ';
-        const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-        if (unit) {
-            shift = 10 * (unsigned)(unit - units + 1);
-            end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
-        }
-        end += toupper((unsigned char)*end) == 'B';
-    }
-    *value = number << shift;
-    return !*end && number <= UINT64_MAX >> shift;
-}
-
 static bool parse(const setting_t *s, const char *text, uint64_t *value)
 {
     if (s->type != CHOICE)
-        return parse_number(text, s->type == SIZE, value) && *value >= s->least &&
+        return gp_number_parse(text, s->type == SIZE, value) && *value >= s->least &&
                *value <= s->most;
     for (const choice_t *c = s->choices; c->word; c++) {
         if (strcasecmp(text, c->word) == 0) {
@@ -142,6 +121,12 @@ gpupath_status_t gp_settings_load(gp_settings_t *settings)
     }
     *settings = loaded;
     return GPUPATH_OK;
+}
+
+const char *gp_settings_sysroot(void)
+{
+    const char *folder = getenv("GPUPATH_SYSROOT");
+    return folder ? folder : "";
 }
 
 void gp_settings_warn_unknown(void)

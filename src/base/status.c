@@ -63,6 +63,26 @@ void *gp_alloc(size_t bytes)
     return memory;
 }
 
+void *gp_grow(void *items, size_t count, size_t item_bytes)
+{
+    if (items && count & (count - 1)) /* the room doubles at each power of two */
+        return items;
+    size_t bytes = gp_max(2 * count, 1) * item_bytes;
+    items = realloc(items, bytes);
+    if (!items)
+        gp_die("out of memory: could not allocate %zu bytes", bytes);
+    return items;
+}
+
+void gp_text_append(char *text, size_t room, const char *format, ...)
+{
+    size_t used = strlen(text);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text + used, room - used, format, args);
+    va_end(args);
+}
+
 char *gp_text_copy(const char *text)
 {
     size_t bytes = strlen(text) + 1;

@@ -2,11 +2,24 @@
 
 #include "base/status.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 const char *gp_name_in(const char *const *names, size_t count, unsigned value)
 {
     return value < count ? names[value] : NULL;
+}
+
+int gp_name_find(const char *const *names, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (names[i] && strcmp(names[i], name) == 0)
+            return (int)i;
+    return -1;
 }
 
 const char *gp_path_name(unsigned path)
@@ -32,6 +45,42 @@ gp_word_t gp_link_name(gp_link_t link)
     else if (link.class_ < GP_COUNT(names))
         snprintf(word.text, sizeof word.text, "%s", names[link.class_]);
     return word;
+}
+
+gp_link_t gp_link_parse(const char *name)
+{
+    uint64_t links;
+    if (!strncmp(name, "NV", 2) && gp_number_parse(name + 2, false, &links) && links &&
+        links <= UINT8_MAX)
+        return (gp_link_t){GP_LINK_NVLINK, (uint8_t)links};
+    for (gp_link_t link = {GP_LINK_PIX, 0}; link.class_ <= GP_LINK_SYS; link.class_++)
+        if (strcmp(name, gp_link_name(link).text) == 0)
+            return link;
+    return (gp_link_t){GP_LINK_UNKNOWN, 0};
+}
+
+bool gp_number_parse(const char *text, bool with_unit, uint64_t *value)
+{
+    static const char units[] = "KMGTP";
+    char *end;
+    if (!isdigit((unsigned char)*text))
+        return false;
+    errno = 0;
+    uint64_t number = strtoull(text, &end, 10);
+    if (errno)
+        return false;
+    unsigned shift = 0;
+    if (with_unit) {
+        end += *end == ' ';
+        const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+        if (unit) {
+            shift = 10 * (unsigned)(unit - units + 1);
+            end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
+        }
+        end += toupper((unsigned char)*end) == 'B';
+    }
+    *value = number << shift;
+    return !*end && number <= UINT64_MAX >> shift;
 }
 
 gp_word_t gp_size_name(uint64_t bytes)

@@ -57,12 +57,18 @@ static inline bool gp_memory_on_gpu(gp_memory_t memory)
 
 /* `names[value]`, or NULL past its end. */
 const char *gp_name_in(const char *const *names, size_t count, unsigned value);
+/* The reverse; -1 if it is not there. */
+int gp_name_find(const char *const *names, size_t count, const char *name);
 
 /* NULL for what is unknown. */
 const char *gp_path_name(unsigned path);
 const char *gp_memory_name(unsigned memory);
 /* "NV4", "PIX" and so on; empty for what is unknown. */
 gp_word_t gp_link_name(gp_link_t link);
+/* NV# and the PCIe classes; unknown for anything else. */
+gp_link_t gp_link_parse(const char *name);
+/* With a unit, K, M, G and T are powers of 1024, and may be followed by "B" or "iB". */
+bool gp_number_parse(const char *text, bool with_unit, uint64_t *value);
 /* "64 MiB", "1.5 KiB", "8 B". */
 gp_word_t gp_size_name(uint64_t bytes);
 

@@ -3,19 +3,27 @@
 #define GP_CLI_CLI_H
 
 #include "base/status.h"
+#include "base/terms.h"
 
 #include <getopt.h>
 #include <jansson.h>
 #include <stdbool.h>
 
-enum { GP_EXIT_OK = 0, GP_EXIT_USAGE = 2 };
+enum { GP_EXIT_OK = 0, GP_EXIT_FAILED = 1, GP_EXIT_USAGE = 2 };
 
 /* Of the JSON output. Keys are only ever added under one number. */
 enum { GP_SCHEMA = 1 };
 
 int gp_cli_topo(int argc, char **argv);
+int gp_cli_explain(int argc, char **argv);
+int gp_cli_doctor(int argc, char **argv);
 int gp_cli_run(int argc, char **argv);
 int gp_cli_report(int argc, char **argv);
+
+#define GP_INTERPOSER "libgpupath-mpi.so.0"
+
+/* The folder of the interposer that `run` preloads; `folder` has room for PATH_MAX. */
+bool gp_cli_find_interposer(char *folder);
 
 /* The next option's `val`, or -1 at the end. It answers --help and mistakes itself, and exits.
  * With `stop_at_operand`, what follows the first operand is left alone. */
@@ -28,6 +36,7 @@ int gp_cli_misuse(const char *format, ...) GP_PRINTF(1);
 json_t *gp_json_text(const char *text);
 json_t *gp_json_index(long long number);
 json_t *gp_json_rate(double rate);
+json_t *gp_json_answer(gp_answer_t answer);
 /* Prints and frees it, indented or on one line. */
 void gp_json_print(json_t *value, bool one_line);
 

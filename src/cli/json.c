@@ -27,6 +27,11 @@ json_t *gp_json_rate(double rate)
     return rate > 0 ? json_real(rate) : json_null();
 }
 
+json_t *gp_json_answer(gp_answer_t answer)
+{
+    return answer == GP_UNKNOWN ? json_null() : json_boolean(answer == GP_YES);
+}
+
 void gp_json_print(json_t *value, bool one_line)
 {
     /* Enough digits for nanoseconds in a week, and few enough to hide binary fractions. */

@@ -20,13 +20,34 @@ static int list_settings(int argc, char **argv)
     return GP_EXIT_OK;
 }
 
+#define FROM_OPTION                                                                       \
+    "  --from FILE  read the machine from FILE, or - for standard input: the output of\n" \
+    "               `nvidia-smi topo -m`, hwloc XML, NCCL topology XML or `gpupath topo --json`\n"
+
 static const command_t commands[] = {
-    {"topo", " [--json]", "Show this machine's GPUs, NICs and the links between them.",
-     "  --json       print JSON\n", gp_cli_topo},
-    {"run", " [--out DIR] [--path NAME] -- PROGRAM [ARGUMENT...]",
+    {"topo", " [--from FILE] [--json | --svg | --hwloc-xml]",
+     "Show a machine's GPUs and NICs, the links between them, and the paths that gpupath would "
+     "take.",
+     FROM_OPTION "  --json       print JSON\n"
+                 "  --svg        draw the machine\n"
+                 "  --hwloc-xml  print XML that hwloc and the simulator read\n",
+     gp_cli_topo},
+    {"explain", " [--from FILE] SRC DST [--size BYTES] [--json]",
+     "Say which path a message would take, and why. SRC and DST are like gpu0, host or "
+     "remote:gpu3.",
+     FROM_OPTION "  --size BYTES such as 4096 or 64K (default: 1M)\n"
+                 "  --json       print JSON\n",
+     gp_cli_explain},
+    {"doctor", " [--from FILE] [--json]",
+     "Check whether each path can work, and say what to change if not.",
+     FROM_OPTION "  --json       print JSON\n", gp_cli_doctor},
+    {"run", " [--out DIR] [--path NAME] [--bind[=by-rank]] -- PROGRAM [ARGUMENT...]",
      "Run an MPI program under gpupath; put it after mpirun.",
      "  --out DIR    keep receipts in DIR (default: gpupath-receipts)\n"
-     "  --path NAME  prefer peer or staged wherever it is possible\n",
+     "  --path NAME  prefer peer or staged wherever it is possible\n"
+     "  --bind       give each rank a GPU, as its device 0, and the cores, memory and NIC nearest "
+     "to it\n"
+     "  --bind=by-rank  the same for a program that picks its own GPU by local rank\n",
      gp_cli_run},
     {"report", " DIR [--by-size | --transfers] [--json] [--run NAME]",
      "Show which path each pair of ranks used, why, and how fast it was.",

@@ -1,5 +1,6 @@
 /* gpupath run: becomes the program, with the interposer preloaded. */
 #include "base/settings.h"
+#include "bind/bind.h"
 #include "cli/cli.h"
 
 #include <errno.h>
@@ -8,13 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#define INTERPOSER "libgpupath-mpi.so.0"
-
 /* As a shell reports them. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 /* Beside this program first, so that a build tree or a moved installation uses its own library. */
-static bool find_interposer(char *folder)
+bool gp_cli_find_interposer(char *folder)
 {
     static const char *const places[] = {".libs", "../lib", "../lib64", GP_LIBDIR};
     char here[PATH_MAX] = "";
@@ -26,7 +25,7 @@ static bool find_interposer(char *folder)
         snprintf(path, sizeof path, "%s%s", places[i][0] == '/' ? "" : here, places[i]);
         if (!realpath(path, folder))
             continue;
-        snprintf(path, sizeof path, "%s/" INTERPOSER, folder);
+        snprintf(path, sizeof path, "%s/" GP_INTERPOSER, folder);
         if (access(path, R_OK) == 0)
             return true;
     }
@@ -48,17 +47,17 @@ static void append_to(const char *variable, const char *first, const char *secon
 static gpupath_status_t preload(void)
 {
     char folder[PATH_MAX];
-    if (!find_interposer(folder))
+    if (!gp_cli_find_interposer(folder))
         return gp_fail(GPUPATH_ERR_UNAVAILABLE,
-                       "cannot find " INTERPOSER " beside this program, or in %s", GP_LIBDIR);
+                       "cannot find " GP_INTERPOSER " beside this program, or in %s", GP_LIBDIR);
     if (strpbrk(folder, ":;"))
         return gp_fail(GPUPATH_ERR_INVALID,
                        "cannot preload from %s: the loader splits paths at ':' and ';'", folder);
     if (strchr(folder, ' ')) { /* LD_PRELOAD splits at spaces too; the library path does not */
         append_to("LD_LIBRARY_PATH", folder, "");
-        append_to("LD_PRELOAD", INTERPOSER, "");
+        append_to("LD_PRELOAD", GP_INTERPOSER, "");
     } else {
-        append_to("LD_PRELOAD", folder, "/" INTERPOSER);
+        append_to("LD_PRELOAD", folder, "/" GP_INTERPOSER);
     }
     return GPUPATH_OK;
 }
@@ -67,17 +66,21 @@ int gp_cli_run(int argc, char **argv)
 {
     static const struct option options[] = {{"out", required_argument, NULL, 'o'},
                                             {"path", required_argument, NULL, 'p'},
+                                            {"bind", optional_argument, NULL, 'b'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     for (int option; (option = gp_cli_option(argc, argv, options, true)) != -1;)
-        setenv(option == 'o' ? "GPUPATH_OUT" : "GPUPATH_PATH", optarg, 1);
+        setenv(option == 'o'   ? "GPUPATH_OUT"
+               : option == 'p' ? "GPUPATH_PATH"
+                               : "GPUPATH_BIND",
+               optarg ? optarg : "on", 1);
     if (optind == argc)
         return gp_cli_misuse("run needs a program");
 
     gp_settings_t settings;
     if (gp_settings_load(&settings) != GPUPATH_OK)
         return gp_cli_misuse("%s", gp_cause());
-    if (preload() != GPUPATH_OK) {
+    if (gp_bind((gp_bind_mode_t)settings.bind) != GPUPATH_OK || preload() != GPUPATH_OK) {
         gp_log("%s", gp_cause());
         return GP_EXIT_USAGE;
     }

@@ -1,90 +1,166 @@
-#include "base/status.h"
+#include "cli/table.h"
 #include "cli/topo.h"
+#include "plan/estimate.h"
 
-#include <stdio.h>
-
-static const char *plural(int count)
+static gp_word_t number_name(int number)
 {
-    return count == 1 ? "" : "s";
-}
-
-static const char *or_unknown(const char *text)
-{
-    return *text ? text : "?";
-}
-
-static gp_word_t numa_name(int numa)
-{
-    gp_word_t word = {"?"};
-    if (numa != GP_NONE)
-        snprintf(word.text, sizeof word.text, "%d", numa);
+    gp_word_t word = {""};
+    if (number != GP_NONE)
+        snprintf(word.text, sizeof word.text, "%d", number);
     return word;
 }
 
-static void print_nvlinks(const gp_topo_t *topo, const gp_gpu_t *gpu)
+static void add_rate(gp_table_t *table, double rate)
 {
+    if (rate > 0)
+        gp_table_add(table, "%.*f", rate < 100, rate);
+    else
+        gp_table_add(table, "%s", "");
+}
+
+static gp_table_t start_table(const char *const *headings, size_t count)
+{
+    gp_table_t table = {.columns = count};
+    for (size_t i = 0; i < count; i++)
+        gp_table_add(&table, "%s", headings[i]);
+    putchar('\n');
+    return table;
+}
+
+static void add_nvlinks(gp_table_t *table, const gp_topo_t *topo, const gp_gpu_t *gpu)
+{
+    char text[160] = "";
     int to_gpus = 0;
     for (int other = 0; other < topo->gpu_count; other++)
         to_gpus += gpu->links_to[other];
     const int counts[] = {to_gpus, gpu->switch_links, gpu->cpu_links};
     static const char *const ends[] = {"GPUs", "NVSwitch", "the CPU"};
-    int printed = 0;
     for (size_t i = 0; i < GP_COUNT(counts); i++)
         if (counts[i])
-            printf("%s%d to %s", printed++ ? ", " : "", counts[i], ends[i]);
-    if (!printed)
-        fputs(gpu->nvlink_known ? "none" : "?", stdout);
+            gp_text_append(text, sizeof text, "%s%d to %s", *text ? ", " : "", counts[i], ends[i]);
+    if (!*text && gpu->nvlink_known)
+        gp_text_append(text, sizeof text, "none");
     if (gpu->nvlink_gb_per_s > 0)
-        printf(", %g GB/s each", gpu->nvlink_gb_per_s);
+        gp_text_append(text, sizeof text, ", %g GB/s each", gpu->nvlink_gb_per_s);
+    gp_table_add(table, "%s", topo->origin == GP_ORIGIN_SMI ? "" : text);
 }
 
 static void print_gpus(const gp_topo_t *topo)
 {
-    printf("\n%-6s%-14s%-42s%-6s%-13s%s\n", "", "Bus id", "UUID", "NUMA", "Nearest NIC", "NVLinks");
+    static const char *const headings[] = {" ",           "Bus id",  "NUMA", "Nearest cores",
+                                           "Nearest NIC", "NVLinks", "UUID"};
+    gp_table_t table = start_table(headings, GP_COUNT(headings));
     for (int i = 0; i < topo->gpu_count; i++) {
         const gp_gpu_t *gpu = &topo->gpus[i];
-        int nic = gp_device_nearest_nic(topo, i);
-        printf("%-6s%-14s%-42s%-6s%-13s", gp_device_name(topo, i).text,
-               gp_bus_id_name(gpu->bus_id).text, or_unknown(gpu->uuid),
-               numa_name(gp_topo_numa_of(topo, gpu->pci)).text,
-               nic != GP_NONE    ? gp_device_name(topo, nic).text
-               : topo->nic_count ? "?"
-                                 : "none");
-        print_nvlinks(topo, gpu);
-        putchar('\n');
+        int nic = topo->gpus[i].nic;
+        gp_table_add(&table, "%s", gp_device_name(topo, i).text);
+        gp_table_add(&table, "%s", gp_bus_id_name(gpu->at.bus_id).text);
+        gp_table_add(&table, "%s", number_name(gpu->at.numa).text);
+        gp_table_add(&table, "%s", gp_cpus_list(&gpu->cpus).text);
+        if (nic == GP_NONE)
+            gp_table_add(&table, "%s", topo->nic_count ? "" : "none");
+        else
+            gp_table_add(&table, "NIC%d%s%s", nic, *topo->nics[nic].device ? " " : "",
+                         topo->nics[nic].device);
+        add_nvlinks(&table, topo, gpu);
+        gp_table_add(&table, "%s", gpu->uuid);
     }
+    gp_table_print(&table, true);
 }
 
-static void print_matrix(const gp_topo_t *topo)
+static gp_table_t start_matrix(const gp_topo_t *topo, const char *title, int devices,
+                               const char *last)
+{
+    gp_table_t table = {.columns = (size_t)devices + 1 + (last != NULL)};
+    gp_table_add(&table, "%s", title);
+    for (int b = 0; b < devices; b++)
+        gp_table_add(&table, "%s", gp_device_name(topo, b).text);
+    if (last)
+        gp_table_add(&table, "%s", last);
+    return table;
+}
+
+static bool is_unsure(const gp_topo_t *topo, int a, int b)
+{
+    return a < topo->gpu_count && b < topo->gpu_count && gp_topo_nvlinks(topo, a, b) == GP_NONE &&
+           gp_topo_link(topo, a, b).class_ != GP_LINK_UNKNOWN;
+}
+
+static void print_classes(const gp_topo_t *topo)
 {
     int devices = gp_device_count(topo);
-    printf("\n%5s", "");
-    for (int b = 0; b < devices; b++)
-        printf("%6s", gp_device_name(topo, b).text);
-    for (int a = 0; a < topo->gpu_count; a++) {
-        printf("\n%-5s", gp_device_name(topo, a).text);
-        for (int b = 0; b < devices; b++)
-            printf("%6s", a == b ? "X" : or_unknown(gp_link_name(gp_device_link(topo, a, b)).text));
+    bool unsure = false;
+    gp_table_t table = start_matrix(topo, "Link", devices, NULL);
+    for (int a = 0; a < devices; a++) {
+        gp_table_add(&table, "%s", gp_device_name(topo, a).text);
+        for (int b = 0; b < devices; b++) {
+            bool star = a != b && is_unsure(topo, a, b);
+            gp_table_add(&table, "%s%s", a == b ? "X" : gp_link_name(gp_topo_link(topo, a, b)).text,
+                         star ? "*" : "");
+            unsure |= star;
+        }
     }
-    puts("\n\nNV#: that many NVLinks. By PCIe: PIX one switch, PXB several, PHB a host bridge,\n"
+    putchar('\n');
+    gp_table_print(&table, false);
+    puts("NV#: that many NVLinks. By PCIe: PIX one switch, PXB several, PHB a host bridge,\n"
          "NODE two host bridges of one NUMA node, SYS between NUMA nodes.");
+    if (unsure)
+        puts("*: unless there is an NVLink, which the file does not say.");
+}
+
+static void print_rates(const gp_topo_t *topo)
+{
+    int devices = gp_device_count(topo);
+    gp_table_t table = start_matrix(topo, "GB/s", devices, NULL);
+    for (int a = 0; a < topo->gpu_count; a++) {
+        gp_table_add(&table, "%s", gp_device_name(topo, a).text);
+        for (int b = 0; b < devices; b++) {
+            if (a == b)
+                gp_table_add(&table, "-");
+            else
+                add_rate(&table, gp_estimate_peak(topo, a, b));
+        }
+    }
+    putchar('\n');
+    gp_table_print(&table, false);
+    puts("One way, on the wire, of the slowest NVLink or PCIe link between them.");
+}
+
+static void print_paths(const gp_subject_t *subject)
+{
+    const gp_topo_t *topo = subject->topo;
+    bool gdr = false;
+    gp_table_t table = start_matrix(topo, "Path", topo->gpu_count, "remote");
+    for (int a = 0; a < topo->gpu_count; a++) {
+        gp_table_add(&table, "%s", gp_device_name(topo, a).text);
+        for (int b = 0; b <= topo->gpu_count; b++) {
+            bool remote = b == topo->gpu_count;
+            gp_path_t path = gp_subject_plan(subject, a, remote ? a : b, remote).path;
+            gp_table_add(&table, "%s%s", gp_path_name(path),
+                         !remote && a != b && is_unsure(topo, a, b) ? "*" : "");
+            gdr |= path == GP_PATH_GDR;
+        }
+    }
+    putchar('\n');
+    gp_table_print(&table, false);
+    puts("For 1 MiB. Remote is the same GPU of a second such machine. `gpupath explain` says why.");
+    if (gdr)
+        puts("gdr is what the machine allows; this release stages those messages.");
 }
 
 static void print_branch(const gp_topo_t *topo, int index, int depth)
 {
+    static const char *const kinds[] = {"host bridge", "bridge", "", "", "NVSwitch", "switch"};
     const gp_pci_t *pci = &topo->pci[index];
     int device = gp_device_at(topo, index);
-    printf("%*s%s  ", 2 * depth, "", gp_bus_id_name(pci->bus_id).text);
+    const char *detail = device == GP_NONE          ? ""
+                         : device < topo->gpu_count ? topo->gpus[device].model
+                                                    : topo->nics[device - topo->gpu_count].device;
+    printf("%*s%s%s%s%s%s%s", 2 * depth, "", gp_bus_id_name(pci->bus_id).text,
+           pci->bus_id == GP_BUS_ID_NONE ? "" : "  ", kinds[pci->kind],
+           gp_device_name(topo, device).text, *detail ? " " : "", detail);
     if (pci->kind == GP_PCI_HOST_BRIDGE)
-        printf("host bridge, NUMA %s", numa_name(pci->numa).text);
-    else if (device == GP_NONE)
-        fputs(pci->kind == GP_PCI_NVSWITCH ? "NVSwitch" : "bridge", stdout);
-    else if (pci->kind == GP_PCI_NIC)
-        printf("%s %s", gp_device_name(topo, device).text,
-               topo->nics[device - topo->gpu_count].device);
-    else
-        printf("%s%s%s", gp_device_name(topo, device).text, *topo->gpus[device].model ? " " : "",
-               topo->gpus[device].model);
+        printf(", NUMA %s", pci->numa == GP_NONE ? "?" : number_name(pci->numa).text);
     if (device != GP_NONE && pci->gb_per_s > 0)
         printf(", %.1f GB/s", pci->gb_per_s);
     putchar('\n');
@@ -93,23 +169,44 @@ static void print_branch(const gp_topo_t *topo, int index, int depth)
             print_branch(topo, child, depth + 1);
 }
 
-void gp_topo_print_text(const gp_topo_t *topo)
+static void print_numa(const gp_topo_t *topo)
 {
-    printf("%d GPU%s, %d RDMA NIC%s, %d NUMA node%s%s\n", topo->gpu_count, plural(topo->gpu_count),
-           topo->nic_count, plural(topo->nic_count), topo->numa_count, plural(topo->numa_count),
-           topo->simulated ? " (simulated)" : "");
+    if (topo->numa_count)
+        putchar('\n');
+    for (int i = 0; i < topo->numa_count; i++) {
+        const gp_numa_t *numa = &topo->numa[i];
+        const char *none = topo->origin == GP_ORIGIN_NCCL ? "CPUs unknown" : "no CPUs";
+        printf("NUMA %d: %s%s", numa->index, gp_cpus_empty(&numa->cpus) ? none : "CPUs ",
+               gp_cpus_list(&numa->cpus).text);
+        if (numa->bytes)
+            printf(", %s", gp_size_name(numa->bytes).text);
+        if (numa->socket != GP_NONE)
+            printf(", socket %d", numa->socket);
+        putchar('\n');
+    }
+}
+
+void gp_topo_print_text(const gp_subject_t *subject)
+{
+    const gp_topo_t *topo = subject->topo;
+    const char *gaps[GP_MOST_GAPS];
+    char headline[128];
+    gp_topo_headline(topo, headline, sizeof headline);
+    puts(headline);
     if (*topo->nvml_problem)
         printf("NVML is not available%s (%s)\n",
                topo->gpu_count ? ", so UUIDs and NVLinks are unknown" : "", topo->nvml_problem);
+    for (int i = 0, count = gp_topo_gaps(topo, gaps); i < count; i++)
+        puts(gaps[i]);
     if (topo->gpu_count)
         print_gpus(topo);
     if (topo->gpu_count && gp_device_count(topo) > 1)
-        print_matrix(topo);
-
-    putchar('\n');
-    for (const gp_numa_t *numa = topo->numa; numa < topo->numa + topo->numa_count; numa++)
-        printf("NUMA %d: %s%s, %s\n", numa->index, *numa->cpus ? "CPUs " : "no CPUs", numa->cpus,
-               gp_size_name(numa->bytes).text);
+        print_classes(topo);
+    if (topo->gpu_count && gp_device_count(topo) > 1 && topo->origin != GP_ORIGIN_SMI)
+        print_rates(topo);
+    if (topo->gpu_count)
+        print_paths(subject);
+    print_numa(topo);
     if (topo->pci_count)
         puts("\nPCIe tree");
     for (int i = 0; i < topo->pci_count; i++)

@@ -15,6 +15,9 @@ enum {
     GP_NVML_FIELD_LINK_SPEED = 164,
     GP_NVML_FIELD_LINK_STATE = 165,
     GP_NVML_LINK_INACTIVE = 0,
+    GP_NVML_FIELD_C2C_LINKS = 170,
+    GP_NVML_FIELD_C2C_STATE = 171,
+    GP_NVML_FIELD_C2C_SPEED = 172,
 
     GP_NVML_REMOTE_GPU = 0,
     GP_NVML_REMOTE_CPU = 1,
@@ -46,21 +49,36 @@ typedef struct gp_nvml_field {
     } value;
 } gp_nvml_field_t;
 
+/* BAR1 and the GPU's own memory are both described so. */
+typedef struct gp_nvml_memory {
+    unsigned long long total, free, used;
+} gp_nvml_memory_t;
+
 /* Field, symbol, whether old drivers may lack it, parameters. Each returns an NVML status. */
-#define GP_NVML_CALLS(X)                                                                    \
-    X(init, nvmlInit_v2, false, (void))                                                     \
-    X(shutdown, nvmlShutdown, false, (void))                                                \
-    X(count, nvmlDeviceGetCount_v2, false, (unsigned *))                                    \
-    X(device, nvmlDeviceGetHandleByIndex_v2, false, (unsigned, gp_nvml_device_t *))         \
-    X(uuid, nvmlDeviceGetUUID, false, (gp_nvml_device_t, char *, unsigned))                 \
-    X(model, nvmlDeviceGetName, false, (gp_nvml_device_t, char *, unsigned))                \
-    X(pci, nvmlDeviceGetPciInfo_v3, false, (gp_nvml_device_t, gp_nvml_pci_t *))             \
-    X(fields, nvmlDeviceGetFieldValues, false, (gp_nvml_device_t, int, gp_nvml_field_t *))  \
-    X(p2p, nvmlDeviceGetP2PStatus, false, (gp_nvml_device_t, gp_nvml_device_t, int, int *)) \
-    X(link_state, nvmlDeviceGetNvLinkState, false, (gp_nvml_device_t, unsigned, int *))     \
-    X(link_remote, nvmlDeviceGetNvLinkRemotePciInfo_v2, false,                              \
-      (gp_nvml_device_t, unsigned, gp_nvml_pci_t *))                                        \
-    X(link_remote_type, nvmlDeviceGetNvLinkRemoteDeviceType, true,                          \
+#define GP_NVML_CALLS(X)                                                                          \
+    X(init, nvmlInit_v2, false, (void))                                                           \
+    X(shutdown, nvmlShutdown, false, (void))                                                      \
+    X(count, nvmlDeviceGetCount_v2, false, (unsigned *))                                          \
+    X(device, nvmlDeviceGetHandleByIndex_v2, false, (unsigned, gp_nvml_device_t *))               \
+    X(uuid, nvmlDeviceGetUUID, false, (gp_nvml_device_t, char *, unsigned))                       \
+    X(model, nvmlDeviceGetName, false, (gp_nvml_device_t, char *, unsigned))                      \
+    X(pci, nvmlDeviceGetPciInfo_v3, false, (gp_nvml_device_t, gp_nvml_pci_t *))                   \
+    X(version, nvmlSystemGetDriverVersion, false, (char *, unsigned))                             \
+    X(capability, nvmlDeviceGetCudaComputeCapability, false, (gp_nvml_device_t, int *, int *))    \
+    X(memory, nvmlDeviceGetMemoryInfo, false, (gp_nvml_device_t, gp_nvml_memory_t *))             \
+    X(bar1, nvmlDeviceGetBAR1MemoryInfo, false, (gp_nvml_device_t, gp_nvml_memory_t *))           \
+    X(mig_mode, nvmlDeviceGetMigMode, true, (gp_nvml_device_t, unsigned *, unsigned *))           \
+    X(pcie_width, nvmlDeviceGetCurrPcieLinkWidth, false, (gp_nvml_device_t, unsigned *))          \
+    X(pcie_full_width, nvmlDeviceGetMaxPcieLinkWidth, false, (gp_nvml_device_t, unsigned *))      \
+    X(pcie_generation, nvmlDeviceGetMaxPcieLinkGeneration, false, (gp_nvml_device_t, unsigned *)) \
+    X(pcie_full_generation, nvmlDeviceGetGpuMaxPcieLinkGeneration, true,                          \
+      (gp_nvml_device_t, unsigned *))                                                             \
+    X(fields, nvmlDeviceGetFieldValues, false, (gp_nvml_device_t, int, gp_nvml_field_t *))        \
+    X(p2p, nvmlDeviceGetP2PStatus, false, (gp_nvml_device_t, gp_nvml_device_t, int, int *))       \
+    X(link_state, nvmlDeviceGetNvLinkState, false, (gp_nvml_device_t, unsigned, int *))           \
+    X(link_remote, nvmlDeviceGetNvLinkRemotePciInfo_v2, false,                                    \
+      (gp_nvml_device_t, unsigned, gp_nvml_pci_t *))                                              \
+    X(link_remote_type, nvmlDeviceGetNvLinkRemoteDeviceType, true,                                \
       (gp_nvml_device_t, unsigned, int *))
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/status.h"
+#include "bind/bind.h"
 #include "engine/control.h"
 #include "engine/landing.h"
 #include "engine/match.h"
@@ -177,7 +178,8 @@ int gpupath_engine_init(int *argc, char ***argv, int required, int *provided)
 {
     if (ever_ran)
         return PMPI_Init_thread(argc, argv, required, provided); /* MPI reports the mistake */
-    if (gp_settings_load(&gp_engine.settings) != GPUPATH_OK) {
+    if (gp_settings_load(&gp_engine.settings) != GPUPATH_OK ||
+        gp_bind((gp_bind_mode_t)gp_engine.settings.bind) != GPUPATH_OK) {
         gp_log("%s", gp_cause());
         exit(2);
     }

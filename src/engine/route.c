@@ -73,6 +73,7 @@ gp_outcome_t gp_route_plan(const gp_transfer_t *transfer, gp_memory_t sender_mem
         .bytes = transfer->bytes,
         .same_node = transfer->same_node,
         .same_process = transfer->rank == gp_engine.rank,
+        .gdr_failure = GP_REASON_NO_GDR,
         .preferred = preference(offer->preferred),
         .reach = (gp_link_class_t)gp_engine.settings.peer_reach,
         .eager_limit = 0, /* the sender has decided that */

@@ -1,5 +1,37 @@
 #include "plan/plan.h"
 
+gp_plan_request_t gp_plan_request(const gp_settings_t *settings, int from_gpu, int to_gpu,
+                                  uint64_t bytes)
+{
+    return (gp_plan_request_t){
+        .from = {GP_MEMORY_DEVICE, from_gpu},
+        .to = {GP_MEMORY_DEVICE, to_gpu},
+        .bytes = bytes,
+        .same_node = true,
+        .same_device = from_gpu == to_gpu && from_gpu != GP_NONE,
+        .preferred = (gp_path_t)settings->path,
+        .reach = (gp_link_class_t)settings->peer_reach,
+        .gdr_reach = (gp_link_class_t)settings->gdr_reach,
+        .eager_limit = settings->eager,
+    };
+}
+
+/* Root complexes forward peer traffic slowly, but AMD's keep up with one pair of GPUs. */
+gp_link_class_t gp_plan_peer_reach(const gp_topo_t *topo, gp_link_class_t setting)
+{
+    if (setting != GP_LINK_UNKNOWN)
+        return setting;
+    return topo->cpu_maker == GP_CPU_AMD && topo->gpu_count <= 2 ? GP_LINK_SYS : GP_LINK_PXB;
+}
+
+/* Over C2C, any NIC of the GPU's own CPU reaches its memory at full speed. */
+gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting)
+{
+    if (setting != GP_LINK_UNKNOWN)
+        return setting;
+    return gpu->c2c_gb_per_s > 0 ? GP_LINK_NODE : GP_LINK_PXB;
+}
+
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit)
 {
     return bytes <= eager_limit && preferred != GP_PATH_PEER;
@@ -49,11 +81,12 @@ static gp_reason_t machine_against_peer(const gp_topo_t *topo, const gp_plan_req
         return GP_REASON_MIG;
     gp_answer_t access = r->peer_access;
     if (access == GP_UNKNOWN && r->from.gpu != GP_NONE && r->to.gpu != GP_NONE)
-        access = topo->gpus[r->to.gpu].peer_access[r->from.gpu];
+        access = gp_topo_peer_access(topo, r->to.gpu, r->from.gpu);
     if (access == GP_NO)
         return GP_REASON_NO_PEER_ACCESS;
-    return link.class_ > r->reach && r->preferred != GP_PATH_PEER ? GP_REASON_TOO_FAR
-                                                                  : GP_REASON_NONE;
+    return link.class_ > gp_plan_peer_reach(topo, r->reach) && r->preferred != GP_PATH_PEER
+               ? GP_REASON_TOO_FAR
+               : GP_REASON_NONE;
 }
 
 static gp_reason_t against_peer(const gp_topo_t *topo, const gp_plan_request_t *r, gp_link_t link)
@@ -66,7 +99,7 @@ static gp_reason_t against_peer(const gp_topo_t *topo, const gp_plan_request_t *
     return reason ? reason : r->peer_failure;
 }
 
-static gp_reason_t for_peer(const gp_plan_request_t *r, gp_link_t link)
+static gp_reason_t for_peer(const gp_topo_t *topo, const gp_plan_request_t *r, gp_link_t link)
 {
     switch (link.class_) {
     case GP_LINK_SAME_GPU:
@@ -76,8 +109,53 @@ static gp_reason_t for_peer(const gp_plan_request_t *r, gp_link_t link)
     case GP_LINK_UNKNOWN:
         return GP_REASON_PEER_ACCESS;
     default:
-        return link.class_ > r->reach ? GP_REASON_REQUESTED : GP_REASON_PCIE;
+        return link.class_ > gp_plan_peer_reach(topo, r->reach) ? GP_REASON_REQUESTED
+                                                                : GP_REASON_PCIE;
     }
+}
+
+static bool reads_slowly(const gp_topo_t *topo, int gpu)
+{
+    int capability = topo->gpus[gpu].capability;
+    for (int other = 0; other < topo->gpu_count; other++)
+        if (other != gpu && gp_topo_nvlinks(topo, gpu, other) != 0)
+            return false;
+    return capability && capability < 80 && topo->gpu_count > 1;
+}
+
+/* What makes gdr impossible at one end. */
+static gp_reason_t end_against_gdr(const gp_topo_t *topo, gp_plan_end_t end)
+{
+    if (end.memory == GP_MEMORY_MANAGED)
+        return GP_REASON_MANAGED_MEMORY;
+    if (end.gpu != GP_NONE && topo->gpus[end.gpu].rdma == GP_NO)
+        return GP_REASON_GPU_WITHOUT_GDR;
+    return end.gpu == GP_NONE || topo->gpus[end.gpu].nic == GP_NONE ? GP_REASON_NO_NIC
+                                                                    : GP_REASON_NONE;
+}
+
+static bool nic_is_far(const gp_topo_t *topo, const gp_plan_request_t *r, int gpu)
+{
+    int nic = gp_device_of_nic(topo, topo->gpus[gpu].nic);
+    return gp_topo_pcie_class(topo, gpu, nic) > gp_plan_gdr_reach(&topo->gpus[gpu], r->gdr_reach);
+}
+
+/* What makes a possible gdr slower than staging. */
+static gp_reason_t gdr_is_slow(const gp_topo_t *topo, const gp_plan_request_t *r)
+{
+    if (nic_is_far(topo, r, r->from.gpu) || nic_is_far(topo, r, r->to.gpu))
+        return GP_REASON_NIC_TOO_FAR;
+    return reads_slowly(topo, r->from.gpu) ? GP_REASON_SLOW_GDR_READ : GP_REASON_NONE;
+}
+
+static gp_reason_t against_gdr(const gp_topo_t *topo, const gp_plan_request_t *r)
+{
+    gp_reason_t reason = r->same_node ? GP_REASON_SAME_NODE : r->gdr_failure;
+    if (!reason)
+        reason = end_against_gdr(topo, r->from);
+    if (!reason)
+        reason = end_against_gdr(topo, r->to);
+    return reason || r->preferred == GP_PATH_GDR ? reason : gdr_is_slow(topo, r);
 }
 
 static gp_link_t link_between(const gp_topo_t *topo, const gp_plan_request_t *r)
@@ -86,7 +164,7 @@ static gp_link_t link_between(const gp_topo_t *topo, const gp_plan_request_t *r)
         return (gp_link_t){GP_LINK_UNKNOWN, 0};
     if (r->same_device)
         return (gp_link_t){GP_LINK_SAME_GPU, 0};
-    return gp_topo_gpu_link(topo, r->from.gpu, r->to.gpu);
+    return gp_topo_link(topo, r->from.gpu, r->to.gpu);
 }
 
 gp_plan_t gp_plan_choose(const gp_topo_t *topo, const gp_plan_request_t *request)
@@ -101,14 +179,24 @@ gp_plan_t gp_plan_choose(const gp_topo_t *topo, const gp_plan_request_t *request
     plan.reasons[GP_PATH_HOST] = GP_REASON_DEVICE_BUFFER;
 
     reason = must_pass_host(request);
-    plan.reasons[GP_PATH_GDR] = reason               ? reason
-                                : request->same_node ? GP_REASON_SAME_NODE
-                                                     : GP_REASON_NO_GDR;
-    if (!reason)
-        reason = against_peer(topo, request, plan.link);
-    /* Staging always works, so the reason for it is whatever stood against the faster path. */
-    plan.path = reason ? GP_PATH_STAGED : GP_PATH_PEER;
-    plan.reasons[GP_PATH_PEER] = reason ? reason : for_peer(request, plan.link);
-    plan.reasons[GP_PATH_STAGED] = reason ? reason : GP_REASON_PEER_FASTER;
+    gp_reason_t not_peer = reason ? reason : against_peer(topo, request, plan.link);
+    gp_reason_t not_gdr = reason ? reason : against_gdr(topo, request);
+    plan.reasons[GP_PATH_PEER] = not_peer;
+    plan.reasons[GP_PATH_GDR] = not_gdr;
+    if (!not_peer) {
+        plan.path = GP_PATH_PEER;
+        plan.reasons[GP_PATH_PEER] = for_peer(topo, request, plan.link);
+        plan.reasons[GP_PATH_STAGED] = GP_REASON_PEER_FASTER;
+    } else if (!not_gdr) {
+        plan.path = GP_PATH_GDR;
+        plan.reasons[GP_PATH_GDR] =
+            gdr_is_slow(topo, request) ? GP_REASON_REQUESTED : GP_REASON_NIC_NEAR;
+        plan.reasons[GP_PATH_STAGED] = GP_REASON_GDR_FASTER;
+    } else {
+        /* Staging always works, so the reason for it is whatever stood against the faster path. */
+        plan.path = GP_PATH_STAGED;
+        plan.reasons[GP_PATH_STAGED] =
+            request->same_node || not_gdr == GP_REASON_NO_GDR ? not_peer : not_gdr;
+    }
     return plan;
 }

@@ -2,9 +2,11 @@
 #ifndef GP_PLAN_PLAN_H
 #define GP_PLAN_PLAN_H
 
+#include "base/settings.h"
 #include "plan/reason.h"
 #include "topology/topo.h"
 
+/* On another node, `gpu` is the GPU of that number on a machine like this one. */
 typedef struct gp_plan_end {
     gp_memory_t memory;
     int gpu; /* index in the topology, or GP_NONE */
@@ -17,8 +19,9 @@ typedef struct gp_plan_request {
     bool same_device;         /* by UUID, which tells MIG slices of one GPU apart */
     gp_answer_t peer_access;  /* the driver's word; the topology's is used where this is unknown */
     gp_reason_t peer_failure; /* what went wrong when peer copy was tried between these two */
+    gp_reason_t gdr_failure;  /* what stands against gdr in the software, whatever the machine */
     gp_path_t preferred;
-    gp_link_class_t reach;
+    gp_link_class_t reach, gdr_reach; /* unknown: by the rules for this machine */
     uint64_t eager_limit;
 } gp_plan_request_t;
 
@@ -28,6 +31,14 @@ typedef struct gp_plan {
     /* For `path`, why it was taken; for each of the others, why it was not. */
     gp_reason_t reasons[GP_PATH_COUNT];
 } gp_plan_t;
+
+/* A request for device memory on one node, with the user's settings. */
+gp_plan_request_t gp_plan_request(const gp_settings_t *settings, int from_gpu, int to_gpu,
+                                  uint64_t bytes);
+
+/* The limits that hold where no setting names one. */
+gp_link_class_t gp_plan_peer_reach(const gp_topo_t *topo, gp_link_class_t setting);
+gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting);
 
 /* Whether a device message leaves at once, which its sender must decide alone. */
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit);

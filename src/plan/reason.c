@@ -27,9 +27,8 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_SAME_GPU] = PLAIN("same_gpu", "both buffers are on one GPU"),
     [GP_REASON_PEER_ACCESS] =
         PLAIN("peer_access", "the driver allows peer access; the link between the GPUs is unknown"),
-    [GP_REASON_OTHER_NODE] =
-        FALLBACK("other_node", "the ranks are on different nodes, and there is no gdr path",
-                 "place ranks that exchange the most on one node"),
+    [GP_REASON_OTHER_NODE] = FALLBACK("other_node", "the ranks are on different nodes",
+                                      "place ranks that exchange the most on one node"),
     [GP_REASON_TOO_FAR] =
         FALLBACK("too_far", "the GPUs have no NVLink, and are too far apart on PCIe",
                  "use nearer GPUs, or raise GPUPATH_PEER_REACH and compare"),
@@ -48,7 +47,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         FALLBACK("vmm_memory", "CUDA IPC cannot export this memory (cuMemCreate, or a mapping)",
                  "allocate send buffers with cudaMalloc"),
     [GP_REASON_MANAGED_MEMORY] =
-        FALLBACK("managed_memory", "managed memory cannot take part in a peer copy",
+        FALLBACK("managed_memory", "managed memory cannot be copied directly",
                  "allocate message buffers with cudaMalloc"),
     [GP_REASON_EXPORT_FAILED] = FALLBACK("ipc_export_failed", "cuIpcGetMemHandle failed",
                                          "check that this system supports CUDA IPC"),
@@ -67,6 +66,23 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_NO_GDR] = PLAIN("no_gdr", "this release has no GPUDirect RDMA transport"),
     [GP_REASON_DEVICE_BUFFER] = PLAIN("device_buffer", "a buffer is in GPU memory"),
     [GP_REASON_PEER_FASTER] = PLAIN("peer_faster", "a peer copy is possible, and saves a hop"),
+    [GP_REASON_NIC_NEAR] =
+        PLAIN("nic_near", "an RDMA NIC is near enough to each GPU to reach its memory"),
+    [GP_REASON_GDR_FASTER] =
+        PLAIN("gdr_faster", "GPUDirect RDMA is possible, and saves two copies"),
+    [GP_REASON_NO_NIC] = FALLBACK(
+        "no_nic", "no RDMA NIC is known to be within reach of the GPU",
+        "fit an InfiniBand or RoCE card, or load its driver, so that `gpupath topo` lists it"),
+    [GP_REASON_GPU_WITHOUT_GDR] =
+        FALLBACK("gpu_without_gdr", "the GPU or its driver does not offer GPUDirect RDMA",
+                 "use a data-centre or workstation card; GeForce and TITAN cards have none"),
+    [GP_REASON_NIC_TOO_FAR] = FALLBACK(
+        "nic_too_far", "the nearest NIC is too far from the GPU on PCIe",
+        "use a GPU that shares a PCIe switch with a NIC, or raise GPUPATH_GDR_REACH and compare"),
+    [GP_REASON_SLOW_GDR_READ] =
+        FALLBACK("slow_gdr_read",
+                 "a NIC reads slowly from a GPU before Ampere that has only PCIe to its peers",
+                 "try --path gdr and compare"),
 };
 
 const gp_reason_info_t *gp_reason_info(unsigned reason)

@@ -69,7 +69,8 @@ bool sim_gpu_is_visible(int gpu)
 
 static bool reveal(int gpu)
 {
-    if (gpu < 0 || gpu >= sim_machine()->count || sim_gpu_is_visible(gpu))
+    if (gpu < 0 || gpu >= sim_machine()->count || sim_gpu_is_visible(gpu) ||
+        sim_machine()->gpus[gpu].forbidden)
         return false;
     contexts[device_count] = (struct CUctx_st){.device = device_count, .gpu = gpu};
     device_count++;
@@ -78,8 +79,11 @@ static bool reveal(int gpu)
 
 static int gpu_named(const char *name, size_t length)
 {
-    if (isdigit((unsigned char)*name))
-        return (int)strtol(name, NULL, 10);
+    /* Numbers count only the GPUs that the process may open. */
+    long number = isdigit((unsigned char)*name) ? strtol(name, NULL, 10) : -1;
+    for (int gpu = 0; number >= 0 && gpu < sim_machine()->count; gpu++)
+        if (!sim_machine()->gpus[gpu].forbidden && number-- == 0)
+            return gpu;
     for (int gpu = 0; length && gpu < sim_machine()->count; gpu++)
         if (strncmp(sim_machine()->gpus[gpu].uuid, name, length) == 0)
             return gpu;
@@ -94,8 +98,8 @@ CUresult cuInit(unsigned flags)
     if (initialised)
         return CUDA_SUCCESS;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    for (int gpu = 0; !visible && reveal(gpu);)
-        gpu++;
+    for (int gpu = 0; !visible && gpu < sim_machine()->count; gpu++)
+        reveal(gpu);
     while (visible && reveal(gpu_named(visible, strcspn(visible, ",")))) {
         visible += strcspn(visible, ",");
         visible += *visible == ',';
@@ -106,7 +110,7 @@ CUresult cuInit(unsigned flags)
 
 CUresult cuDriverGetVersion(int *version)
 {
-    *version = CUDA_VERSION;
+    *version = sim_machine()->cuda_version ? sim_machine()->cuda_version : CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 
@@ -183,6 +187,18 @@ CUresult cuDeviceGetPCIBusId(char *bus_id, int room, CUdevice device)
     DEVICE_CALL(device);
     const char *full = gpu_of(device)->bus_id;
     snprintf(bus_id, (size_t)room, "%s", strncmp(full, "0000", 4) ? full : full + 4);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    DEVICE_CALL(device);
+    if (attribute == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED)
+        *value = !gpu_of(device)->no_rdma;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED)
+        *value = !gpu_of(device)->no_dma_buf;
+    else
+        return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
 }
 

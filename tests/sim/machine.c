@@ -46,6 +46,8 @@ static bool has_link(int gpu, int to)
 
 bool sim_peer_access(int gpu_a, int gpu_b)
 {
+    if (sim_machine()->gpus[gpu_a].no_peer_access || sim_machine()->gpus[gpu_b].no_peer_access)
+        return false;
     return has_link(gpu_a, gpu_b) ||
            (has_link(gpu_a, SIM_TO_SWITCH) && has_link(gpu_b, SIM_TO_SWITCH)) ||
            sim_machine()->gpus[gpu_a].socket == sim_machine()->gpus[gpu_b].socket;

@@ -4,16 +4,26 @@
 
 #include <stdbool.h>
 
-enum { SIM_MAX_GPUS = 32, SIM_MAX_LINKS = 36, SIM_TO_SWITCH = -1, SIM_TO_CPU = -2 };
+enum {
+    SIM_MAX_GPUS = 32,
+    SIM_PCIE_WIDTH = 16,
+    SIM_MEMORY_MIB = 81920,
+    SIM_MAX_LINKS = 36,
+    SIM_TO_SWITCH = -1,
+    SIM_TO_CPU = -2
+};
 
 typedef struct sim_gpu {
     char bus_id[24], uuid[48], model[64];
     int socket, links;
+    int links_down; /* besides those */
+    int capability, bar1_mib, pcie_width, pcie_generation, pcie_full_generation;
+    int mig, no_rdma, no_dma_buf, no_peer_access, forbidden, c2c_links;
     signed char link_to[SIM_MAX_LINKS]; /* a GPU, SIM_TO_SWITCH or SIM_TO_CPU */
 } sim_gpu_t;
 
 typedef struct sim_machine {
-    int count;
+    int count, cuda_version;
     unsigned link_mb_per_s;
     sim_gpu_t gpus[SIM_MAX_GPUS];
 } sim_machine_t;

@@ -12,6 +12,8 @@ GP_NVML_CALLS(DECLARE)
 const char *nvmlErrorString(int status);
 #pragma GCC visibility pop
 
+enum { NO_PERMISSION = 4, C2C_MB_PER_S = 45000 };
+
 static const sim_gpu_t *gpu_of(gp_nvml_device_t device)
 {
     return (const sim_gpu_t *)(void *)device;
@@ -27,9 +29,10 @@ static int link_status(const char *call, gp_nvml_device_t device, unsigned link)
     int fault = sim_fault(call);
     if (fault)
         return fault;
-    if (!gpu_of(device)->links)
+    int links = gpu_of(device)->links + gpu_of(device)->links_down;
+    if (!links)
         return GP_NVML_NOT_SUPPORTED;
-    return link < (unsigned)gpu_of(device)->links ? GP_NVML_SUCCESS : GP_NVML_INVALID_ARGUMENT;
+    return link < (unsigned)links ? GP_NVML_SUCCESS : GP_NVML_INVALID_ARGUMENT;
 }
 
 const char *nvmlErrorString(int status)
@@ -60,7 +63,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, gp_nvml_device_t *device)
     if (index >= (unsigned)machine->count)
         return GP_NVML_INVALID_ARGUMENT;
     *device = (gp_nvml_device_t)(void *)&machine->gpus[(unsigned)machine->count - 1 - index];
-    return sim_fault(__func__);
+    return gpu_of(*device)->forbidden ? NO_PERMISSION : sim_fault(__func__);
 }
 
 int nvmlDeviceGetUUID(gp_nvml_device_t device, char *uuid, unsigned room)
@@ -87,6 +90,47 @@ int nvmlDeviceGetPciInfo_v3(gp_nvml_device_t device, gp_nvml_pci_t *pci)
     return sim_fault(__func__);
 }
 
+int nvmlSystemGetDriverVersion(char *version, unsigned room)
+{
+    snprintf(version, room, "999.1");
+    return sim_fault(__func__);
+}
+
+int nvmlDeviceGetCudaComputeCapability(gp_nvml_device_t device, int *major, int *minor)
+{
+    *major = gpu_of(device)->capability / 10;
+    *minor = gpu_of(device)->capability % 10;
+    return sim_fault(__func__);
+}
+
+int nvmlDeviceGetMigMode(gp_nvml_device_t device, unsigned *current, unsigned *pending)
+{
+    *current = *pending = (unsigned)gpu_of(device)->mig;
+    return sim_fault(__func__);
+}
+
+#define MEMORY_CALL(name, mib)                                                  \
+    int name(gp_nvml_device_t device, gp_nvml_memory_t *memory)                 \
+    {                                                                           \
+        (void)device;                                                           \
+        *memory = (gp_nvml_memory_t){.total = (unsigned long long)(mib) << 20}; \
+        return sim_fault(__func__);                                             \
+    }
+MEMORY_CALL(nvmlDeviceGetMemoryInfo, SIM_MEMORY_MIB)
+MEMORY_CALL(nvmlDeviceGetBAR1MemoryInfo, gpu_of(device)->bar1_mib)
+
+#define NUMBER_CALL(name, value)                        \
+    int name(gp_nvml_device_t device, unsigned *number) \
+    {                                                   \
+        (void)device;                                   \
+        *number = (unsigned)(value);                    \
+        return sim_fault(__func__);                     \
+    }
+NUMBER_CALL(nvmlDeviceGetCurrPcieLinkWidth, gpu_of(device)->pcie_width)
+NUMBER_CALL(nvmlDeviceGetMaxPcieLinkWidth, SIM_PCIE_WIDTH)
+NUMBER_CALL(nvmlDeviceGetMaxPcieLinkGeneration, gpu_of(device)->pcie_generation)
+NUMBER_CALL(nvmlDeviceGetGpuMaxPcieLinkGeneration, gpu_of(device)->pcie_full_generation)
+
 /* Like the real one, it succeeds even if single fields fail. */
 int nvmlDeviceGetFieldValues(gp_nvml_device_t device, int count, gp_nvml_field_t *fields)
 {
@@ -96,7 +140,14 @@ int nvmlDeviceGetFieldValues(gp_nvml_device_t device, int count, gp_nvml_field_t
         field->result = speed || field->id == GP_NVML_FIELD_LINK_STATE
                             ? link_status(__func__, device, field->scope)
                             : GP_NVML_NOT_SUPPORTED;
-        field->value.wide = speed ? sim_machine()->link_mb_per_s : 1;
+        field->value.wide =
+            speed ? sim_machine()->link_mb_per_s : field->scope < (unsigned)gpu_of(device)->links;
+        if (field->id >= GP_NVML_FIELD_C2C_LINKS && field->id <= GP_NVML_FIELD_C2C_SPEED &&
+            gpu_of(device)->c2c_links) {
+            const int answers[] = {gpu_of(device)->c2c_links, 1, C2C_MB_PER_S};
+            field->result = GP_NVML_SUCCESS;
+            field->value.wide = (unsigned)answers[field->id - GP_NVML_FIELD_C2C_LINKS];
+        }
     }
     return GP_NVML_SUCCESS;
 }
@@ -110,7 +161,7 @@ int nvmlDeviceGetP2PStatus(gp_nvml_device_t a, gp_nvml_device_t b, int capabilit
 
 int nvmlDeviceGetNvLinkState(gp_nvml_device_t device, unsigned link, int *active)
 {
-    *active = 1;
+    *active = link < (unsigned)gpu_of(device)->links;
     return link_status(__func__, device, link);
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <hwloc.h>
 #include <limits.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,14 @@ static void add_gpu(hwloc_topology_t topology, hwloc_obj_t device)
     if (machine.count == SIM_MAX_GPUS)
         fail("the machine", "has too many GPUs");
     sim_gpu_t *gpu = &machine.gpus[machine.count];
+    int generation = pci->linkspeed > 40                          ? 5
+                     : pci->linkspeed > 20 || pci->linkspeed <= 0 ? 4
+                                                                  : 3; /* of 16 lanes */
+    *gpu = (sim_gpu_t){.capability = 90,
+                       .bar1_mib = 131072,
+                       .pcie_width = SIM_PCIE_WIDTH,
+                       .pcie_generation = generation,
+                       .pcie_full_generation = generation};
     devices[machine.count++] = device;
     snprintf(gpu->bus_id, sizeof gpu->bus_id, "%08X:%02X:%02X.%X", pci->domain, pci->bus, pci->dev,
              pci->func);
@@ -102,6 +111,52 @@ static void read_machine(const char *file)
     hwloc_topology_destroy(topology);
 }
 
+static void set_trait(sim_gpu_t *gpu, const char *name, const char *value)
+{
+#define TRAIT(field)                       \
+    {                                      \
+#field, offsetof(sim_gpu_t, field) \
+    }
+    static const struct {
+        const char *name;
+        size_t offset;
+    } traits[] = {TRAIT(links_down),      TRAIT(capability), TRAIT(bar1_mib), TRAIT(pcie_width),
+                  TRAIT(pcie_generation), TRAIT(mig),        TRAIT(no_rdma),  TRAIT(no_dma_buf),
+                  TRAIT(no_peer_access),  TRAIT(forbidden),  TRAIT(c2c_links)};
+    int number = (int)strtol(value, NULL, 10);
+    if (strcmp(name, "model") == 0) {
+        snprintf(gpu->model, sizeof gpu->model, "%s", value);
+        return;
+    }
+    if (strcmp(name, "links_down") == 0)
+        gpu->links -= number = number < gpu->links ? number : gpu->links;
+    for (size_t i = 0; i < sizeof traits / sizeof *traits; i++) {
+        if (strcmp(name, traits[i].name) == 0) {
+            memcpy((char *)gpu + traits[i].offset, &number, sizeof number);
+            return;
+        }
+    }
+    fail(name, "GPUSIM_GPUS has no such trait");
+}
+
+/* GPUSIM_GPUS is "[GPU:]TRAIT=VALUE,...", for one GPU or for all. */
+static void apply_traits(void)
+{
+    const char *version = getenv("GPUSIM_CUDA_VERSION");
+    const char *given = getenv("GPUSIM_GPUS");
+    char rules[1024];
+    char *rest = rules;
+    machine.cuda_version = version ? (int)strtol(version, NULL, 10) : 0;
+    snprintf(rules, sizeof rules, "%s", given ? given : "");
+    for (char *rule; (rule = strsep(&rest, ",")) && *rule;) {
+        char *name = strsep(&rule, "=");
+        char *colon = strchr(name, ':');
+        for (int gpu = 0; gpu < machine.count; gpu++)
+            if (!colon || strtol(name, NULL, 10) == gpu)
+                set_trait(&machine.gpus[gpu], colon ? colon + 1 : name, rule ? rule : "1");
+    }
+}
+
 static void add_to(const char *variable, const char *item, bool first)
 {
     const char *before = getenv(variable);
@@ -139,6 +194,7 @@ int main(int argc, char **argv)
     if (!realpath("/proc/self/exe", here))
         fail("/proc/self/exe", strerror(errno));
     read_machine(file);
+    apply_traits();
     sim_machine_export(&machine);
     setenv("HWLOC_XMLFILE", file, 1);
 

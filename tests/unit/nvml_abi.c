@@ -19,6 +19,16 @@ TEST(declarations_match_nvml_h)
         {GP_NVML_FIELD_LINK_SPEED, NVML_FI_DEV_NVLINK_GET_SPEED},
         {GP_NVML_FIELD_LINK_STATE, NVML_FI_DEV_NVLINK_GET_STATE},
         {GP_NVML_LINK_INACTIVE, NVML_FEATURE_DISABLED},
+#ifdef NVML_FI_DEV_C2C_LINK_COUNT
+        {GP_NVML_FIELD_C2C_LINKS, NVML_FI_DEV_C2C_LINK_COUNT},
+        {GP_NVML_FIELD_C2C_STATE, NVML_FI_DEV_C2C_LINK_GET_STATUS},
+        {GP_NVML_FIELD_C2C_SPEED, NVML_FI_DEV_C2C_LINK_GET_MAX_BW},
+#endif
+        {sizeof(gp_nvml_memory_t), sizeof(nvmlMemory_t)},
+        {sizeof(gp_nvml_memory_t), sizeof(nvmlBAR1Memory_t)},
+        {offsetof(gp_nvml_memory_t, total), offsetof(nvmlMemory_t, total)},
+        {offsetof(gp_nvml_memory_t, total), offsetof(nvmlBAR1Memory_t, bar1Total)},
+        {offsetof(gp_nvml_pci_t, device_id), offsetof(nvmlPciInfo_t, pciDeviceId)},
         {GP_NVML_REMOTE_GPU, NVML_NVLINK_DEVICE_TYPE_GPU},
         {GP_NVML_REMOTE_CPU, NVML_NVLINK_DEVICE_TYPE_IBMNPU},
         {GP_NVML_REMOTE_SWITCH, NVML_NVLINK_DEVICE_TYPE_SWITCH},

@@ -9,11 +9,12 @@
 static gp_pci_t pci[] = {
     {GP_PCI_HOST_BRIDGE, 0, GP_NONE, 0, 0}, {GP_PCI_GPU, 1, 0, 0, 0}, {GP_PCI_GPU, 2, 0, 0, 0},
     {GP_PCI_HOST_BRIDGE, 3, GP_NONE, 1, 0}, {GP_PCI_GPU, 4, 3, 1, 0}, {GP_PCI_GPU, 5, 3, 1, 0}};
-static gp_gpu_t gpus[] = {{.pci = 1, .nvlink_known = true, .links_to = {[1] = 2}},
-                          {.pci = 2, .nvlink_known = true, .links_to = {[0] = 2}},
-                          {.pci = 4, .nvlink_known = true, .peer_access = {[1] = GP_NO}},
-                          {.pci = 5},
-                          {.pci = GP_NONE}};
+static gp_gpu_t gpus[] = {
+    {.at = {1, 1, 0}, .nic = GP_NONE, .nvlink_known = true, .links_to = {[1] = 2}},
+    {.at = {2, 2, 0}, .nic = GP_NONE, .nvlink_known = true, .links_to = {[0] = 2}},
+    {.at = {4, 4, 1}, .nic = GP_NONE, .nvlink_known = true, .peer_access = {[1] = GP_NO}},
+    {.at = {5, 5, 1}, .nic = GP_NONE},
+    {.at = {6, GP_NONE, GP_NONE}, .nic = GP_NONE}};
 static const gp_topo_t topo = {
     .pci = pci, .pci_count = GP_COUNT(pci), .gpus = gpus, .gpu_count = GP_COUNT(gpus)};
 
@@ -24,7 +25,7 @@ static gp_plan_request_t between(int from, int to)
                                .bytes = 1 << 20,
                                .same_node = true,
                                .same_device = from == to,
-                               .reach = GP_LINK_PXB,
+                               .gdr_failure = GP_REASON_NO_GDR,
                                .eager_limit = 1024};
 }
 
@@ -54,6 +55,7 @@ TEST(the_machine_decides)
     PLANS(0, 1, r.peer_access = GP_NO, "staged", "no_peer_access");
     PLANS(0, 0, r.same_device = false, "staged", "mig");
     PLANS(0, 1, r.same_node = false, "staged", "other_node");
+    PLANS(0, 1, (r.same_node = false, r.gdr_failure = GP_REASON_NONE), "staged", "no_nic");
     PLANS(0, 1, r.same_process = true, "staged", "same_process");
     PLANS(0, 1, r.peer_failure = GP_REASON_OPEN_FAILED, "staged", "ipc_open_failed");
 }
@@ -128,7 +130,13 @@ TEST(released_reasons_keep_their_numbers)
                                            "same_node",
                                            "no_gdr",
                                            "device_buffer",
-                                           "peer_faster"};
+                                           "peer_faster",
+                                           "nic_near",
+                                           "gdr_faster",
+                                           "no_nic",
+                                           "gpu_without_gdr",
+                                           "nic_too_far",
+                                           "slow_gdr_read"};
     for (unsigned i = 0; i < GP_COUNT(released); i++)
         assert_string_equal(code_of(i), released[i]);
     for (unsigned i = 0; i < GP_REASON_COUNT; i++)

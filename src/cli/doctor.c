@@ -1,0 +1,123 @@
+/* gpupath doctor */
+#include "doctor/doctor.h"
+
+#include "cli/cli.h"
+#include "cli/machine.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#define NO_TRANSPORT "this release has no gdr transport, and stages between nodes"
+
+static const char *const verdicts[] = {"ok", "unknown", "warning", "problem"};
+static const gp_path_t paths[] = {GP_PATH_PEER, GP_PATH_GDR, GP_PATH_STAGED};
+
+typedef struct result {
+    const gp_patient_t *patient;
+    gp_finding_t findings[GP_MOST_FINDINGS];
+    int count;
+} result_t;
+
+static json_t *describe_finding(const gp_finding_t *finding)
+{
+    json_t *affected = json_array();
+    for (size_t i = 0; i < GP_COUNT(paths); i++)
+        if (finding->paths & 1U << paths[i])
+            json_array_append_new(affected, json_string(gp_path_name(paths[i])));
+    return json_pack("{ss ss so ss so}", "check", finding->check, "status",
+                     verdicts[finding->verdict], "paths", affected, "detail", finding->detail,
+                     "fix", gp_json_text(finding->fix));
+}
+
+static void print_json(const result_t *result)
+{
+    json_t *answers = json_array();
+    json_t *checks = json_array();
+    for (size_t i = 0; i < GP_COUNT(paths); i++) {
+        const gp_finding_t *cause;
+        gp_answer_t works = gp_doctor_path_works(result->findings, result->count, paths[i], &cause);
+        json_array_append_new(
+            answers,
+            json_pack("{ss so so so}", "path", gp_path_name(paths[i]), "works",
+                      gp_json_answer(works), "check", gp_json_text(cause ? cause->check : NULL),
+                      "note", gp_json_text(paths[i] == GP_PATH_GDR ? NO_TRANSPORT : NULL)));
+    }
+    for (int i = 0; i < result->count; i++)
+        json_array_append_new(checks, describe_finding(&result->findings[i]));
+    gp_json_print(json_pack("{si sb sb so so}", "schema", GP_SCHEMA, "simulated",
+                            result->patient->topo->simulated, "from_file", !result->patient->live,
+                            "paths", answers, "checks", checks),
+                  false);
+}
+
+static void print_path(const result_t *result, gp_path_t path)
+{
+    const gp_finding_t *cause;
+    gp_answer_t works = gp_doctor_path_works(result->findings, result->count, path, &cause);
+    printf("%-7s %s", gp_path_name(path),
+           works == GP_YES  ? "can work"
+           : works == GP_NO ? "cannot work"
+                            : "unknown");
+    if (cause) {
+        printf(": %s", cause->detail);
+    } else {
+        const char *separator = ", but see ";
+        for (const gp_finding_t *finding = result->findings;
+             finding < result->findings + result->count; finding++) {
+            if (finding->paths & 1U << path && finding->verdict >= GP_VERDICT_WARNING) {
+                printf("%s%s", separator, finding->check);
+                separator = ", ";
+            }
+        }
+    }
+    puts(path == GP_PATH_GDR && works != GP_NO ? " (" NO_TRANSPORT ")" : "");
+}
+
+static void print_text(const result_t *result)
+{
+    char headline[128];
+    gp_topo_headline(result->patient->topo, headline, sizeof headline);
+    printf("%s%s\n\n", headline,
+           result->patient->live ? "" : ". What the file does not say is assumed to be in order.");
+    for (size_t i = 0; i < GP_COUNT(paths); i++)
+        print_path(result, paths[i]);
+    putchar('\n');
+    for (const gp_finding_t *finding = result->findings; finding < result->findings + result->count;
+         finding++) {
+        printf("%-8s %-13s %s\n", verdicts[finding->verdict], finding->check, finding->detail);
+        if (finding->fix)
+            printf("%-22s Fix: %s.\n", "", finding->fix);
+    }
+}
+
+int gp_cli_doctor(int argc, char **argv)
+{
+    static const struct option options[] = {{"from", required_argument, NULL, 'f'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    const char *file = NULL;
+    bool json = false;
+    for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
+        file = option == 'f' ? optarg : file;
+        json |= option == 'j';
+    }
+    if (optind < argc)
+        return gp_cli_misuse("doctor takes no \"%s\"; a file goes after --from", argv[optind]);
+
+    gp_subject_t subject = gp_subject_open(file);
+    char interposer[2 * PATH_MAX];
+    bool found = gp_cli_find_interposer(interposer);
+    if (found)
+        gp_text_append(interposer, sizeof interposer, "/" GP_INTERPOSER);
+    gp_patient_t patient = {subject.topo, &subject.settings, found ? interposer : NULL,
+                            .live = !file};
+    result_t result = {.patient = &patient};
+    result.count = gp_doctor_examine(&patient, result.findings);
+    (json ? print_json : print_text)(&result);
+    gp_topo_destroy(subject.topo);
+    for (int i = 0; i < result.count; i++)
+        if (result.findings[i].verdict == GP_VERDICT_PROBLEM)
+            return GP_EXIT_FAILED;
+    return GP_EXIT_OK;
+}

@@ -1,0 +1,235 @@
+/* The GPUs: whether they can be seen, and what they can do. */
+#include "doctor/checks.h"
+#include "plan/plan.h"
+#include "topology/cards.h"
+
+#include <stdlib.h>
+
+static int ordinal_of(const gp_patient_t *patient, int gpu)
+{
+    for (int i = 0; i < patient->census.count; i++)
+        if (patient->census.gpus[i].bus_id == patient->topo->gpus[gpu].at.bus_id)
+            return i;
+    return GP_NONE;
+}
+
+void gp_check_gpus(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    const gp_topo_t *topo = patient->topo;
+    const gp_census_t *census = &patient->census;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    gp_names_t by_variable = {0};
+    gp_names_t by_system = {0};
+    if (!topo->gpu_count && !census->count) {
+        finding->blocks = true;
+        gp_report(finding, GP_VERDICT_PROBLEM,
+                  "run this on a GPU node, inside a job that was granted GPUs",
+                  "there is no NVIDIA GPU");
+        return;
+    }
+    if (patient->live &&
+        (!census->loaded || (census->error && census->error != GP_CENSUS_NO_DEVICE))) {
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
+                  "%d on the bus, but the driver cannot say which it would show", topo->gpu_count);
+        return;
+    }
+    for (int gpu = 0; gpu < topo->gpu_count && patient->live; gpu++)
+        if (ordinal_of(patient, gpu) == GP_NONE)
+            gp_names_add(visible && (patient->health[gpu].readable || *topo->nvml_problem)
+                             ? &by_variable
+                             : &by_system,
+                         "GPU%d", gpu);
+    finding->blocks = patient->live && !census->count;
+    gp_verdict_t verdict = finding->blocks ? GP_VERDICT_PROBLEM : GP_VERDICT_WARNING;
+    if (by_variable.count)
+        gp_report(finding, verdict,
+                  "peer copy needs each rank to see its peers' GPUs: list them all, and let "
+                  "`gpupath run --bind` choose",
+                  "CUDA_VISIBLE_DEVICES=%.80s hides %s", visible, by_variable.text);
+    if (by_system.count)
+        gp_report(finding, verdict,
+                  "if other ranks of the job use those, ask for GPUs by node (--gpus-per-node), "
+                  "not by task",
+                  "the scheduler or container hides %s", by_system.text);
+    gp_report_well(finding, "%d%s", topo->gpu_count,
+                   patient->live ? ", and CUDA shows each" : " in the file");
+}
+
+void gp_check_mig(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    gp_names_t sliced = {0};
+    int known = 0;
+    for (int gpu = 0; gpu < patient->topo->gpu_count; gpu++) {
+        known += patient->health[gpu].mig != GP_UNKNOWN;
+        if (patient->health[gpu].mig == GP_YES)
+            gp_names_add(&sliced, "GPU%d", gpu);
+    }
+    finding->blocks = sliced.count && sliced.count == known;
+    if (sliced.count)
+        gp_report(finding, GP_VERDICT_WARNING,
+                  "use whole GPUs; an administrator turns MIG off with `nvidia-smi -mig 0`",
+                  "MIG is on for %s, and slices have no peer access", sliced.text);
+    else if (!known)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "NVML does not say");
+    gp_report_well(finding, "off");
+}
+
+typedef struct pairs {
+    int all, unsure;
+    gp_names_t broken, geforce, refused, far;
+} pairs_t;
+
+static void sort_pair(const gp_patient_t *patient, int a, int b, pairs_t *pairs)
+{
+    const gp_topo_t *topo = patient->topo;
+    gp_plan_request_t request = gp_plan_request(patient->settings, a, b, UINT64_C(1) << 30);
+    request.preferred = GP_PATH_NONE;
+    gp_plan_t plan = gp_plan_choose(topo, &request);
+    gp_reason_t reason = plan.reasons[GP_PATH_PEER];
+    bool geforce = gp_card_is_geforce(&topo->gpus[a]) || gp_card_is_geforce(&topo->gpus[b]);
+    bool nvlink = plan.link.class_ == GP_LINK_NVLINK;
+    pairs->all++;
+    if (reason == GP_REASON_NO_PEER_ACCESS)
+        gp_names_add(nvlink    ? &pairs->broken
+                     : geforce ? &pairs->geforce
+                               : &pairs->refused,
+                     "GPU%d-GPU%d", a, b);
+    else if (gp_topo_nvlinks(topo, a, b) == GP_NONE &&
+             (reason == GP_REASON_TOO_FAR || gp_topo_peer_access(topo, a, b) == GP_UNKNOWN))
+        pairs->unsure++;
+    else if (reason == GP_REASON_TOO_FAR)
+        gp_names_add(&pairs->far, "GPU%d-GPU%d", a, b);
+}
+
+void gp_check_peer_access(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    const gp_topo_t *topo = patient->topo;
+    pairs_t pairs = {0};
+    /* GPUs that NVML may not read are another job's. */
+    bool all = !patient->live || *topo->nvml_problem;
+    for (int a = 0; a < topo->gpu_count; a++)
+        for (int b = a + 1; b < topo->gpu_count; b++)
+            if (all || (patient->health[a].readable && patient->health[b].readable))
+                sort_pair(patient, a, b, &pairs);
+    if (pairs.broken.count)
+        gp_report(
+            finding, GP_VERDICT_PROBLEM,
+            "check that nvidia-fabricmanager runs, and look for Xid errors in the kernel's log",
+            "NVLink joins %s, yet the driver allows no peer access", pairs.broken.text);
+    if (pairs.geforce.count)
+        gp_report(
+            finding, GP_VERDICT_WARNING,
+            "fit an NVLink bridge if the cards take one, or use data-centre or workstation cards",
+            "GeForce cards have no peer access over PCIe: %s", pairs.geforce.text);
+    if (pairs.refused.count)
+        gp_report(finding, GP_VERDICT_WARNING,
+                  "give the ranks that exchange the most GPUs on one PCIe switch",
+                  "the driver allows no peer access for %s", pairs.refused.text);
+    if (pairs.far.count)
+        gp_report(finding, GP_VERDICT_WARNING, gp_reason_info(GP_REASON_TOO_FAR)->fix,
+                  "too far apart on PCIe, and so staged: %s", pairs.far.text);
+    if (pairs.unsure)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
+                  "for %d of %d pairs, whether NVLink joins them is unknown", pairs.unsure,
+                  pairs.all);
+    int staged = pairs.broken.count + pairs.geforce.count + pairs.refused.count + pairs.far.count;
+    finding->blocks = pairs.all && (staged == pairs.all || pairs.unsure == pairs.all);
+    if (!pairs.all)
+        gp_report_well(finding, "there is no pair of GPUs; ranks that share one copy within it");
+    gp_report_well(finding, "%s of GPUs can use peer copy%s",
+                   pairs.all > 1 ? "every pair" : "the pair",
+                   patient->live ? "" : ", if the driver allows it");
+}
+
+static int active_links(const gp_topo_t *topo, int gpu)
+{
+    int links = topo->gpus[gpu].switch_links + topo->gpus[gpu].cpu_links;
+    for (int other = 0; other < topo->gpu_count; other++)
+        links += topo->gpus[gpu].links_to[other];
+    return links;
+}
+
+void gp_check_nvlink(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    const gp_topo_t *topo = patient->topo;
+    gp_names_t dead = {0};
+    int most = 0;
+    int linked = 0;
+    int known = 0;
+    for (int gpu = 0; gpu < topo->gpu_count; gpu++)
+        most = gp_topo_switch_links(topo, gpu) > most ? gp_topo_switch_links(topo, gpu) : most;
+    for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
+        int up = active_links(topo, gpu);
+        int down = patient->health[gpu].links_down;
+        int own = gp_topo_switch_links(topo, gpu);
+        if (!topo->gpus[gpu].nvlink_known)
+            continue;
+        known++;
+        linked += up > 0;
+        /* A card without its bridge has every link down, which is no fault. Behind switches,
+         * though, all GPUs are wired alike. */
+        if (up && down)
+            gp_names_add(&dead, "GPU%d has %d of %d down", gpu, down, up + down);
+        else if (own < most && (own || down || topo->origin == GP_ORIGIN_SMI))
+            gp_names_add(&dead, "GPU%d has %d where others have %d", gpu, own, most);
+    }
+    if (dead.count)
+        gp_report(finding, GP_VERDICT_PROBLEM,
+                  "see `nvidia-smi nvlink -s` and the kernel's log; reset the GPU, or reseat it or "
+                  "its bridges",
+                  "%s", dead.text);
+    else if (!known)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "%s",
+                  patient->live ? "NVML does not say" : "the file does not say");
+    gp_report_well(finding, "%s",
+                   !linked         ? "none is in use"
+                   : patient->live ? "every link is up"
+                                   : "no GPU has fewer than its like");
+}
+
+void gp_check_gpu_rdma(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    const gp_topo_t *topo = patient->topo;
+    gp_names_t without = {0};
+    int with = 0;
+    bool geforce = false;
+    for (int i = 0; i < topo->gpu_count; i++) {
+        const gp_gpu_t *gpu = &topo->gpus[i];
+        int ordinal = ordinal_of(patient, i);
+        gp_answer_t rdma = ordinal == GP_NONE ? GP_UNKNOWN : patient->census.gpus[ordinal].rdma;
+        rdma = rdma == GP_UNKNOWN ? gpu->rdma : rdma;
+        if (rdma == GP_NO)
+            gp_names_add(&without, "GPU%d", i);
+        geforce |= rdma == GP_NO && gp_card_is_geforce(gpu);
+        with += rdma == GP_YES || (rdma == GP_UNKNOWN && *gpu->model);
+    }
+    finding->blocks = !with && (patient->live || without.count);
+    if (without.count)
+        gp_report(finding, GP_VERDICT_WARNING, gp_reason_info(GP_REASON_GPU_WITHOUT_GDR)->fix,
+                  "%s no GPUDirect RDMA: %s", geforce ? "GeForce cards have" : "the driver offers",
+                  without.text);
+    else if (!with)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
+                  "the GPUs' model is unknown; GeForce cards have no GPUDirect RDMA");
+    gp_report_well(finding, "the GPUs offer GPUDirect RDMA");
+}
+
+void gp_check_bar1(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    gp_names_t small = {0};
+    uint64_t least = 0;
+    for (int gpu = 0; gpu < patient->topo->gpu_count; gpu++) {
+        const gp_health_t *health = &patient->health[gpu];
+        if (health->bar1 &&
+            health->bar1 < (health->memory ? health->memory / 2 : UINT64_C(1) << 30))
+            gp_names_add(&small, "GPU%d %s", gpu, gp_size_name(health->bar1).text);
+        least = health->bar1 && (!least || health->bar1 < least) ? health->bar1 : least;
+    }
+    if (small.count)
+        gp_report(finding, GP_VERDICT_WARNING,
+                  "turn on Resizable BAR and Above 4G Decoding in the firmware",
+                  "a NIC can reach only this much GPU memory at once: %s", small.text);
+    else if (!least)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "NVML does not say");
+    gp_report_well(finding, "%s", gp_size_name(least).text);
+}

@@ -1,0 +1,193 @@
+/* The driver, the libraries and the limits that the system sets. */
+#include "config.h"
+
+#include "base/child.h"
+#include "base/sysfile.h"
+#include "doctor/checks.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+/* "1.14.1" is 1014. */
+static unsigned long release_of(const char *version)
+{
+    char *dot;
+    unsigned long major = strtoul(version, &dot, 10);
+    return 1000 * major + (*dot == '.' ? strtoul(dot + 1, NULL, 10) : 0);
+}
+
+void gp_check_driver(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    const gp_census_t *census = &patient->census;
+    gp_sysfile_t module = gp_sysfile_read(gp_syspath("/sys/module/nvidia/version"));
+    module.text[strcspn(module.text, "\n")] = '\0';
+    finding->blocks = true;
+    if (!census->loaded)
+        gp_report(finding, GP_VERDICT_PROBLEM,
+                  "install the NVIDIA driver; start a container with its runtime's GPU option",
+                  "%s", census->problem);
+    else if (census->error == GP_CENSUS_NO_FABRIC)
+        gp_report(finding, GP_VERDICT_PROBLEM,
+                  "start nvidia-fabricmanager, of the driver's own version", "%s", census->problem);
+    else if (census->error && census->error != GP_CENSUS_NO_DEVICE)
+        gp_report(finding, GP_VERDICT_PROBLEM,
+                  "look for NVRM lines in the kernel's log; after a driver upgrade, reboot", "%s",
+                  census->problem);
+    else if (census->version < 12000)
+        gp_report(finding, GP_VERDICT_PROBLEM, "install driver 525 or later",
+                  "the driver supports CUDA %d.%d, and gpupath needs 12", census->version / 1000,
+                  census->version % 1000 / 10);
+    else
+        finding->blocks = false;
+    if (*module.text && *patient->driver_version &&
+        strcmp(module.text, patient->driver_version) != 0)
+        gp_report(finding, GP_VERDICT_PROBLEM, "reboot, or reload the nvidia modules",
+                  "the kernel module is %.40s, and the libraries are %s", module.text,
+                  patient->driver_version);
+    if (census->loaded && *patient->topo->nvml_problem)
+        gp_report(finding, GP_VERDICT_WARNING,
+                  "install the driver's libnvidia-ml; after a driver upgrade, reboot",
+                  "without NVML, links are unknown: %s", patient->topo->nvml_problem);
+    gp_report_well(finding, "%s, for CUDA %d.%d",
+                   *patient->driver_version ? patient->driver_version : "version unknown",
+                   census->version / 1000, census->version % 1000 / 10);
+}
+
+typedef struct trial {
+    const char *path;
+    char problem[300], mpi[8192];
+} trial_t;
+
+static void load_interposer(void *data)
+{
+    trial_t *trial = data;
+    int (*version)(char *text, int *length);
+    int length;
+    void *library = dlopen(trial->path, RTLD_NOW);
+    void *symbol = library ? dlsym(library, "MPI_Get_library_version") : NULL;
+    memcpy(&version, &symbol, sizeof symbol);
+    if (symbol)
+        version(trial->mpi, &length);
+    else
+        snprintf(trial->problem, sizeof trial->problem, "%s", dlerror());
+}
+
+void gp_check_interposer(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    trial_t trial = {.path = patient->interposer};
+    if (!trial.path)
+        snprintf(trial.problem, sizeof trial.problem, "libgpupath-mpi is not beside this program");
+    else if (gp_child_run(load_interposer, &trial, sizeof trial, 30) != GPUPATH_OK)
+        snprintf(trial.problem, sizeof trial.problem, "loading libgpupath-mpi: %s", gp_cause());
+    finding->blocks = *trial.problem;
+    if (*trial.problem)
+        gp_report(finding, GP_VERDICT_PROBLEM,
+                  "load the MPI that gpupath was built with, or install gpupath again", "%s",
+                  trial.problem);
+    gp_report_well(finding, "gpupath " PACKAGE_VERSION " loads, with %.*s",
+                   (int)gp_min(strcspn(trial.mpi, ",\n"), 80), trial.mpi);
+}
+
+/* Without an RDMA NIC nothing would use it, so it is no fault of the set-up. */
+static gp_verdict_t gdr_fault(const gp_patient_t *patient)
+{
+    return patient->topo->nic_count ? GP_VERDICT_PROBLEM : GP_VERDICT_WARNING;
+}
+
+void gp_check_ucx(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    static const char fix[] =
+        "install UCX 1.16 or later, built --with-cuda, and put it on the library path";
+    const char *version = patient->ucx.version;
+    if (*patient->ucx.problem)
+        gp_report(finding, gdr_fault(patient), fix, "%s", patient->ucx.problem);
+    else if (*patient->ucx.cuda_problem)
+        gp_report(finding, gdr_fault(patient), fix, "UCX %s in %s %s", version, patient->ucx.folder,
+                  patient->ucx.cuda_problem);
+    finding->blocks = finding->verdict != GP_VERDICT_OK;
+    if (!finding->blocks && release_of(version) < 1016)
+        gp_report(finding, GP_VERDICT_WARNING, fix,
+                  "UCX %s is too old to say whether a transfer was zero-copy", version);
+    gp_report_well(finding, "UCX %s with CUDA, in %s", version, patient->ucx.folder);
+}
+
+void gp_check_peer_memory(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    static const char *const modules[] = {"/sys/module/nvidia_peermem/version",
+                                          "/sys/kernel/mm/memory_peers/nv_mem/version",
+                                          "/sys/module/efa_nv_peermem/version"};
+    const gp_census_t *census = &patient->census;
+    for (size_t i = 0; i < GP_COUNT(modules); i++)
+        if (gp_sysfile_exists(gp_syspath("%s", modules[i])))
+            gp_report_well(finding, "a peer-memory module is loaded");
+    if (*finding->detail)
+        return;
+    gp_answer_t exports = census->count ? GP_YES : GP_UNKNOWN;
+    for (int i = 0; i < census->count; i++)
+        exports = exports == GP_NO || census->gpus[i].dma_buf == GP_YES ? exports
+                                                                        : census->gpus[i].dma_buf;
+    gp_sysfile_t kernel = gp_sysfile_read(gp_syspath("/proc/sys/kernel/osrelease"));
+    const char *lack = exports == GP_NO ? "the driver does not offer it"
+                       : !kernel.error && release_of(kernel.text) < 5012 ? "it needs Linux 5.12"
+                       : *patient->ucx.version && release_of(patient->ucx.version) < 1014
+                           ? "it needs UCX 1.14"
+                           : NULL;
+    finding->blocks = lack || exports == GP_UNKNOWN || kernel.error;
+    if (!gp_sysfile_exists(gp_syspath("/sys/module")) && finding->blocks)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "/sys/module cannot be read");
+    else if (lack)
+        gp_report(finding, gdr_fault(patient),
+                  "run `modprobe nvidia-peermem`; or for DMA-BUF, use NVIDIA's open kernel "
+                  "modules, Linux 5.12 and UCX 1.14 or later",
+                  "nvidia-peermem is not loaded, and DMA-BUF cannot stand in: %s", lack);
+    else if (finding->blocks)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
+                  "nvidia-peermem is not loaded, and whether DMA-BUF works cannot be read");
+    gp_report_well(finding, "the driver offers DMA-BUF");
+}
+
+void gp_check_memlock(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    static const char label[] = "Max locked memory";
+    gp_sysfile_t limits = gp_sysfile_read(gp_syspath("/proc/self/limits"));
+    const char *limit = strstr(limits.text, label);
+    if (!limit) {
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "/proc/self/limits cannot be read");
+        return;
+    }
+    limit += strlen(label) + strspn(limit + strlen(label), " ");
+    uint64_t bytes = *limit == 'u' ? UINT64_MAX : strtoull(limit, NULL, 10);
+    /* A NIC's queues alone can exceed the usual default of 8 MiB. */
+    if (bytes < UINT64_C(16) << 30)
+        gp_report(finding, bytes <= 64 << 20 ? gdr_fault(patient) : GP_VERDICT_WARNING,
+                  "make it unlimited: `ulimit -l`, limits.conf, LimitMEMLOCK for slurmd, or "
+                  "--ulimit memlock=-1 for a container",
+                  "a process may lock %s, which bounds what a NIC can register",
+                  gp_size_name(bytes).text);
+    gp_report_well(finding, "%s", bytes == UINT64_MAX ? "unlimited" : gp_size_name(bytes).text);
+}
+
+void gp_check_shm(const gp_patient_t *patient, gp_finding_t *finding)
+{
+    static const char fix[] = "mount a writable tmpfs of 1 GiB or more there; for a container, "
+                              "--shm-size=1g or --ipc=host";
+    gp_syspath_t path = gp_syspath("/dev/shm");
+    struct statvfs space;
+    (void)patient;
+    if (statvfs(path.text, &space) != 0 || access(path.text, W_OK) != 0) {
+        gp_report(finding, GP_VERDICT_PROBLEM, fix, "/dev/shm, which MPI and CUDA IPC use: %s",
+                  strerror(errno));
+        return;
+    }
+    uint64_t room = (uint64_t)space.f_bavail * space.f_frsize;
+    if (space.f_blocks && room < 512 << 20) /* a tmpfs without a limit has no blocks */
+        gp_report(finding, GP_VERDICT_WARNING, fix,
+                  "/dev/shm has %s free, and MPI takes some for each rank",
+                  gp_size_name(room).text);
+    gp_report_well(finding, "/dev/shm has %s free",
+                   space.f_blocks ? gp_size_name(room).text : "all memory");
+}
