@@ -23,7 +23,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_BUFFERED] = PLAIN("buffered", "this MPI call needs a copy of the message"),
     [GP_REASON_REQUESTED] = PLAIN("requested", "--path or GPUPATH_PATH asked for it"),
     [GP_REASON_NVLINK] = PLAIN("nvlink", "NVLink joins the two GPUs"),
-    [GP_REASON_PCIE] = PLAIN("pcie", "the two GPUs are near each other on PCIe"),
+    [GP_REASON_PCIE] = PLAIN("pcie", "the two GPUs are within reach of each other on PCIe"),
     [GP_REASON_SAME_GPU] = PLAIN("same_gpu", "both buffers are on one GPU"),
     [GP_REASON_PEER_ACCESS] =
         PLAIN("peer_access", "the driver allows peer access; the link between the GPUs is unknown"),

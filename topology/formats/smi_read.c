@@ -294,11 +294,12 @@ static bool read_matrix(matrix_t *matrix, const char *at)
         if (!read_row(matrix, i, &at))
             return false;
     matrix->end = at;
+    if (!check_rest(matrix) || !check_header(matrix, &columns, &glued))
+        return false;
     for (int i = 0; i < matrix->size; i++)
         if (!check_symmetry(matrix, i))
             return false;
-    if (!check_header(matrix, &columns, &glued) || !check_rest(matrix) || !add_devices(matrix) ||
-        !add_links(matrix))
+    if (!add_devices(matrix) || !add_links(matrix))
         return false;
     gp_span_t tails[GP_MAX_GPUS];
     for (int i = 0; i < matrix->reader->topo->gpu_count; i++)
