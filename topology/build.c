@@ -173,6 +173,19 @@ static void sort_tree(gp_topo_t *topo)
     free(old);
 }
 
+/* A matrix has links between GPUs and no others, whatever an edit to its saved form claims. */
+static void settle_matrix(gp_topo_t *topo)
+{
+    for (int a = 0; a < topo->gpu_count; a++)
+        for (int b = 0; b < a; b++)
+            if (gp_topo_nvlinks(topo, a, b) > 0)
+                topo->gpus[a].links_to[b] = (uint8_t)gp_topo_nvlinks(topo, a, b);
+    for (int a = 0; a < topo->gpu_count; a++)
+        topo->gpus[a].switch_links = 0;
+    if (!topo->pci_count && gp_device_count(topo))
+        gp_topo_state_class(topo, 0, 0, GP_LINK_UNKNOWN); /* a lone GPU has no pair to state */
+}
+
 static void find_nearest_nics(gp_topo_t *topo)
 {
     int gpus[GP_MAX_GPUS];
@@ -189,8 +202,8 @@ static void find_nearest_nics(gp_topo_t *topo)
 void gp_topo_finish(gp_topo_t *topo)
 {
     sort_tree(topo);
-    if (topo->origin == GP_ORIGIN_SMI && !topo->pci_count && gp_device_count(topo))
-        gp_topo_state_class(topo, 0, 0, GP_LINK_UNKNOWN); /* a lone GPU has no pair to state */
+    if (topo->origin == GP_ORIGIN_SMI)
+        settle_matrix(topo);
     find_nearest_nics(topo);
     for (int i = 0; i < topo->nic_count; i++)
         round_rate(&topo->nics[i].gb_per_s);

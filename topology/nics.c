@@ -25,6 +25,12 @@ static choice_t choice_of(const gp_topo_t *topo, const bool *usable, int gpu)
             choice = (choice_t){class_, 0};
         choice.ties += class_ != GP_LINK_UNKNOWN && class_ == choice.class_;
     }
+    /* A NIC of the GPU's own node is nearer than one across sockets, by an unknown amount. */
+    for (int nic = 0; nic < topo->nic_count && choice.class_ == GP_LINK_SYS; nic++)
+        if (topo->nics[nic].at.numa != GP_NONE &&
+            topo->nics[nic].at.numa == topo->gpus[gpu].at.numa &&
+            gp_topo_pcie_class(topo, gpu, gp_device_of_nic(topo, nic)) == GP_LINK_UNKNOWN)
+            choice.ties = 0;
     return choice;
 }
 

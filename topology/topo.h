@@ -70,6 +70,7 @@ typedef struct gp_gpu {
     int switch_links, cpu_links;
     double nvlink_gb_per_s; /* of one link */
     double c2c_gb_per_s;    /* to a Grace CPU */
+    bool own_numa; /* its memory is a NUMA node, as on Grace, even if `c2c_gb_per_s` is unknown */
     uint8_t links_to[GP_MAX_GPUS];
     uint8_t peer_access[GP_MAX_GPUS]; /* gp_answer_t */
 } gp_gpu_t;
@@ -77,7 +78,8 @@ typedef struct gp_gpu {
 typedef struct gp_nic {
     gp_place_t at;
     char device[GP_NAME_BYTES];
-    double gb_per_s; /* of its network ports */
+    double gb_per_s;  /* of its network ports */
+    gp_answer_t rdma; /* whether it could register GPU memory */
 } gp_nic_t;
 
 typedef struct gp_numa {

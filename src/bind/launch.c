@@ -168,7 +168,11 @@ gpupath_status_t gp_launch_read(const gp_cpus_t *affinity, gp_launch_t *launch)
         read_mpirun_grant(launch);
         return read_number(variables[i][0], 0, launch->ranks - 1, &launch->rank);
     }
-    if (!getenv("SLURM_LOCALID"))
+    /* A batch script has a rank's variables too, though it is alone. */
+    bool in_script = getenv("SLURM_JOB_ID") && !getenv("SLURM_STEP_ID") &&
+                     !getenv("SLURM_STEP_TASKS_PER_NODE") && getenv("SLURM_LOCALID") &&
+                     strcmp(getenv("SLURM_LOCALID"), "0") == 0;
+    if (!getenv("SLURM_LOCALID") || in_script)
         return GPUPATH_OK;
     if (read_slurm_ranks(&launch->ranks) != GPUPATH_OK)
         return GPUPATH_ERR_INVALID;

@@ -105,12 +105,17 @@ static const char *fix_for(gp_reason_t reason)
 /* The fastest first. */
 static const gp_path_t paths[] = {GP_PATH_PEER, GP_PATH_GDR, GP_PATH_STAGED, GP_PATH_HOST};
 
-/* Estimates deserve no more digits than this. */
-static json_t *rough(double rate)
+/* Estimates deserve no more than three digits. */
+static double rounded(double rate)
 {
     char text[32];
     snprintf(text, sizeof text, "%.3g", rate);
-    return gp_json_rate(strtod(text, NULL));
+    return strtod(text, NULL);
+}
+
+static json_t *rough(double rate)
+{
+    return gp_json_rate(rounded(rate));
 }
 
 static void set_expected(json_t *object, double low, double high)
@@ -172,10 +177,10 @@ static void print_links(const gp_estimate_t *estimate)
         return;
     }
     if (estimate->low == estimate->high)
-        printf("Expected: about %.3g GB/s for large messages\n", estimate->low);
+        printf("Expected: about %g GB/s for large messages\n", rounded(estimate->low));
     else
-        printf("Expected: unknown; on such links, large messages get %.3g to %.3g GB/s\n",
-               estimate->low, estimate->high);
+        printf("Expected: unknown; on such links, large messages get %g to %g GB/s\n",
+               rounded(estimate->low), rounded(estimate->high));
     puts("\nLinks crossed");
     for (const gp_hop_t *hop = estimate->hops; hop < estimate->hops + estimate->count; hop++) {
         printf("  %s -> %s: %s", hop->from.name, hop->to.name, gp_hop_kind_name(hop->kind));
@@ -184,7 +189,7 @@ static void print_links(const gp_estimate_t *estimate)
         if (hop->peak > 0)
             printf(", %.*f GB/s\n", hop->peak < 100, hop->peak);
         else if (hop->low == hop->high)
-            printf(", about %.3g GB/s\n", hop->low);
+            printf(", about %g GB/s\n", rounded(hop->low));
         else
             puts(", speed unknown");
     }

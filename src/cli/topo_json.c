@@ -24,7 +24,7 @@ static json_t *describe_gpu(const gp_topo_t *topo, int index)
     /* A matrix does not say where the links go. */
     bool ends_known = gpu->nvlink_known && topo->origin != GP_ORIGIN_SMI;
     return json_pack(
-        "{so so so so so so so so so so sb so so so so}", "name", name_of(topo, index), "uuid",
+        "{so so so so so so so so so so sb so so so so so}", "name", name_of(topo, index), "uuid",
         gp_json_text(gpu->uuid), "model", gp_json_text(gpu->model), "bus_id",
         bus_id_of(gpu->at.bus_id), "numa", gp_json_index(gpu->at.numa), "cpus",
         gp_json_text(gp_cpus_list(&gpu->cpus).text), "nearest_nic",
@@ -33,15 +33,17 @@ static json_t *describe_gpu(const gp_topo_t *topo, int index)
         gp_json_answer(gpu->rdma), "nvlinks_known", gpu->nvlink_known, "nvswitch_links",
         gp_json_index(ends_known || gpu->switch_links ? gpu->switch_links : -1), "cpu_nvlinks",
         gp_json_index(ends_known || gpu->cpu_links ? gpu->cpu_links : -1), "nvlink_gb_per_s",
-        gp_json_rate(gpu->nvlink_gb_per_s), "c2c_gb_per_s", gp_json_rate(gpu->c2c_gb_per_s));
+        gp_json_rate(gpu->nvlink_gb_per_s), "c2c_gb_per_s", gp_json_rate(gpu->c2c_gb_per_s),
+        "own_numa_node", gp_json_answer(gpu->own_numa ? GP_YES : GP_UNKNOWN));
 }
 
 static json_t *describe_nic(const gp_topo_t *topo, int index)
 {
     const gp_nic_t *nic = &topo->nics[index];
-    return json_pack("{so so so so so}", "name", name_of(topo, gp_device_of_nic(topo, index)),
+    return json_pack("{so so so so so so}", "name", name_of(topo, gp_device_of_nic(topo, index)),
                      "device", gp_json_text(nic->device), "bus_id", bus_id_of(nic->at.bus_id),
-                     "numa", gp_json_index(nic->at.numa), "gb_per_s", gp_json_rate(nic->gb_per_s));
+                     "numa", gp_json_index(nic->at.numa), "gb_per_s", gp_json_rate(nic->gb_per_s),
+                     "gpudirect_rdma", gp_json_answer(nic->rdma));
 }
 
 static json_t *describe_numa(const gp_topo_t *topo, int index)

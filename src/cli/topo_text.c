@@ -39,7 +39,8 @@ static void add_nvlinks(gp_table_t *table, const gp_topo_t *topo, const gp_gpu_t
         if (counts[i])
             gp_text_append(text, sizeof text, "%s%d to %s", *text ? ", " : "", counts[i], ends[i]);
     if (!*text && gpu->nvlink_known)
-        gp_text_append(text, sizeof text, "none");
+        gp_text_append(text, sizeof text, "none%s",
+                       topo->origin == GP_ORIGIN_NCCL ? " in this file" : "");
     if (gpu->nvlink_gb_per_s > 0)
         gp_text_append(text, sizeof text, ", %g GB/s each", gpu->nvlink_gb_per_s);
     gp_table_add(table, "%s", topo->origin == GP_ORIGIN_SMI ? "" : text);

@@ -23,8 +23,10 @@ void gp_check_gpus(const gp_patient_t *patient, gp_finding_t *finding)
     if (!topo->gpu_count && !census->count) {
         finding->blocks = true;
         gp_report(finding, GP_VERDICT_PROBLEM,
-                  "run this on a GPU node, inside a job that was granted GPUs",
-                  "there is no NVIDIA GPU");
+                  patient->live ? "run this on a GPU node, inside a job that was granted GPUs"
+                                : "if the machine has some, save it with its devices: lstopo "
+                                  "--whole-io machine.xml",
+                  "%s", patient->live ? "there is no NVIDIA GPU" : "the file lists no NVIDIA GPU");
         return;
     }
     if (patient->live &&
@@ -156,8 +158,13 @@ void gp_check_nvlink(const gp_patient_t *patient, gp_finding_t *finding)
     int most = 0;
     int linked = 0;
     int known = 0;
-    for (int gpu = 0; gpu < topo->gpu_count; gpu++)
-        most = gp_topo_switch_links(topo, gpu) > most ? gp_topo_switch_links(topo, gpu) : most;
+    const gp_gpu_t *best = topo->gpus;
+    for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
+        if (gp_topo_switch_links(topo, gpu) > most) {
+            most = gp_topo_switch_links(topo, gpu);
+            best = &topo->gpus[gpu];
+        }
+    }
     for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
         int up = active_links(topo, gpu);
         int down = patient->health[gpu].links_down;
@@ -170,7 +177,8 @@ void gp_check_nvlink(const gp_patient_t *patient, gp_finding_t *finding)
          * though, all GPUs are wired alike. */
         if (up && down)
             gp_names_add(&dead, "GPU%d has %d of %d down", gpu, down, up + down);
-        else if (own < most && (own || down || topo->origin == GP_ORIGIN_SMI))
+        else if (own < most && topo->gpus[gpu].device_id == best->device_id &&
+                 topo->gpus[gpu].capability == best->capability)
             gp_names_add(&dead, "GPU%d has %d where others have %d", gpu, own, most);
     }
     if (dead.count)

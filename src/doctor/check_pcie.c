@@ -25,8 +25,8 @@ void gp_check_nics(const gp_patient_t *patient, gp_finding_t *finding)
     }
     finding->blocks = !topo->nic_count || down.count == topo->nic_count;
     if (!topo->nic_count)
-        gp_report(finding, GP_VERDICT_WARNING, gp_reason_info(GP_REASON_NO_NIC)->fix,
-                  "there is no RDMA NIC");
+        gp_report(finding, GP_VERDICT_WARNING, gp_reason_info(GP_REASON_NO_NIC)->fix, "%s",
+                  patient->live ? "there is no RDMA NIC" : "the file lists no RDMA NIC");
     else if (down.count)
         gp_report(finding, finding->blocks ? GP_VERDICT_PROBLEM : GP_VERDICT_WARNING,
                   "if they should be in use, check their cables and the subnet manager",

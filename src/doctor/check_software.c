@@ -115,12 +115,35 @@ void gp_check_ucx(const gp_patient_t *patient, gp_finding_t *finding)
     gp_report_well(finding, "UCX %s with CUDA, in %s", version, patient->ucx.folder);
 }
 
+/* NCCL's dump says whether each NIC could register GPU memory. */
+static void check_recorded_nics(const gp_topo_t *topo, gp_finding_t *finding)
+{
+    gp_names_t unable = {0};
+    int able = 0;
+    for (int nic = 0; nic < topo->nic_count; nic++) {
+        able += topo->nics[nic].rdma == GP_YES;
+        if (topo->nics[nic].rdma == GP_NO)
+            gp_names_add(&unable, "NIC%d", nic);
+    }
+    finding->blocks = unable.count && unable.count == topo->nic_count;
+    if (unable.count)
+        gp_report(finding, GP_VERDICT_WARNING, "run `modprobe nvidia-peermem` on that machine",
+                  "GPU memory could not be registered with %s", unable.text);
+    else if (!able)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL, GP_FILE_IS_SILENT);
+    gp_report_well(finding, "the NICs could register GPU memory");
+}
+
 void gp_check_peer_memory(const gp_patient_t *patient, gp_finding_t *finding)
 {
     static const char *const modules[] = {"/sys/module/nvidia_peermem/version",
                                           "/sys/kernel/mm/memory_peers/nv_mem/version",
                                           "/sys/module/efa_nv_peermem/version"};
     const gp_census_t *census = &patient->census;
+    if (!patient->live) {
+        check_recorded_nics(patient->topo, finding);
+        return;
+    }
     for (size_t i = 0; i < GP_COUNT(modules); i++)
         if (gp_sysfile_exists(gp_syspath("%s", modules[i])))
             gp_report_well(finding, "a peer-memory module is loaded");

@@ -4,6 +4,8 @@
 
 #include "doctor/doctor.h"
 
+#define GP_FILE_IS_SILENT "a file does not say; assumed to be in order"
+
 /* Adds to the detail. The gravest verdict stands, with its fix. */
 void gp_report(gp_finding_t *finding, gp_verdict_t verdict, const char *fix, const char *format,
                ...) GP_PRINTF(4);

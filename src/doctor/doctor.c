@@ -22,7 +22,7 @@ static const struct {
     {"gpu_rdma", gp_check_gpu_rdma, GP_ON_GDR, false},
     {"nics", gp_check_nics, GP_ON_GDR, false},
     {"nic_distance", gp_check_nic_distance, GP_ON_GDR, false},
-    {"peer_memory", gp_check_peer_memory, GP_ON_GDR, true},
+    {"peer_memory", gp_check_peer_memory, GP_ON_GDR, false},
     {"ucx", gp_check_ucx, GP_ON_GDR, true},
     {"bar1", gp_check_bar1, GP_ON_GDR, true},
     {"memlock", gp_check_memlock, GP_ON_GDR, true},
@@ -82,8 +82,7 @@ int gp_doctor_examine(gp_patient_t *patient, gp_finding_t findings[GP_MOST_FINDI
     for (size_t i = 0; i < GP_COUNT(checks); i++) {
         findings[i] = (gp_finding_t){.check = checks[i].name, .paths = checks[i].paths};
         if (checks[i].needs_machine && !patient->live)
-            gp_report(&findings[i], GP_VERDICT_UNKNOWN, NULL,
-                      "a file does not say; assumed to be in order");
+            gp_report(&findings[i], GP_VERDICT_UNKNOWN, NULL, GP_FILE_IS_SILENT);
         else
             checks[i].run(patient, &findings[i]);
     }

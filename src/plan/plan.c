@@ -29,7 +29,7 @@ gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting)
 {
     if (setting != GP_LINK_UNKNOWN)
         return setting;
-    return gpu->c2c_gb_per_s > 0 ? GP_LINK_NODE : GP_LINK_PXB;
+    return gpu->c2c_gb_per_s > 0 || gpu->own_numa ? GP_LINK_NODE : GP_LINK_PXB;
 }
 
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit)
@@ -130,8 +130,10 @@ static gp_reason_t end_against_gdr(const gp_topo_t *topo, gp_plan_end_t end)
         return GP_REASON_MANAGED_MEMORY;
     if (end.gpu != GP_NONE && topo->gpus[end.gpu].rdma == GP_NO)
         return GP_REASON_GPU_WITHOUT_GDR;
-    return end.gpu == GP_NONE || topo->gpus[end.gpu].nic == GP_NONE ? GP_REASON_NO_NIC
-                                                                    : GP_REASON_NONE;
+    if (end.gpu == GP_NONE || topo->gpus[end.gpu].nic == GP_NONE)
+        return GP_REASON_NO_NIC;
+    return topo->nics[topo->gpus[end.gpu].nic].rdma == GP_NO ? GP_REASON_NO_PEER_MEMORY
+                                                             : GP_REASON_NONE;
 }
 
 static bool nic_is_far(const gp_topo_t *topo, const gp_plan_request_t *r, int gpu)

@@ -30,7 +30,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_OTHER_NODE] = FALLBACK("other_node", "the ranks are on different nodes",
                                       "place ranks that exchange the most on one node"),
     [GP_REASON_TOO_FAR] =
-        FALLBACK("too_far", "the GPUs have no NVLink, and are too far apart on PCIe",
+        FALLBACK("too_far", "no NVLink is known between the GPUs, and PCIe is too long a way",
                  "use nearer GPUs, or raise GPUPATH_PEER_REACH and compare"),
     [GP_REASON_NO_PEER_ACCESS] =
         FALLBACK("no_peer_access", "the driver allows no peer access between the two GPUs",
@@ -75,7 +75,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         "fit an InfiniBand or RoCE card, or load its driver, so that `gpupath topo` lists it"),
     [GP_REASON_GPU_WITHOUT_GDR] =
         FALLBACK("gpu_without_gdr", "the GPU or its driver does not offer GPUDirect RDMA",
-                 "use a data-centre or workstation card; GeForce and TITAN cards have none"),
+                 "use a card that has it; GeForce, TITAN and most integrated GPUs do not"),
     [GP_REASON_NIC_TOO_FAR] = FALLBACK(
         "nic_too_far", "the nearest NIC is too far from the GPU on PCIe",
         "use a GPU that shares a PCIe switch with a NIC, or raise GPUPATH_GDR_REACH and compare"),
@@ -83,6 +83,10 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         FALLBACK("slow_gdr_read",
                  "a NIC reads slowly from a GPU before Ampere that has only PCIe to its peers",
                  "try --path gdr and compare"),
+    [GP_REASON_NO_PEER_MEMORY] =
+        FALLBACK("no_peer_memory",
+                 "the NIC cannot register GPU memory: there is neither peermem nor DMA-BUF",
+                 "run `modprobe nvidia-peermem`; `gpupath doctor` says what DMA-BUF lacks"),
 };
 
 const gp_reason_info_t *gp_reason_info(unsigned reason)

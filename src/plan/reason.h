@@ -41,6 +41,7 @@ typedef enum gp_reason {
     GP_REASON_GPU_WITHOUT_GDR,
     GP_REASON_NIC_TOO_FAR,
     GP_REASON_SLOW_GDR_READ,
+    GP_REASON_NO_PEER_MEMORY,
     GP_REASON_COUNT
 } gp_reason_t;
 

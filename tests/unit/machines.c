@@ -67,6 +67,7 @@ static void add_branch(maker_t *maker, int parent, int depth)
             gp_topo_add_nic(topo, gp_topo_place_of(topo, add(maker, GP_PCI_NIC, parent)));
         snprintf(nic->device, sizeof nic->device, below(2) ? "mlx5_%u" : "mlx5_bond_%u",
                  maker->buses);
+        nic->rdma = maker->for_nccl ? GP_UNKNOWN : (gp_answer_t)below(3);
         nic->gb_per_s = 12.5 * below(5);
     }
 }

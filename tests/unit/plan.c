@@ -136,7 +136,8 @@ TEST(released_reasons_keep_their_numbers)
                                            "no_nic",
                                            "gpu_without_gdr",
                                            "nic_too_far",
-                                           "slow_gdr_read"};
+                                           "slow_gdr_read",
+                                           "no_peer_memory"};
     for (unsigned i = 0; i < GP_COUNT(released); i++)
         assert_string_equal(code_of(i), released[i]);
     for (unsigned i = 0; i < GP_REASON_COUNT; i++)

@@ -65,10 +65,20 @@ static bool read_gpu(gp_reader_t *reader, const gp_xml_t *object, gp_gpu_t *gpu)
                      reader->topo->gpu_count, &access))
         return false;
     gpu->nvlink_known = known;
+    gpu->own_numa = gp_hwloc_info(object, "gpupathOwnNumaNode");
     gpu->rdma = (gp_answer_t)rdma;
     for (int other = 0; access && access[other]; other++)
         gpu->peer_access[other] = (uint8_t)(access[other] - '0');
     return true;
+}
+
+static bool read_nic(gp_reader_t *reader, const gp_xml_t *object, gp_nic_t *nic)
+{
+    int rdma = GP_UNKNOWN;
+    bool read = read_int(reader, object, "gpupathRdma", GP_YES, &rdma) &&
+                read_rate(reader, object, "gpupathNetworkGBps", &nic->gb_per_s);
+    nic->rdma = (gp_answer_t)rdma;
+    return read;
 }
 
 static bool read_classes(gp_reader_t *reader, const gp_xml_t *object, int device)
@@ -115,8 +125,7 @@ bool gp_hwloc_read_extras(const gp_hwloc_t *file)
         const gp_xml_t *object = file->devices[i].object;
         read = read_classes(reader, object, i) &&
                (i < topo->gpu_count ? read_gpu(reader, object, &topo->gpus[i])
-                                    : read_rate(reader, object, "gpupathNetworkGBps",
-                                                &topo->nics[i - topo->gpu_count].gb_per_s));
+                                    : read_nic(reader, object, &topo->nics[i - topo->gpu_count]));
     }
     return read;
 }

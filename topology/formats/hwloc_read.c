@@ -204,6 +204,29 @@ static bool read_device(gp_hwloc_t *file, const gp_xml_t *object, where_t *where
     return kind == GP_PCI_NVSWITCH || note_device(file, device);
 }
 
+/* In a file saved inside a job, a socket that the job was not given has no CPUs. */
+static bool read_cpus(gp_reader_t *reader, const gp_xml_t *object, gp_cpus_t *cpus)
+{
+    return gp_xml_mask(reader, object, "cpuset", cpus) &&
+           (!gp_cpus_empty(cpus) || gp_xml_mask(reader, object, "complete_cpuset", cpus));
+}
+
+static bool read_locality(gp_reader_t *reader, const gp_xml_t *object, int *numa)
+{
+    gp_cpus_t cpus = {0};
+    gp_cpus_t nodes = {0};
+    if (!gp_xml_mask(reader, object, "cpuset", &cpus))
+        return false;
+    *numa = object->first ? gp_topo_numa_near(reader->topo, &cpus) : GP_NONE;
+    if (!gp_cpus_empty(&cpus))
+        return true;
+    if (!gp_xml_mask(reader, object, "nodeset", &nodes) ||
+        (gp_cpus_empty(&nodes) && !gp_xml_mask(reader, object, "complete_nodeset", &nodes)))
+        return false;
+    *numa = gp_cpus_count(&nodes) == 1 ? gp_cpus_next(&nodes, 0) : GP_NONE;
+    return true;
+}
+
 static bool read_devices(gp_hwloc_t *file, const gp_xml_t *object, where_t *where)
 {
     where_t inside = {.numa = where->numa, .index = GP_NONE, .above = where};
@@ -218,10 +241,8 @@ static bool read_devices(gp_hwloc_t *file, const gp_xml_t *object, where_t *wher
         inside.bridge = object;
         where = &inside;
     } else if (gp_xml_get(object, "cpuset") && !is_type(object, "PU")) {
-        gp_cpus_t cpus = {0};
-        if (!gp_xml_mask(file->reader, object, "cpuset", &cpus))
+        if (!read_locality(file->reader, object, &inside.numa))
             return false;
-        inside.numa = object->first ? gp_topo_numa_near(file->reader->topo, &cpus) : GP_NONE;
         where = &inside;
     }
     GP_XML_EACH (child, object)
@@ -261,7 +282,7 @@ static bool add_gpu(gp_reader_t *reader, const gp_hwloc_device_t *device)
     const gp_xml_t *near = device->object;
     while (near && !gp_xml_get(near, "cpuset"))
         near = near->parent;
-    return gp_xml_mask(reader, near, "cpuset", &gpu->cpus);
+    return read_cpus(reader, near, &gpu->cpus);
 }
 
 static bool add_devices(gp_hwloc_t *file)

@@ -129,6 +129,8 @@ static void describe_gpu(writer_t *out, int index)
     info_number(out, "gpupathCpuNVLinks", gpu->cpu_links);
     info_number(out, "gpupathNVLinkGBps", gpu->nvlink_gb_per_s);
     info_number(out, "gpupathC2CGBps", gpu->c2c_gb_per_s);
+    if (gpu->own_numa)
+        info(out, "gpupathOwnNumaNode", "1");
     info_digits(out, "gpupathPeerAccess", gpu->peer_access, out->topo->gpu_count);
     if (out->topo->origin == GP_ORIGIN_SMI && gp_topo_switch_links(out->topo, index)) {
         char links[4 * GP_MAX_GPUS + 1] = "";
@@ -149,6 +151,7 @@ static void describe_gpu(writer_t *out, int index)
 static void describe_nic(writer_t *out, int index)
 {
     const gp_nic_t *nic = &out->topo->nics[index];
+    info_number(out, "gpupathRdma", nic->rdma);
     info_number(out, "gpupathNetworkGBps", nic->gb_per_s);
     begin(out, "OSDev");
     fputs(" osdev_type=\"3\" name=\"", out->to);

@@ -54,14 +54,27 @@ json_t *gp_json_given(const gp_json_in_t *in, const char *key)
     return json_is_null(value) ? NULL : value;
 }
 
-bool gp_json_get_int(const gp_json_in_t *in, const char *key, int most, int *number)
+bool gp_json_get_whole(const gp_json_in_t *in, const char *key, int64_t most, int64_t *number)
 {
     json_t *value = gp_json_given(in, key);
-    if (value && (!json_is_integer(value) || json_integer_value(value) < 0 ||
-                  json_integer_value(value) > most))
+    if (!value)
+        return true;
+    double real = json_real_value(value); /* some tools write 1 as 1.0 */
+    int64_t whole = json_is_integer(value) ? json_integer_value(value) : -1;
+    if (json_is_real(value) && real >= 0 && real < 0x1p63 && real == (double)(int64_t)real)
+        whole = (int64_t)real;
+    if (whole < 0 || whole > most)
         return gp_json_refuse(in, key, "is not a whole number in its range");
-    *number = value ? (int)json_integer_value(value) : *number;
+    *number = whole;
     return true;
+}
+
+bool gp_json_get_int(const gp_json_in_t *in, const char *key, int most, int *number)
+{
+    int64_t whole = *number;
+    bool read = gp_json_get_whole(in, key, most, &whole);
+    *number = (int)whole;
+    return read;
 }
 
 bool gp_json_get_rate(const gp_json_in_t *in, const char *key, double *rate)

@@ -25,6 +25,7 @@ bool gp_json_each(gp_json_in_t *in, const char *list, bool needed, bool (*read)(
 json_t *gp_json_given(const gp_json_in_t *in, const char *key);
 bool gp_json_get_text(const gp_json_in_t *in, const char *key, const char **text);
 /* These then leave the result alone. */
+bool gp_json_get_whole(const gp_json_in_t *in, const char *key, int64_t most, int64_t *number);
 bool gp_json_get_int(const gp_json_in_t *in, const char *key, int most, int *number);
 bool gp_json_get_rate(const gp_json_in_t *in, const char *key, double *rate);
 bool gp_json_get_answer(const gp_json_in_t *in, const char *key, gp_answer_t *answer);

@@ -46,13 +46,12 @@ static bool is_in_order(const gp_json_in_t *in, bool last, int device)
 static bool read_numa(gp_json_in_t *in)
 {
     gp_numa_t numa = {.index = GP_NONE, .socket = GP_NONE};
-    json_t *bytes = gp_json_given(in, "memory_bytes");
+    int64_t bytes = 0;
     if (!gp_json_get_int(in, "index", GP_FILE_MOST_NUMA_INDEX, &numa.index) ||
-        !gp_json_get_int(in, "socket", INT32_MAX, &numa.socket) || !get_cpus(in, &numa.cpus))
+        !gp_json_get_int(in, "socket", INT32_MAX, &numa.socket) ||
+        !gp_json_get_whole(in, "memory_bytes", INT64_MAX, &bytes) || !get_cpus(in, &numa.cpus))
         return false;
-    if (bytes && (!json_is_integer(bytes) || json_integer_value(bytes) < 0))
-        return gp_json_refuse(in, "memory_bytes", "is not a number of bytes");
-    numa.bytes = (uint64_t)json_integer_value(bytes);
+    numa.bytes = (uint64_t)bytes;
     if (numa.index == GP_NONE)
         return gp_json_refuse(in, "index", "is missing");
     return gp_reader_add_numa(in->reader, 0, &numa) || gp_json_locate(in);
@@ -76,6 +75,7 @@ static bool read_gpu(gp_json_in_t *in)
         !gp_json_get_answer(in, "nvlinks_known", &known))
         return false;
     gpu->nvlink_known = known == GP_YES;
+    gpu->own_numa = json_is_true(gp_json_given(in, "own_numa_node"));
     return gp_json_get_name(in, "uuid", gpu->uuid) && gp_json_get_name(in, "model", gpu->model) &&
            get_cpus(in, &gpu->cpus) && gp_json_get_int(in, "device_id", 0xffff, &gpu->device_id) &&
            gp_json_get_int(in, "sm", 9999, &gpu->capability) &&
@@ -97,7 +97,8 @@ static bool read_nic(gp_json_in_t *in)
         return gp_json_locate(in);
     return is_in_order(in, nic == &topo->nics[topo->nic_count - 1], gp_device_count(topo) - 1) &&
            gp_json_get_name(in, "device", nic->device) &&
-           gp_json_get_rate(in, "gb_per_s", &nic->gb_per_s);
+           gp_json_get_rate(in, "gb_per_s", &nic->gb_per_s) &&
+           gp_json_get_answer(in, "gpudirect_rdma", &nic->rdma);
 }
 
 static bool read_pci(gp_json_in_t *in)

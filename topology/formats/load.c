@@ -8,9 +8,26 @@
 
 #define FORMATS "`nvidia-smi topo -m`, hwloc XML, NCCL topology XML or `gpupath topo --json`"
 
+/* A bare tag followed by words is prose. */
 static bool is_tag(const char *at, const char *name)
 {
-    return gp_text_begins(at + 1, name) && strchr(" \t\n>/", at[1 + strlen(name)]);
+    if (!gp_text_begins(at + 1, name))
+        return false;
+    at += 1 + strlen(name);
+    return *at == '>' ? strchr("<>", at[1 + strspn(at + 1, " \t\n")]) : strchr(" \t\n/", *at);
+}
+
+/* Tools reorder keys, so any may come first. Other JSON in a log is none of our business. */
+static bool opens_topology(const char *brace)
+{
+    static const char *const keys[] = {"schema",    "simulated",  "origin", "nvml_problem",
+                                       "cpu_maker", "cpu_model",  "gpus",   "nics",
+                                       "links",     "numa_nodes", "pcie"};
+    const char *quote = brace + 1 + strspn(brace + 1, " \t\n>");
+    for (size_t i = 0; i < GP_COUNT(keys) && *quote == '"'; i++)
+        if (gp_text_begins(quote + 1, keys[i]) && quote[1 + strlen(keys[i])] == '"')
+            return true;
+    return false;
 }
 
 /* Where an XML root or a JSON object of ours begins, or NULL. */
@@ -19,12 +36,8 @@ static const char *find_document(const char *text)
     const char *comment_end = text;
     for (const char *at = text; *(at += strcspn(at, "<{")); at++) {
         if (*at == '{') {
-            const char *key = at + 1 + strspn(at + 1, " \t\n>");
-            /* Tools may sort the keys, which puts another first. */
-            static const char *const keys[] = {"\"schema\"", "\"cpu_maker\"", "\"gpus\""};
-            for (size_t i = 0; i < GP_COUNT(keys); i++)
-                if (gp_text_begins(key, keys[i]))
-                    return at;
+            if (opens_topology(at))
+                return at;
         } else if (is_tag(at, "topology") || is_tag(at, "system")) {
             return at;
         } else if (comment_end && gp_text_begins(at, "<!--")) {
@@ -49,9 +62,12 @@ static bool refuse_foreign(gp_reader_t *reader)
         return gp_refuse(reader, 1, "it is empty");
     const char *header = strstr(reader->text, "GPU0");
     if (header && (strstr(header, "GPU1") || strstr(header, "Affinity")))
-        return gp_refuse(reader, gp_reader_line(reader, header),
-                         "this is like the header of `nvidia-smi topo -m`, but no row that begins "
-                         "\"GPU0 X\" follows");
+        return gp_refuse(reader, gp_reader_line(reader, header), "%s",
+                         strstr(header, "OK") || strstr(header, "NS")
+                             ? "this is like `nvidia-smi topo -p2p`; the matrix of `nvidia-smi "
+                               "topo -m` is needed"
+                             : "this is like the header of `nvidia-smi topo -m`, but no row that "
+                               "begins \"GPU0 X\" follows");
     for (size_t i = 0; i < GP_COUNT(others); i++) {
         const char *sign = strstr(reader->text, others[i][0]);
         if (sign)

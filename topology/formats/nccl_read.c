@@ -72,6 +72,8 @@ static bool read_nic(gp_reader_t *reader, int line, const gp_xml_t *element, gp_
             return false;
         if (megabits > 0 && nic->gb_per_s < GP_FILE_MOST_GB_PER_S / 2.0)
             nic->gb_per_s += megabits / 8000.0;
+        if (nic->rdma != GP_YES && gp_xml_get(net, "gdr"))
+            nic->rdma = gp_xml_has(net, "gdr", "0") ? GP_NO : GP_YES;
         if (!*nic->device)
             gp_name_set(nic->device, gp_xml_get(net, "name"));
     }
@@ -145,6 +147,9 @@ static bool read_pci(nccl_t *nccl, const gp_xml_t *element, int parent)
                          "%s has no class, so it may be a GPU or a NIC; dump the topology with "
                          "NCCL_TOPO_DUMP_FILE",
                          gp_bus_id_name(pci.bus_id).text);
+    if (gp_xml_get(gp_xml_child(element, "gpu"), "gcn"))
+        return gp_refuse(reader, element->line,
+                         "this is RCCL's topology of AMD GPUs; gpupath is for NVIDIA's");
     id.class_ = id.class_ == GP_NONE ? 0 : id.class_ >> 8;
     int kind = kind_of(element, id);
     if (kind == GP_NONE)
@@ -197,6 +202,7 @@ static bool read_nvlinks(gp_reader_t *reader, const gp_xml_t *element, int index
 {
     gp_gpu_t *gpu = &reader->topo->gpus[index];
     int total = 0;
+    bool counted = false;
     /* A dump gives each GPU's generation, and lists every link. A hint file need do neither. */
     gpu->nvlink_known = gpu->capability || gp_xml_child(element, "nvlink");
     GP_XML_EACH (link, element) {
@@ -211,6 +217,8 @@ static bool read_nvlinks(gp_reader_t *reader, const gp_xml_t *element, int index
             return gp_refuse(reader, link->line, "one GPU has more than %d NVLinks", UINT8_MAX);
         const char *target = gp_xml_get(link, "target");
         int other = gp_topo_find_gpu(reader->topo, gp_bus_id_parse(target ? target : ""));
+        counted |=
+            class_ == TO_CPU || class_ == TO_NVSWITCH || (other != GP_NONE && other != index);
         if (class_ == TO_CPU)
             gpu->cpu_links += count;
         else if (class_ == TO_NVSWITCH)
@@ -220,7 +228,7 @@ static bool read_nvlinks(gp_reader_t *reader, const gp_xml_t *element, int index
         else if (other == index || class_ >> 16 != DISPLAY)
             gpu->nvlink_known = false; /* some virtual machines show a GPU as its own peer */
     }
-    if (total)
+    if (counted)
         gpu->nvlink_gb_per_s =
             gp_card_nvlink(gpu->capability ? gpu->capability : gp_card_capability(gpu->device_id))
                 .gb_per_s;

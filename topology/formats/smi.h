@@ -25,7 +25,8 @@ const char *gp_smi_first_row(const char *at);
 
 /* Reads the columns that follow each GPU's cells; the header names `columns` of them. */
 bool gp_smi_read_affinities(gp_reader_t *reader, const gp_span_t *tails, int columns, bool glued);
-/* Where the text after the last row stops being part of it. */
-const char *gp_smi_tail_end(const char *at);
+/* Where the text after the last row stops being part of it. A line under `width` was not wrapped.
+ */
+const char *gp_smi_tail_end(const char *text, const char *at, size_t width);
 
 #endif

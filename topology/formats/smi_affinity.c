@@ -13,7 +13,7 @@ typedef struct fields {
     char text[3][sizeof(gp_cpus_text_t)];
 } fields_t;
 
-const char *gp_smi_tail_end(const char *at)
+const char *gp_smi_tail_end(const char *text, const char *at, size_t width)
 {
     const char *end = at;
     for (const char *line = at;; line = gp_line_next(line)) {
@@ -26,7 +26,7 @@ const char *gp_smi_tail_end(const char *at)
         while (!whole && end > at && strchr("NA", end[-1]) &&
                !(end - at >= 3 && gp_text_begins(end - 3, "N/A")))
             end--;
-        if (!whole || !*end)
+        if (!whole || !*end || gp_line_width(gp_line_start(text, end)) < width)
             return end;
     }
 }
@@ -81,22 +81,28 @@ static bool read_row(gp_reader_t *reader, gp_span_t tail, int columns, bool glue
                          (int)gp_min((size_t)(tail.end - gp_smi_gap(tail.start)), 40),
                          gp_smi_gap(tail.start), columns);
     *count = fields.count;
-    /* With a column blank, a lone number may be of either kind; with one fused, any may be wrong.
-     */
+    /* A column is blank, or two are fused. Only the gap before the first shows which it is. */
+    const char *first = gp_smi_gap(tail.start);
+    size_t gap = gp_min((size_t)(first - tail.start), strcspn(tail.start, "\n"));
+    const char *tab = memchr(tail.start, '\t', gap);
     bool short_of_one = fields.count < columns;
-    if (!fields.count || (short_of_one && (glued || !strpbrk(fields.text[0], ",-"))))
+    bool no_cpus = short_of_one && (gap > 8 || (tab && tab[1] == '\t'));
+    if (!fields.count ||
+        (short_of_one && (glued || fields.count < columns - 1 || (gap < 2 && !tab))))
         return true;
     gp_cpus_t nodes = {0};
-    if (!read_list(reader, tail.start, fields.text[0], &gpu->cpus) ||
-        (fields.count > 1 && !read_list(reader, tail.start, fields.text[1], &nodes)))
+    const char *numa = no_cpus                       ? fields.text[0]
+                       : short_of_one || columns < 2 ? "N/A"
+                                                     : fields.text[1];
+    if ((!no_cpus && !read_list(reader, tail.start, fields.text[0], &gpu->cpus)) ||
+        !read_list(reader, tail.start, numa, &nodes))
         return false;
     /* Nodes without CPUs come after the one that has them. A plain range, such as 0-1, is firmware
      * that does not say which. */
-    int first = gp_cpus_next(&nodes, 0);
-    if (!short_of_one && first >= 0 &&
-        !(first + 1 < GP_MAX_CPUS && gp_cpus_has(&nodes, first + 1) &&
-          !strchr(fields.text[1], ',')))
-        gpu->at.numa = first;
+    if (strchr(numa, ',') || !strchr(numa, '-'))
+        gpu->at.numa = gp_cpus_next(&nodes, 0);
+    gpu->own_numa = columns == 3 && (!short_of_one || no_cpus) &&
+                    isdigit((unsigned char)fields.text[fields.count - 1][0]);
     return true;
 }
 
@@ -123,7 +129,7 @@ bool gp_smi_read_affinities(gp_reader_t *reader, const gp_span_t *tails, int col
             return false;
         first_count = i ? first_count : count;
         bool last = i == topo->gpu_count - 1;
-        if ((last && count < first_count && !topo->nic_count) ||
+        if ((last && count < first_count && !*gp_smi_gap(tails[i].end)) ||
             (last && last_is_cut(topo, tails[i], columns, count)))
             return gp_refuse(reader, gp_reader_line(reader, tails[i].start),
                              "the row of GPU%d is cut short in its affinity columns", i);

@@ -86,6 +86,24 @@ static const char *skip_affinities(const char *at)
     }
 }
 
+/* NULL if there is none. */
+static const char *find_header(const matrix_t *matrix)
+{
+    for (const char *at = matrix->rows[0].start; at > matrix->reader->text;)
+        if (gp_smi_word(--at, "GPU0"))
+            return at;
+    return NULL;
+}
+
+/* A header that is on one line fitted the terminal. */
+static size_t least_width(const matrix_t *matrix)
+{
+    const char *header = find_header(matrix);
+    if (!header || gp_smi_gap(header + strcspn(header, "\n")) < matrix->rows[0].start)
+        return 0;
+    return gp_line_width(gp_line_start(matrix->reader->text, header));
+}
+
 static bool read_row(matrix_t *matrix, int index, const char **at)
 {
     row_t *row = &matrix->rows[index];
@@ -117,7 +135,8 @@ static bool read_row(matrix_t *matrix, int index, const char **at)
     if (last && read_cell(*at, &extra) && !memchr(*at, '\n', (size_t)(gp_smi_gap(*at) - *at)))
         return REFUSE(matrix, *at, "the row of %s has more cells than the %d of the first",
                       row->name, matrix->size);
-    row->tail.end = *at = last ? gp_smi_tail_end(*at) : skip_affinities(*at);
+    row->tail.end = *at = last ? gp_smi_tail_end(matrix->reader->text, *at, least_width(matrix))
+                               : skip_affinities(*at);
     return true;
 }
 
@@ -170,10 +189,8 @@ static bool check_header(matrix_t *matrix, int *columns, bool *glued)
 {
     static const char *const titles[] = {"CPUAffinity", "NUMAAffinity", "GPUNUMAID"};
     const char *rows = matrix->rows[0].start;
-    const char *at = rows;
-    while (at > matrix->reader->text && !gp_smi_word(at - 1, "GPU0"))
-        at--;
-    if (at-- == matrix->reader->text)
+    const char *at = find_header(matrix);
+    if (!at)
         return REFUSE(matrix, rows,
                       "the matrix is cut: the header that belongs above this row is missing");
     const char *header = at;
@@ -246,8 +263,9 @@ static bool shows_nvlinks(const matrix_t *matrix)
         if (matrix->cells[i].nvlinks)
             return true;
     const char *legend = strstr(matrix->end, "at most a single PCIe bridge");
-    bool ends_early = legend && *gp_line_next(legend) == '\n' && !strstr(legend, "NV#");
-    return !ends_early && !strstr(text, "topo -mp") && !strstr(text, "--matrix_pci");
+    if (strstr(matrix->end, "NV#"))
+        return true;
+    return !legend && !strstr(text, "topo -mp") && !strstr(text, "--matrix_pci");
 }
 
 static bool add_links(matrix_t *matrix)

@@ -56,7 +56,8 @@ const char *gp_smi_first_row(const char *at)
     for (; (at = strchr(at, 'G')); at++) {
         const char *name_end = gp_smi_word(at, "GPU0");
         const char *self = name_end ? gp_smi_gap(name_end) : "";
-        if (*self == 'X' && !islower((unsigned char)self[1]) && !is_status(gp_smi_gap(self + 1)))
+        if (*self == 'X' && !islower((unsigned char)self[1]) && !isdigit((unsigned char)self[1]) &&
+            !is_status(gp_smi_gap(self + 1)))
             return at;
     }
     return NULL;
@@ -84,10 +85,16 @@ char *gp_smi_scrub(const char *text)
             if (gp_text_begins(at, noise[i]))
                 memset(at, ' ', strlen(noise[i]));
 
+    char *out = scrubbed;
+    for (const char *at = scrubbed; *at; at++)
+        if (!gp_text_begins(at, "\\_")) /* Markdown's way to write an underscore */
+            *out++ = *at;
+    *out = '\0';
+
     /* A margin is on the line before too. Without newlines, what precedes the row is the header. */
     const char *row = gp_smi_first_row(scrubbed);
     const char *line = row ? gp_line_start(scrubbed, row) : NULL;
-    if (line && line > scrubbed && !memmem(line, (size_t)(row - line), "GPU", 3) &&
+    if (line && line > scrubbed && !memmem(line, (size_t)(row - line), "GPU0", 4) &&
         gp_line_start(scrubbed, line - 1)[0] == *line)
         gp_text_blank_margin(scrubbed, row);
     return scrubbed;

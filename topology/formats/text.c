@@ -163,7 +163,7 @@ char *gp_text_clean(gp_reader_t *reader, const unsigned char *bytes, size_t coun
     return text;
 }
 
-static size_t width_of(const char *line)
+size_t gp_line_width(const char *line)
 {
     size_t width = 0;
     for (; *line && *line != '\n'; line++)
@@ -179,7 +179,7 @@ char *gp_text_unwrap(const char *text, const char *start)
     const char *last = strrchr(start, *start == '{' ? '}' : '>');
     start = gp_line_start(text, start);
     for (const char *line = start; last && line <= last; line = gp_line_next(line))
-        widest = gp_max(widest, width_of(line));
+        widest = gp_max(widest, gp_line_width(line));
     if (widest < NARROWEST)
         return NULL;
 
@@ -192,16 +192,17 @@ char *gp_text_unwrap(const char *text, const char *start)
         memcpy(out, line, length);
         out += length;
         owed += line[length] == '\n';
-        if (width_of(line) < widest || !*gp_line_next(line))
+        if (gp_line_width(line) < widest || !*gp_line_next(line))
             for (; owed; owed--)
                 *out++ = '\n';
     }
     return joined;
 }
 
+/* Times and line numbers change from line to line. */
 static bool is_like(char a, char b)
 {
-    return a == b || (isdigit((unsigned char)a) && isdigit((unsigned char)b));
+    return a == b || (a && strchr("0123456789 ", a) && strchr("0123456789 ", b));
 }
 
 void gp_text_blank_margin(char *text, const char *start)

@@ -16,6 +16,8 @@ void gp_text_blank_margin(char *text, const char *start);
 const char *gp_line_start(const char *text, const char *at);
 /* The start of the next line, or the end of the text. */
 const char *gp_line_next(const char *at);
+/* In columns, with a tab stop every eight. */
+size_t gp_line_width(const char *line);
 bool gp_text_begins(const char *text, const char *start);
 
 #endif
