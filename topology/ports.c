@@ -2,12 +2,33 @@
 
 #include "base/sysfile.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static gp_sysfile_t read_port(const char *device, int port, const char *file)
 {
     return gp_sysfile_read(gp_syspath("/sys/class/infiniband/%s/ports/%d/%s", device, port, file));
+}
+
+/* A container may show a device in /sys, and yet lack its file in /dev. */
+static bool is_locked(const char *device)
+{
+    glob_t found;
+    bool locked = true;
+    if (glob(gp_syspath("/sys/class/infiniband_verbs/uverbs*").text, 0, NULL, &found) != 0)
+        return true;
+    for (size_t i = 0; i < found.gl_pathc && locked; i++) {
+        const char *name = strrchr(found.gl_pathv[i], '/') + 1;
+        gp_sysfile_t owner =
+            gp_sysfile_read(gp_syspath("/sys/class/infiniband_verbs/%s/ibdev", name));
+        owner.text[strcspn(owner.text, "\n")] = '\0';
+        locked = strcmp(owner.text, device) != 0 ||
+                 access(gp_syspath("/dev/infiniband/%s", name).text, R_OK | W_OK) != 0;
+    }
+    globfree(&found);
+    return locked;
 }
 
 gp_ports_t gp_ports_read(const char *device)
@@ -17,6 +38,7 @@ gp_ports_t gp_ports_read(const char *device)
         gp_sysfile_t state = read_port(device, port, "state");
         if (state.error)
             return ports;
+        ports.locked = port == 1 ? is_locked(device) : ports.locked;
         bool active = strstr(state.text, "ACTIVE");
         if (active && ports.up != GP_YES) {
             ports.first = port;
@@ -26,4 +48,32 @@ gp_ports_t gp_ports_read(const char *device)
             ports.gb_per_s += (double)strtoul(read_port(device, port, "rate").text, NULL, 10) / 8;
         ports.up = active || ports.up == GP_YES ? GP_YES : GP_NO;
     }
+}
+
+/* Lower is nearer. */
+static int distance_to_gpus(const gp_topo_t *topo, const bool *nics)
+{
+    int sum = 0;
+    for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
+        int nearest = 2 * GP_LINK_SYS;
+        for (int nic = 0; nic < topo->nic_count; nic++) {
+            int class_ = gp_topo_pcie_class(topo, gpu, gp_device_of_nic(topo, nic));
+            nearest = nics[nic] && class_ != GP_LINK_UNKNOWN && class_ < nearest ? class_ : nearest;
+        }
+        sum += nearest;
+    }
+    return sum;
+}
+
+bool *gp_ports_usable(const gp_topo_t *topo)
+{
+    bool *ethernet = gp_alloc((size_t)topo->nic_count * sizeof *ethernet);
+    bool *infiniband = gp_alloc((size_t)topo->nic_count * sizeof *infiniband);
+    for (int nic = 0; nic < topo->nic_count; nic++) {
+        gp_ports_t ports = gp_ports_read(topo->nics[nic].device);
+        (ports.infiniband ? infiniband : ethernet)[nic] = ports.up != GP_NO && !ports.locked;
+    }
+    bool nearer = distance_to_gpus(topo, ethernet) < distance_to_gpus(topo, infiniband);
+    free(nearer ? infiniband : ethernet);
+    return nearer ? ethernet : infiniband;
 }

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define VISIBLE "CUDA_VISIBLE_DEVICES"
 
@@ -70,19 +71,15 @@ static gp_cpus_t *find_cores(binder_t *binder)
     return cores;
 }
 
-/* A rank on a port that is down, or on Ethernet while the rest are on InfiniBand, reaches nobody.
- */
-static bool *find_usable_nics(const gp_topo_t *topo)
+/* With its peers' GPUs unknown, a rank takes its own GPU's part, as if every GPU had one rank. */
+static gp_share_t choose_for_own_gpu(gp_grant_t grant, int gpu)
 {
-    bool *usable = gp_alloc((size_t)topo->nic_count * sizeof *usable);
-    bool infiniband = false;
-    for (int nic = 0; nic < topo->nic_count; nic++)
-        infiniband |= gp_ports_read(topo->nics[nic].device).infiniband;
-    for (int nic = 0; nic < topo->nic_count; nic++) {
-        gp_ports_t ports = gp_ports_read(topo->nics[nic].device);
-        usable[nic] = ports.up != GP_NO && ports.infiniband == infiniband;
-    }
-    return usable;
+    int all[GP_MAX_GPUS];
+    for (int i = 0; i < grant.topo->gpu_count; i++)
+        all[i] = i;
+    grant.gpus = all;
+    grant.ranks = grant.gpu_count = grant.topo->gpu_count;
+    return gp_share_choose(&grant, gpu);
 }
 
 static gp_share_t choose(binder_t *binder)
@@ -90,25 +87,22 @@ static gp_share_t choose(binder_t *binder)
     const gp_launch_t *launch = &binder->launch;
     gp_grant_t *grant = &binder->grant;
     gp_cpus_t *cores = find_cores(binder);
-    bool *usable = find_usable_nics(binder->topo);
+    bool *usable = gp_ports_usable(binder->topo);
     grant->cores = cores;
     grant->nic_usable = usable;
     grant->ranks = launch->ranks;
-    gp_share_t share = {0};
-    if (launch->own_cpus) {
-        /* The other ranks' cores are unknown, so they must have no say in who gets which GPU. */
-        gp_grant_t common = *grant;
-        common.core_count = 0;
-        share = gp_share_choose(&common, launch->rank);
-        common =
-            (gp_grant_t){grant->topo, 1, true, &share.gpu, 1, cores, grant->core_count, usable};
-        share.cpus = gp_share_choose(&common, 0).cpus;
-    } else {
-        share = gp_share_choose(grant, launch->rank);
+    grant->cores_are_common = launch->sharing == GP_CPUS_COMMON || launch->ranks == 1;
+    gp_share_t share = gp_share_choose(grant, launch->rank);
+    if (launch->own_gpus && share.gpu != GP_NONE) {
+        gp_share_t own = choose_for_own_gpu(*grant, share.gpu);
+        share.nic = own.nic;
+        share.cpus = own.cpus;
     }
-    if (launch->own_gpus) {
-        gp_grant_t alone = {grant->topo, 1, true, &share.gpu, 1, NULL, 0, usable};
-        share.nic = gp_share_choose(&alone, 0).nic;
+    if (launch->sharing == GP_CPUS_OWN) {
+        gp_grant_t alone = *grant;
+        alone.gpus = &share.gpu;
+        alone.ranks = alone.gpu_count = 1;
+        share.cpus = gp_share_choose(&alone, 0).cpus;
     }
     free(usable);
     free(cores);
@@ -135,12 +129,24 @@ static void take_gpu(binder_t *binder, const gp_share_t *share)
         setenv(VISIBLE, list, 1);
 }
 
+static bool is_far(const binder_t *binder, const gp_share_t *share)
+{
+    const gp_cpus_t *near = share->gpu == GP_NONE ? NULL : &binder->topo->gpus[share->gpu].cpus;
+    return near && !gp_cpus_empty(near) && !gp_cpus_meet(&share->cpus, near);
+}
+
+/* As the program loads, OpenMP may pin its first thread, and plan where the others will go. */
+static bool openmp_has_bound(void)
+{
+    const char *policy = getenv("OMP_PROC_BIND");
+    return policy ? strcasecmp(policy, "false") != 0
+                  : getenv("OMP_PLACES") || getenv("GOMP_CPU_AFFINITY");
+}
+
 static void take_cores(binder_t *binder, const gp_share_t *share)
 {
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
     gp_cpus_text_t list = gp_cpus_list(&share->cpus);
-    bool far = share->gpu != GP_NONE && !gp_cpus_empty(&binder->topo->gpus[share->gpu].cpus) &&
-               !gp_cpus_meet(&share->cpus, &binder->topo->gpus[share->gpu].cpus);
     if (!*list.text)
         SAY(binder, ", CPUs unchanged (hwloc knows none of those granted)");
     else if (!set || hwloc_bitmap_list_sscanf(set, list.text) != 0 ||
@@ -148,7 +154,7 @@ static void take_cores(binder_t *binder, const gp_share_t *share)
         SAY(binder, ", CPUs unchanged (binding to %.100s: %s)", list.text, strerror(errno));
     else
         SAY(binder, ", CPUs %.300s%s", list.text,
-            far ? " (none nearer was free in the grant)" : "");
+            is_far(binder, share) ? " (none nearer was free in the grant)" : "");
     hwloc_bitmap_free(set);
 }
 
@@ -159,7 +165,7 @@ static void take_memory(binder_t *binder, const gp_share_t *share)
     hwloc_obj_t node = numa == GP_NONE
                            ? NULL
                            : hwloc_get_numanode_obj_by_os_index(binder->machine, (unsigned)numa);
-    if (!node)
+    if (!node || is_far(binder, share)) /* then the cores' own memory is better */
         return;
     if (!hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(binder->machine), (unsigned)numa))
         SAY(binder, ", memory unchanged (NUMA %d was not granted)", numa);
@@ -175,7 +181,9 @@ static void take_nic(binder_t *binder, const gp_share_t *share)
     const gp_topo_t *topo = binder->topo;
     const char *given = getenv("UCX_NET_DEVICES");
     if (share->nic == GP_NONE) {
-        SAY(binder, ", %s", !topo->nic_count ? "no RDMA NIC" : "no NIC chosen");
+        SAY(binder, ", %s",
+            !topo->nic_count ? "no RDMA NIC"
+                             : "no NIC chosen (none is up, placed and open to this process)");
     } else if (given && *given && strcmp(given, "all") != 0) {
         SAY(binder, ", NIC left to UCX_NET_DEVICES=%.100s (the nearest is %s)", given,
             topo->nics[share->nic].device);
@@ -189,7 +197,7 @@ static void take_nic(binder_t *binder, const gp_share_t *share)
     }
 }
 
-static gpupath_status_t bind_on(binder_t *binder)
+static gpupath_status_t bind_on(binder_t *binder, bool leave_cpus)
 {
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
     if (!set || hwloc_get_cpubind(binder->machine, set, HWLOC_CPUBIND_THREAD) != 0) {
@@ -206,13 +214,19 @@ static gpupath_status_t bind_on(binder_t *binder)
     bool real = hwloc_topology_is_thissystem(binder->machine);
     if (!real) {
         binder->launch.cpus = affinity;
-        binder->launch.own_cpus = false;
+        binder->launch.sharing = GP_CPUS_COMMON;
     }
+    if (leave_cpus)
+        binder->launch.sharing = GP_CPUS_OWN;
     find_gpus(binder);
     gp_share_t share = choose(binder);
     take_gpu(binder, &share);
-    take_cores(binder, &share);
-    take_memory(binder, &share);
+    if (leave_cpus) {
+        SAY(binder, ", CPUs left to OpenMP (`gpupath run --bind` comes before it)");
+    } else {
+        take_cores(binder, &share);
+        take_memory(binder, &share);
+    }
     take_nic(binder, &share);
     if (binder->launch.own_gpus && binder->grant.gpu_count < binder->topo->gpu_count)
         SAY(binder, ". Slurm hides the other ranks' GPUs, which rules out peer copy: ask for "
@@ -225,7 +239,7 @@ static gpupath_status_t bind_on(binder_t *binder)
     return GPUPATH_OK;
 }
 
-gpupath_status_t gp_bind(gp_bind_mode_t mode)
+gpupath_status_t gp_bind(gp_bind_mode_t mode, bool in_program)
 {
     if (mode == GP_BIND_OFF)
         return GPUPATH_OK;
@@ -241,7 +255,7 @@ gpupath_status_t gp_bind(gp_bind_mode_t mode)
         gp_log("not bound: %s", gp_cause());
     } else {
         binder->grant = (gp_grant_t){.topo = binder->topo, .by_rank = mode == GP_BIND_BY_RANK};
-        status = bind_on(binder);
+        status = bind_on(binder, in_program && openmp_has_bound());
         hwloc_topology_destroy(binder->machine);
     }
     gp_topo_destroy(binder->topo);

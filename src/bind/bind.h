@@ -8,13 +8,17 @@
 
 /* Before CUDA and MPI start. It prints what it chose, and turns GPUPATH_BIND off for whatever this
  * process runs. It fails only for a launcher's variable that is malformed. */
-gpupath_status_t gp_bind(gp_bind_mode_t mode);
+gpupath_status_t gp_bind(gp_bind_mode_t mode, bool in_program);
 
 typedef struct gp_launch {
     int rank, ranks; /* on this node */
     gp_cpus_t cpus;  /* that this rank may choose from */
-    bool own_cpus;   /* the other ranks have others, which are not known here */
-    bool own_gpus;   /* likewise */
+    enum {
+        GP_CPUS_UNSURE,
+        GP_CPUS_COMMON,
+        GP_CPUS_OWN
+    } sharing;     /* whether the others have the same */
+    bool own_gpus; /* the other ranks see others, which are not known here */
 } gp_launch_t;
 
 /* From the launcher's variables, and from `affinity`, the CPUs that this process was started on. */
@@ -29,6 +33,7 @@ typedef struct gp_grant {
     const gp_cpus_t *cores; /* the granted CPUs of each core */
     int core_count;
     const bool *nic_usable;
+    bool cores_are_common; /* if not, they can have no say in who gets which GPU */
 } gp_grant_t;
 
 typedef struct gp_share {

@@ -27,7 +27,8 @@ static void choose_gpus(const gp_grant_t *grant, seat_t *seats)
     int keys[GP_MAX_GPUS];
     for (int ordinal = 0; ordinal < grant->gpu_count; ordinal++) {
         gp_cpus_t near = granted_near(grant, grant->gpus[ordinal]);
-        bool spare = grant->ranks < grant->gpu_count && gp_cpus_empty(&near);
+        bool spare =
+            grant->cores_are_common && grant->ranks < grant->gpu_count && gp_cpus_empty(&near);
         int at = ordinal;
         keys[ordinal] = grant->gpus[ordinal] + (spare ? 2 * GP_MAX_GPUS : 0);
         for (; at > 0 && keys[order[at - 1]] > keys[ordinal]; at--)

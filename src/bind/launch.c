@@ -61,7 +61,8 @@ static void read_slurm_grant(gp_launch_t *launch)
 {
     const char *list = getenv("SLURM_CPU_BIND_LIST");
     const char *binding = getenv("SLURM_TRES_BIND");
-    char *masks = gp_text_copy(list ? list : "");
+    const char *type = getenv("SLURM_CPU_BIND_TYPE"); /* with others, the list is not of masks */
+    char *masks = gp_text_copy(list && (!type || strstr(type, "mask_cpu")) ? list : "");
     gp_cpus_t all = {0};
     bool listed = false;
     char *rest = masks;
@@ -73,15 +74,16 @@ static void read_slurm_grant(gp_launch_t *launch)
     }
     free(masks);
     launch->own_gpus =
-        launch->ranks > 1 && (getenv("SLURM_GPUS_PER_TASK") || getenv("SLURM_GPU_BIND") || binding);
+        launch->ranks > 1 && (getenv("SLURM_GPUS_PER_TASK") || getenv("SLURM_NTASKS_PER_GPU") ||
+                              getenv("SLURM_GPU_BIND") || binding);
     const char *how = binding ? binding : getenv("SLURM_GPU_BIND");
     if (how && (strstr(how, "none") || (binding && !strstr(binding, "gpu"))))
         launch->own_gpus = false;
     /* Ranks that see different GPUs cannot agree on shares, so each stays where srun put it. */
     if (listed && !launch->own_gpus)
         launch->cpus = all;
-    else
-        launch->own_cpus = list && *list && !(listed && gp_cpus_equal(&all, &launch->cpus));
+    bool common = !list || !*list || (listed && gp_cpus_equal(&all, &launch->cpus));
+    launch->sharing = common ? GP_CPUS_COMMON : GP_CPUS_OWN;
 }
 
 static size_t read_process(pid_t process, const char *file, char *text, size_t room)
@@ -124,7 +126,7 @@ static bool is_bound_by_default(pid_t launcher)
                                            "PRTE_MCA_hwloc_default_binding_policy",
                                            "PRTE_MCA_hwloc_default_cpu_list"};
     static const char *const options[] = {"bind-to",  "cpu-set", "cpu-list", "pe-list",
-                                          "rankfile", "taskset", "numactl"};
+                                          "rankfile", "pe=",     "taskset",  "numactl"};
     char command[16384];
     size_t bytes = read_process(launcher, "cmdline", command, sizeof command);
     for (size_t i = 0; i < GP_COUNT(settings); i++)
@@ -134,9 +136,10 @@ static bool is_bound_by_default(pid_t launcher)
         for (size_t i = 0; i < GP_COUNT(options); i++)
             if (strcasestr(word, options[i]))
                 return false;
-    /* Release 4 says when it has bound a rank; release 5 does not. */
-    return getenv("OMPI_MCA_orte_bound_at_launch") ||
-           (getenv("OMPI_COMM_WORLD_LOCAL_RANK") && !getenv("OMPI_MCA_orte_local_daemon_uri"));
+    /* Release 4 says when it has bound a rank. Release 5 does not, and only mpirun has the options.
+     */
+    read_process(launcher, "comm", command, sizeof command);
+    return getenv("OMPI_MCA_orte_bound_at_launch") || strcmp(command, "prterun\n") == 0;
 }
 
 static void read_mpirun_grant(gp_launch_t *launch)
@@ -147,8 +150,7 @@ static void read_mpirun_grant(gp_launch_t *launch)
         return;
     if (is_bound_by_default(launcher))
         launch->cpus = all;
-    else
-        launch->own_cpus = !gp_cpus_equal(&all, &launch->cpus);
+    launch->sharing = gp_cpus_equal(&all, &launch->cpus) ? GP_CPUS_COMMON : GP_CPUS_OWN;
 }
 
 gpupath_status_t gp_launch_read(const gp_cpus_t *affinity, gp_launch_t *launch)

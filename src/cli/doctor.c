@@ -1,6 +1,7 @@
 /* gpupath doctor */
 #include "doctor/doctor.h"
 
+#include "base/child.h"
 #include "cli/cli.h"
 #include "cli/machine.h"
 
@@ -90,6 +91,13 @@ static void print_text(const result_t *result)
     }
 }
 
+static void try_discovery(void *unused)
+{
+    gp_topo_t *topo;
+    (void)unused;
+    gp_topo_discover(&topo);
+}
+
 int gp_cli_doctor(int argc, char **argv)
 {
     static const struct option options[] = {{"from", required_argument, NULL, 'f'},
@@ -105,6 +113,12 @@ int gp_cli_doctor(int argc, char **argv)
     if (optind < argc)
         return gp_cli_misuse("doctor takes no \"%s\"; a file goes after --from", argv[optind]);
 
+    /* NVML can block for ever on a GPU that has fallen off the bus. */
+    if (!file && gp_child_run(try_discovery, &json, sizeof json, 120) != GPUPATH_OK) {
+        gp_log("reading the GPUs through NVML: %s; look for Xid errors in the kernel's log",
+               gp_cause());
+        return GP_EXIT_FAILED;
+    }
     gp_subject_t subject = gp_subject_open(file);
     char interposer[2 * PATH_MAX];
     bool found = gp_cli_find_interposer(interposer);

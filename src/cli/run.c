@@ -62,6 +62,17 @@ static gpupath_status_t preload(void)
     return GPUPATH_OK;
 }
 
+static bool is_launcher(const char *program)
+{
+    static const char *const names[] = {"mpirun", "mpiexec", "srun", "prterun", "orterun"};
+    const char *name = basename(program);
+    for (size_t i = 0; i < GP_COUNT(names); i++)
+        if (strcspn(name, ".") == strlen(names[i]) &&
+            strncmp(name, names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
+}
+
 int gp_cli_run(int argc, char **argv)
 {
     static const struct option options[] = {{"out", required_argument, NULL, 'o'},
@@ -80,7 +91,9 @@ int gp_cli_run(int argc, char **argv)
     gp_settings_t settings;
     if (gp_settings_load(&settings) != GPUPATH_OK)
         return gp_cli_misuse("%s", gp_cause());
-    if (gp_bind((gp_bind_mode_t)settings.bind) != GPUPATH_OK || preload() != GPUPATH_OK) {
+    if (settings.bind && is_launcher(argv[optind]))
+        return gp_cli_misuse("--bind works on one rank: put `gpupath run` after %s", argv[optind]);
+    if (gp_bind((gp_bind_mode_t)settings.bind, false) != GPUPATH_OK || preload() != GPUPATH_OK) {
         gp_log("%s", gp_cause());
         return GP_EXIT_USAGE;
     }

@@ -74,7 +74,9 @@ static void count_gpus(void *data)
 void gp_census_take(gp_census_t *census)
 {
     *census = (gp_census_t){0};
-    if (gp_child_run(count_gpus, census, sizeof *census, PATIENCE_SECONDS) != GPUPATH_OK)
+    census->stuck =
+        gp_child_run(count_gpus, census, sizeof *census, PATIENCE_SECONDS) != GPUPATH_OK;
+    if (census->stuck)
         snprintf(census->problem, sizeof census->problem, "starting the CUDA driver: %s",
                  gp_cause());
 }

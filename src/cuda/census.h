@@ -8,10 +8,10 @@
 enum { GP_CENSUS_MOST = 128 };
 
 typedef struct gp_census {
-    char problem[256]; /* why there are no GPUs to count; else empty */
-    int error;         /* of cuInit */
-    bool loaded;
-    int version; /* of the driver: 12040 for CUDA 12.4 */
+    char problem[256];  /* why there are no GPUs to count; else empty */
+    int error;          /* of cuInit */
+    bool loaded, stuck; /* `stuck`: it hung or crashed */
+    int version;        /* of the driver: 12040 for CUDA 12.4 */
     int count;
     struct {
         gp_bus_id_t bus_id;

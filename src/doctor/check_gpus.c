@@ -107,11 +107,10 @@ void gp_check_peer_access(const gp_patient_t *patient, gp_finding_t *finding)
 {
     const gp_topo_t *topo = patient->topo;
     pairs_t pairs = {0};
-    /* GPUs that NVML may not read are another job's. */
-    bool all = !patient->live || *topo->nvml_problem;
+    bool all = !patient->census.count; /* else those that CUDA hides are another job's */
     for (int a = 0; a < topo->gpu_count; a++)
         for (int b = a + 1; b < topo->gpu_count; b++)
-            if (all || (patient->health[a].readable && patient->health[b].readable))
+            if (all || (ordinal_of(patient, a) != GP_NONE && ordinal_of(patient, b) != GP_NONE))
                 sort_pair(patient, a, b, &pairs);
     if (pairs.broken.count)
         gp_report(
@@ -134,8 +133,8 @@ void gp_check_peer_access(const gp_patient_t *patient, gp_finding_t *finding)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
                   "for %d of %d pairs, whether NVLink joins them is unknown", pairs.unsure,
                   pairs.all);
-    int staged = pairs.broken.count + pairs.geforce.count + pairs.refused.count + pairs.far.count;
-    finding->blocks = pairs.all && (staged == pairs.all || pairs.unsure == pairs.all);
+    int without = pairs.broken.count + pairs.geforce.count + pairs.refused.count;
+    finding->blocks = pairs.all && (without == pairs.all || pairs.unsure == pairs.all);
     if (!pairs.all)
         gp_report_well(finding, "there is no pair of GPUs; ranks that share one copy within it");
     gp_report_well(finding, "%s of GPUs can use peer copy%s",
@@ -143,56 +142,60 @@ void gp_check_peer_access(const gp_patient_t *patient, gp_finding_t *finding)
                    patient->live ? "" : ", if the driver allows it");
 }
 
-static int active_links(const gp_topo_t *topo, int gpu)
+/* A file's direct links are left out: it may hold only some of the machine's GPUs. */
+static int comparable_links(const gp_patient_t *patient, int gpu)
 {
-    int links = topo->gpus[gpu].switch_links + topo->gpus[gpu].cpu_links;
-    for (int other = 0; other < topo->gpu_count; other++)
-        links += topo->gpus[gpu].links_to[other];
-    return links;
+    return patient->live ? patient->health[gpu].links_up : gp_topo_switch_links(patient->topo, gpu);
+}
+
+/* The GPU of the same model that has most. */
+static int best_of_its_like(const gp_patient_t *patient, int gpu)
+{
+    const gp_gpu_t *gpus = patient->topo->gpus;
+    int best = gpu;
+    for (int other = 0; other < patient->topo->gpu_count; other++)
+        if (gpus[other].device_id == gpus[gpu].device_id &&
+            gpus[other].capability == gpus[gpu].capability &&
+            comparable_links(patient, other) > comparable_links(patient, best))
+            best = other;
+    return best;
 }
 
 void gp_check_nvlink(const gp_patient_t *patient, gp_finding_t *finding)
 {
+    static const char fix[] = "see `nvidia-smi nvlink -s` and the kernel's log; reset the GPU, or "
+                              "reseat it or its bridges";
     const gp_topo_t *topo = patient->topo;
     gp_names_t dead = {0};
-    int most = 0;
-    int linked = 0;
-    int known = 0;
-    const gp_gpu_t *best = topo->gpus;
+    gp_names_t partial = {0};
+    bool linked = false;
+    bool known = false;
     for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
-        if (gp_topo_switch_links(topo, gpu) > most) {
-            most = gp_topo_switch_links(topo, gpu);
-            best = &topo->gpus[gpu];
-        }
-    }
-    for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
-        int up = active_links(topo, gpu);
-        int down = patient->health[gpu].links_down;
-        int own = gp_topo_switch_links(topo, gpu);
+        int up = comparable_links(patient, gpu);
+        int all = up + patient->health[gpu].links_down;
+        int best = best_of_its_like(patient, gpu);
         if (!topo->gpus[gpu].nvlink_known)
             continue;
-        known++;
-        linked += up > 0;
-        /* A card without its bridge has every link down, which is no fault. Behind switches,
-         * though, all GPUs are wired alike. */
-        if (up && down)
-            gp_names_add(&dead, "GPU%d has %d of %d down", gpu, down, up + down);
-        else if (own < most && topo->gpus[gpu].device_id == best->device_id &&
-                 topo->gpus[gpu].capability == best->capability)
-            gp_names_add(&dead, "GPU%d has %d where others have %d", gpu, own, most);
+        known = true;
+        for (int other = 0; other < topo->gpu_count; other++)
+            linked |= up || (other != gpu && gp_topo_nvlinks(topo, gpu, other) > 0);
+        /* A card without its bridge has every link down, and some of Hopper's models wire only 8
+         * or 12. */
+        if (up < comparable_links(patient, best) && (up || gp_topo_switch_links(topo, best)))
+            gp_names_add(&dead, "GPU%d has %d where others have %d", gpu, up,
+                         comparable_links(patient, best));
+        else if (up && up < all && !(all == GP_MOST_NVLINKS && (up == 8 || up == 12)))
+            gp_names_add(&partial, "GPU%d has %d of %d down", gpu, all - up, all);
     }
     if (dead.count)
-        gp_report(finding, GP_VERDICT_PROBLEM,
-                  "see `nvidia-smi nvlink -s` and the kernel's log; reset the GPU, or reseat it or "
-                  "its bridges",
-                  "%s", dead.text);
-    else if (!known)
+        gp_report(finding, GP_VERDICT_PROBLEM, fix, "%s", dead.text);
+    if (partial.count)
+        gp_report(finding, GP_VERDICT_WARNING, fix, "%s", partial.text);
+    if (!known)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "%s",
                   patient->live ? "NVML does not say" : "the file does not say");
     gp_report_well(finding, "%s",
-                   !linked         ? "none is in use"
-                   : patient->live ? "every link is up"
-                                   : "no GPU has fewer than its like");
+                   linked ? "no GPU has fewer links than its like" : "none is in use");
 }
 
 void gp_check_gpu_rdma(const gp_patient_t *patient, gp_finding_t *finding)

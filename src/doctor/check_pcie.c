@@ -16,19 +16,24 @@ void gp_check_nics(const gp_patient_t *patient, gp_finding_t *finding)
 {
     const gp_topo_t *topo = patient->topo;
     gp_names_t down = {0};
+    gp_names_t locked = {0};
     int up = 0;
     for (int nic = 0; nic < topo->nic_count && patient->live; nic++) {
-        gp_answer_t state = gp_ports_read(topo->nics[nic].device).up;
-        up += state == GP_YES;
-        if (state == GP_NO)
-            gp_names_add(&down, "%s", topo->nics[nic].device);
+        gp_ports_t ports = gp_ports_read(topo->nics[nic].device);
+        up += ports.up == GP_YES;
+        if (ports.up == GP_NO || ports.locked)
+            gp_names_add(ports.up == GP_NO ? &down : &locked, "%s", topo->nics[nic].device);
     }
-    finding->blocks = !topo->nic_count || down.count == topo->nic_count;
+    finding->blocks = down.count + locked.count == topo->nic_count;
+    gp_verdict_t verdict = finding->blocks ? GP_VERDICT_PROBLEM : GP_VERDICT_WARNING;
+    if (locked.count)
+        gp_report(finding, verdict, "load ib_uverbs; give a container /dev/infiniband",
+                  "this process may not open %s", locked.text);
     if (!topo->nic_count)
         gp_report(finding, GP_VERDICT_WARNING, gp_reason_info(GP_REASON_NO_NIC)->fix, "%s",
                   patient->live ? "there is no RDMA NIC" : "the file lists no RDMA NIC");
     else if (down.count)
-        gp_report(finding, finding->blocks ? GP_VERDICT_PROBLEM : GP_VERDICT_WARNING,
+        gp_report(finding, verdict,
                   "if they should be in use, check their cables and the subnet manager",
                   "no port is active on %s", down.text);
     else if (patient->live && !up)
@@ -50,10 +55,9 @@ void gp_check_nic_distance(const gp_patient_t *patient, gp_finding_t *finding)
             gp_plan_gdr_reach(&topo->gpus[gpu], (gp_link_class_t)patient->settings->gdr_reach))
             gp_names_add(&far, "GPU%d (%s)", gpu, gp_link_name(link).text);
     }
-    finding->blocks = far.count && far.count == placed;
     if (far.count)
         gp_report(finding, GP_VERDICT_WARNING, gp_reason_info(GP_REASON_NIC_TOO_FAR)->fix,
-                  "no NIC is near %s", far.text);
+                  "staged between nodes, since no NIC is near: %s", far.text);
     else if (!placed)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
                   "there is no GPU and NIC whose distance is known");

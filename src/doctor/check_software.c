@@ -26,14 +26,14 @@ void gp_check_driver(const gp_patient_t *patient, gp_finding_t *finding)
     gp_sysfile_t module = gp_sysfile_read(gp_syspath("/sys/module/nvidia/version"));
     module.text[strcspn(module.text, "\n")] = '\0';
     finding->blocks = true;
-    if (!census->loaded)
+    if (!census->loaded && !census->stuck)
         gp_report(finding, GP_VERDICT_PROBLEM,
                   "install the NVIDIA driver; start a container with its runtime's GPU option",
                   "%s", census->problem);
     else if (census->error == GP_CENSUS_NO_FABRIC)
         gp_report(finding, GP_VERDICT_PROBLEM,
                   "start nvidia-fabricmanager, of the driver's own version", "%s", census->problem);
-    else if (census->error && census->error != GP_CENSUS_NO_DEVICE)
+    else if (census->stuck || (census->error && census->error != GP_CENSUS_NO_DEVICE))
         gp_report(finding, GP_VERDICT_PROBLEM,
                   "look for NVRM lines in the kernel's log; after a driver upgrade, reboot", "%s",
                   census->problem);

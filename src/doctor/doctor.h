@@ -36,7 +36,7 @@ typedef struct gp_health {
     gp_answer_t mig;
     uint64_t memory, bar1;
     unsigned width, full_width, generation, full_generation;
-    int links_down;
+    int links_up, links_down;
 } gp_health_t;
 
 typedef struct gp_patient {

@@ -35,8 +35,11 @@ static gp_health_t read_health(const gp_nvml_t *nvml, gp_nvml_device_t device)
     int result = nvml->mig_mode ? nvml->mig_mode(device, &mig, &pending) : GP_NVML_NOT_SUPPORTED;
     if (result == GP_NVML_SUCCESS || result == GP_NVML_NOT_SUPPORTED)
         health.mig = result == GP_NVML_SUCCESS && mig ? GP_YES : GP_NO;
-    for (unsigned link = 0; link < GP_NVML_MOST_LINKS; link++)
-        health.links_down += gp_nvml_link(nvml, device, link) == GP_NVML_LINK_DOWN;
+    for (unsigned link = 0; link < GP_NVML_MOST_LINKS; link++) {
+        gp_nvml_link_t state = gp_nvml_link(nvml, device, link);
+        health.links_up += state == GP_NVML_LINK_UP;
+        health.links_down += state == GP_NVML_LINK_DOWN;
+    }
     return health;
 }
 

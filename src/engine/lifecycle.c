@@ -179,7 +179,7 @@ int gpupath_engine_init(int *argc, char ***argv, int required, int *provided)
     if (ever_ran)
         return PMPI_Init_thread(argc, argv, required, provided); /* MPI reports the mistake */
     if (gp_settings_load(&gp_engine.settings) != GPUPATH_OK ||
-        gp_bind((gp_bind_mode_t)gp_engine.settings.bind) != GPUPATH_OK) {
+        gp_bind((gp_bind_mode_t)gp_engine.settings.bind, true) != GPUPATH_OK) {
         gp_log("%s", gp_cause());
         exit(2);
     }

@@ -20,7 +20,7 @@ static const char machine[] = "     GPU0 GPU1 GPU2 GPU3 NIC0 NIC1 NIC2 CPU Affin
 typedef struct job {
     int ranks;
     const char *cpus, *gpus; /* granted; the GPUs as digits, in CUDA's order */
-    bool by_rank, nic0_down;
+    bool by_rank, nic0_down, own_cores;
 } job_t;
 
 /* "GPU/NIC/CPUS" for each rank. */
@@ -34,7 +34,7 @@ static const char *shares(job_t job)
     const bool usable[] = {!job.nic0_down, true, true};
     assert_int_equal(gp_topo_parse("machine", machine, strlen(machine), &topo), GPUPATH_OK);
     assert_true(gp_cpus_parse_list(job.cpus, &granted));
-    gp_grant_t grant = {topo, job.ranks, job.by_rank, gpus, 0, cores, 0, usable};
+    gp_grant_t grant = {topo, job.ranks, job.by_rank, gpus, 0, cores, 0, usable, !job.own_cores};
     for (const char *gpu = job.gpus; *gpu; gpu++)
         gpus[grant.gpu_count++] = *gpu - '0';
     for (int core = 0; core < 8; core++) {
@@ -75,6 +75,7 @@ TEST(a_rank_stays_inside_the_grant)
 {
     SHARES("1/1/2 3/2/5-6", 2, "2,5-6", "13");
     SHARES("2/2/4-5 3/2/6-7", 2, "4-7", "0123"); /* of GPUs to spare, those near the cores */
+    SHARES("0/0/4-5 1/1/6-7", 2, "4-7", "0123", .own_cores = true); /* or two might take one */
     SHARES("0/0/4 1/1/5 2/2/6 3/2/7", 4, "4-7", "0123");
     SHARES("0/0/0 1/1/7 2/2/4-5 3/2/6", 4, "0,4-7", "0123");
     SHARES("0/0/3 0/1/3 0/0/3", 3, "3", "0");
