@@ -6,7 +6,6 @@
 gpupath=$top_builddir/gpupath
 programs=$top_builddir/tests/mpi
 machines=$top_srcdir/topology/machines
-samples=$top_srcdir/tests/data/topologies
 simulate=$top_builddir/tests/sim/simulate
 machine=$machines/nvlink4.xml
 target=sim

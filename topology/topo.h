@@ -60,19 +60,19 @@ typedef struct gp_place {
 
 typedef struct gp_gpu {
     gp_place_t at;
-    gp_cpus_t cpus; /* the nearest */
-    int nic;        /* the nearest; GPUs that have several equally near are spread over them */
-    char uuid[GP_NAME_BYTES], model[GP_NAME_BYTES];
-    int device_id;     /* on the PCI bus */
-    int capability;    /* 90 for compute capability 9.0 */
-    gp_answer_t rdma;  /* whether the card can do GPUDirect RDMA */
-    bool nvlink_known; /* the counts below leave no link out */
-    int switch_links, cpu_links;
+    gp_cpus_t cpus;         /* the nearest */
     double nvlink_gb_per_s; /* of one link */
     double c2c_gb_per_s;    /* to a Grace CPU */
-    bool own_numa; /* its memory is a NUMA node, as on Grace, even if `c2c_gb_per_s` is unknown */
+    int nic;          /* the nearest; GPUs that have several equally near are spread over them */
+    int device_id;    /* on the PCI bus */
+    int capability;   /* 90 for compute capability 9.0 */
+    gp_answer_t rdma; /* whether the card can do GPUDirect RDMA */
+    int switch_links, cpu_links;
     uint8_t links_to[GP_MAX_GPUS];
     uint8_t peer_access[GP_MAX_GPUS]; /* gp_answer_t */
+    char uuid[GP_NAME_BYTES], model[GP_NAME_BYTES];
+    bool nvlink_known; /* the counts of links leave none out */
+    bool own_numa; /* its memory is a NUMA node, as on Grace, even if `c2c_gb_per_s` is unknown */
 } gp_gpu_t;
 
 typedef struct gp_nic {

@@ -46,7 +46,7 @@ static void find_gpus(binder_t *binder)
             snprintf(binder->names[i], GP_NAME_BYTES, "%d", i);
     }
     /* A process is shown only its first MIG slice, so where the others are is unknown. */
-    if (census.count && listed > census.count && strncmp(visible, "MIG-", 4) == 0) {
+    if (census.count && listed > census.count && strncmp(binder->names[0], "MIG-", 4) == 0) {
         binder->grant.gpu_count = listed;
         for (int i = 0; i < listed; i++)
             binder->gpus[i] = GP_NONE;

@@ -23,7 +23,7 @@ static gp_cpus_t granted_near(const gp_grant_t *grant, int gpu)
  * that have no granted core near them come last. */
 static void choose_gpus(const gp_grant_t *grant, seat_t *seats)
 {
-    int order[GP_MAX_GPUS];
+    int order[GP_MAX_GPUS] = {0};
     int keys[GP_MAX_GPUS];
     for (int ordinal = 0; ordinal < grant->gpu_count; ordinal++) {
         gp_cpus_t near = granted_near(grant, grant->gpus[ordinal]);

@@ -229,7 +229,7 @@ static void tag(picture_t *p, int x, int y, int links)
 static int draw_direct_links(picture_t *p, int x)
 {
     const gp_topo_t *topo = p->topo;
-    int order[GP_MAX_GPUS];
+    int order[GP_MAX_GPUS] = {0};
     int rail_ends[GP_MAX_GPUS] = {0};
     int count = topo->gpu_count;
     int *busy_to = gp_alloc((size_t)count * (size_t)count * sizeof *busy_to);

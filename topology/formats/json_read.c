@@ -26,6 +26,7 @@ static bool get_device(const gp_json_in_t *in, const char *key, int *device)
     const gp_topo_t *topo = in->reader->topo;
     const char *name = json_string_value(gp_json_given(in, key));
     uint64_t number;
+    *device = 0;
     bool gpu = name && strncmp(name, "GPU", 3) == 0;
     if (!name || (!gpu && strncmp(name, "NIC", 3) != 0) ||
         !gp_number_parse(name + 3, false, &number) ||

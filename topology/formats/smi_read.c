@@ -217,8 +217,9 @@ static void read_nic_legend(gp_topo_t *topo, const char *at)
     while ((at = strstr(at, "NIC"))) {
         char *end;
         at += 3;
-        unsigned long nic = isdigit((unsigned char)*at) ? strtoul(at, &end, 10) : GP_FILE_NICS;
-        if (nic >= (unsigned long)topo->nic_count || *end != ':' || *topo->nics[nic].device)
+        unsigned long nic = strtoul(at, &end, 10);
+        if (!isdigit((unsigned char)*at) || nic >= (unsigned long)topo->nic_count || *end != ':' ||
+            *topo->nics[nic].device)
             continue;
         at = end + 1 + strspn(end + 1, " \t");
         size_t length = 0;
