@@ -8,7 +8,7 @@ include_HEADERS = include/gpupath.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = gpupath.pc gpupath-mpi.pc
 dist_doc_DATA = README.md LICENSE doc/architecture.md doc/binding.md doc/doctor.md doc/files.md \
-	doc/limits.md doc/machine.svg doc/paths.md \
+	doc/limits.md doc/machine.svg doc/nodes.md doc/paths.md \
 	doc/performance.md doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md
 EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/libgpupath.map \
 	src/interpose/libgpupath-mpi.map topology/machines
@@ -43,7 +43,14 @@ libtransport_la_SOURCES = \
 	src/transport/peer_mappings.c src/transport/peer_mappings.h src/transport/ring.c \
 	src/transport/ring.h src/transport/staged.c src/transport/staged.h \
 	src/transport/staged_receive.c src/transport/staged_send.c src/transport/transport.h
-libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+libtransport_la_SOURCES += src/transport/gdr_proof.c src/transport/gdr_proof.h
+if HAVE_UCX
+libtransport_la_SOURCES += src/transport/gdr.c src/transport/gdr.h src/transport/gdr_memory.c \
+	src/transport/gdr_rails.c src/transport/gdr_read.c src/transport/ucx.c src/transport/ucx.h
+else
+libtransport_la_SOURCES += src/transport/gdr_absent.c
+endif
+libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(UCX_CPPFLAGS)
 
 engine_cppflags = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
 noinst_LTLIBRARIES += libengine.la
@@ -52,7 +59,8 @@ libengine_la_SOURCES = \
 	src/engine/comm.c src/engine/comm.h src/engine/control.c src/engine/control.h \
 	src/engine/datatype.c src/engine/datatype.h src/engine/density.c src/engine/engine.h \
 	src/engine/envelope.h src/engine/landing.c src/engine/landing.h src/engine/lifecycle.c \
-	src/engine/match.c src/engine/match.h src/engine/outcome.c src/engine/post.c \
+	src/engine/match.c src/engine/match.h src/engine/nics.c src/engine/nics.h \
+	src/engine/outcome.c src/engine/post.c \
 	src/engine/post.h src/engine/probe.c src/engine/progress.c src/engine/progress.h \
 	src/engine/protocol.h src/engine/pull.c src/engine/pull.h src/engine/receive.c \
 	src/engine/receive.h src/engine/request.c src/engine/request.h src/engine/route.c \
@@ -104,8 +112,15 @@ gpupath_SOURCES = \
 	src/cli/cli.h src/cli/doctor.c src/cli/explain.c src/cli/main.c src/cli/report.c \
 	src/cli/report.h src/cli/report_pairs.c src/cli/report_transfers.c src/cli/run.c \
 	src/cli/topo.c
-gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) -DGP_LIBDIR='"$(libdir)"'
+gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) -DGP_LIBDIR='"$(libdir)"' \
+	-DGP_LIBEXECDIR='"$(pkglibexecdir)"'
 gpupath_LDADD = libformats.la
+
+pkglibexec_PROGRAMS = gpupath-accept
+gpupath_accept_SOURCES = src/accept/accept.c src/accept/accept.h src/accept/traffic.c \
+	src/accept/verdict.c
+gpupath_accept_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
+gpupath_accept_LDADD = libcore.la $(MPI_LIBS)
 
 noinst_PROGRAMS =
 if HAVE_CUDART
@@ -118,8 +133,9 @@ examples_halo_LDADD = $(MPI_LIBS) $(CUDART_LIBS)
 tidy: config.h
 	cd $(srcdir) && find src topology tests examples -name '*.c' | xargs -n 1 -P `nproc` sh -c \
 	    'clang-tidy --quiet "$$@" -- -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -I$(abs_builddir) \
-	    $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(EXPAT_CFLAGS) $(CMOCKA_CFLAGS) \
-	    -DGP_LIBDIR=\"\" -DSIM_CUDART=\"\"' sh
+	    $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS) $(UCX_CPPFLAGS) $(HWLOC_CFLAGS) \
+	    $(JANSSON_CFLAGS) $(EXPAT_CFLAGS) $(CMOCKA_CFLAGS) \
+	    -DGP_LIBDIR=\"\" -DGP_LIBEXECDIR=\"\" -DSIM_CUDART=\"\"' sh
 
 include tests/sim/Makefile.inc
 include tests/Makefile.inc

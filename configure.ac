@@ -26,7 +26,7 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([EXPAT], [expat >= 2.2])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [gp_cmocka=yes], [gp_cmocka=no])
 AC_CHECK_PROG([gp_jq], [jq], [yes], [no])
-gp_ucx=`$PKG_CONFIG --modversion ucx 2>/dev/null` || gp_ucx="not found"
+GP_FIND_UCX
 
 gp_missing=
 AS_IF([test $gp_cudart = no], [gp_missing="$gp_missing libcudart"])
@@ -48,8 +48,8 @@ gpupath $PACKAGE_VERSION
   CUDA                   $gp_cuda_name; the driver is opened at run time
   NVLink discovery       yes; NVML is opened at run time, and needs no header
   hwloc                  $gp_hwloc
-  UCX                    $gp_ucx; not used by this release
-  Paths                  peer, staged, host
+  UCX                    $gp_ucx
+  Paths                  $gp_paths
   Simulator and example  $gp_cudart
   Tests                  $gp_tests
 

@@ -27,8 +27,18 @@ quietly() { # LOG COMMAND...
     "${@:2}" >"$top/build/$1" 2>&1 || { tail -n 40 "$top/build/$1" >&2 && stop "failed: ${*:2}"; }
 }
 
+# Returns whether it could.
+apt_install() { # PACKAGE...
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    say "Installing $*"
+    rm -f build/Makefile # so that configure looks again
+    { "${as_root[@]}" apt-get update &&
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "$@"; } >build/apt.log 2>&1
+}
+
 install_packages() {
-    local missing=() need as_root=()
+    local missing=() need
     local programs=(gcc:gcc make:make pkg-config:pkg-config "${MPICC:-mpicc}:libopenmpi-dev" mpirun:openmpi-bin)
     local libraries=(hwloc:libhwloc-dev jansson:libjansson-dev expat:libexpat1-dev)
     if [ ! -x configure ]; then
@@ -41,17 +51,15 @@ install_packages() {
     for need in "${programs[@]}"; do have "${need%:*}" || missing+=("${need##*:}"); done
     for need in "${libraries[@]}"; do pkg-config --exists "${need%:*}" 2>/dev/null || missing+=("${need#*:}"); done
     [ -e /usr/include/stdio.h ] || missing+=(libc6-dev)
-    [ ${#missing[@]} -gt 0 ] || return 0
-
-    say "Installing ${missing[*]}"
-    have apt-get || stop "this is not Debian or Ubuntu; install the equivalents of: ${missing[*]}"
-    if [ "$(id -u)" != 0 ]; then
-        have sudo || stop "ask an administrator to run: apt-get install ${missing[*]}"
-        as_root=(sudo)
+    if [ ${#missing[@]} -gt 0 ]; then
+        have apt-get || stop "this is not Debian or Ubuntu; install the equivalents of: ${missing[*]}"
+        [ "$(id -u)" = 0 ] || have sudo || stop "ask an administrator to run: apt-get install ${missing[*]}"
+        apt_install "${missing[@]}" || { tail -n 40 build/apt.log >&2 && stop "could not install: ${missing[*]}"; }
     fi
-    quietly apt.log "${as_root[@]}" apt-get update
-    quietly apt.log "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y --no-install-recommends "${missing[@]}"
+    # Everything but gdr works without UCX.
+    if [[ ${options[*]} != *-ucx* ]] && ! "${MPICC:-mpicc}" -E -include ucp/api/ucp.h -x c /dev/null >/dev/null 2>&1; then
+        apt_install libucx-dev || echo "That failed (see build/apt.log), so the gdr path is left out."
+    fi
 }
 
 usable_cuda() { # [FOLDER]

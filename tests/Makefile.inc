@@ -6,24 +6,29 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
 
 unit_tests = tests/unit/base tests/unit/formats tests/unit/nvml_abi tests/unit/plan \
-	tests/unit/record tests/unit/ring tests/unit/shares
+	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares
 script_tests = tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
 	tests/command.test tests/report.test tests/topo.test tests/import.test tests/explain.test \
-	tests/doctor.test tests/bind.test
+	tests/doctor.test tests/bind.test tests/nodes.test tests/gdr.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
-	tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict
+	tests/rdma.sh tests/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict
 
 CLEANFILES += tests/gpu.lock
 
 if CAN_TEST
 TESTS = $(unit_tests) $(script_tests)
 check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matrix \
-	tests/sim/cuda_facts
+	tests/mpi/bandwidth tests/mpi/startup tests/sim/cuda_facts
 check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/no_order_rule.la
 else
 check-local:
 	@echo "The tests need:$(MISSING_FOR_TESTS). Run ./quickstart.sh check." >&2; exit 1
 endif
+
+# Over real verbs, which is too slow for `check` where they have to be emulated.
+.PHONY: check-rdma
+check-rdma: all
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/rdma.test TEST_SUITE_LOG=test-suite-rdma.log
 
 unit_cppflags = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(CMOCKA_CFLAGS)
 unit_libs = libcore.la $(CMOCKA_LIBS)
@@ -42,6 +47,8 @@ tests_unit_plan_CPPFLAGS = $(unit_cppflags)
 tests_unit_plan_LDADD = $(unit_libs)
 tests_unit_record_CPPFLAGS = $(unit_cppflags)
 tests_unit_record_LDADD = $(unit_libs)
+tests_unit_proof_CPPFLAGS = $(unit_cppflags)
+tests_unit_proof_LDADD = libtransport.la $(unit_libs)
 tests_unit_ring_CPPFLAGS = $(unit_cppflags)
 tests_unit_ring_LDADD = libtransport.la $(unit_libs)
 
@@ -58,6 +65,10 @@ tests_mpi_matching_CPPFLAGS = $(program_cppflags)
 tests_mpi_matching_LDADD = $(program_libs)
 tests_mpi_matrix_CPPFLAGS = $(program_cppflags)
 tests_mpi_matrix_LDADD = $(program_libs)
+tests_mpi_bandwidth_CPPFLAGS = $(program_cppflags)
+tests_mpi_bandwidth_LDADD = $(program_libs)
+tests_mpi_startup_CPPFLAGS = $(program_cppflags)
+tests_mpi_startup_LDADD = $(program_libs)
 tests_sim_cuda_facts_CPPFLAGS = $(program_cppflags)
 tests_sim_cuda_facts_LDADD = $(CUDART_LIBS)
 

@@ -15,6 +15,9 @@ while read -r variable; do unset "$variable"; done < <(compgen -e | grep -E '^(G
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_odls_base_sigkill_timeout=0
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
 
+# No test finds a real NIC unless it asks to.
+export GPUPATH_SYSROOT=/nonexistent
+
 real_visible=${CUDA_VISIBLE_DEVICES:-}
 unset CUDA_VISIBLE_DEVICES
 
@@ -151,6 +154,14 @@ receipts_are_sound() {
 
 cases() { # NAME...
     job "${RANKS:-2}" "$programs/cases" "$@" || return
+    receipts_are_sound
+}
+
+matrix() { # PATH [LARGEST]
+    GPUPATH_PATH=$1 job 2 "$programs/matrix" "${@:2}" >sent
+    transfers | says_nothing jq -r -s -f "$top_srcdir/tests/mpi/matrix.jq" --slurpfile sent sent \
+        --arg path "$1" --arg direct "$direct" --argjson nodes $((1 + ${SPLIT:-0})) \
+        --argjson simulated "$([ "$target" = sim ] && echo true || echo false)"
     receipts_are_sound
 }
 

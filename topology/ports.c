@@ -77,3 +77,16 @@ bool *gp_ports_usable(const gp_topo_t *topo)
     free(nearer ? infiniband : ethernet);
     return nearer ? ethernet : infiniband;
 }
+
+bool gp_peer_memory_is_loaded(void)
+{
+    return gp_sysfile_exists(gp_syspath("/sys/module/nvidia_peermem/version")) ||
+           gp_sysfile_exists(gp_syspath("/sys/kernel/mm/memory_peers/nv_mem/version")) ||
+           gp_sysfile_exists(gp_syspath("/sys/module/efa_nv_peermem/version"));
+}
+
+gp_answer_t gp_kernel_has_dma_buf(void)
+{
+    gp_sysfile_t release = gp_sysfile_read(gp_syspath("/proc/sys/kernel/osrelease"));
+    return release.error ? GP_UNKNOWN : strverscmp(release.text, "5.12") >= 0 ? GP_YES : GP_NO;
+}

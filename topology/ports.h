@@ -18,4 +18,8 @@ gp_ports_t gp_ports_read(const char *device);
  * GPUs. A rank on Ethernet would not reach the ranks on InfiniBand. Free the result. */
 bool *gp_ports_usable(const gp_topo_t *topo);
 
+/* The two ways in which the kernel lets a NIC register GPU memory. */
+bool gp_peer_memory_is_loaded(void);
+gp_answer_t gp_kernel_has_dma_buf(void);
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 gp_node_t gp_node_identify(const char *name)
@@ -22,5 +23,13 @@ gp_node_t gp_node_identify(const char *name)
             node.id = gp_hash_text(node.id, boot);
         fclose(file);
     }
+    /* CUDA IPC and the shared ring find another process by its PID, and CUDA meets it in /dev/shm.
+     */
+    struct stat processes = {0};
+    struct stat memory = {0};
+    stat("/proc/self/ns/pid", &processes);
+    stat("/dev/shm", &memory);
+    node.machine = node.id;
+    node.id = gp_hash_pair(gp_hash_pair(node.machine, processes.st_ino), memory.st_dev);
     return node;
 }

@@ -6,7 +6,8 @@
 
 typedef struct gp_node {
     char name[64];
-    uint64_t id; /* equal for processes that may try to share memory */
+    uint64_t machine;
+    uint64_t id; /* equal for processes of one machine that can also share memory */
 } gp_node_t;
 
 /* A non-empty `name` stands in for the host name. */

@@ -66,6 +66,13 @@ static const setting_t table[] = {
      .help = "Most idle mappings of other ranks' allocations to keep."},
     {SETTING("MAP_BYTES", map_bytes, SIZE), .initial = "32G", .most = UINT64_C(1) << 50,
      .help = "Most device memory that those idle mappings may cover."},
+    {SETTING("REGISTER_ENTRIES", register_entries, NUMBER), .initial = "256", .most = 1 << 20,
+     .help = "Most idle registrations of GPU memory with NICs to keep."},
+    {SETTING("REGISTER_BYTES", register_bytes, SIZE), .initial = "32G", .most = UINT64_C(1) << 50,
+     .help = "Most device memory that those idle registrations may cover."},
+    {SETTING("GDR_TIMEOUT", gdr_timeout, NUMBER), .initial = "10", .least = 1, .most = 86400,
+     .help =
+         "Seconds, with both ranks in MPI, after which an RDMA read that has not ended is staged."},
     {SETTING("PROGRESS", progress, CHOICE), .initial = "auto", .choices = modes,
      .help = "What advances transfers while the program is in other MPI calls."},
     {SETTING("INIT_TIMEOUT", init_timeout, NUMBER), .initial = "60", .least = 1, .most = 86400,

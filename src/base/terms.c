@@ -42,6 +42,8 @@ gp_word_t gp_link_name(gp_link_t link)
     gp_word_t word = {""};
     if (link.class_ == GP_LINK_NVLINK)
         snprintf(word.text, sizeof word.text, "NV%d", link.nvlinks);
+    else if (link.class_ == GP_LINK_NIC)
+        snprintf(word.text, sizeof word.text, "NIC%d", link.nvlinks);
     else if (link.class_ < GP_COUNT(names))
         snprintf(word.text, sizeof word.text, "%s", names[link.class_]);
     return word;

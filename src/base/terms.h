@@ -36,12 +36,13 @@ typedef enum gp_link_class {
     GP_LINK_NODE,
     GP_LINK_SYS,
     GP_LINK_SHM, /* the shared pinned ring */
-    GP_LINK_MPI  /* whatever the site's MPI uses */
+    GP_LINK_MPI, /* whatever the site's MPI uses */
+    GP_LINK_NIC  /* an RDMA NIC of this rank's */
 } gp_link_class_t;
 
 typedef struct gp_link {
-    uint8_t class_; /* gp_link_class_t */
-    uint8_t nvlinks;
+    uint8_t class_;  /* gp_link_class_t */
+    uint8_t nvlinks; /* of a NIC, its number in `gpupath topo` instead */
 } gp_link_t;
 
 typedef enum gp_answer { GP_UNKNOWN, GP_NO, GP_YES } gp_answer_t;

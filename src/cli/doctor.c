@@ -8,8 +8,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#define NO_TRANSPORT "this release has no gdr transport, and stages between nodes"
-
 static const char *const verdicts[] = {"ok", "unknown", "warning", "problem"};
 static const gp_path_t paths[] = {GP_PATH_PEER, GP_PATH_GDR, GP_PATH_STAGED};
 
@@ -37,11 +35,9 @@ static void print_json(const result_t *result)
     for (size_t i = 0; i < GP_COUNT(paths); i++) {
         const gp_finding_t *cause;
         gp_answer_t works = gp_doctor_path_works(result->findings, result->count, paths[i], &cause);
-        json_array_append_new(
-            answers,
-            json_pack("{ss so so so}", "path", gp_path_name(paths[i]), "works",
-                      gp_json_answer(works), "check", gp_json_text(cause ? cause->check : NULL),
-                      "note", gp_json_text(paths[i] == GP_PATH_GDR ? NO_TRANSPORT : NULL)));
+        json_array_append_new(answers, json_pack("{ss so so}", "path", gp_path_name(paths[i]),
+                                                 "works", gp_json_answer(works), "check",
+                                                 gp_json_text(cause ? cause->check : NULL)));
     }
     for (int i = 0; i < result->count; i++)
         json_array_append_new(checks, describe_finding(&result->findings[i]));
@@ -71,7 +67,7 @@ static void print_path(const result_t *result, gp_path_t path)
             }
         }
     }
-    puts(path == GP_PATH_GDR && works != GP_NO ? " (" NO_TRANSPORT ")" : "");
+    putchar('\n');
 }
 
 static void print_text(const result_t *result)

@@ -7,9 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define NO_TRANSPORT \
-    "gpupath has a gdr transport. This release has none, so a run stages this message"
-
 typedef struct end {
     gp_plan_end_t end;
     bool remote;
@@ -70,7 +67,6 @@ static void list_assumptions(answer_t *answer, bool from_file)
         pair && gp_topo_nvlinks(topo, a, b) == GP_NONE &&
             answer->plan.link.class_ != GP_LINK_UNKNOWN,
         "no NVLink joins these GPUs. The file does not say; if one does, the path is peer over it");
-    assume(answer, gdr, NO_TRANSPORT);
     assume(answer, from_file && path != GP_PATH_HOST,
            "the NVIDIA driver is loaded, and supports CUDA 12");
     assume(answer, pair && path == GP_PATH_PEER && gp_topo_peer_access(topo, a, b) == GP_UNKNOWN,

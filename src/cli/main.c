@@ -44,11 +44,17 @@ static const command_t commands[] = {
     {"run", " [--out DIR] [--path NAME] [--bind[=by-rank]] -- PROGRAM [ARGUMENT...]",
      "Run an MPI program under gpupath; put it after mpirun.",
      "  --out DIR    keep receipts in DIR (default: gpupath-receipts)\n"
-     "  --path NAME  prefer peer or staged wherever it is possible\n"
+     "  --path NAME  prefer peer, gdr or staged wherever it is possible\n"
      "  --bind       give each rank a GPU, as its device 0, and the cores, memory and NIC nearest "
      "to it\n"
      "  --bind=by-rank  the same for a program that picks its own GPU by local rank\n",
      gp_cli_run},
+    {"accept", " [--require PATH,...] [--size BYTES]",
+     "Check every byte on every path between all ranks, and say which paths ran; put it after "
+     "mpirun.",
+     "  --require PATH,...  fail unless these ran wherever they could apply, such as peer,gdr\n"
+     "  --size BYTES        of the largest message (default: 64M)\n",
+     gp_cli_accept},
     {"report", " DIR [--by-size | --transfers] [--json] [--run NAME]",
      "Show which path each pair of ranks used, why, and how fast it was.",
      "  --by-size    give each size of message a row of its own\n"

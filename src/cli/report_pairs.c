@@ -11,6 +11,7 @@
 typedef struct row {
     int from, to;
     gp_receipt_t sum;
+    gp_nic_name_t nic;                             /* of the rank whose receipts these are */
     uint64_t timings[GP_TIMING_INCLUDES_WAIT + 1]; /* messages timed in each way */
 } row_t;
 
@@ -70,6 +71,8 @@ static void add_total(const gp_file_t *file, const gp_receipt_t *total, void *ar
     int rank = file->header.rank;
     row_t *row = total->op == GP_OP_SEND ? row_for(table, rank, total->peer, total)
                                          : row_for(table, total->peer, rank, total);
+    if (!row->sum.count)
+        row->nic = gp_file_nic(file, total->link);
     row->sum.count += total->count;
     row->sum.bytes += total->bytes;
     row->sum.wait_ns += total->wait_ns;
@@ -129,8 +132,8 @@ static void print_row(const row_t *row, bool by_size)
         printf(" %10s", "-");
     else
         printf(" %10.3f", (double)sum->wait_ns / GP_MILLISECOND);
-    printf(" %9.2f%c %s%s\n", gp_report_rate(sum), marks[timing_of(row)],
-           gp_reason_info(sum->reason)->code,
+    printf(" %9.2f%c %s%s%s%s\n", gp_report_rate(sum), marks[timing_of(row)],
+           gp_reason_info(sum->reason)->code, *row->nic.device ? ", " : "", row->nic.device,
            gp_reason_info(sum->reason)->fallback || sum->flags ? " (fallback)" : "");
 }
 
@@ -189,6 +192,7 @@ static json_t *describe_row(const row_t *row, bool by_size)
                   gp_json_rate(gp_report_rate(sum)), "timing", gp_timing_name(timing_of(row)),
                   "reason_code", info->code, "reason", gp_report_reason(sum).text, "fallback",
                   info->fallback || sum->flags, "fix", gp_json_text(info->fix));
+    json_object_set_new(object, "nic", gp_json_text(row->nic.device));
     if (by_size)
         json_object_set_new(object, "size_from", json_integer((json_int_t)least_bytes(row)));
     return object;

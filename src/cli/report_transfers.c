@@ -9,6 +9,7 @@
 typedef struct listing {
     bool json, simulated;
     gp_map_t counts; /* of this rank's messages so far, by envelope and direction */
+    gp_nic_name_t *nics[UINT8_MAX + 1]; /* of this rank, as they are met */
 } listing_t;
 
 /* MPI matches messages of one envelope in the order posted, so counting them gives the same number
@@ -49,7 +50,17 @@ static json_t *microseconds(uint64_t ns, bool known)
     return known ? json_real((double)ns / 1e3) : json_null();
 }
 
-static void print_json(const listing_t *listing, const gp_file_t *file, const gp_receipt_t *r,
+static const char *nic_of(listing_t *listing, const gp_file_t *file, gp_link_t link)
+{
+    if (link.class_ != GP_LINK_NIC)
+        return NULL;
+    gp_nic_name_t **name = &listing->nics[link.nvlinks];
+    if (!*name)
+        *(*name = gp_alloc(sizeof **name)) = gp_file_nic(file, link);
+    return (*name)->device;
+}
+
+static void print_json(listing_t *listing, const gp_file_t *file, const gp_receipt_t *r,
                        long long sequence)
 {
     bool ran = gp_receipt_delivered(r);
@@ -75,6 +86,7 @@ static void print_json(const listing_t *listing, const gp_file_t *file, const gp
         {"peer_gpu", gpu_name(r->peer_gpu)},
         {"path", gp_json_text(planned ? gp_path_name(r->path) : NULL)},
         {"link", gp_json_text(planned ? gp_link_name(r->link).text : NULL)},
+        {"nic", gp_json_text(planned ? nic_of(listing, file, r->link) : NULL)},
         {"reason_code", gp_json_text(planned ? gp_reason_info(r->reason)->code : NULL)},
         {"reason", gp_json_text(planned ? gp_report_reason(r).text : NULL)},
         {"cuda_error", gp_json_index(r->detail ? r->detail : -1)},
@@ -107,7 +119,8 @@ static gp_word_t number_or_dash(double number, int decimals, bool known)
 
 #define COLUMNS "%4s %-4s %4s %-18s %6s %6s %11s %-8s %-6s %-8s %13s %11s %11s %9s %-13s %s"
 
-static void print_text(const gp_file_t *file, const gp_receipt_t *r, long long sequence)
+static void print_text(listing_t *listing, const gp_file_t *file, const gp_receipt_t *r,
+                       long long sequence)
 {
     bool ran = gp_receipt_delivered(r);
     printf(COLUMNS, number_or_dash(file->header.rank, 0, true).text, or_dash(gp_op_name(r->op)),
@@ -123,6 +136,8 @@ static void print_text(const gp_file_t *file, const gp_receipt_t *r, long long s
            number_or_dash(gp_report_rate(r), 2, ran && r->bytes).text,
            or_dash(ran ? gp_timing_name(r->timing) : NULL),
            ran ? gp_reason_info(r->reason)->code : or_dash(gp_state_name(r->state)));
+    if (ran && nic_of(listing, file, r->link))
+        printf(", %s", nic_of(listing, file, r->link));
     if (r->detail)
         printf(", CUDA error %u", r->detail);
     puts(r->state == GP_STATE_TRUNCATED ? ", truncated" : "");
@@ -135,7 +150,7 @@ static void print_transfer(const gp_file_t *file, const gp_receipt_t *receipt, v
     if (listing->json)
         print_json(listing, file, receipt, sequence);
     else
-        print_text(file, receipt, sequence);
+        print_text(listing, file, receipt, sequence);
 }
 
 gpupath_status_t gp_report_transfers(const gp_run_t *run, bool json)
@@ -150,6 +165,10 @@ gpupath_status_t gp_report_transfers(const gp_run_t *run, bool json)
     for (size_t i = 0; i < run->count && status == GPUPATH_OK; i++) {
         status = gp_file_read(&run->files[i], GP_BLOCK_TRANSFERS, print_transfer, &listing);
         gp_map_clear(&listing.counts, free);
+        for (size_t nic = 0; nic < GP_COUNT(listing.nics); nic++) {
+            free(listing.nics[nic]);
+            listing.nics[nic] = NULL;
+        }
     }
     return status;
 }

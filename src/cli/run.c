@@ -1,4 +1,4 @@
-/* gpupath run: becomes the program, with the interposer preloaded. */
+/* gpupath run and gpupath accept: each becomes a program, with the interposer preloaded. */
 #include "base/settings.h"
 #include "bind/bind.h"
 #include "cli/cli.h"
@@ -12,24 +12,29 @@
 /* As a shell reports them. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-/* Beside this program first, so that a build tree or a moved installation uses its own library. */
-bool gp_cli_find_interposer(char *folder)
+/* Beside this program first, so that a build tree or a moved installation uses its own files. */
+static bool find_folder(const char *const *places, size_t count, const char *file, char *folder)
 {
-    static const char *const places[] = {".libs", "../lib", "../lib64", GP_LIBDIR};
     char here[PATH_MAX] = "";
     char *slash = realpath("/proc/self/exe", here) ? strrchr(here, '/') : NULL;
     if (slash)
         slash[1] = '\0';
-    for (size_t i = 0; i < GP_COUNT(places); i++) {
+    for (size_t i = 0; i < count; i++) {
         char path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s%s", places[i][0] == '/' ? "" : here, places[i]);
         if (!realpath(path, folder))
             continue;
-        snprintf(path, sizeof path, "%s/" GP_INTERPOSER, folder);
+        snprintf(path, sizeof path, "%s/%s", folder, file);
         if (access(path, R_OK) == 0)
             return true;
     }
     return false;
+}
+
+bool gp_cli_find_interposer(char *folder)
+{
+    static const char *const places[] = {".libs", "../lib", "../lib64", GP_LIBDIR};
+    return find_folder(places, GP_COUNT(places), GP_INTERPOSER, folder);
 }
 
 /* At the end, so that a sanitizer or profiler that was preloaded stays first. */
@@ -73,6 +78,23 @@ static bool is_launcher(const char *program)
     return false;
 }
 
+static int become(char **argv)
+{
+    gp_settings_t settings;
+    if (gp_settings_load(&settings) != GPUPATH_OK)
+        return gp_cli_misuse("%s", gp_cause());
+    if (settings.bind && is_launcher(argv[0]))
+        return gp_cli_misuse("--bind works on one rank: put `gpupath run` after %s", argv[0]);
+    if (gp_bind((gp_bind_mode_t)settings.bind, false) != GPUPATH_OK || preload() != GPUPATH_OK) {
+        gp_log("%s", gp_cause());
+        return GP_EXIT_USAGE;
+    }
+    execvp(argv[0], argv);
+    int error = errno;
+    gp_log("cannot run %s: %s", argv[0], strerror(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
 int gp_cli_run(int argc, char **argv)
 {
     static const struct option options[] = {{"out", required_argument, NULL, 'o'},
@@ -88,17 +110,45 @@ int gp_cli_run(int argc, char **argv)
     if (optind == argc)
         return gp_cli_misuse("run needs a program");
 
-    gp_settings_t settings;
-    if (gp_settings_load(&settings) != GPUPATH_OK)
-        return gp_cli_misuse("%s", gp_cause());
-    if (settings.bind && is_launcher(argv[optind]))
-        return gp_cli_misuse("--bind works on one rank: put `gpupath run` after %s", argv[optind]);
-    if (gp_bind((gp_bind_mode_t)settings.bind, false) != GPUPATH_OK || preload() != GPUPATH_OK) {
-        gp_log("%s", gp_cause());
+    return become(argv + optind);
+}
+
+int gp_cli_accept(int argc, char **argv)
+{
+    static const struct option options[] = {{"size", required_argument, NULL, 's'},
+                                            {"require", required_argument, NULL, 'r'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    static const char *const places[] = {".", "../libexec/gpupath", GP_LIBEXECDIR};
+    uint64_t bytes = 64 << 20;
+    unsigned required = 0;
+    for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
+        if (option == 's' &&
+            (!gp_number_parse(optarg, true, &bytes) || bytes < 1 << 20 || bytes > 1 << 30))
+            return gp_cli_misuse("--size is \"%s\"; it takes 1M to 1G", optarg);
+        for (const char *name; option == 'r' && (name = strsep(&optarg, ","));) {
+            gp_path_t path = GP_PATH_HOST;
+            while (path < GP_PATH_COUNT && strcmp(name, gp_path_name(path)) != 0)
+                path++;
+            if (path == GP_PATH_COUNT)
+                return gp_cli_misuse("--require takes peer, gdr, staged or host, and not \"%s\"",
+                                     name);
+            required |= 1U << path;
+        }
+    }
+    if (optind < argc)
+        return gp_cli_misuse("accept takes no \"%s\"", argv[optind]);
+    char program[2 * PATH_MAX];
+    gp_word_t numbers[2];
+    if (!find_folder(places, GP_COUNT(places), "gpupath-accept", program)) {
+        gp_log("cannot find gpupath-accept beside this program, or in %s", GP_LIBEXECDIR);
         return GP_EXIT_USAGE;
     }
-    execvp(argv[optind], argv + optind);
-    int error = errno;
-    gp_log("cannot run %s: %s", argv[optind], strerror(error));
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    gp_text_append(program, sizeof program, "/gpupath-accept");
+    snprintf(numbers[0].text, sizeof numbers[0].text, "%u", (unsigned)bytes);
+    snprintf(numbers[1].text, sizeof numbers[1].text, "%u", required);
+    const char *binding = getenv("GPUPATH_BIND");
+    if (!binding || strcmp(binding, "off") != 0)
+        setenv("GPUPATH_BIND", "by-rank", 1);
+    return become((char *[]){program, numbers[0].text, numbers[1].text, NULL});
 }

@@ -130,7 +130,6 @@ static void print_rates(const gp_topo_t *topo)
 static void print_paths(const gp_subject_t *subject)
 {
     const gp_topo_t *topo = subject->topo;
-    bool gdr = false;
     gp_table_t table = start_matrix(topo, "Path", topo->gpu_count, "remote");
     for (int a = 0; a < topo->gpu_count; a++) {
         gp_table_add(&table, "%s", gp_device_name(topo, a).text);
@@ -139,14 +138,11 @@ static void print_paths(const gp_subject_t *subject)
             gp_path_t path = gp_subject_plan(subject, a, remote ? a : b, remote).path;
             gp_table_add(&table, "%s%s", gp_path_name(path),
                          !remote && a != b && is_unsure(topo, a, b) ? "*" : "");
-            gdr |= path == GP_PATH_GDR;
         }
     }
     putchar('\n');
     gp_table_print(&table, false);
     puts("For 1 MiB. Remote is the same GPU of a second such machine. `gpupath explain` says why.");
-    if (gdr)
-        puts("gdr is what the machine allows; this release stages those messages.");
 }
 
 static void print_branch(const gp_topo_t *topo, int index, int depth)

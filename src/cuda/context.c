@@ -70,6 +70,36 @@ static void destroy(gp_context_t *context)
     free(context);
 }
 
+static int attribute_of(const gp_context_t *context, CUdevice_attribute attribute)
+{
+    int value;
+    return gp_cu.device_attribute(&value, attribute, context->device) == CUDA_SUCCESS ? value : 0;
+}
+
+static void read_rdma_abilities(gp_context_t *context)
+{
+    int ordering = attribute_of(context, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING);
+    context->rdma.flush =
+        ordering < CU_GPU_DIRECT_RDMA_WRITES_ORDERING_ALL_DEVICES &&
+        attribute_of(context, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS) &
+            CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST;
+    context->rdma.supported =
+        attribute_of(context, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED) &&
+        (context->rdma.flush || ordering >= CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER);
+    context->rdma.dma_buf = attribute_of(context, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED);
+}
+
+CUresult gp_context_flush_rdma(const gp_context_t *context)
+{
+    CUresult result = context->rdma.flush ? gp_context_enter(context) : CUDA_SUCCESS;
+    if (!context->rdma.flush || result != CUDA_SUCCESS)
+        return result;
+    result = gp_cu.flush_rdma(CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX,
+                              CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES);
+    gp_context_leave();
+    return result;
+}
+
 static CUresult equip(gp_context_t *context)
 {
     CUresult result = gp_cu.context_device(&context->device);
@@ -80,6 +110,7 @@ static CUresult equip(gp_context_t *context)
     if (result != CUDA_SUCCESS)
         return result;
 
+    read_rdma_abilities(context);
     char bus_id[32] = "";
     gp_cu.device_bus_id(bus_id, sizeof bus_id, context->device);
     context->gpu.bus_id = gp_bus_id_parse(bus_id);

@@ -36,6 +36,10 @@ typedef struct gp_context {
     unsigned long long id; /* changes when the program resets the device; the handle does not */
     CUdevice device;
     gp_gpu_id_t gpu;
+    struct {
+        bool supported, dma_buf;
+        bool flush; /* a NIC's writes need one before kernels and other GPUs are sure to see them */
+    } rdma;
     CUstream streams[GP_STREAM_COUNT];
     gp_event_t *spare_events[2];
     void *bounce; /* pinned, for small copies; may be NULL */
@@ -53,6 +57,9 @@ void gp_contexts_close(void);
 /* Makes it current; gp_context_leave undoes a successful call. */
 CUresult gp_context_enter(const gp_context_t *context);
 void gp_context_leave(void);
+
+/* After a NIC has written to this GPU. */
+CUresult gp_context_flush_rdma(const gp_context_t *context);
 
 /* These return when the data has arrived. */
 CUresult gp_context_read(gp_context_t *context, void *host, const void *device, size_t bytes);

@@ -18,6 +18,8 @@
     X(device_get, cuDeviceGet)                       \
     X(device_uuid, cuDeviceGetUuid_v2)               \
     X(device_bus_id, cuDeviceGetPCIBusId)            \
+    X(device_attribute, cuDeviceGetAttribute)        \
+    X(flush_rdma, cuFlushGPUDirectRDMAWrites)        \
     X(can_access_peer, cuDeviceCanAccessPeer)        \
     X(primary_state, cuDevicePrimaryCtxGetState)     \
     X(primary_retain, cuDevicePrimaryCtxRetain)      \

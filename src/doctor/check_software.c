@@ -4,6 +4,9 @@
 #include "base/child.h"
 #include "base/sysfile.h"
 #include "doctor/checks.h"
+#include "plan/reason.h"
+#include "topology/ports.h"
+#include "transport/gdr_proof.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -108,10 +111,14 @@ void gp_check_ucx(const gp_patient_t *patient, gp_finding_t *finding)
     else if (*patient->ucx.cuda_problem)
         gp_report(finding, gdr_fault(patient), fix, "UCX %s in %s %s", version, patient->ucx.folder,
                   patient->ucx.cuda_problem);
+    else if (release_of(version) < GP_OLDEST_UCX)
+        gp_report(finding, gdr_fault(patient), fix,
+                  "UCX %s is too old to be trusted with GPU memory", version);
+#if !HAVE_UCX
+    gp_report(finding, gdr_fault(patient), gp_reason_info(GP_REASON_NO_GDR)->fix, "%s",
+              gp_reason_info(GP_REASON_NO_GDR)->text);
+#endif
     finding->blocks = finding->verdict != GP_VERDICT_OK;
-    if (!finding->blocks && release_of(version) < 1016)
-        gp_report(finding, GP_VERDICT_WARNING, fix,
-                  "UCX %s is too old to say whether a transfer was zero-copy", version);
     gp_report_well(finding, "UCX %s with CUDA, in %s", version, patient->ucx.folder);
 }
 
@@ -136,36 +143,30 @@ static void check_recorded_nics(const gp_topo_t *topo, gp_finding_t *finding)
 
 void gp_check_peer_memory(const gp_patient_t *patient, gp_finding_t *finding)
 {
-    static const char *const modules[] = {"/sys/module/nvidia_peermem/version",
-                                          "/sys/kernel/mm/memory_peers/nv_mem/version",
-                                          "/sys/module/efa_nv_peermem/version"};
     const gp_census_t *census = &patient->census;
     if (!patient->live) {
         check_recorded_nics(patient->topo, finding);
         return;
     }
-    for (size_t i = 0; i < GP_COUNT(modules); i++)
-        if (gp_sysfile_exists(gp_syspath("%s", modules[i])))
-            gp_report_well(finding, "a peer-memory module is loaded");
-    if (*finding->detail)
+    if (gp_peer_memory_is_loaded()) {
+        gp_report_well(finding, "a peer-memory module is loaded");
         return;
+    }
     gp_answer_t exports = census->count ? GP_YES : GP_UNKNOWN;
     for (int i = 0; i < census->count; i++)
         exports = exports == GP_NO || census->gpus[i].dma_buf == GP_YES ? exports
                                                                         : census->gpus[i].dma_buf;
-    gp_sysfile_t kernel = gp_sysfile_read(gp_syspath("/proc/sys/kernel/osrelease"));
-    const char *lack = exports == GP_NO ? "the driver does not offer it"
-                       : !kernel.error && release_of(kernel.text) < 5012 ? "it needs Linux 5.12"
-                       : *patient->ucx.version && release_of(patient->ucx.version) < 1014
-                           ? "it needs UCX 1.14"
-                           : NULL;
-    finding->blocks = lack || exports == GP_UNKNOWN || kernel.error;
+    gp_answer_t kernel = gp_kernel_has_dma_buf();
+    const char *lack = exports == GP_NO  ? "the driver does not offer it"
+                       : kernel == GP_NO ? "it needs Linux 5.12"
+                                         : NULL;
+    finding->blocks = exports != GP_YES || kernel != GP_YES;
     if (!gp_sysfile_exists(gp_syspath("/sys/module")) && finding->blocks)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "/sys/module cannot be read");
     else if (lack)
         gp_report(finding, gdr_fault(patient),
-                  "run `modprobe nvidia-peermem`; or for DMA-BUF, use NVIDIA's open kernel "
-                  "modules, Linux 5.12 and UCX 1.14 or later",
+                  "run `modprobe nvidia-peermem`; or for DMA-BUF, use NVIDIA's open kernel modules "
+                  "and Linux 5.12 or later",
                   "nvidia-peermem is not loaded, and DMA-BUF cannot stand in: %s", lack);
     else if (finding->blocks)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL,

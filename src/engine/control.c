@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/status.h"
 #include "engine/match.h"
+#include "engine/route.h"
 #include "engine/send.h"
 
 #include <stdlib.h>
@@ -37,6 +38,7 @@ struct gp_bulk {
 const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT] = {
     [GP_PATH_STAGED] = &gp_staged_ops,
     [GP_PATH_PEER] = &gp_peer_ops,
+    [GP_PATH_GDR] = &gp_gdr_ops,
 };
 
 static _Alignas(max_align_t) piece_t inbox;
@@ -190,11 +192,13 @@ static bool bulk_finished(gp_bulk_t *bulk)
 
 void gp_control_open(void)
 {
-    static gp_channel_t channel = {.send = transport_send,
+    static gp_channel_t channel = {.choose_nic = gp_route_nic,
+                                   .send = transport_send,
                                    .bulk_send = bulk_send,
                                    .bulk_receive = bulk_receive,
                                    .bulk_finished = bulk_finished};
     channel.rank = gp_engine.rank;
+    channel.ranks = gp_engine.ranks;
     for (int path = 0; path < GP_PATH_COUNT; path++)
         if (gp_transports[path])
             gp_transports[path]->open(&channel, &gp_engine.settings);

@@ -57,6 +57,9 @@ int gpupath_engine_comm_free(MPI_Comm *comm);
 int gpupath_engine_comm_disconnect(MPI_Comm *comm);
 int gpupath_engine_type_free(MPI_Datatype *type);
 
+/* For `gpupath accept`: changes GPUPATH_PATH, a gp_path_t, while no transfer is under way. */
+void gpupath_engine_prefer(int path);
+
 /* Whether the CPU would fault on this buffer. `type` may be MPI_DATATYPE_NULL. */
 bool gpupath_engine_on_device(const void *buffer, int count, MPI_Datatype type);
 /* Says that `call` cannot take device memory, and returns the code to raise. */

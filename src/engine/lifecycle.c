@@ -27,6 +27,13 @@ bool gpupath_engine_running(void)
     return running;
 }
 
+void gpupath_engine_prefer(int path)
+{
+    gp_lock();
+    gp_engine.settings.path = (uint64_t)path;
+    gp_unlock();
+}
+
 static _Noreturn void abort_job(void)
 {
     PMPI_Abort(MPI_COMM_WORLD, 2);

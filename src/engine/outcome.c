@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-void gp_request_record(gp_request_t *request, gp_op_t op)
+void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began)
 {
     gp_receipt_t *receipt = &request->receipt;
     if (request->message.peer == MPI_PROC_NULL)
@@ -15,7 +15,7 @@ void gp_request_record(gp_request_t *request, gp_op_t op)
     receipt->peer = gp_comm_world_rank(request->comm, request->message.peer);
     receipt->tag = request->message.tag == MPI_ANY_TAG ? -1 : request->message.tag;
     receipt->bytes = request->view.bytes;
-    receipt->start_ns = gp_now() - gp_engine.started_ns;
+    receipt->start_ns = began - gp_engine.started_ns;
     request->ticket = gp_writer_begin(gp_engine.writer, receipt);
     request->recorded = true;
 }

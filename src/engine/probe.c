@@ -1,4 +1,5 @@
 /* Probes, which must report a placeholder's real size, and receives of what they matched. */
+#include "base/clock.h"
 #include "engine/arguments.h"
 #include "engine/match.h"
 #include "engine/post.h"
@@ -16,7 +17,7 @@ static void hold(const gp_message_t *found, gp_comm_t *comm, gp_arrival_t *arriv
     receive->receipt.call = found->call;
     if (arrival)
         gp_match_claim(arrival);
-    gp_request_record(receive, GP_OP_RECV);
+    gp_request_record(receive, GP_OP_RECV, gp_now());
     gp_map_put(&held, GP_HANDLE_KEY(message), receive);
 }
 

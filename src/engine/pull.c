@@ -72,14 +72,11 @@ static void run(gp_arrival_t *arrival)
 static void on_finished(gp_transfer_t *transfer)
 {
     gp_arrival_t *arrival = GP_OWNER(transfer, gp_arrival_t, transfer);
-    gp_outcome_t failed = transfer->outcome;
-    if (failed.error == CUDA_SUCCESS || failed.path == GP_PATH_STAGED) {
+    if (transfer->outcome.error == CUDA_SUCCESS || transfer->outcome.path == GP_PATH_STAGED) {
         conclude(arrival);
         return;
     }
-    gp_route_failed(transfer);
-    transfer->outcome = (gp_outcome_t){
-        .path = GP_PATH_STAGED, .reason = failed.reason, .detail = (uint16_t)failed.error};
+    transfer->outcome = gp_route_failed(transfer);
     run(arrival);
 }
 

@@ -32,6 +32,7 @@ void gp_receive_post(gp_request_t *receive)
 {
     const gp_message_t *m = &receive->message;
     void *target;
+    uint64_t began = gp_now();
     if (gp_receive_target(receive, &target))
         receive->error.code =
             PMPI_Irecv(target, m->count, m->type, m->peer, m->tag, m->comm, &receive->inner);
@@ -39,7 +40,7 @@ void gp_receive_post(gp_request_t *receive)
         give_landing_back(receive, 0);
         return;
     }
-    gp_request_record(receive, GP_OP_RECV);
+    gp_request_record(receive, GP_OP_RECV, began);
     if (m->peer != MPI_PROC_NULL && receive->comm->id != GP_COMM_FOREIGN)
         gp_match_list(receive);
 }

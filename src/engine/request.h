@@ -72,8 +72,9 @@ MPI_Request gp_request_handle(gp_request_t *request);
 /* NULL for a handle of MPI's own. */
 gp_request_t *gp_request_find(MPI_Request handle);
 
-/* Opens its receipt. Call in the order in which MPI matches. */
-void gp_request_record(gp_request_t *request, gp_op_t op);
+/* Opens its receipt. Call in the order in which MPI matches. `began` is from before MPI was given
+ * it, since MPI may move a whole message inside that call. */
+void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began);
 void gp_request_set_path(gp_request_t *request, gp_path_t path, gp_reason_t reason);
 void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome);
 void gp_request_fail(gp_request_t *request, int code, const char *format, ...) GP_PRINTF(3);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/status.h"
+#include "engine/nics.h"
 #include "engine/state.h"
 #include "plan/plan.h"
 
@@ -16,15 +17,14 @@
 /* Between one GPU of another rank and one context here. */
 typedef struct route {
     gp_answer_t peer_access;
-    gp_reason_t failure;
-    CUresult error;
+    gp_outcome_t fallback; /* from the direct path's last failure */
     uint64_t pause, retry_at;
 } route_t;
 
 static gp_topo_t *topo;
 static gp_map_t routes;
 
-static const gp_topo_t *topology(void)
+static gp_topo_t *topology(void)
 {
     if (!topo && gp_topo_discover(&topo) != GPUPATH_OK) {
         gp_log("receipts will name no links: %s", gp_cause());
@@ -48,7 +48,8 @@ static route_t *route_of(const gp_transfer_t *transfer)
     route_t *route = gp_map_get(&routes, key);
     if (!route) {
         route = gp_alloc(sizeof *route);
-        route->peer_access = gp_context_can_reach(transfer->context, &transfer->offer->gpu);
+        if (transfer->same_node)
+            route->peer_access = gp_context_can_reach(transfer->context, &transfer->offer->gpu);
         gp_map_put(&routes, key, route);
     }
     return route;
@@ -61,58 +62,83 @@ static gp_path_t preference(gp_path_t senders)
     return senders == GP_PATH_STAGED || mine == GP_PATH_NONE ? senders : mine;
 }
 
-gp_outcome_t gp_route_plan(const gp_transfer_t *transfer, gp_memory_t sender_memory)
+/* The GPU of a buffer here, with its NIC chosen. */
+static int settled_gpu(const gp_context_t *context)
+{
+    int gpu = gp_topo_find_gpu(topology(), context->gpu.bus_id);
+    gp_nics_settle(topo, gpu, context);
+    return gpu;
+}
+
+gp_reason_t gp_route_nic(const gp_transfer_t *transfer, bool sending, gp_path_t preferred,
+                         gp_nic_id_t *nic)
+{
+    int gpu = settled_gpu(transfer->context);
+    gp_plan_request_t request = gp_plan_request(&gp_engine.settings, gpu, gpu, 0);
+    request.preferred = preferred;
+    gp_reason_t reason = gp_plan_against_gdr(topo, &request, sending);
+    if (!reason)
+        *nic = gp_nics_id(gpu);
+    return reason;
+}
+
+gp_outcome_t gp_route_plan(gp_transfer_t *transfer, gp_memory_t sender_memory)
 {
     static const gp_topo_t no_machine;
     const gp_offer_t *offer = transfer->offer;
-    const gp_topo_t *machine = &no_machine;
-    const route_t *route = NULL;
-    gp_plan_request_t request = {
-        .from = {sender_memory, GP_NONE},
-        .to = {transfer->context ? transfer->buffer.memory : GP_MEMORY_PAGEABLE, GP_NONE},
-        .bytes = transfer->bytes,
-        .same_node = transfer->same_node,
-        .same_process = transfer->rank == gp_engine.rank,
-        .gdr_failure = GP_REASON_NO_GDR,
-        .preferred = preference(offer->preferred),
-        .reach = (gp_link_class_t)gp_engine.settings.peer_reach,
-        .eager_limit = 0, /* the sender has decided that */
-    };
-    if (transfer->context && transfer->same_node) {
+    const route_t *route = transfer->context ? route_of(transfer) : NULL;
+    gp_plan_request_t request =
+        gp_plan_request(&gp_engine.settings, GP_NONE, GP_NONE, transfer->bytes);
+    request.from.memory = sender_memory;
+    request.to.memory = route ? transfer->buffer.memory : GP_MEMORY_PAGEABLE;
+    request.same_node = transfer->same_node;
+    request.same_machine = offer->machine == gp_engine.node.machine;
+    request.same_process = transfer->rank == gp_engine.rank;
+    request.sender_unknown = !transfer->same_node;
+    request.preferred = transfer->preferred = preference(offer->preferred);
+    request.eager_limit = 0; /* the sender has decided that */
+    if (route && transfer->same_node) {
         const gp_gpu_id_t *mine = &transfer->context->gpu;
-        machine = topology();
-        route = route_of(transfer);
-        request.from.gpu = gp_topo_find_gpu(machine, offer->gpu.bus_id);
-        request.to.gpu = gp_topo_find_gpu(machine, mine->bus_id);
+        request.from.gpu = gp_topo_find_gpu(topology(), offer->gpu.bus_id);
+        request.to.gpu = gp_topo_find_gpu(topo, mine->bus_id);
         request.same_device = memcmp(&mine->uuid, &offer->gpu.uuid, sizeof mine->uuid) == 0;
         request.peer_access = route->peer_access;
-        if (route->failure && gp_now() < route->retry_at)
-            request.peer_failure = route->failure;
+    } else if (route) {
+        request.to.gpu = settled_gpu(transfer->context);
     }
-    gp_plan_t plan = gp_plan_choose(machine, &request);
-    gp_outcome_t outcome = {
-        .path = plan.path, .reason = plan.reasons[plan.path], .link = plan.link};
-    if (route && outcome.reason == route->failure)
-        outcome.detail = (uint16_t)route->error;
-    return outcome;
+    if (route && route->fallback.reason && gp_now() < route->retry_at)
+        request.peer_failure = request.gdr_failure = route->fallback.reason;
+
+    gp_plan_t plan = gp_plan_choose(route ? topo : &no_machine, &request);
+    gp_reason_t reason = plan.reasons[plan.path];
+    if (route && reason == request.peer_failure)
+        return route->fallback;
+    return (gp_outcome_t){.path = plan.path, .reason = reason, .link = plan.link};
 }
 
-void gp_route_failed(const gp_transfer_t *transfer)
+gp_outcome_t gp_route_failed(const gp_transfer_t *transfer)
 {
+    const gp_outcome_t *failed = &transfer->outcome;
+    const gp_outcome_t fallback = {.path = GP_PATH_STAGED,
+                                   .reason = failed->reason,
+                                   .flags = failed->flags,
+                                   .detail =
+                                       failed->path == GP_PATH_PEER ? (uint16_t)failed->error : 0};
     route_t *route = route_of(transfer);
     uint64_t now = gp_now();
     /* An export fails for one allocation, not for the route; and one fault can fail many copies. */
-    if (transfer->outcome.reason == GP_REASON_EXPORT_FAILED || now < route->retry_at)
-        return;
-    route->failure = transfer->outcome.reason;
-    route->error = transfer->outcome.error;
-    route->pause = route->pause ? gp_min(2 * route->pause, LONGEST_PAUSE) : FIRST_PAUSE;
-    route->retry_at = now + route->pause;
+    if (failed->reason != GP_REASON_EXPORT_FAILED && now >= route->retry_at) {
+        route->fallback = fallback;
+        route->pause = route->pause ? gp_min(2 * route->pause, LONGEST_PAUSE) : FIRST_PAUSE;
+        route->retry_at = now + route->pause;
+    }
+    return fallback;
 }
 
 void gp_routes_close(void)
 {
     gp_map_clear(&routes, free);
+    gp_nics_close();
     gp_topo_destroy(topo);
     topo = NULL;
 }

@@ -130,6 +130,7 @@ static void send_offer(gp_request_t *request)
     outbox.offer = (gp_offer_t){.sender = transfer,
                                 .address = transfer->buffer.address,
                                 .node = gp_engine.node.id,
+                                .machine = gp_engine.node.machine,
                                 .gpu = transfer->context->gpu,
                                 .preferred = (uint8_t)gp_engine.settings.path};
     for (int path = 0; path < GP_PATH_COUNT; path++)
@@ -159,7 +160,7 @@ static void send_from_gpu(gp_request_t *request)
 void gp_send_post(gp_request_t *request)
 {
     const gp_message_t *m = &request->message;
-    gp_request_record(request, GP_OP_SEND);
+    gp_request_record(request, GP_OP_SEND, gp_now());
     if (m->peer == MPI_PROC_NULL) {
         post_placeholder(request);
     } else if (request->view.bytes == 0) {
@@ -185,6 +186,8 @@ void gp_send_on_result(const gp_result_t *result)
 {
     gp_request_t *request = GP_OWNER(result->sender, gp_request_t, transfer);
     gp_request_set_outcome(request, &result->outcome);
+    if (result->outcome.link.class_ == GP_LINK_NIC)
+        request->receipt.link.nvlinks = result->outcome.sender_nic;
     if (result->bytes < request->view.bytes)
         request->receipt.state = GP_STATE_TRUNCATED;
     request->receipt.bytes = result->bytes;

@@ -92,7 +92,7 @@ static gp_reason_t machine_against_peer(const gp_topo_t *topo, const gp_plan_req
 static gp_reason_t against_peer(const gp_topo_t *topo, const gp_plan_request_t *r, gp_link_t link)
 {
     if (!r->same_node)
-        return GP_REASON_OTHER_NODE;
+        return r->same_machine ? GP_REASON_OTHER_NAMESPACE : GP_REASON_OTHER_NODE;
     gp_reason_t reason = memory_against_peer(r);
     if (!reason)
         reason = machine_against_peer(topo, r, link);
@@ -123,41 +123,50 @@ static bool reads_slowly(const gp_topo_t *topo, int gpu)
     return capability && capability < 80 && topo->gpu_count > 1;
 }
 
-/* What makes gdr impossible at one end. */
-static gp_reason_t end_against_gdr(const gp_topo_t *topo, gp_plan_end_t end)
+/* What makes a possible gdr slower than staging, at one end. */
+static gp_reason_t gdr_is_slow(const gp_topo_t *topo, const gp_plan_request_t *r, bool sending)
 {
-    if (end.memory == GP_MEMORY_MANAGED)
-        return GP_REASON_MANAGED_MEMORY;
-    if (end.gpu != GP_NONE && topo->gpus[end.gpu].rdma == GP_NO)
-        return GP_REASON_GPU_WITHOUT_GDR;
-    if (end.gpu == GP_NONE || topo->gpus[end.gpu].nic == GP_NONE)
-        return GP_REASON_NO_NIC;
-    return topo->nics[topo->gpus[end.gpu].nic].rdma == GP_NO ? GP_REASON_NO_PEER_MEMORY
-                                                             : GP_REASON_NONE;
-}
-
-static bool nic_is_far(const gp_topo_t *topo, const gp_plan_request_t *r, int gpu)
-{
+    int gpu = sending ? r->from.gpu : r->to.gpu;
     int nic = gp_device_of_nic(topo, topo->gpus[gpu].nic);
-    return gp_topo_pcie_class(topo, gpu, nic) > gp_plan_gdr_reach(&topo->gpus[gpu], r->gdr_reach);
+    if (gp_topo_pcie_class(topo, gpu, nic) > gp_plan_gdr_reach(&topo->gpus[gpu], r->gdr_reach))
+        return GP_REASON_NIC_TOO_FAR;
+    return sending && reads_slowly(topo, gpu) ? GP_REASON_SLOW_GDR_READ : GP_REASON_NONE;
 }
 
-/* What makes a possible gdr slower than staging. */
-static gp_reason_t gdr_is_slow(const gp_topo_t *topo, const gp_plan_request_t *r)
+gp_reason_t gp_plan_against_gdr(const gp_topo_t *topo, const gp_plan_request_t *request,
+                                bool sending)
 {
-    if (nic_is_far(topo, r, r->from.gpu) || nic_is_far(topo, r, r->to.gpu))
-        return GP_REASON_NIC_TOO_FAR;
-    return reads_slowly(topo, r->from.gpu) ? GP_REASON_SLOW_GDR_READ : GP_REASON_NONE;
+    int index = sending ? request->from.gpu : request->to.gpu;
+    const gp_gpu_t *gpu = index == GP_NONE ? NULL : &topo->gpus[index];
+    if (gpu && gpu->rdma == GP_NO)
+        return GP_REASON_GPU_WITHOUT_GDR;
+    if (!gpu || gpu->nic == GP_NONE)
+        return GP_REASON_NO_NIC;
+    if (topo->nics[gpu->nic].rdma == GP_NO)
+        return GP_REASON_NO_PEER_MEMORY;
+    return request->preferred == GP_PATH_GDR ? GP_REASON_NONE : gdr_is_slow(topo, request, sending);
+}
+
+static gp_reason_t message_against_gdr(const gp_plan_request_t *r)
+{
+    /* A NIC hands the CPU the shortest reads, inside its note that they have ended. */
+    enum { SHORTEST_READ = 1024 };
+    if (r->from.memory == GP_MEMORY_MANAGED || r->to.memory == GP_MEMORY_MANAGED)
+        return GP_REASON_MANAGED_MEMORY;
+    /* Their pages can change under an address and an id that stay the same. */
+    if (r->from.memory != GP_MEMORY_DEVICE || r->to.memory != GP_MEMORY_DEVICE)
+        return GP_REASON_UNREGISTRABLE;
+    return r->bytes < SHORTEST_READ ? GP_REASON_SMALL_MESSAGE : GP_REASON_NONE;
 }
 
 static gp_reason_t against_gdr(const gp_topo_t *topo, const gp_plan_request_t *r)
 {
-    gp_reason_t reason = r->same_node ? GP_REASON_SAME_NODE : r->gdr_failure;
+    gp_reason_t reason = r->same_node ? GP_REASON_SAME_NODE : gp_plan_against_gdr(topo, r, false);
+    if (!reason && !r->sender_unknown)
+        reason = gp_plan_against_gdr(topo, r, true);
     if (!reason)
-        reason = end_against_gdr(topo, r->from);
-    if (!reason)
-        reason = end_against_gdr(topo, r->to);
-    return reason || r->preferred == GP_PATH_GDR ? reason : gdr_is_slow(topo, r);
+        reason = message_against_gdr(r);
+    return reason ? reason : r->gdr_failure;
 }
 
 static gp_link_t link_between(const gp_topo_t *topo, const gp_plan_request_t *r)
@@ -192,13 +201,16 @@ gp_plan_t gp_plan_choose(const gp_topo_t *topo, const gp_plan_request_t *request
     } else if (!not_gdr) {
         plan.path = GP_PATH_GDR;
         plan.reasons[GP_PATH_GDR] =
-            gdr_is_slow(topo, request) ? GP_REASON_REQUESTED : GP_REASON_NIC_NEAR;
+            gdr_is_slow(topo, request, false) ||
+                    (!request->sender_unknown && gdr_is_slow(topo, request, true))
+                ? GP_REASON_REQUESTED
+                : GP_REASON_NIC_NEAR;
         plan.reasons[GP_PATH_STAGED] = GP_REASON_GDR_FASTER;
     } else {
         /* Staging always works, so the reason for it is whatever stood against the faster path. */
         plan.path = GP_PATH_STAGED;
         plan.reasons[GP_PATH_STAGED] =
-            request->same_node || not_gdr == GP_REASON_NO_GDR ? not_peer : not_gdr;
+            request->same_node || request->same_machine ? not_peer : not_gdr;
     }
     return plan;
 }

@@ -16,10 +16,13 @@ typedef struct gp_plan_request {
     gp_plan_end_t from, to;
     uint64_t bytes;
     bool same_node, same_process;
-    bool same_device;         /* by UUID, which tells MIG slices of one GPU apart */
+    bool same_machine; /* though not `same_node`: containers keep them apart */
+    bool
+        sender_unknown; /* it is on a machine that may be unlike this one, and judges its own end */
+    bool same_device;   /* by UUID, which tells MIG slices of one GPU apart */
     gp_answer_t peer_access;  /* the driver's word; the topology's is used where this is unknown */
     gp_reason_t peer_failure; /* what went wrong when peer copy was tried between these two */
-    gp_reason_t gdr_failure;  /* what stands against gdr in the software, whatever the machine */
+    gp_reason_t gdr_failure;  /* likewise for gdr */
     gp_path_t preferred;
     gp_link_class_t reach, gdr_reach; /* unknown: by the rules for this machine */
     uint64_t eager_limit;
@@ -42,6 +45,10 @@ gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting);
 
 /* Whether a device message leaves at once, which its sender must decide alone. */
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit);
+
+/* What rules gdr out at one end, be it the sender's or the receiver's. */
+gp_reason_t gp_plan_against_gdr(const gp_topo_t *topo, const gp_plan_request_t *request,
+                                bool sending);
 
 gp_plan_t gp_plan_choose(const gp_topo_t *topo, const gp_plan_request_t *request);
 

@@ -63,7 +63,8 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         FALLBACK("foreign_comm", "gpupath did not see every member create this communicator",
                  "use communicators made from MPI_COMM_WORLD by MPI's C functions"),
     [GP_REASON_SAME_NODE] = PLAIN("same_node", "the ranks are on one node"),
-    [GP_REASON_NO_GDR] = PLAIN("no_gdr", "this release has no GPUDirect RDMA transport"),
+    [GP_REASON_NO_GDR] = FALLBACK("no_gdr", "this gpupath was built without UCX",
+                                  "install UCX's headers, and build it again"),
     [GP_REASON_DEVICE_BUFFER] = PLAIN("device_buffer", "a buffer is in GPU memory"),
     [GP_REASON_PEER_FASTER] = PLAIN("peer_faster", "a peer copy is possible, and saves a hop"),
     [GP_REASON_NIC_NEAR] =
@@ -87,6 +88,36 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         FALLBACK("no_peer_memory",
                  "the NIC cannot register GPU memory: there is neither peermem nor DMA-BUF",
                  "run `modprobe nvidia-peermem`; `gpupath doctor` says what DMA-BUF lacks"),
+    [GP_REASON_NO_UCX] = FALLBACK("no_ucx", "UCX (libucp.so.0) cannot be loaded",
+                                  "install UCX 1.16 or later, built --with-cuda, on every node"),
+    [GP_REASON_UCX_TOO_OLD] =
+        FALLBACK("ucx_too_old", "this UCX is too old to be trusted with GPU memory",
+                 "use UCX 1.16 or later"),
+    [GP_REASON_UCX_WITHOUT_CUDA] =
+        FALLBACK("ucx_without_cuda", "this UCX has no CUDA support",
+                 "use a UCX that was built --with-cuda; see `gpupath doctor`"),
+    [GP_REASON_NIC_UNUSABLE] =
+        FALLBACK("nic_unusable", "UCX cannot open the NIC",
+                 "see `ucx_info -d`, and the memlock limit in `gpupath doctor`"),
+    [GP_REASON_REGISTRATION_REFUSED] =
+        FALLBACK("registration_refused", "the NIC refused to register the GPU memory",
+                 "see BAR1, memlock and peer_memory in `gpupath doctor`"),
+    [GP_REASON_NIC_UNREACHABLE] =
+        FALLBACK("nic_unreachable", "no connection could be made between the two NICs",
+                 "check that one fabric joins them, or name NICs that it does in UCX_NET_DEVICES"),
+    [GP_REASON_RDMA_FAILED] = FALLBACK(
+        "rdma_failed", "an RDMA read failed, or did not end",
+        "look at the kernel's log and the fabric's error counters, and at ACS in `gpupath doctor`"),
+    [GP_REASON_UNPROVEN] =
+        FALLBACK("gdr_unproven", "UCX gave no proof that the NIC moved the data without a copy",
+                 "run with UCX_PROTO_INFO=y to see what it chose"),
+    [GP_REASON_UNREGISTRABLE] =
+        FALLBACK("unregistrable_memory", "pool and VMM memory are not registered with a NIC",
+                 "allocate message buffers with cudaMalloc"),
+    [GP_REASON_OTHER_NAMESPACE] = FALLBACK(
+        "other_namespace",
+        "the ranks are on one machine, in containers that do not share processes and /dev/shm",
+        "let them share the host's PID and IPC namespaces"),
 };
 
 const gp_reason_info_t *gp_reason_info(unsigned reason)

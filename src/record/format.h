@@ -31,7 +31,11 @@ typedef struct gp_file_header {
     char run[40], host[64];
 } gp_file_header_t;
 
-typedef enum gp_block_type { GP_BLOCK_TRANSFERS = 1, GP_BLOCK_TOTALS } gp_block_type_t;
+typedef enum gp_block_type {
+    GP_BLOCK_TRANSFERS = 1,
+    GP_BLOCK_TOTALS,
+    GP_BLOCK_NICS
+} gp_block_type_t;
 
 /* Takes the first slot of each block. Readers skip types that they do not know. */
 typedef struct gp_block_header {
@@ -60,7 +64,8 @@ typedef enum gp_timing {
 enum gp_receipt_flag {
     GP_FLAG_UNPINNED = 1, /* the driver would not pin the staging memory */
     GP_FLAG_NO_RING = 2,  /* the sender's ring could not be mapped, so MPI carried the chunks */
-    GP_FLAG_UNPOSTED = 4  /* it failed before MPI took it, so nothing matches it */
+    GP_FLAG_UNPOSTED = 4, /* it failed before MPI took it, so nothing matches it */
+    GP_FLAG_AT_SENDER = 8 /* what ruled out gdr was at the sender's end */
 };
 
 /* clang-format off */
@@ -97,6 +102,13 @@ typedef struct gp_receipt {
     uint8_t state;      /* written last */
 } gp_receipt_t;
 
+/* A slot in a block of NICs: the device behind a number that this file's links use. */
+typedef struct gp_nic_name {
+    char device[62];
+    uint8_t number, state;
+} gp_nic_name_t;
+
+_Static_assert(sizeof(gp_nic_name_t) == sizeof(gp_receipt_t), "slots are of one size");
 _Static_assert(sizeof(gp_receipt_t) == 64, "the size of a slot is part of the format");
 _Static_assert(sizeof(gp_file_header_t) == 160, "the header is part of the format");
 

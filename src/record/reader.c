@@ -185,3 +185,22 @@ gpupath_status_t gp_file_read(const gp_file_t *file, gp_block_type_t type, gp_vi
     fclose(in);
     return status;
 }
+
+static void match_nic(const gp_file_t *file, const gp_receipt_t *slot, void *argument)
+{
+    gp_nic_name_t *wanted = argument;
+    gp_nic_name_t name;
+    (void)file;
+    memcpy(&name, slot, sizeof name);
+    if (name.number == wanted->number)
+        *wanted = name;
+}
+
+gp_nic_name_t gp_file_nic(const gp_file_t *file, gp_link_t link)
+{
+    gp_nic_name_t name = {.number = link.nvlinks};
+    if (link.class_ == GP_LINK_NIC)
+        gp_file_read(file, GP_BLOCK_NICS, match_nic, &name);
+    make_printable(name.device, sizeof name.device);
+    return name;
+}

@@ -30,4 +30,7 @@ typedef void gp_visit_t(const gp_file_t *file, const gp_receipt_t *receipt, void
 gpupath_status_t gp_file_read(const gp_file_t *file, gp_block_type_t type, gp_visit_t *visit,
                               void *argument);
 
+/* The device, such as "mlx5_0", that a link of this file's names; empty if there is none. */
+gp_nic_name_t gp_file_nic(const gp_file_t *file, gp_link_t link);
+
 #endif

@@ -33,7 +33,7 @@ struct gp_writer {
     gp_file_header_t *header, unsaved_header;
     uint64_t receipts_left;
     size_t page, next_block_bytes;
-    gp_block_t *transfers, *sums;
+    gp_block_t *transfers, *sums, *nics;
     gp_list_t blocks;
     gp_map_t totals;
     char file[PATH_MAX];
@@ -78,7 +78,7 @@ static void *extend_file(gp_writer_t *w, size_t bytes)
 static gp_block_t *add_block(gp_writer_t *w, gp_block_type_t type, size_t bytes)
 {
     void *memory = extend_file(w, bytes);
-    if (!memory && type == GP_BLOCK_TRANSFERS)
+    if (!memory && type != GP_BLOCK_TOTALS)
         return NULL;
     if (!memory)
         w->header->flags |= GP_FILE_TOTALS_SHORT;
@@ -248,6 +248,18 @@ void gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receip
     if (ticket.slot)
         store(ticket.slot, receipt, receipt->state);
     release_block(ticket.block);
+}
+
+void gp_writer_name_nic(gp_writer_t *writer, uint8_t number, const char *device)
+{
+    gp_nic_name_t name = {.number = number};
+    gp_receipt_t slot;
+    snprintf(name.device, sizeof name.device, "%s", device);
+    memcpy(&slot, &name, sizeof slot);
+    if (!has_room(writer->nics))
+        writer->nics = add_block(writer, GP_BLOCK_NICS, writer->page);
+    if (writer->nics)
+        store(&writer->nics->slots[writer->nics->used++], &slot, GP_STATE_DONE);
 }
 
 const gp_receipt_t *gp_writer_next_total(const gp_writer_t *writer, size_t *cursor)

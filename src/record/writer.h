@@ -32,6 +32,8 @@ gp_ticket_t gp_writer_begin(gp_writer_t *writer, const gp_receipt_t *receipt);
 /* Stores its outcome, and adds it to the totals. */
 void gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receipt);
 
+void gp_writer_name_nic(gp_writer_t *writer, uint8_t number, const char *device);
+
 /* Visits the totals; start with *cursor at 0. NULL at the end. */
 const gp_receipt_t *gp_writer_next_total(const gp_writer_t *writer, size_t *cursor);
 

@@ -2,14 +2,17 @@
 
 #include "base/settings.h"
 #include "base/status.h"
+#include "base/sysfile.h"
 
 #include <fcntl.h>
+#include <linux/mempolicy.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static size_t units_for(size_t bytes)
@@ -47,7 +50,7 @@ static void create_shareable(gp_ring_id_t *id)
     id->inode = info.st_ino;
 }
 
-gp_ring_t *gp_ring_create(size_t bytes)
+static gp_ring_t *create(size_t bytes)
 {
     gp_ring_id_t id = {.pid = getpid(), .fd = -1, .bytes = bytes / GP_RING_UNIT * GP_RING_UNIT};
     create_shareable(&id);
@@ -56,6 +59,31 @@ gp_ring_t *gp_ring_create(size_t bytes)
         ring->taken = gp_alloc(units_for(id.bytes));
     else if (id.fd >= 0)
         close(id.fd);
+    return ring;
+}
+
+/* The policy stays with the pages' file, so it holds whichever rank touches them first. */
+static void prefer_node_of(const gp_ring_t *ring, gp_bus_id_t gpu)
+{
+    unsigned long nodes[16] = {0};
+    const unsigned long word_bits = 8 * sizeof *nodes;
+    gp_sysfile_t node =
+        gp_sysfile_read(gp_syspath("/sys/bus/pci/devices/%s/numa_node", gp_bus_id_name(gpu).text));
+    unsigned long number = strtoul(node.text, NULL, 10); /* -1, for unknown, is out of range */
+    if (node.error || number >= word_bits * GP_COUNT(nodes))
+        return;
+    nodes[number / word_bits] = 1UL << number % word_bits;
+    syscall(SYS_mbind, ring->base, ring->id.bytes, MPOL_PREFERRED, nodes,
+            word_bits * GP_COUNT(nodes) + 1, 0);
+}
+
+gp_ring_t *gp_ring_create(size_t bytes, gp_bus_id_t near)
+{
+    gp_ring_t *ring = NULL;
+    for (; !ring && bytes >= 2 * GP_RING_UNIT; bytes /= 2)
+        ring = create(bytes);
+    if (ring)
+        prefer_node_of(ring, near);
     return ring;
 }
 

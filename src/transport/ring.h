@@ -20,8 +20,9 @@ typedef struct gp_ring {
     bool pinned;
 } gp_ring_t;
 
-/* These return NULL on failure. No page is touched until the ring is pinned or used. */
-gp_ring_t *gp_ring_create(size_t bytes);
+/* These return NULL on failure. No page is touched until the ring is pinned or used. A new one is
+ * smaller than `bytes` if it must be, and prefers the NUMA node of the GPU at `near`. */
+gp_ring_t *gp_ring_create(size_t bytes, gp_bus_id_t near);
 gp_ring_t *gp_ring_attach(const gp_ring_id_t *id);
 void gp_ring_destroy(gp_ring_t *ring);
 

@@ -20,8 +20,7 @@ static void staged_open(const gp_channel_t *channel, const gp_settings_t *settin
 
 static void staged_offer(const gp_transfer_t *transfer, gp_offer_t *offer)
 {
-    (void)transfer;
-    const gp_ring_t *ring = gp_staged_outbound_ring();
+    const gp_ring_t *ring = gp_staged_outbound_ring(transfer->context);
     offer->ring = ring ? ring->id : (gp_ring_id_t){.fd = -1};
 }
 

@@ -37,8 +37,8 @@ extern gp_staged_t gp_staged;
 
 void gp_staged_tell(int rank, const gp_staged_message_t *message);
 
-/* Made on first use; NULL if there is no memory for it. */
-gp_ring_t *gp_staged_outbound_ring(void);
+/* Made on first use, near the GPU of `context`; NULL if there is no memory for it. */
+gp_ring_t *gp_staged_outbound_ring(const gp_context_t *context);
 void gp_staged_on_pull(int rank, const gp_staged_message_t *pull);
 void gp_staged_on_freed(const gp_staged_message_t *freed);
 bool gp_staged_send_progress(void);

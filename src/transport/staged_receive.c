@@ -48,7 +48,7 @@ static sender_t *sender_of(const gp_transfer_t *transfer)
     if (!sender) {
         sender = gp_alloc(sizeof *sender);
         if (transfer->rank == gp_staged.channel->rank)
-            sender->ring = gp_staged_outbound_ring();
+            sender->ring = gp_staged_outbound_ring(transfer->context);
         else if (transfer->same_node)
             sender->ring = gp_ring_attach(&transfer->offer->ring);
         gp_map_put(&senders, key, sender);
@@ -71,7 +71,7 @@ void gp_staged_start(gp_transfer_t *transfer)
                                 .shared = sender->ring != NULL};
     if (transfer->context) {
         if (!sender->ring && !inbound)
-            inbound = gp_ring_create(gp_staged.settings->ring);
+            inbound = gp_ring_create(gp_staged.settings->ring, transfer->context->gpu.bus_id);
         gp_ring_t *ring = sender->ring ? sender->ring : inbound;
         if (!ring) {
             outcome->error = CUDA_ERROR_OUT_OF_MEMORY;

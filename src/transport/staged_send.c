@@ -9,6 +9,8 @@
 
 /* Smaller messages get smaller chunks, so that their two hops still overlap. */
 enum { CHUNKS_WANTED = 8, SMALLEST_CHUNK = 256 << 10 };
+/* Through MPI each chunk costs a handshake, and over TCP a large one overflows the CPU's cache. */
+enum { SMALLEST_BY_MPI = 512 << 10, LARGEST_BY_MPI = 1 << 20 };
 
 typedef struct receiver {
     gp_list_t node; /* in `waiting`, while it has outflows */
@@ -43,10 +45,11 @@ static GP_LIST_DEFINE(in_mpi);
 static GP_LIST_DEFINE(lent);
 static uint64_t last_copied_ns;
 
-gp_ring_t *gp_staged_outbound_ring(void)
+gp_ring_t *gp_staged_outbound_ring(const gp_context_t *context)
 {
     if (!ring)
-        ring = gp_ring_create(gp_staged.settings->ring);
+        ring = gp_ring_create(gp_staged.settings->ring,
+                              context ? context->gpu.bus_id : GP_BUS_ID_NONE);
     return ring;
 }
 
@@ -69,7 +72,7 @@ void gp_staged_on_pull(int rank, const gp_staged_message_t *pull)
                                    .error = CUDA_ERROR_OUT_OF_MEMORY,
                                    .inflow = pull->inflow,
                                    .bytes = pull->bytes};
-    if (!gp_staged_outbound_ring()) {
+    if (!gp_staged_outbound_ring(pull->sender->context)) {
         gp_staged_tell(rank, &refusal);
         return;
     }
@@ -79,6 +82,8 @@ void gp_staged_on_pull(int rank, const gp_staged_message_t *pull)
     size_t limit =
         gp_min(gp_min(gp_staged.settings->chunk, pull->chunk_limit), gp_ring_chunk_limit(ring));
     size_t share = (pull->bytes / CHUNKS_WANTED + GP_RING_UNIT - 1) / GP_RING_UNIT * GP_RING_UNIT;
+    if (!pull->shared)
+        share = gp_min(gp_max(share, SMALLEST_BY_MPI), LARGEST_BY_MPI);
     outflow->chunk_bytes = gp_min(limit, gp_max(share, SMALLEST_CHUNK));
 
     receiver_t *receiver = receiver_of(rank);

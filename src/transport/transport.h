@@ -24,7 +24,7 @@ typedef struct gp_offer {
     struct gp_transfer *sender;
     char *address;
 
-    uint64_t node;
+    uint64_t node, machine;
     gp_gpu_id_t gpu;
     uint8_t preferred; /* gp_path_t */
     gp_export_t allocation;
@@ -38,6 +38,7 @@ typedef struct gp_outcome {
     uint16_t detail;
     uint8_t path, reason, timing, flags;
     gp_link_t link;
+    uint8_t sender_nic; /* each rank's receipt names its own */
 } gp_outcome_t;
 
 typedef struct gp_transfer {
@@ -48,6 +49,7 @@ typedef struct gp_transfer {
     /* On the receiving side only. */
     size_t bytes;
     bool same_node;
+    gp_path_t preferred; /* by either rank */
     const gp_offer_t *offer;
     gp_outcome_t outcome;
     /* Called once for each start, perhaps from inside it, when nothing touches the buffers any
@@ -57,8 +59,16 @@ typedef struct gp_transfer {
 
 typedef struct gp_bulk gp_bulk_t;
 
+typedef struct gp_nic_id {
+    char port[112]; /* "mlx5_0:1" */
+    uint8_t number; /* in `gpupath topo` */
+} gp_nic_id_t;
+
 typedef struct gp_channel {
-    int rank;
+    int rank, ranks;
+    /* The NIC for this end of a transfer, or what rules out GPUDirect RDMA here. */
+    gp_reason_t (*choose_nic)(const gp_transfer_t *transfer, bool sending, gp_path_t preferred,
+                              gp_nic_id_t *nic);
     /* Copies a message to the same transport on another rank. Order is kept. */
     void (*send)(int rank, gp_path_t transport, const void *message, size_t bytes);
     /* Host data over the site's MPI. Between two ranks, the nth send meets the nth receive. */
@@ -83,6 +93,6 @@ typedef struct gp_transport_ops {
     void (*close)(void);
 } gp_transport_ops_t;
 
-extern const gp_transport_ops_t gp_peer_ops, gp_staged_ops;
+extern const gp_transport_ops_t gp_peer_ops, gp_staged_ops, gp_gdr_ops;
 
 #endif

@@ -340,7 +340,21 @@ static void killed(void)
     raise(SIGKILL);
 }
 
+/* The message is waiting, so MPI may copy all of it inside the call that posts the receive. */
+static void host_message_waits(void)
+{
+    buffer_t b = rank == 0 ? filled(PAGEABLE, 16 * MiB, 1) : buffer(PAGEABLE, 16 * MiB);
+    if (rank == 0) {
+        MPI_Send(b.data, 16 * MiB, MPI_BYTE, 1, 1, WORLD);
+    } else {
+        MPI_Probe(0, 1, WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(b.data, 16 * MiB, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
+    }
+    CONSUME(&b, 16 * MiB, 1);
+}
+
 const test_case_t semantics_cases[] = {
+    {"host-message-waits", host_message_waits},
     {"traffic", traffic},
     {"all-pairs", all_pairs},
     {"truncation", truncation},

@@ -1,7 +1,7 @@
 # Holds each receipt against what matrix.c says it sent, and prints those that differ.
 # The expected path is worked out here from the manual's rules, apart from the planner.
 #   $sent     matrix.c's output        $path    the --path given
-#   $nodes    1 or 2                   $direct  the reason for a peer copy on this machine
+#   $nodes    1 or 2                   $direct  the reason for a peer copy on this machine, or for gdr
 def on_gpu: . == "device" or . == "pool" or . == "managed";
 
 def staged($why): {path: "staged", reason_code: $why, link: (if $nodes == 1 then "SHM" else "MPI" end)};
@@ -17,8 +17,10 @@ def expected($op):
   elif .bytes <= 16384 and $path != "peer" then through_mpi("staged"; "small_message")
   elif (.to | on_gpu | not) then staged("host_receiver")
   elif $path == "staged" then staged("requested")
-  elif $nodes == 2 then staged("other_node")
+  elif $nodes == 2 and $direct != "nic_near" then staged("no_nic")
   elif .from == "managed" or .to == "managed" then staged("managed_memory")
+  elif $nodes == 2 and (.from == "pool" or .to == "pool") then staged("unregistrable_memory")
+  elif $nodes == 2 then {path: "gdr", reason_code: $direct}
   elif .from == "pool" then staged("pool_memory")
   else {path: "peer", reason_code: $direct} end;
 

@@ -1,5 +1,5 @@
 # What must hold of the receipts of any finished job; prints what does not.
-def direct: .path == "peer";
+def direct: if .path == "peer" or .path == "gdr" then .path else null end;
 def moved: .state == "done" or .state == "truncated";
 
 (.[] | select(.state == "pending") | "left pending: \(.)"),
@@ -10,6 +10,7 @@ def moved: .state == "done" or .state == "truncated";
  | "bandwidth is not bytes over moving time: \(.)"),
 (.[] | select(moved and .bytes > 0 and .path != "host" and (.move_us > 0 and .wait_us >= 0 | not))
  | "not timed: \(.)"),
+(.[] | select(moved and (.path == "gdr") != (.nic != null)) | "gdr, and only that, names a NIC: \(.)"),
 (map(select(.seq != null))
  | group_by([.comm, .tag, .seq, (if .op == "send" then [.rank, .peer] else [.peer, .rank] end)])[]
  | if (map(.op) | sort) != ["recv", "send"] then "not one send and one receive: \(.)"

@@ -2,7 +2,7 @@
 sim = $(srcdir)/tests/sim
 sim_common = tests/sim/machine.c tests/sim/machine.h tests/sim/faults.c tests/sim/faults.h
 sim_driver = tests/sim/driver.h tests/sim/driver_device.c tests/sim/driver_memory.c \
-	tests/sim/driver_regions.c tests/sim/driver_stream.c
+	tests/sim/driver_rdma.c tests/sim/driver_regions.c tests/sim/driver_stream.c tests/sim/rdma.h
 sim_runtime = tests/sim/runtime.h tests/sim/runtime_device.c tests/sim/runtime_hints.c \
 	tests/sim/runtime_memory.c
 sim_libraries = tests/sim/libcuda.so.1 tests/sim/libnvidia-ml.so.1 \
@@ -20,7 +20,13 @@ tests/sim/libnvidia-ml.so.1: $(sim_common) tests/sim/nvml.c src/cuda/nvml_abi.h
 tests/sim/libcudart.so.$(CUDA_MAJOR): $(sim_runtime) tests/sim/libcuda.so.1
 	$(AM_V_CCLD)$(sim_link) $(sim)/runtime_*.c tests/sim/libcuda.so.1 -Wl,--default-symver
 
-EXTRA_DIST += $(sim_common) $(sim_driver) $(sim_runtime) tests/sim/nvml.c
+if HAVE_UCX
+sim_libraries += tests/sim/libpeermem.so
+endif
+tests/sim/libpeermem.so: tests/sim/peermem.c tests/sim/rdma.h tests/sim/libcuda.so.1
+	$(AM_V_CCLD)$(sim_link) $(UCX_CPPFLAGS) $(sim)/peermem.c tests/sim/libcuda.so.1
+
+EXTRA_DIST += tests/sim/peermem.c $(sim_common) $(sim_driver) $(sim_runtime) tests/sim/nvml.c
 CLEANFILES += $(sim_libraries)
 
 if HAVE_CUDART

@@ -197,6 +197,10 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         *value = !gpu_of(device)->no_rdma;
     else if (attribute == CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED)
         *value = !gpu_of(device)->no_dma_buf;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS)
+        *value = !gpu_of(device)->no_flush;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING)
+        *value = gpu_of(device)->write_ordering;
     else
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;

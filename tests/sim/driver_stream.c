@@ -3,6 +3,7 @@
  * Queued work runs as late as CUDA allows: only once it has been asked about a few times, or waited
  * for. A copy reads its source when it runs, so reusing a buffer too early shows. */
 #include "driver.h"
+#include "faults.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -336,5 +337,6 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
     const sim_region_t *source = sim_region_at(from);
     if (!target || !source || target->context != to_context || source->context != from_context)
         return CUDA_ERROR_INVALID_VALUE;
-    return queue_copy(stream, to, from, 0, bytes);
+    /* As with ACS or an IOMMU in the way: success is reported, and a byte never arrives. */
+    return queue_copy(stream, to, from, 0, bytes - (sim_fault("corruptPeerCopy") != 0));
 }

@@ -120,9 +120,11 @@ static void set_trait(sim_gpu_t *gpu, const char *name, const char *value)
     static const struct {
         const char *name;
         size_t offset;
-    } traits[] = {TRAIT(links_down),      TRAIT(capability), TRAIT(bar1_mib), TRAIT(pcie_width),
-                  TRAIT(pcie_generation), TRAIT(mig),        TRAIT(no_rdma),  TRAIT(no_dma_buf),
-                  TRAIT(no_peer_access),  TRAIT(forbidden),  TRAIT(c2c_links)};
+    } traits[] = {TRAIT(links_down), TRAIT(capability),      TRAIT(bar1_mib),
+                  TRAIT(pcie_width), TRAIT(pcie_generation), TRAIT(mig),
+                  TRAIT(no_rdma),    TRAIT(no_dma_buf),      TRAIT(no_peer_access),
+                  TRAIT(forbidden),  TRAIT(c2c_links),       TRAIT(write_ordering),
+                  TRAIT(no_flush)};
     int number = (int)strtol(value, NULL, 10);
     if (strcmp(name, "model") == 0) {
         snprintf(gpu->model, sizeof gpu->model, "%s", value);
@@ -173,10 +175,12 @@ static void add_to(const char *variable, const char *item, bool first)
  * so on a machine with a real driver the path alone is not enough. */
 static void preload_from(const char *folder)
 {
-    static const char *const libraries[] = {"libcuda.so.1", "libnvidia-ml.so.1", SIM_CUDART};
+    static const char *const libraries[] = {"libcuda.so.1", "libnvidia-ml.so.1", SIM_CUDART,
+                                            "libpeermem.so"};
     if (strpbrk(folder, " :"))
         return; /* LD_PRELOAD cannot name it */
-    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
+    size_t count = sizeof libraries / sizeof *libraries - !getenv("GPUSIM_RDMA");
+    for (size_t i = 0; i < count; i++) {
         char path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", folder, libraries[i]);
         add_to("LD_PRELOAD", path, false); /* a sanitizer must stay first */

@@ -25,7 +25,7 @@ static gp_plan_request_t between(int from, int to)
                                .bytes = 1 << 20,
                                .same_node = true,
                                .same_device = from == to,
-                               .gdr_failure = GP_REASON_NO_GDR,
+
                                .eager_limit = 1024};
 }
 
@@ -54,8 +54,8 @@ TEST(the_machine_decides)
     PLANS(1, 2, r.reach = GP_LINK_SYS, "staged", "no_peer_access");
     PLANS(0, 1, r.peer_access = GP_NO, "staged", "no_peer_access");
     PLANS(0, 0, r.same_device = false, "staged", "mig");
-    PLANS(0, 1, r.same_node = false, "staged", "other_node");
-    PLANS(0, 1, (r.same_node = false, r.gdr_failure = GP_REASON_NONE), "staged", "no_nic");
+    PLANS(0, 1, (r.same_node = false, r.same_machine = true), "staged", "other_namespace");
+    PLANS(0, 1, r.same_node = false, "staged", "no_nic");
     PLANS(0, 1, r.same_process = true, "staged", "same_process");
     PLANS(0, 1, r.peer_failure = GP_REASON_OPEN_FAILED, "staged", "ipc_open_failed");
 }
@@ -137,7 +137,17 @@ TEST(released_reasons_keep_their_numbers)
                                            "gpu_without_gdr",
                                            "nic_too_far",
                                            "slow_gdr_read",
-                                           "no_peer_memory"};
+                                           "no_peer_memory",
+                                           "no_ucx",
+                                           "ucx_too_old",
+                                           "ucx_without_cuda",
+                                           "nic_unusable",
+                                           "registration_refused",
+                                           "nic_unreachable",
+                                           "rdma_failed",
+                                           "gdr_unproven",
+                                           "unregistrable_memory",
+                                           "other_namespace"};
     for (unsigned i = 0; i < GP_COUNT(released); i++)
         assert_string_equal(code_of(i), released[i]);
     for (unsigned i = 0; i < GP_REASON_COUNT; i++)

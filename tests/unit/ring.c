@@ -8,7 +8,7 @@
 TEST(slots_never_overlap_and_come_back)
 {
     const size_t unit = GP_RING_UNIT;
-    gp_ring_t *ring = gp_ring_create(4 * unit);
+    gp_ring_t *ring = gp_ring_create(4 * unit, GP_BUS_ID_NONE);
     char *one = gp_ring_take(ring, 1);
     char *two = gp_ring_take(ring, unit + 1);
     assert_ptr_equal(two, one + unit);
@@ -22,7 +22,7 @@ TEST(slots_never_overlap_and_come_back)
 TEST(it_is_private_and_has_no_name)
 {
     struct stat info;
-    gp_ring_t *ring = gp_ring_create(2 * (size_t)GP_RING_UNIT);
+    gp_ring_t *ring = gp_ring_create(2 * (size_t)GP_RING_UNIT, GP_BUS_ID_NONE);
     assert_int_equal(fstat(ring->id.fd, &info), 0);
     assert_int_equal(info.st_mode & 0777, 0600);
     assert_int_equal(info.st_nlink, 0);
@@ -32,8 +32,8 @@ TEST(it_is_private_and_has_no_name)
 /* What a rank in another PID namespace would find under the same numbers. */
 TEST(another_file_is_not_mistaken_for_it)
 {
-    gp_ring_t *ring = gp_ring_create(2 * (size_t)GP_RING_UNIT);
-    gp_ring_t *other = gp_ring_create(2 * (size_t)GP_RING_UNIT);
+    gp_ring_t *ring = gp_ring_create(2 * (size_t)GP_RING_UNIT, GP_BUS_ID_NONE);
+    gp_ring_t *other = gp_ring_create(2 * (size_t)GP_RING_UNIT, GP_BUS_ID_NONE);
     gp_ring_t *view = gp_ring_attach(&ring->id);
     ring->base[5] = 'x';
     assert_int_equal(view->base[5], 'x');
