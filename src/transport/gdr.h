@@ -44,6 +44,7 @@ typedef struct gp_rail {
     ucp_worker_h worker;
     ucp_address_t *address;
     size_t address_bytes;
+    bool stuck;        /* in connecting, so it cannot be closed */
     gp_context_t *gpu; /* the last to use it */
 } gp_rail_t;
 

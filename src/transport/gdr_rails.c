@@ -67,7 +67,7 @@ void gp_rails_close(void)
 {
     for (gp_rail_t *rail; (rail = rails); free(rail)) {
         rails = rail->next;
-        if (rail->failure)
+        if (rail->failure || rail->stuck)
             continue;
         gp_ucp.worker_release_address(rail->worker, rail->address);
         gp_ucp.worker_destroy(rail->worker);

@@ -20,6 +20,7 @@ typedef struct connection {
     gp_list_t node;           /* in `active`, while it has reads */
     gp_list_t waiting, reads; /* for it to connect, and under way */
     gp_key_t key;
+    gp_rail_t *rail;
     int rank;
     ucp_ep_h endpoint;          /* NULL once it is given up */
     void *connecting, *closing; /* requests */
@@ -112,7 +113,7 @@ static void give_up(connection_t *connection)
     gp_list_move_to(&active, &connection->node);
 }
 
-static connection_t *connect_to(int rank, const gp_rail_t *rail, const gp_gdr_message_t *answer)
+static connection_t *connect_to(int rank, gp_rail_t *rail, const gp_gdr_message_t *answer)
 {
     gp_key_t key = gp_key((uint64_t)rank, (uint64_t)rail->nic.number << 8 | answer->nic);
     connection_t *connection = gp_map_get(&connections, key);
@@ -132,6 +133,7 @@ static connection_t *connect_to(int rank, const gp_rail_t *rail, const gp_gdr_me
         return NULL;
     }
     connection->key = key;
+    connection->rail = rail;
     connection->rank = rank;
     gp_list_init(&connection->node);
     gp_list_init(&connection->waiting);
@@ -212,8 +214,8 @@ void gp_gdr_on_answer(const gp_gdr_message_t *answer)
         return;
     }
     connection_t *connection = connect_to(read->transfer->rank, read->target->rail, answer);
-    if (!connection) {
-        finish(read, GP_REASON_NIC_UNREACHABLE);
+    if (!connection || read->started <= connection->failed_at) {
+        finish(read, connection ? connection->failure : GP_REASON_NIC_UNREACHABLE);
         return;
     }
     outcome->link = (gp_link_t){GP_LINK_NIC, read->target->rail->nic.number};
@@ -282,11 +284,25 @@ static void finish_together(connection_t *connection, gp_list_t *ended, uint64_t
     }
 }
 
+/* An endpoint that is still connecting is left to UCX: closing it then trips UCX's own assertions.
+ */
+static void time_out(connection_t *connection)
+{
+    if (!connection->connecting) {
+        give_up(connection);
+        return;
+    }
+    GP_LIST_EACH (node, &connection->waiting) {
+        gp_list_remove(node);
+        conclude(connection, GP_OWNER(node, read_t, node), GP_REASON_NIC_UNREACHABLE);
+    }
+}
+
 static void watch(connection_t *connection)
 {
     if (connection->ticks >
         gp_gdr.settings->gdr_timeout * (GP_SECOND / TICK) + connection->bytes / BYTES_PER_TICK) {
-        give_up(connection);
+        time_out(connection);
     } else if (connection->endpoint && !connection->pinged &&
                last_looked > connection->ticked_at + TICK) {
         connection->pinged = true;
@@ -329,7 +345,7 @@ static void tend(connection_t *connection)
         give_up(connection);
     if (!connection->connecting)
         post_waiting(connection);
-    if (connection->connecting || !gp_list_empty(&connection->reads)) {
+    if (!gp_list_empty(&connection->waiting) || !gp_list_empty(&connection->reads)) {
         watch(connection);
         return;
     }
@@ -359,8 +375,16 @@ bool gp_gdr_read_progress(void)
 /* The job is quiet by now, and the other end may be gone, so nothing is flushed. */
 void gp_gdr_read_close(void)
 {
-    for (size_t cursor = 0; connections.count; cursor = 0)
-        give_up(gp_map_next(&connections, &cursor));
+    size_t cursor = 0;
+    for (connection_t *connection; (connection = gp_map_next(&connections, &cursor));) {
+        if (connection->connecting && !connection->broken &&
+            gp_ucp.request_check_status(connection->connecting) == UCS_INPROGRESS)
+            connection->rail->stuck = true;
+        else
+            gp_list_move_to(&active, &connection->node);
+    }
+    GP_LIST_EACH (node, &active)
+        GP_OWNER(node, connection_t, node)->broken = true;
     for (uint64_t deadline = gp_now() + GP_SECOND; gp_gdr_read_progress() && gp_now() < deadline;)
         continue;
     gp_map_clear(&connections, NULL);

@@ -33,7 +33,6 @@ typedef struct thing {
 } thing_t;
 
 static thing_t *things;
-static bool closed_one;
 
 static void *real(const char *name)
 {
@@ -261,18 +260,12 @@ ucs_status_ptr_t ucp_get_nbx(ucp_ep_h endpoint, void *to, size_t bytes, uint64_t
     return request;
 }
 
-/* "ucpWorkerProgress" is a fabric that drops everything, until gpupath gives a connection up. */
+/* "ucpWorkerProgress" is a fabric that drops everything. */
 unsigned ucp_worker_progress(ucp_worker_h worker)
 {
     static __typeof__(ucp_worker_progress) *progress;
     progress = progress ? progress : REAL(ucp_worker_progress);
-    return !closed_one && gpusim_fault("ucpWorkerProgress") ? 0 : progress(worker);
-}
-
-ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h endpoint, const ucp_request_param_t *wanted)
-{
-    closed_one = true;
-    return REAL(ucp_ep_close_nbx)(endpoint, wanted);
+    return gpusim_fault("ucpWorkerProgress") ? 0 : progress(worker);
 }
 
 ucs_status_t ucp_request_check_status(void *request)
