@@ -57,7 +57,7 @@ program_libs = tests/mpi/libsupport.la $(MPI_LIBS) $(CUDART_LIBS)
 tests_mpi_libsupport_la_SOURCES = tests/mpi/support.c tests/mpi/support.h
 tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \
-	tests/mpi/cases_datatypes.c tests/mpi/cases_memory.c tests/mpi/cases_refusals.c \
+	tests/mpi/cases_datatypes.c tests/mpi/cases_memory.c tests/mpi/cases_nodes.c tests/mpi/cases_refusals.c \
 	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)

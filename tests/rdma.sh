@@ -2,6 +2,7 @@
 # What the tests between nodes share. Source it after harness.sh.
 : "${gpupath:?}" "${programs:?}" "${machines:?}" "${top_builddir:?}"
 
+# shellcheck disable=SC2034 # the harness reads it
 machine=$machines/nvswitch8.xml
 export MOST_MAPPINGS=0 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp
 

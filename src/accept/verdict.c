@@ -1,4 +1,5 @@
 #include "accept/accept.h"
+#include "base/settings.h"
 #include "base/status.h"
 #include "plan/reason.h"
 
@@ -6,9 +7,11 @@
 #include <stdio.h>
 #include <string.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `from` and `to` */
 #define EACH_PAIR(job, from, to) \
     for (int pair = 0, from, to; \
          (to = pair / (job)->ranks) < (job)->ranks && (from = pair % (job)->ranks, true); pair++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const gp_arrived_t *arrived_at(const gp_accept_job_t *job, int from, int to, int trial)
 {
@@ -56,16 +59,27 @@ static void print_trial(const gp_accept_job_t *job, int trial, bool apart, bool 
     }
 }
 
-/* How many of the pairs that a path is for took it, in any trial; and how many there are. */
+/* Whether a trial should go by that path, if the path works. */
+static bool is_meant_for(const gp_trial_t *trial, gp_path_t path)
+{
+    if (path < GP_PATH_PEER)
+        return path == GP_PATH_HOST ? !trial->from_gpu && !trial->to_gpu : trial->preferred == path;
+    bool large = !trial->bytes || trial->bytes > GP_EAGER_MAX;
+    return trial->from_gpu && trial->to_gpu && large &&
+           (!trial->preferred || trial->preferred == path);
+}
+
+/* How many of the pairs that a path is for took it every time; and how many there are. */
 static void count_users(const gp_accept_job_t *job, gp_path_t path, int *users, int *pairs)
 {
     *users = *pairs = 0;
     EACH_PAIR (job, from, to) {
         if (from == to || (path >= GP_PATH_PEER && !is_pair(job, from, to, path == GP_PATH_GDR)))
             continue;
-        bool used = false;
+        bool used = true;
         for (int trial = 0; trial < GP_TRIALS; trial++)
-            used |= arrived_at(job, from, to, trial)->receipt.path == path;
+            used &= !is_meant_for(&gp_trials[trial], path) ||
+                    arrived_at(job, from, to, trial)->receipt.path == path;
         ++*pairs;
         *users += used;
     }

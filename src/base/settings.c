@@ -140,7 +140,8 @@ void gp_settings_warn_unknown(void)
 {
     for (char **entry = environ; *entry; entry++) {
         size_t length = strcspn(*entry, "=");
-        bool known = strncmp(*entry, "GPUPATH_", strlen("GPUPATH_")) != 0;
+        bool known = strncmp(*entry, "GPUPATH_", strlen("GPUPATH_")) != 0 ||
+                     strncmp(*entry, "GPUPATH_UCX_", strlen("GPUPATH_UCX_")) == 0;
         for (size_t i = 0; i < GP_COUNT(table) && !known; i++)
             known = strlen(table[i].name) == length && !strncmp(*entry, table[i].name, length);
         if (!known)

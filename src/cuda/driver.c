@@ -10,6 +10,7 @@ gpupath_status_t gp_driver_load(void)
 #define SYMBOL(field, symbol) {#symbol, offsetof(gp_driver_t, field), false},
     static const gp_symbol_t symbols[] = {
         {"cuEventElapsedTime", offsetof(gp_driver_t, event_elapsed), false},
+        {"cuCtxSetFlags", offsetof(gp_driver_t, context_set_flags), true},
         GP_DRIVER_CALLS(SYMBOL)};
     gpupath_status_t status =
         gp_library_open("libcuda.so.1", symbols, GP_COUNT(symbols), &gp_cu, &gp_cu.simulated);

@@ -26,6 +26,7 @@
     X(primary_release, cuDevicePrimaryCtxRelease_v2) \
     X(context_current, cuCtxGetCurrent)              \
     X(context_device, cuCtxGetDevice)                \
+    X(context_flags, cuCtxGetFlags)                  \
     X(context_id, cuCtxGetId)                        \
     X(context_push, cuCtxPushCurrent_v2)             \
     X(context_pop, cuCtxPopCurrent_v2)               \
@@ -54,6 +55,8 @@ typedef struct gp_driver {
 #undef GP_FIELD
     /* The first version, which every driver has; newer headers declare only its successor. */
     CUresult (*event_elapsed)(float *milliseconds, CUevent start, CUevent end);
+    /* From CUDA 12.1; else NULL. */
+    CUresult (*context_set_flags)(unsigned flags);
 } gp_driver_t;
 
 extern gp_driver_t gp_cu;

@@ -77,9 +77,12 @@ gp_reason_t gp_route_nic(const gp_transfer_t *transfer, bool sending, gp_path_t 
     gp_plan_request_t request = gp_plan_request(&gp_engine.settings, gpu, gpu, 0);
     request.preferred = preferred;
     gp_reason_t reason = gp_plan_against_gdr(topo, &request, sending);
-    if (!reason)
-        *nic = gp_nics_id(gpu);
-    return reason;
+    if (reason)
+        return reason;
+    *nic = gp_nics_id(gpu);
+    request.preferred = GP_PATH_NONE;
+    nic->forced = gp_plan_against_gdr(topo, &request, sending) != GP_REASON_NONE;
+    return GP_REASON_NONE;
 }
 
 gp_outcome_t gp_route_plan(gp_transfer_t *transfer, gp_memory_t sender_memory)
@@ -126,10 +129,10 @@ gp_outcome_t gp_route_failed(const gp_transfer_t *transfer)
                                        failed->path == GP_PATH_PEER ? (uint16_t)failed->error : 0};
     route_t *route = route_of(transfer);
     uint64_t now = gp_now();
-    /* An export fails for one allocation, not for the route; and one fault can fail many copies. */
-    if (failed->reason != GP_REASON_EXPORT_FAILED && now >= route->retry_at) {
+    if (!failed->one_buffer && now >= route->retry_at) { /* one fault can fail many copies */
+        bool again = route->pause && now < route->retry_at + LONGEST_PAUSE;
         route->fallback = fallback;
-        route->pause = route->pause ? gp_min(2 * route->pause, LONGEST_PAUSE) : FIRST_PAUSE;
+        route->pause = again ? gp_min(2 * route->pause, LONGEST_PAUSE) : FIRST_PAUSE;
         route->retry_at = now + route->pause;
     }
     return fallback;

@@ -30,14 +30,18 @@ static void on_ask(int rank, const gp_gdr_message_t *ask)
     gp_rail_t *rail;
     gp_gdr_message_t answer = {.type = GP_GDR_ANSWER, .read = ask->read};
     answer.refusal = gp_rail_for(ask->sender, true, ask->preferred, &rail);
-    if (!answer.refusal && !(answer.loan = gp_registration_acquire(rail, ask->sender, ask->bytes)))
+    if (!answer.refusal &&
+        !(answer.loan = gp_registration_acquire(rail, ask->sender, ask->bytes))) {
         answer.refusal = GP_REASON_REGISTRATION_REFUSED;
+        answer.one_buffer = rail->has_registered;
+    }
     if (answer.refusal) {
         gp_gdr_tell(rank, &answer);
         return;
     }
     loans++;
     answer.nic = rail->nic.number;
+    answer.forced = rail->nic.forced;
     answer.key_bytes = (uint32_t)answer.loan->key_bytes;
     answer.address_bytes = (uint32_t)rail->address_bytes;
     gp_gdr_message_t *whole = gp_alloc(sizeof answer + answer.key_bytes + answer.address_bytes);

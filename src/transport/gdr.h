@@ -26,6 +26,7 @@ typedef struct gp_gdr_message {
     uint64_t bytes;
     uint32_t key_bytes, address_bytes;
     uint8_t preferred, refusal, nic;
+    bool forced, one_buffer; /* as in gp_nic_id_t and gp_outcome_t */
 } gp_gdr_message_t;
 
 typedef struct gp_gdr {
@@ -44,8 +45,9 @@ typedef struct gp_rail {
     ucp_worker_h worker;
     ucp_address_t *address;
     size_t address_bytes;
-    bool stuck;        /* in connecting, so it cannot be closed */
-    gp_context_t *gpu; /* the last to use it */
+    bool has_registered; /* so a refusal is about one buffer, and not about all */
+    bool stuck;          /* in connecting, so it cannot be closed */
+    gp_context_t *gpu;   /* the last to use it */
 } gp_rail_t;
 
 /* The rail for a transfer's buffer, or why there is none. */
@@ -61,7 +63,9 @@ typedef struct gp_registration {
     size_t bytes;
     unsigned users;
     bool cached;
-    ucp_mem_h memory;
+    ucp_mem_h memory;     /* NULL in an entry that remembers a refusal */
+    size_t least_refused; /* message of that allocation */
+    uint64_t retry_at;
     void *key;
     size_t key_bytes;
 } gp_registration_t;

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 enum { CHECKS_PER_MISS = 32, PASSES_PER_LOOK = 256 };
-#define SWEEP_PERIOD (100 * GP_MILLISECOND)
+#define SWEEP_PERIOD  (100 * GP_MILLISECOND)
+#define REFUSAL_LASTS (60 * GP_SECOND)
 
 static GP_LIST_DEFINE(idle); /* least recently used first */
 static gp_map_t cache;
@@ -26,8 +27,10 @@ static void destroy(gp_registration_t *registration)
 {
     if (registration->cached)
         gp_map_remove(&cache, key_of(registration->rail, &registration->buffer));
-    gp_ucp.rkey_buffer_release(registration->key);
-    gp_ucp.mem_unmap(registration->rail->context, registration->memory);
+    if (registration->memory) {
+        gp_ucp.rkey_buffer_release(registration->key);
+        gp_ucp.mem_unmap(registration->rail->context, registration->memory);
+    }
     free(registration);
 }
 
@@ -58,7 +61,17 @@ static void drop_freed(size_t checks)
     }
 }
 
-static ucs_status_t map(gp_registration_t *registration)
+/* Returns whether there was any to drop. */
+static bool make_room(void)
+{
+    bool dropped = idle_bytes > 0;
+    GP_LIST_EACH (node, &idle)
+        if (GP_OWNER(node, gp_registration_t, node)->memory)
+            destroy(wake(node));
+    return dropped;
+}
+
+static bool map(gp_registration_t *registration)
 {
     ucp_context_h context = registration->rail->context;
     const ucp_mem_map_params_t wanted = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
@@ -67,57 +80,79 @@ static ucs_status_t map(gp_registration_t *registration)
                                          .address = registration->buffer.address,
                                          .length = registration->bytes,
                                          .memory_type = UCS_MEMORY_TYPE_CUDA};
-    ucs_status_t status = gp_ucp.mem_map(context, &wanted, &registration->memory);
-    if (status != UCS_OK)
-        return status;
-    status = gp_ucp.rkey_pack(context, registration->memory, &registration->key,
-                              &registration->key_bytes);
-    if (status != UCS_OK)
-        gp_ucp.mem_unmap(context, registration->memory);
-    return status;
+    ucp_mem_h memory;
+    if (gp_ucp.mem_map(context, &wanted, &memory) != UCS_OK)
+        return make_room() && map(registration);
+    if (gp_ucp.rkey_pack(context, memory, &registration->key, &registration->key_bytes) != UCS_OK) {
+        gp_ucp.mem_unmap(context, memory);
+        return false;
+    }
+    registration->memory = memory;
+    return registration->rail->has_registered = true;
 }
 
-/* The whole allocation serves later messages too. If the GPU's window for the NIC has no room for
- * that, it may have for this message alone. */
-static ucs_status_t map_most(gp_registration_t *registration, size_t bytes)
+static gp_registration_t *create(gp_rail_t *rail, const gp_buffer_t *buffer, size_t bytes)
 {
-    char *address = registration->buffer.address;
+    gp_registration_t *registration = gp_alloc(sizeof *registration);
+    *registration =
+        (gp_registration_t){.rail = rail, .buffer = *buffer, .bytes = bytes, .users = 1};
+    return registration;
+}
+
+/* The whole allocation, which serves later messages too; or else a note that it cannot be had. */
+static gp_registration_t *register_allocation(gp_rail_t *rail, const gp_buffer_t *buffer)
+{
+    gp_registration_t *whole = create(rail, buffer, 0);
     CUdeviceptr base;
-    if (gp_cu.address_range(&base, &registration->bytes, gp_address(address)) == CUDA_SUCCESS &&
-        registration->bytes <= gp_gdr.settings->register_bytes) {
-        registration->buffer.address -= gp_address(address) - base;
-        registration->cached = map(registration) == UCS_OK;
-        if (registration->cached)
-            return UCS_OK;
-        trim(0, 0);
+    drop_freed(CHECKS_PER_MISS); /* a new allocation often replaces one just used */
+    if (gp_cu.address_range(&base, &whole->bytes, gp_address(buffer->address)) == CUDA_SUCCESS &&
+        whole->bytes <= gp_gdr.settings->register_bytes) {
+        whole->buffer.address -= gp_address(buffer->address) - base;
+        map(whole);
     }
-    registration->buffer.address = address;
-    registration->bytes = bytes;
-    return map(registration);
+    if (!whole->memory) {
+        whole->bytes = 0;
+        whole->least_refused = SIZE_MAX;
+        whole->retry_at = gp_now() + REFUSAL_LASTS;
+    }
+    whole->cached = true;
+    gp_map_put(&cache, key_of(rail, buffer), whole);
+    return whole;
+}
+
+/* The GPU's window for the NIC may have room for one message, if not for its allocation. */
+static gp_registration_t *register_message(gp_registration_t *refusal, const gp_buffer_t *buffer,
+                                           size_t bytes)
+{
+    gp_registration_t *part = create(refusal->rail, buffer, bytes);
+    if (bytes < refusal->least_refused && map(part))
+        return part;
+    refusal->least_refused = gp_min(refusal->least_refused, bytes);
+    free(part);
+    return NULL;
 }
 
 gp_registration_t *gp_registration_acquire(gp_rail_t *rail, const gp_transfer_t *transfer,
                                            size_t bytes)
 {
-    gp_registration_t *registration = gp_map_get(&cache, key_of(rail, &transfer->buffer));
-    if (registration) {
-        if (registration->users++ == 0)
-            wake(&registration->node);
-        return registration;
+    gp_registration_t *entry = gp_map_get(&cache, key_of(rail, &transfer->buffer));
+    unsigned flags;
+    if (entry && entry->users++ == 0)
+        wake(&entry->node);
+    if (entry && entry->memory)
+        return entry;
+    if (entry && gp_now() > entry->retry_at) {
+        destroy(entry);
+        entry = NULL;
     }
-    drop_freed(CHECKS_PER_MISS); /* a new allocation often replaces one just used */
-    if (gp_context_enter(transfer->context) != CUDA_SUCCESS)
-        return NULL;
-    registration = gp_alloc(sizeof *registration);
-    *registration = (gp_registration_t){.rail = rail, .buffer = transfer->buffer, .users = 1};
-    ucs_status_t status = map_most(registration, bytes);
-    gp_context_leave();
-    if (status != UCS_OK) {
-        free(registration);
-        return NULL;
+    gp_registration_t *registration = NULL;
+    if (gp_ucx_enter(transfer->context, &flags)) {
+        entry = entry ? entry : register_allocation(rail, &transfer->buffer);
+        registration = entry->memory ? entry : register_message(entry, &transfer->buffer, bytes);
+        gp_ucx_leave(flags);
     }
-    if (registration->cached)
-        gp_map_put(&cache, key_of(rail, &transfer->buffer), registration);
+    if (entry && entry != registration)
+        gp_registration_release(entry);
     return registration;
 }
 

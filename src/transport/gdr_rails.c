@@ -34,18 +34,20 @@ gp_reason_t gp_rail_for(const gp_transfer_t *transfer, bool sending, gp_path_t p
     for (*rail = rails; *rail && (*rail)->nic.number != nic.number;)
         *rail = (*rail)->next;
     if (!*rail) {
-        if (gp_context_enter(transfer->context) != CUDA_SUCCESS)
+        unsigned flags;
+        if (!gp_ucx_enter(transfer->context, &flags))
             return GP_REASON_NIC_UNUSABLE;
         *rail = gp_alloc(sizeof **rail);
         **rail = (gp_rail_t){.next = rails, .nic = nic};
         rails = *rail;
         rails->failure = equip(rails);
-        gp_context_leave();
+        gp_ucx_leave(flags);
         /* The other reasons say it all. */
         if (rails->failure == GP_REASON_NIC_UNUSABLE)
             gp_log("cannot use %s for GPUDirect RDMA: %s", nic.port, gp_cause());
     }
     (*rail)->gpu = transfer->context;
+    (*rail)->nic.forced = nic.forced;
     return (*rail)->failure;
 }
 

@@ -78,8 +78,10 @@ void gp_gdr_start(gp_transfer_t *transfer)
     read->transfer = transfer;
     read->started = gp_now();
     gp_reason_t failure = gp_rail_for(transfer, false, transfer->preferred, &rail);
-    if (!failure && !(read->target = gp_registration_acquire(rail, transfer, transfer->bytes)))
+    if (!failure && !(read->target = gp_registration_acquire(rail, transfer, transfer->bytes))) {
         failure = GP_REASON_REGISTRATION_REFUSED;
+        transfer->outcome.one_buffer = rail->has_registered;
+    }
     if (failure) {
         finish(read, failure);
         return;
@@ -210,6 +212,7 @@ void gp_gdr_on_answer(const gp_gdr_message_t *answer)
     read->loan = answer->loan;
     if (answer->refusal) {
         outcome->flags |= GP_FLAG_AT_SENDER;
+        outcome->one_buffer = answer->one_buffer;
         finish(read, answer->refusal);
         return;
     }
@@ -220,6 +223,8 @@ void gp_gdr_on_answer(const gp_gdr_message_t *answer)
     }
     outcome->link = (gp_link_t){GP_LINK_NIC, read->target->rail->nic.number};
     outcome->sender_nic = answer->nic;
+    if (answer->forced)
+        outcome->reason = GP_REASON_REQUESTED;
     read->packed_key = memcpy(gp_alloc(answer->key_bytes), answer + 1, answer->key_bytes);
     if (gp_list_empty(&active))
         last_looked = gp_now();

@@ -134,6 +134,7 @@ static void peer_start(gp_transfer_t *transfer)
 
     gp_reason_t step = GP_REASON_EXPORT_FAILED;
     CUresult result = transfer->offer->allocation.error;
+    transfer->outcome.one_buffer = result != CUDA_SUCCESS;
     if (result == CUDA_SUCCESS) {
         step = GP_REASON_OPEN_FAILED;
         result = gp_context_enter(transfer->context);

@@ -39,6 +39,7 @@ typedef struct gp_outcome {
     uint8_t path, reason, timing, flags;
     gp_link_t link;
     uint8_t sender_nic; /* each rank's receipt names its own */
+    bool one_buffer;    /* the failure says nothing of other messages between these ranks */
 } gp_outcome_t;
 
 typedef struct gp_transfer {
@@ -62,6 +63,7 @@ typedef struct gp_bulk gp_bulk_t;
 typedef struct gp_nic_id {
     char port[112]; /* "mlx5_0:1" */
     uint8_t number; /* in `gpupath topo` */
+    bool forced;    /* only a preference for gdr lets it be used */
 } gp_nic_id_t;
 
 typedef struct gp_channel {

@@ -5,8 +5,10 @@
 #include "transport/gdr_proof.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 gp_ucx_t gp_ucp;
@@ -63,6 +65,11 @@ static ucs_status_t configure(ucp_config_t *config, const char *port)
         {0, "ZCOPY_THRESH", "0"},
         /* Its cache learns of cudaFree through hooks that miss a static runtime; gpupath's asks. */
         {0, "RCACHE_ENABLE", "n"},
+        /* With rendezvous on, error handling asks of a NIC what EFA, for one, cannot do. */
+        {0, "RNDV_THRESH", "inf"},
+        /* One queue pair uses one port of a bond, and cannot fill the fastest links. */
+        {getenv("UCX_MAX_RMA_RAILS") || getenv("GPUPATH_UCX_MAX_RMA_RAILS") ? UINT_MAX : 0,
+         "MAX_RMA_RAILS", "2"},
         {1021, "PROTO_EMULATION_ENABLE", "n"},
     };
     ucs_status_t status = UCS_OK;
@@ -100,4 +107,21 @@ gp_reason_t gp_ucx_open(const char *port, int ranks, ucp_context_h *context)
     gp_ucp.cleanup(*context);
     return gp_fail(GP_REASON_UCX_WITHOUT_CUDA, "UCX %u.%u does not know CUDA memory", gp_ucp.major,
                    gp_ucp.minor);
+}
+
+bool gp_ucx_enter(const gp_context_t *context, unsigned *flags)
+{
+    if (gp_context_enter(context) != CUDA_SUCCESS)
+        return false;
+    *flags = 0;
+    gp_cu.context_flags(flags);
+    return true;
+}
+
+void gp_ucx_leave(unsigned flags)
+{
+    unsigned now;
+    if (gp_cu.context_set_flags && gp_cu.context_flags(&now) == CUDA_SUCCESS && flags & ~now)
+        gp_cu.context_set_flags(flags | now);
+    gp_context_leave();
 }

@@ -2,6 +2,7 @@
 #ifndef GP_TRANSPORT_UCX_H
 #define GP_TRANSPORT_UCX_H
 
+#include "cuda/context.h"
 #include "plan/reason.h"
 
 #include <ucp/api/ucp.h>
@@ -29,5 +30,10 @@ extern gp_ucx_t gp_ucp;
 /* A context that can use one port, such as "mlx5_0:1", and nothing else. A failure gives its
  * reason, and records the cause. */
 gp_reason_t gp_ucx_open(const char *port, int ranks, ucp_context_h *context);
+
+/* Around the calls in which UCX looks at GPU memory. It sets SYNC_MEMOPS on the current context,
+ * and in doing so clears the program's other flags, such as blocking synchronisation. */
+bool gp_ucx_enter(const gp_context_t *context, unsigned *flags);
+void gp_ucx_leave(unsigned flags);
 
 #endif

@@ -222,3 +222,13 @@ long driver_calls(const char *name)
     long (*calls)(const char *) = (long (*)(const char *))driver_function("gpusim_calls");
     return calls ? calls(name) : -1;
 }
+
+void move(const buffer_t *out, size_t bytes, int tag)
+{
+    if (rank == 0) {
+        fill(out, bytes, (unsigned)tag);
+        MPI_Ssend(out->data, (int)bytes, MPI_BYTE, 1, tag, WORLD);
+    } else {
+        receive_one(DEVICE, (int)bytes, 0, tag, WORLD);
+    }
+}

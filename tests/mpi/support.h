@@ -65,6 +65,8 @@ buffer_t filled(memory_t memory, size_t bytes, unsigned salt);
 /* One whole message, from a buffer of its own. The salt is the tag. */
 void send_one(memory_t memory, int bytes, int to, int tag, MPI_Comm comm);
 void receive_one(memory_t memory, int bytes, int from, int tag, MPI_Comm comm);
+/* From `out` on rank 0, to a new buffer on rank 1. */
+void move(const buffer_t *out, size_t bytes, int tag);
 
 /* A function of the CUDA driver that is loaded, or NULL. */
 void (*driver_function(const char *name))(void);
@@ -78,6 +80,6 @@ typedef struct test_case {
 } test_case_t;
 
 extern const test_case_t semantics_cases[], request_cases[], communicator_cases[], datatype_cases[],
-    memory_cases[], refusal_cases[];
+    memory_cases[], node_cases[], refusal_cases[];
 
 #endif

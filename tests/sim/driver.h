@@ -8,6 +8,9 @@
 
 #pragma GCC visibility push(default)
 #include <cuda.h>
+#if CUDA_VERSION < 12010
+CUresult cuCtxSetFlags(unsigned flags);
+#endif
 #pragma GCC visibility pop
 
 /* Each device has one context, its primary. */
@@ -15,6 +18,7 @@ struct CUctx_st {
     int device, gpu; /* the ordinal, and the index in the machine */
     unsigned long long id;
     int holders;
+    unsigned flags;
     bool active;
     bool peers[SIM_MAX_GPUS];
     size_t allocated;

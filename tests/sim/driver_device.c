@@ -320,6 +320,20 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
     return result;
 }
 
+CUresult cuCtxGetFlags(unsigned *flags)
+{
+    SIM_CALL(SIM_CONTEXT);
+    *flags = sim_current()->flags;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetFlags(unsigned flags)
+{
+    SIM_CALL(SIM_CONTEXT);
+    sim_current()->flags = flags;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSynchronize(void)
 {
     SIM_CALL(SIM_CONTEXT);

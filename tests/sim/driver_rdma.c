@@ -82,6 +82,13 @@ CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
     return CUDA_SUCCESS;
 }
 
+int gpusim_set_context_flags(unsigned flags)
+{
+    SIM_CALL(SIM_CONTEXT);
+    sim_current()->flags = flags;
+    return 0;
+}
+
 int gpusim_fault(const char *call)
 {
     return sim_fault(call);

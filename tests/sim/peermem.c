@@ -112,7 +112,8 @@ ucs_status_t ucp_config_modify(ucp_config_t *config, const char *name, const cha
         value = "tcp";
     if (ours && mode_is("pretend") && strcmp(name, "PROTO_EMULATION_ENABLE") == 0)
         return UCS_OK;
-    if (ours && strcmp(name, "RCACHE_ENABLE") == 0 && real_minor() < 16)
+    if (ours && real_minor() < 16 &&
+        (strcmp(name, "RCACHE_ENABLE") == 0 || strcmp(name, "MAX_RMA_RAILS") == 0))
         return UCS_OK;
     return REAL(ucp_config_modify)(config, name, value);
 }
@@ -156,6 +157,7 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *want
 {
     if (!find(context))
         return REAL(ucp_mem_map)(context, wanted, memory);
+    gpusim_set_context_flags(0x80); /* as UCX does: SYNC_MEMOPS, and nothing else */
     thing_t thing = *find(context);
     ucp_mem_map_params_t host = *wanted;
     thing.device = wanted->address;

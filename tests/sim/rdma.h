@@ -15,6 +15,7 @@ void gpusim_rdma_unpin(char *window, size_t bytes);
 /* Says that a NIC's write has ended. Unless the GPU orders such writes, the last byte stays wrong
  * until they are flushed. */
 void gpusim_rdma_written(char *window, size_t bytes);
+int gpusim_set_context_flags(unsigned flags);
 /* GPUSIM_FAIL and the counts of calls, for other stand-ins. */
 int gpusim_fault(const char *call);
 
