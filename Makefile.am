@@ -38,7 +38,9 @@ libcore_la_LIBADD = $(HWLOC_LIBS)
 noinst_LTLIBRARIES += libtransport.la
 libtransport_la_SOURCES = \
 	src/cuda/buffer.c src/cuda/buffer.h src/cuda/context.c src/cuda/context.h src/cuda/copy.c \
-	src/cuda/driver.c src/cuda/driver.h \
+	src/cuda/driver.c src/cuda/driver.h src/cuda/kernel.c src/cuda/kernel_bodies.h \
+	src/cuda/kernel_image.h src/cuda/layout.c src/cuda/layout.h src/cuda/scratch.c \
+	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h \
 	src/transport/peer.c src/transport/peer_exports.c src/transport/peer_exports.h \
 	src/transport/peer_mappings.c src/transport/peer_mappings.h src/transport/ring.c \
 	src/transport/ring.h src/transport/staged.c src/transport/staged.h \
@@ -51,13 +53,29 @@ else
 libtransport_la_SOURCES += src/transport/gdr_absent.c
 endif
 libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(UCX_CPPFLAGS)
+nodist_libtransport_la_SOURCES = kernel_image.c
+EXTRA_DIST += src/cuda/embed.sh src/cuda/kernels.cu
+CLEANFILES += kernel_image.c kernels.fatbin
+
+# Code for each generation of GPU that this nvcc knows, and PTX for later ones.
+kernels.fatbin: src/cuda/kernels.cu src/cuda/kernel_bodies.h config.status
+if HAVE_NVCC
+	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -arch=all-major -Wno-deprecated-gpu-targets -fatbin \
+	    -Xfatbin=-compress-all -o $@ $(srcdir)/src/cuda/kernels.cu
+else
+	$(AM_V_GEN): >$@
+endif
+
+kernel_image.c: kernels.fatbin src/cuda/embed.sh
+	$(AM_V_GEN)$(SHELL) $(srcdir)/src/cuda/embed.sh <kernels.fatbin >$@.tmp && mv $@.tmp $@
 
 engine_cppflags = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
 noinst_LTLIBRARIES += libengine.la
 libengine_la_SOURCES = \
 	src/engine/arguments.c src/engine/arguments.h \
 	src/engine/comm.c src/engine/comm.h src/engine/control.c src/engine/control.h \
-	src/engine/datatype.c src/engine/datatype.h src/engine/density.c src/engine/engine.h \
+	src/engine/datatype.c src/engine/datatype.h src/engine/flatten.c src/engine/flatten.h \
+	src/engine/engine.h \
 	src/engine/envelope.h src/engine/landing.c src/engine/landing.h src/engine/lifecycle.c \
 	src/engine/match.c src/engine/match.h src/engine/nics.c src/engine/nics.h \
 	src/engine/outcome.c src/engine/post.c \
@@ -65,7 +83,14 @@ libengine_la_SOURCES = \
 	src/engine/protocol.h src/engine/pull.c src/engine/pull.h src/engine/receive.c \
 	src/engine/receive.h src/engine/request.c src/engine/request.h src/engine/route.c \
 	src/engine/route.h src/engine/send.c src/engine/send.h src/engine/state.h \
-	src/engine/summary.c src/engine/wait.c
+	src/engine/below.c src/engine/mirror.c src/engine/mirror.h src/engine/operation.c \
+	src/engine/operation.h src/engine/pack.c src/engine/payload.c src/engine/side.c \
+	src/engine/side.h src/engine/staging.c src/engine/staging.h src/engine/summary.c \
+	src/engine/tally.h src/engine/view.c src/engine/view.h src/engine/wait.c \
+	src/engine/collective/algorithms.h src/engine/collective/arithmetic.c \
+	src/engine/collective/arithmetic.h src/engine/collective/collective.c \
+	src/engine/collective/collective.h src/engine/collective/exchange.c \
+	src/engine/collective/reduce.c src/engine/collective/team.c src/engine/collective/team.h
 libengine_la_CPPFLAGS = $(engine_cppflags)
 libengine_la_LIBADD = libtransport.la libcore.la
 
@@ -78,9 +103,10 @@ libgpupath_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/src/l
 EXTRA_libgpupath_la_DEPENDENCIES = src/libgpupath.map
 
 interposer_sources = \
-	src/interpose/communicators.c src/interpose/guard.h src/interpose/guard_collectives.c \
-	src/interpose/guard_other.c src/interpose/init.c src/interpose/point_to_point.c \
-	src/interpose/requests.c src/interpose/wrap.h
+	src/interpose/collectives.c src/interpose/communicators.c src/interpose/files.c \
+	src/interpose/fortran.c src/interpose/fortran.h src/interpose/guards.c src/interpose/init.c \
+	src/interpose/packing.c src/interpose/point_to_point.c src/interpose/requests.c \
+	src/interpose/wrap.h
 libgpupath_mpi_la_SOURCES = $(interposer_sources)
 libgpupath_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 libgpupath_mpi_la_LIBADD = $(MPI_LIBS)

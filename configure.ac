@@ -20,7 +20,9 @@ AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
 GP_FIND_MPI
+GP_FIND_FORTRAN
 GP_FIND_CUDA
+GP_FIND_NVCC
 GP_FIND_HWLOC
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([EXPAT], [expat >= 2.2])
@@ -46,6 +48,7 @@ gpupath $PACKAGE_VERSION
   Prefix                 $prefix
   MPI                    $gp_mpi_name ($MPICC)
   CUDA                   $gp_cuda_name; the driver is opened at run time
+  Kernels                $gp_kernels
   NVLink discovery       yes; NVML is opened at run time, and needs no header
   hwloc                  $gp_hwloc
   UCX                    $gp_ucx

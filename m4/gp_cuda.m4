@@ -40,3 +40,22 @@ AC_SUBST([CUDA_CPPFLAGS])
 AC_SUBST([CUDART_LIBS])
 AC_SUBST([CUDA_MAJOR])
 ])
+
+# GP_FIND_NVCC: sets NVCC, HAVE_NVCC and gp_kernels. Without it the library has no kernels.
+AC_DEFUN([GP_FIND_NVCC], [
+AC_ARG_VAR([NVCC], [NVIDIA's compiler, for the kernels; "no" to build without them])
+AC_ARG_VAR([NVCCFLAGS], [its flags, such as -ccbin=g++-13])
+AC_PATH_PROG([NVCC], [nvcc], [no], [${gp_cuda%/targets/*}/bin$PATH_SEPARATOR$PATH])
+gp_kernels="no: nvcc was not found, so datatypes will be slow and reductions run on the CPU"
+AS_IF([test "$NVCC" != no], [
+    AC_MSG_CHECKING([whether $NVCC compiles a kernel])
+    echo '__global__ void k(void) {}' >conftest.cu
+    AS_IF([$NVCC $NVCCFLAGS -fatbin -o conftest.fatbin conftest.cu >&AS_MESSAGE_LOG_FD 2>&1],
+          [gp_kernels="yes ($NVCC)"],
+          [gp_kernels="no: $NVCC does not work (see config.log; it needs a C++ compiler that it knows)"
+           NVCC=no])
+    AC_MSG_RESULT([${gp_kernels%%:*}])
+    rm -f conftest.cu conftest.fatbin])
+AS_IF([test "$NVCC" = no], [AC_MSG_WARN([kernels: $gp_kernels])])
+AM_CONDITIONAL([HAVE_NVCC], [test "$NVCC" != no])
+])

@@ -30,8 +30,11 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[return PMPI_Comm_idup(MP
                [AC_MSG_RESULT([yes])],
                [AC_MSG_FAILURE([the flags that `$MPICC -show' gives do not build an MPI program])])
 AC_CHECK_DECLS([MPI_Isendrecv, MPI_Allreduce_init, MPI_Psend_init, MPI_Comm_create_from_group,
-                MPI_Comm_idup_with_info],
+                MPI_Comm_idup_with_info, MPI_Send_c, MPI_Session_init, MPIX_GPU_query_support],
                [], [], [[#include <mpi.h>]])
+AM_CONDITIONAL([HAVE_LARGE_COUNTS], [test "$ac_cv_have_decl_MPI_Send_c" = yes])
+AC_CHECK_DECLS([MPIX_Allreduce_init], [], [], [[#include <mpi.h>
+#include <mpi-ext.h>]])
 AC_COMPUTE_INT([gp_major], [OMPI_MAJOR_VERSION], [[#include <mpi.h>]], [gp_major=])
 AC_COMPUTE_INT([gp_minor], [OMPI_MINOR_VERSION], [[#include <mpi.h>]], [gp_minor=])
 AS_CASE([$gp_major.$gp_minor],
@@ -40,4 +43,32 @@ AS_CASE([$gp_major.$gp_minor],
         [gp_mpi_name="Open MPI $gp_major.$gp_minor: untested, and will use a progress thread"])
 CPPFLAGS=$gp_save_CPPFLAGS
 LIBS=$gp_save_LIBS
+])
+
+# GP_FIND_FORTRAN: defines GP_FORTRAN_BINDINGS as the soname of MPI's Fortran library, and sets MPIFC
+# for the example and the tests. Neither is needed for Fortran programs to work.
+AC_DEFUN([GP_FIND_FORTRAN], [
+AC_ARG_VAR([MPIFC], [the same MPI's Fortran compiler wrapper, for the example and the tests])
+gp_name=`basename "$MPICC" | sed 's/mpicc/mpif90/'`
+AC_PATH_PROG([MPIFC], [$gp_name], [no], [`AS_DIRNAME(["$MPICC"])`])
+AC_MSG_CHECKING([whether $MPIFC builds a program])
+printf 'program p\nuse mpi_f08\ncall MPI_Init()\nend\n' >conftest.f90
+AS_IF([$MPIFC -o conftest conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1], [AC_MSG_RESULT([yes])],
+      [AC_MSG_RESULT([no]); MPIFC=no])
+rm -f conftest conftest.f90
+AM_CONDITIONAL([HAVE_FORTRAN], [test "$MPIFC" != no])
+
+AC_MSG_CHECKING([for MPI's Fortran library])
+gp_save_LIBS=$LIBS
+gp_bindings=
+for gp_name in mpi_mpifh mpifort mpichfort; do
+    LIBS="$MPI_LIBS -Wl,--no-as-needed -l$gp_name $gp_save_LIBS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM()],
+        [gp_bindings=`$OBJDUMP -p conftest$EXEEXT | sed -n "s/^ *NEEDED *\(lib$gp_name\.so.*\)/\1/p"`])
+    test -z "$gp_bindings" || break
+done
+LIBS=$gp_save_LIBS
+AC_MSG_RESULT([${gp_bindings:-none}])
+AS_IF([test -n "$gp_bindings"],
+      [AC_DEFINE_UNQUOTED([GP_FORTRAN_BINDINGS], ["$gp_bindings"], [MPI's Fortran library.])])
 ])

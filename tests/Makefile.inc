@@ -18,7 +18,11 @@ CLEANFILES += tests/gpu.lock
 if CAN_TEST
 TESTS = $(unit_tests) $(script_tests)
 check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matrix \
-	tests/mpi/bandwidth tests/mpi/startup tests/sim/cuda_facts
+	tests/mpi/datatypes tests/mpi/collectives tests/mpi/bandwidth tests/mpi/startup \
+	 tests/sim/cuda_facts
+if HAVE_LARGE_COUNTS
+check_PROGRAMS += tests/mpi/datatypes_wide tests/mpi/collectives_wide
+endif
 check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/no_order_rule.la
 else
 check-local:
@@ -61,6 +65,19 @@ tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \
 	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)
+tests_mpi_datatypes_SOURCES = tests/mpi/datatypes.c tests/mpi/random.c tests/mpi/random.h
+tests_mpi_datatypes_CPPFLAGS = $(program_cppflags)
+tests_mpi_datatypes_LDADD = $(program_libs)
+tests_mpi_datatypes_wide_SOURCES = $(tests_mpi_datatypes_SOURCES)
+tests_mpi_datatypes_wide_CPPFLAGS = $(program_cppflags) -DWIDE
+tests_mpi_datatypes_wide_LDADD = $(program_libs)
+tests_mpi_collectives_SOURCES = tests/mpi/collectives.c tests/mpi/collectives.h \
+	tests/mpi/collectives_calls.c tests/mpi/random.c tests/mpi/random.h
+tests_mpi_collectives_CPPFLAGS = $(program_cppflags)
+tests_mpi_collectives_LDADD = $(program_libs)
+tests_mpi_collectives_wide_SOURCES = $(tests_mpi_collectives_SOURCES)
+tests_mpi_collectives_wide_CPPFLAGS = $(program_cppflags) -DWIDE
+tests_mpi_collectives_wide_LDADD = $(program_libs)
 tests_mpi_matching_CPPFLAGS = $(program_cppflags)
 tests_mpi_matching_LDADD = $(program_libs)
 tests_mpi_matrix_CPPFLAGS = $(program_cppflags)

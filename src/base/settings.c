@@ -35,6 +35,7 @@ static const choice_t bindings[] = {{"off", GP_BIND_OFF},         {"on", GP_BIND
                                     {"by-rank", GP_BIND_BY_RANK}, {"0", GP_BIND_OFF},
                                     {"1", GP_BIND_FIRST},         {0}};
 static const choice_t modes[] = {{"auto", GP_PROGRESS_AUTO}, {"thread", GP_PROGRESS_THREAD}, {0}};
+static const choice_t answers[] = {{"auto", GP_UNKNOWN}, {"on", GP_YES}, {"off", GP_NO}, {0}};
 static const choice_t switches[] = {{"on", 1}, {"off", 0}, {"1", 1}, {"0", 0}, {0}};
 
 #define SETTING(variable, field, kind) \
@@ -62,6 +63,13 @@ static const setting_t table[] = {
     {SETTING("RING", ring, SIZE), .initial = "48M", .least = UINT64_C(2) * GP_RING_UNIT,
      .most = UINT64_C(4) << 30,
      .help = "Pinned memory for staged sends; as much again for receives from other nodes."},
+    {SETTING("SCRATCH", scratch, SIZE), .initial = "512M", .most = UINT64_C(1) << 40,
+     .help = "Most device memory to hold for packed messages and partial reductions."},
+    {SETTING("COLLECTIVE_MIN", collective_min, SIZE), .initial = "128K", .least = 1,
+     .most = UINT64_C(1) << 50,
+     .help = "Smallest vector or block for a collective's GPU algorithm. Rank 0's value holds."},
+    {SETTING("PASS_THROUGH", pass_through, CHOICE), .initial = "auto", .choices = answers,
+     .help = "Whether one-sided and partitioned calls may give device memory to the MPI below."},
     {SETTING("MAP_ENTRIES", map_entries, NUMBER), .initial = "256", .most = 1 << 20,
      .help = "Most idle mappings of other ranks' allocations to keep."},
     {SETTING("MAP_BYTES", map_bytes, SIZE), .initial = "32G", .most = UINT64_C(1) << 50,

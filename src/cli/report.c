@@ -40,11 +40,16 @@ gp_sentence_t gp_report_reason(const gp_receipt_t *receipt)
         snprintf(error, sizeof error, " (CUDA error %u%s%s)", receipt->detail,
                  name ? ", CUDA_ERROR_" : "", name ? name : "");
     gp_sentence_t sentence;
-    snprintf(sentence.text, sizeof sentence.text, "%s%s%s%s%s",
+    snprintf(sentence.text, sizeof sentence.text, "%s%s%s%s%s%s%s",
              gp_reason_info(receipt->reason)->text,
              receipt->flags & GP_FLAG_AT_SENDER ? ", at the sender" : "", error,
              receipt->flags & GP_FLAG_NO_RING ? "; the shared ring could not be mapped" : "",
-             receipt->flags & GP_FLAG_UNPINNED ? "; the staging memory could not be pinned" : "");
+             receipt->flags & GP_FLAG_UNPINNED ? "; the staging memory could not be pinned" : "",
+             receipt->flags & GP_FLAG_PACKED ? "; a kernel packed the datatype" : "",
+             receipt->flags & GP_FLAG_PIECEMEAL
+                 ? "; the datatype was copied block by block, since it spans memory of several "
+                   "kinds or no kernel could run"
+                 : "");
     return sentence;
 }
 

@@ -6,7 +6,7 @@
 
 /* A receipt's reason in full, with the driver's error and anything else that slowed it. */
 typedef struct gp_sentence {
-    char text[320];
+    char text[480];
 } gp_sentence_t;
 
 gp_sentence_t gp_report_reason(const gp_receipt_t *receipt);

@@ -1,10 +1,11 @@
-/* Totals by pair of ranks and path. */
+/* Totals by pair of ranks and path, and of collectives by call and path. */
 #include "base/clock.h"
 #include "base/map.h"
 #include "cli/report.h"
 #include "plan/reason.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,15 +33,25 @@ static int compare_rank(const void *rank, const void *file)
 /* The receiver knows the whole path. Its sender speaks only where it left no file. */
 static bool speaks_for_message(const gp_run_t *run, const gp_receipt_t *total)
 {
-    return total->op == GP_OP_RECV ||
-           (total->op == GP_OP_SEND &&
-            (total->peer < 0 ||
-             !bsearch(&total->peer, run->files, run->count, sizeof *run->files, compare_rank)));
+    return total->op != GP_OP_SEND || total->peer < 0 ||
+           !bsearch(&total->peer, run->files, run->count, sizeof *run->files, compare_rank);
+}
+
+static bool is_collective(const row_t *row)
+{
+    return row->sum.op == GP_OP_COLLECTIVE;
+}
+
+static bool is_fallback(const gp_receipt_t *sum)
+{
+    return gp_reason_info(sum->reason)->fallback || sum->flags & GP_FLAGS_OF_FALLBACK;
 }
 
 static row_t *row_for(table_t *table, int from, int to, const gp_receipt_t *total)
 {
-    gp_receipt_t sum = {.path = total->path,
+    gp_receipt_t sum = {.op = total->op == GP_OP_COLLECTIVE ? GP_OP_COLLECTIVE : GP_OP_RECV,
+                        .call = total->call,
+                        .path = total->path,
                         .link = total->link,
                         .reason = total->reason,
                         .detail = total->detail,
@@ -69,8 +80,10 @@ static void add_total(const gp_file_t *file, const gp_receipt_t *total, void *ar
     if (total->state == GP_STATE_TRUNCATED)
         table->truncated += total->count;
     int rank = file->header.rank;
-    row_t *row = total->op == GP_OP_SEND ? row_for(table, rank, total->peer, total)
-                                         : row_for(table, total->peer, rank, total);
+    /* Collectives are summed over the ranks, under numbers that no rank has. */
+    row_t *row = total->op == GP_OP_COLLECTIVE ? row_for(table, INT_MAX, total->call, total)
+                 : total->op == GP_OP_SEND     ? row_for(table, rank, total->peer, total)
+                                               : row_for(table, total->peer, rank, total);
     if (!row->sum.count)
         row->nic = gp_file_nic(file, total->link);
     row->sum.count += total->count;
@@ -122,8 +135,12 @@ static void print_row(const row_t *row, bool by_size)
     const gp_receipt_t *sum = &row->sum;
     const char *path = gp_path_name(sum->path);
     gp_word_t link = gp_link_name(sum->link);
-    printf("%4s %4s  %-6s  %-8s", rank_name(row->from).text, rank_name(row->to).text,
-           path ? path : "?", *link.text ? link.text : "?");
+    const char *call = gp_call_name(sum->call);
+    if (is_collective(row))
+        printf("%-29s", call ? call : "?");
+    else
+        printf("%4s %4s", rank_name(row->from).text, rank_name(row->to).text);
+    printf("  %-6s  %-8s", path ? path : "?", *link.text ? link.text : "?");
     if (by_size)
         printf(" %9s", gp_size_name(least_bytes(row)).text);
     printf(" %9" PRIu64 " %10s %10.3f", sum->count, gp_size_name(sum->bytes).text,
@@ -132,9 +149,12 @@ static void print_row(const row_t *row, bool by_size)
         printf(" %10s", "-");
     else
         printf(" %10.3f", (double)sum->wait_ns / GP_MILLISECOND);
-    printf(" %9.2f%c %s%s%s%s\n", gp_report_rate(sum), marks[timing_of(row)],
+    printf(" %9.2f%c %s%s%s%s%s\n", gp_report_rate(sum), marks[timing_of(row)],
            gp_reason_info(sum->reason)->code, *row->nic.device ? ", " : "", row->nic.device,
-           gp_reason_info(sum->reason)->fallback || sum->flags ? " (fallback)" : "");
+           sum->flags & GP_FLAG_IN_COLLECTIVE ? ", in collectives"
+           : sum->flags & GP_FLAG_PACKED      ? ", packed"
+                                              : "",
+           is_fallback(sum) ? " (fallback)" : "");
 }
 
 static void print_reasons(const table_t *table)
@@ -142,7 +162,8 @@ static void print_reasons(const table_t *table)
     gp_map_t said = {0};
     for (size_t i = 0; i < table->count; i++) {
         const gp_receipt_t *sum = &table->rows[i]->sum;
-        gp_key_t key = gp_key(sum->reason, (uint64_t)sum->detail << 8 | sum->flags);
+        gp_key_t key =
+            gp_key(sum->reason, (uint64_t)sum->detail << 8 | (sum->flags & ~GP_FLAG_IN_COLLECTIVE));
         if (gp_map_get(&said, key))
             continue;
         gp_map_put(&said, key, table->rows[i]);
@@ -158,11 +179,12 @@ static void print_text(const table_t *table)
 {
     bool used[GP_TIMING_INCLUDES_WAIT + 1] = {false};
     gp_report_print_heading(table->run);
-    if (table->count)
-        printf("From   To  Path    Link    %s  Messages      Bytes    Move ms    Wait ms      GB/s "
-               " Why\n",
-               table->by_size ? " Size from" : "");
     for (size_t i = 0; i < table->count; i++) {
+        bool collective = is_collective(table->rows[i]);
+        if (i == 0 || collective != is_collective(table->rows[i - 1]))
+            printf("%s%s  Path    Link    %s %9s      Bytes    Move ms    Wait ms      GB/s  Why\n",
+                   i ? "\n" : "", collective ? "Collective, summed over ranks" : "From   To",
+                   table->by_size ? " Size from" : "", collective ? "Calls" : "Messages");
         print_row(table->rows[i], table->by_size);
         used[timing_of(table->rows[i])] = true;
     }
@@ -175,23 +197,29 @@ static void print_text(const table_t *table)
     if (table->truncated)
         printf("Truncated messages: %" PRIu64 ".\n", table->truncated);
     if (table->failed)
-        printf("FAILED sends and receives: %" PRIu64 "; --transfers lists them.\n", table->failed);
+        printf("FAILED sends, receives and collectives: %" PRIu64 "; --transfers lists them.\n",
+               table->failed);
 }
 
 static json_t *describe_row(const row_t *row, bool by_size)
 {
     const gp_receipt_t *sum = &row->sum;
     const gp_reason_info_t *info = gp_reason_info(sum->reason);
-    json_t *object =
-        json_pack("{so so so so sI sI so sf so ss ss ss sb so}", "from", gp_json_index(row->from),
-                  "to", gp_json_index(row->to), "path", gp_json_text(gp_path_name(sum->path)),
-                  "link", gp_json_text(gp_link_name(sum->link).text), "messages",
-                  (json_int_t)sum->count, "bytes", (json_int_t)sum->bytes, "wait_us",
-                  sum->path == GP_PATH_HOST ? json_null() : json_real((double)sum->wait_ns / 1e3),
-                  "move_us", (double)sum->move_ns / 1e3, "gb_per_s",
-                  gp_json_rate(gp_report_rate(sum)), "timing", gp_timing_name(timing_of(row)),
-                  "reason_code", info->code, "reason", gp_report_reason(sum).text, "fallback",
-                  info->fallback || sum->flags, "fix", gp_json_text(info->fix));
+    json_t *object = is_collective(row)
+                         ? json_pack("{so sI}", "call", gp_json_text(gp_call_name(sum->call)),
+                                     "calls", (json_int_t)sum->count)
+                         : json_pack("{so so sI sb}", "from", gp_json_index(row->from), "to",
+                                     gp_json_index(row->to), "messages", (json_int_t)sum->count,
+                                     "in_collective", sum->flags & GP_FLAG_IN_COLLECTIVE);
+    json_t *rest = json_pack(
+        "{so so sI so sf so ss ss ss sb so}", "path", gp_json_text(gp_path_name(sum->path)), "link",
+        gp_json_text(gp_link_name(sum->link).text), "bytes", (json_int_t)sum->bytes, "wait_us",
+        sum->path == GP_PATH_HOST ? json_null() : json_real((double)sum->wait_ns / 1e3), "move_us",
+        (double)sum->move_ns / 1e3, "gb_per_s", gp_json_rate(gp_report_rate(sum)), "timing",
+        gp_timing_name(timing_of(row)), "reason_code", info->code, "reason",
+        gp_report_reason(sum).text, "fallback", is_fallback(sum), "fix", gp_json_text(info->fix));
+    json_object_update(object, rest);
+    json_decref(rest);
     json_object_set_new(object, "nic", gp_json_text(row->nic.device));
     if (by_size)
         json_object_set_new(object, "size_from", json_integer((json_int_t)least_bytes(row)));
@@ -202,17 +230,19 @@ static void print_json(const table_t *table)
 {
     const gp_run_t *run = table->run;
     json_t *pairs = json_array();
+    json_t *collectives = json_array();
     uint64_t dropped = 0;
     for (size_t i = 0; i < table->count; i++)
-        json_array_append_new(pairs, describe_row(table->rows[i], table->by_size));
+        json_array_append_new(is_collective(table->rows[i]) ? collectives : pairs,
+                              describe_row(table->rows[i], table->by_size));
     for (size_t i = 0; i < run->count; i++)
         dropped += run->files[i].header.dropped;
-    gp_json_print(json_pack("{si ss si sb sI sI sI so so}", "schema", GP_SCHEMA, "run",
+    gp_json_print(json_pack("{si ss si sb sI sI sI so so so}", "schema", GP_SCHEMA, "run",
                             run->files[0].header.run, "ranks", run->files[0].header.ranks,
                             "simulated", gp_report_simulated(run), "dropped", (json_int_t)dropped,
                             "truncated", (json_int_t)table->truncated, "failed",
                             (json_int_t)table->failed, "warnings", gp_report_warnings(run), "pairs",
-                            pairs),
+                            pairs, "collectives", collectives),
                   false);
 }
 

@@ -1,4 +1,4 @@
-/* Every send and receive, rank by rank, in the order posted. */
+/* Every send, receive and collective, rank by rank, in the order posted. */
 #include "base/map.h"
 #include "cli/report.h"
 #include "plan/reason.h"
@@ -89,6 +89,9 @@ static void print_json(listing_t *listing, const gp_file_t *file, const gp_recei
         {"nic", gp_json_text(planned ? nic_of(listing, file, r->link) : NULL)},
         {"reason_code", gp_json_text(planned ? gp_reason_info(r->reason)->code : NULL)},
         {"reason", gp_json_text(planned ? gp_report_reason(r).text : NULL)},
+        {"packing", gp_json_text(r->flags & GP_FLAG_PIECEMEAL ? "by_block"
+                                 : r->flags & GP_FLAG_PACKED  ? "kernel"
+                                                              : NULL)},
         {"cuda_error", gp_json_index(r->detail ? r->detail : -1)},
         {"start_us", microseconds(r->start_ns, true)},
         {"wait_us", microseconds(r->wait_ns, ran && r->path != GP_PATH_HOST)},
@@ -117,7 +120,7 @@ static gp_word_t number_or_dash(double number, int decimals, bool known)
     return word;
 }
 
-#define COLUMNS "%4s %-4s %4s %-18s %6s %6s %11s %-8s %-6s %-8s %13s %11s %11s %9s %-13s %s"
+#define COLUMNS "%4s %-10s %4s %-18s %6s %6s %11s %-8s %-6s %-8s %13s %11s %11s %9s %-13s %s"
 
 static void print_text(listing_t *listing, const gp_file_t *file, const gp_receipt_t *r,
                        long long sequence)
@@ -138,6 +141,8 @@ static void print_text(listing_t *listing, const gp_file_t *file, const gp_recei
            ran ? gp_reason_info(r->reason)->code : or_dash(gp_state_name(r->state)));
     if (ran && nic_of(listing, file, r->link))
         printf(", %s", nic_of(listing, file, r->link));
+    if (r->op == GP_OP_COLLECTIVE)
+        printf(", %s", or_dash(gp_call_name(r->call)));
     if (r->detail)
         printf(", CUDA error %u", r->detail);
     puts(r->state == GP_STATE_TRUNCATED ? ", truncated" : "");

@@ -43,3 +43,9 @@ void gp_buffer_classify(const void *address, gp_buffer_t *buffer)
     else if (type != 0)
         describe_gpu_memory(buffer);
 }
+
+bool gp_buffer_gpus_in_use(void)
+{
+    CUcontext current;
+    return gp_cu.loaded && gp_cu.context_current(&current) != CUDA_ERROR_NOT_INITIALIZED;
+}

@@ -17,5 +17,7 @@ typedef struct gp_buffer {
 
 /* Thread-safe. Needs no driver and no context, and creates none. */
 void gp_buffer_classify(const void *address, gp_buffer_t *buffer);
+/* False until the program has initialised CUDA. Thread-safe. */
+bool gp_buffer_gpus_in_use(void);
 
 #endif

@@ -63,6 +63,8 @@ static void destroy(gp_context_t *context)
         for (int i = 0; i < GP_STREAM_COUNT; i++)
             if (context->streams[i])
                 gp_cu.stream_destroy(context->streams[i]);
+        if (context->kernels.module)
+            gp_cu.module_unload(context->kernels.module);
         if (context->bounce)
             gp_cu.host_free(context->bounce);
         gp_context_leave();

@@ -23,6 +23,8 @@ typedef enum gp_stream {
     GP_STREAM_COUNT
 } gp_stream_t;
 
+typedef enum gp_kernel { GP_KERNEL_PACK, GP_KERNEL_REDUCE, GP_KERNEL_COUNT } gp_kernel_t;
+
 typedef struct gp_event {
     CUevent handle;
     bool timed;
@@ -42,6 +44,12 @@ typedef struct gp_context {
     } rdma;
     CUstream streams[GP_STREAM_COUNT];
     gp_event_t *spare_events[2];
+    struct {
+        bool tried;
+        CUresult error;
+        CUmodule module;
+        CUfunction functions[GP_KERNEL_COUNT];
+    } kernels;
     void *bounce; /* pinned, for small copies; may be NULL */
     struct gp_context *next;
 } gp_context_t;
@@ -61,9 +69,16 @@ void gp_context_leave(void);
 /* After a NIC has written to this GPU. */
 CUresult gp_context_flush_rdma(const gp_context_t *context);
 
-/* These return when the data has arrived. */
+/* These return when the data has arrived. The first takes any memory; the others are quicker. */
+CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size_t bytes);
 CUresult gp_context_read(gp_context_t *context, void *host, const void *device, size_t bytes);
 CUresult gp_context_write(gp_context_t *context, void *device, const void *host, size_t bytes);
+
+/* On first use. A failure is remembered. */
+CUresult gp_kernels_load(gp_context_t *context);
+/* Queues a job of kernel_bodies.h that has `items` items. After a failure it has not run. */
+CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, void *job, uint64_t items);
+CUresult gp_kernel_wait(const gp_context_t *context);
 
 /* Queues a copy. After a failure nothing is left running. */
 CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,

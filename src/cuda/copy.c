@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static CUresult copy_now(gp_context_t *context, void *to, const void *from, size_t bytes)
+CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size_t bytes)
 {
     CUstream stream = context->streams[GP_STREAM_NOW];
     CUresult result = gp_context_enter(context);
@@ -22,8 +22,8 @@ static CUresult copy_now(gp_context_t *context, void *to, const void *from, size
 CUresult gp_context_read(gp_context_t *context, void *host, const void *device, size_t bytes)
 {
     if (!context->bounce || bytes > GP_EAGER_MAX)
-        return copy_now(context, host, device, bytes);
-    CUresult result = copy_now(context, context->bounce, device, bytes);
+        return gp_context_move(context, host, device, bytes);
+    CUresult result = gp_context_move(context, context->bounce, device, bytes);
     memcpy(host, context->bounce, bytes);
     return result;
 }
@@ -32,7 +32,7 @@ CUresult gp_context_write(gp_context_t *context, void *device, const void *host,
 {
     if (context->bounce && bytes <= GP_EAGER_MAX)
         host = memcpy(context->bounce, host, bytes);
-    return copy_now(context, device, host, bytes);
+    return gp_context_move(context, device, host, bytes);
 }
 
 CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,

@@ -40,6 +40,12 @@
     X(event_query, cuEventQuery)                     \
     X(copy, cuMemcpyAsync)                           \
     X(copy_peer, cuMemcpyPeerAsync)                  \
+    X(module_load, cuModuleLoadData)                 \
+    X(module_function, cuModuleGetFunction)          \
+    X(module_unload, cuModuleUnload)                 \
+    X(launch, cuLaunchKernel)                        \
+    X(device_alloc, cuMemAlloc_v2)                   \
+    X(device_free, cuMemFree_v2)                     \
     X(host_alloc, cuMemHostAlloc)                    \
     X(host_free, cuMemFreeHost)                      \
     X(host_register, cuMemHostRegister_v2)           \

@@ -11,7 +11,7 @@ static int GP_PRINTF(3) reject(const gp_message_t *message, int code, const char
     va_end(args);
     gp_log("%s: %s", gp_call_name(message->call), why);
     return gp_error_raise(
-        (gp_error_t){code, code == MPI_ERR_COMM ? MPI_COMM_WORLD : message->comm, NULL});
+        (gp_error_t){.code = code, .comm = code == MPI_ERR_COMM ? MPI_COMM_WORLD : message->comm});
 }
 
 int gp_check_envelope(const gp_message_t *message, gp_op_t op, gp_comm_t **comm)
@@ -29,21 +29,11 @@ int gp_check_envelope(const gp_message_t *message, gp_op_t op, gp_comm_t **comm)
 int gp_check_buffer(const gp_message_t *message, gp_view_t *view)
 {
     if (message->count < 0)
-        return reject(message, MPI_ERR_COUNT, "the count is %d", message->count);
-    if (message->type == MPI_DATATYPE_NULL || !message->type)
+        return reject(message, MPI_ERR_COUNT, "the count is %lld", (long long)message->count);
+    if (gp_type_is_null(message->type))
         return reject(message, MPI_ERR_TYPE, "the datatype is null");
     if (!gp_view_of(message->buffer, message->count, message->type, view) &&
         message->peer != MPI_PROC_NULL)
-        return reject(message, MPI_ERR_TYPE,
-                      "a datatype that is not one run of bytes cannot be used on device memory; "
-                      "pack the data into a contiguous buffer first");
+        return reject(message, MPI_ERR_TYPE, GP_UNREADABLE_TYPE);
     return MPI_SUCCESS;
-}
-
-int gpupath_engine_refuse(const char *call)
-{
-    gp_log("%s was given device memory, which gpupath moves only in sends and receives; "
-           "copy the data to host memory for this call",
-           call);
-    return MPI_ERR_BUFFER;
 }

@@ -28,6 +28,9 @@ static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
     comm->holders = 1;
     PMPI_Comm_rank(handle, &comm->rank);
     PMPI_Comm_test_inter(handle, &inter);
+    PMPI_Comm_size(handle, &comm->size);
+    comm->inter = inter;
+    comm->inner = MPI_COMM_NULL;
     if (inter)
         PMPI_Comm_remote_group(handle, &comm->peer_group);
     else
@@ -71,6 +74,12 @@ static int on_copy(MPI_Comm handle, int keyval, void *extra, void *value, void *
     return MPI_SUCCESS;
 }
 
+static void close_inner(gp_comm_t *comm)
+{
+    if (comm->inner != MPI_COMM_NULL)
+        PMPI_Comm_free(&comm->inner);
+}
+
 static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
 {
     (void)keyval, (void)extra;
@@ -82,6 +91,7 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
     comm->errors_return = handler == MPI_ERRORS_RETURN;
     comm->freed = true;
     PMPI_Errhandler_free(&handler);
+    close_inner(comm);
     gp_comm_release(comm);
     return MPI_SUCCESS;
 }
@@ -116,6 +126,33 @@ gp_comm_t *gp_comm_of(MPI_Comm handle)
         comm = attach(handle, GP_COMM_FOREIGN);
     pthread_mutex_unlock(&adopting);
     return comm;
+}
+
+/* By a split, which unlike a duplication runs none of the program's attribute callbacks. */
+int gp_comm_open_inner(gp_comm_t *comm, MPI_Comm handle)
+{
+    MPI_Comm inner;
+    if (comm->inner != MPI_COMM_NULL)
+        return MPI_SUCCESS;
+    int code = PMPI_Comm_split(handle, 0, comm->rank, &inner);
+    if (code != MPI_SUCCESS)
+        return code;
+    PMPI_Comm_set_errhandler(inner, MPI_ERRORS_RETURN);
+    attach(inner, gp_hash_pair(comm->id, UINT64_MAX) | UINT64_C(1) << 63)->is_inner = true;
+    comm->inner = inner;
+    return MPI_SUCCESS;
+}
+
+void gp_comms_close(void)
+{
+    close_inner(world);
+}
+
+MPI_Comm gp_comm_to_raise_on(const gp_comm_t *comm, MPI_Comm handle)
+{
+    if (!comm->freed)
+        return handle;
+    return comm->errors_return ? MPI_COMM_NULL : MPI_COMM_WORLD;
 }
 
 int gp_comm_world_rank(gp_comm_t *comm, int peer)

@@ -3,6 +3,8 @@
 #include "base/status.h"
 #include "engine/progress.h"
 
+#include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct hold {
@@ -12,81 +14,55 @@ typedef struct hold {
 
 static gp_map_t holds;
 
-bool gp_type_is_derived(MPI_Datatype type)
+static int layout_key = MPI_KEYVAL_INVALID;
+
+static int forget_layout(MPI_Datatype type, int key, void *layout, void *extra)
 {
-    int integers, addresses, types, combiner;
-    PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner);
-    /* The Fortran kinds have a recipe, yet count as predefined and may not be freed. */
-    return combiner != MPI_COMBINER_NAMED && combiner != MPI_COMBINER_F90_REAL &&
-           combiner != MPI_COMBINER_F90_COMPLEX && combiner != MPI_COMBINER_F90_INTEGER;
+    (void)type, (void)key, (void)extra;
+    gp_layout_destroy(layout);
+    return MPI_SUCCESS;
 }
 
-static bool cpu_cannot_touch(const gp_buffer_t *buffer)
+void gp_types_open(void)
 {
-    return gp_memory_on_gpu(buffer->memory) && buffer->memory != GP_MEMORY_MANAGED;
+    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget_layout, &layout_key, NULL);
 }
 
-/* Returns whether the CPU would fault. A struct of absolute addresses can join host and device
- * memory, so both ends of a derived type are looked at. */
-static bool locate(const void *buffer, int count, MPI_Datatype type, gp_view_t *view)
+gp_layout_t *gp_type_layout(MPI_Datatype type)
 {
-    MPI_Count size;
-    MPI_Aint extent = 0;
-    PMPI_Type_size_x(type, &size);
-    view->bytes = (size_t)size * (size_t)count;
-    view->derived = gp_type_is_derived(type);
-    view->first_byte = 0;
-    if (view->derived && view->bytes)
-        PMPI_Type_get_true_extent(type, &view->first_byte, &extent);
-    gp_buffer_classify(gp_displaced(buffer, view->first_byte), &view->buffer);
-    if (cpu_cannot_touch(&view->buffer) || extent <= size)
-        return view->bytes && cpu_cannot_touch(&view->buffer);
-    gp_buffer_t last;
-    gp_buffer_classify(view->buffer.address + extent - 1, &last);
-    return cpu_cannot_touch(&last);
+    static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
+    gp_layout_t *layout = NULL;
+    int found = 0;
+    if (!gpupath_engine_running())
+        return NULL;
+    pthread_mutex_lock(&making);
+    PMPI_Type_get_attr(type, layout_key, &layout, &found);
+    if (!found && (layout = gp_type_flatten(type)))
+        PMPI_Type_set_attr(type, layout_key, layout);
+    pthread_mutex_unlock(&making);
+    return layout;
 }
 
-bool gp_view_of(const void *buffer, int count, MPI_Datatype type, gp_view_t *view)
-{
-    bool faults = locate(buffer, count, type, view);
-    view->by_gpu =
-        view->bytes && gp_memory_on_gpu(view->buffer.memory) && gp_type_is_dense(type, count);
-    return view->by_gpu || !faults;
-}
-
-bool gpupath_engine_on_device(const void *buffer, int count, MPI_Datatype type)
-{
-    gp_view_t view;
-    if (count <= 0 || buffer == MPI_IN_PLACE)
-        return false;
-    return locate(buffer, count, type == MPI_DATATYPE_NULL ? MPI_BYTE : type, &view);
-}
-
-/* MPI counts in ints. */
-static MPI_Datatype run_of_bytes(size_t bytes)
+gp_packed_t gp_packed(size_t bytes)
 {
     enum { BLOCK = 1 << 30 };
+    if (bytes <= INT_MAX)
+        return (gp_packed_t){(int)bytes, MPI_PACKED};
     MPI_Datatype parts[2] = {MPI_DATATYPE_NULL, MPI_PACKED};
-    MPI_Datatype run;
+    gp_packed_t packed = {.count = 1};
     PMPI_Type_contiguous(BLOCK, MPI_PACKED, &parts[0]);
     PMPI_Type_create_struct(2, (int[]){(int)(bytes / BLOCK), (int)(bytes % BLOCK)},
-                            (MPI_Aint[]){0, (MPI_Aint)(bytes - bytes % BLOCK)}, parts, &run);
-    PMPI_Type_commit(&run);
+                            (MPI_Aint[]){0, (MPI_Aint)(bytes - bytes % BLOCK)}, parts,
+                            &packed.type);
+    PMPI_Type_commit(&packed.type);
     PMPI_Type_free(&parts[0]);
-    return run;
+    return packed;
 }
 
-/* MPI_Unpack takes only whole elements, and less than 2 GiB; a message to this rank takes any. */
-void gp_type_unpack(const void *packed, size_t bytes, void *buffer, int count, MPI_Datatype type)
+void gp_packed_release(gp_packed_t *packed)
 {
-    MPI_Datatype run = run_of_bytes(bytes);
-    MPI_Request requests[2];
-    PMPI_Irecv(buffer, count, type, gp_engine.rank, GP_TAG_UNPACK, gp_engine.comm, &requests[0]);
-    PMPI_Isend(packed, 1, run, gp_engine.rank, GP_TAG_UNPACK, gp_engine.comm, &requests[1]);
-    /* Not Waitall: inside MPI's progress hook that could sleep for good. */
-    for (int done = 0; !done;)
-        PMPI_Testall(2, requests, &done, MPI_STATUSES_IGNORE);
-    PMPI_Type_free(&run);
+    if (packed->type != MPI_PACKED)
+        PMPI_Type_free(&packed->type);
 }
 
 void gp_type_hold(MPI_Datatype type)

@@ -5,6 +5,8 @@
 #ifndef GP_ENGINE_ENGINE_H
 #define GP_ENGINE_ENGINE_H
 
+#include "config.h"
+
 #include "record/format.h"
 
 #include <mpi.h>
@@ -13,11 +15,20 @@ int gpupath_engine_init(int *argc, char ***argv, int required, int *provided);
 /* From MPI_Init until MPI_Finalize has run the program's own callbacks on MPI_COMM_SELF. */
 bool gpupath_engine_running(void);
 
+/* As wide as this MPI's widest calls take. */
+#if HAVE_DECL_MPI_SEND_C
+typedef MPI_Count gp_count_t;
+#define GP_WIDEST(call) call##_c
+#else
+typedef int gp_count_t;
+#define GP_WIDEST(call) call
+#endif
+
 /* One side of a message, as the program gave it. The call decides the send mode. */
 typedef struct gp_message {
     gp_call_t call;
     const void *buffer;
-    int count;
+    gp_count_t count;
     MPI_Datatype type;
     int peer, tag;
     MPI_Comm comm;
@@ -59,10 +70,5 @@ int gpupath_engine_type_free(MPI_Datatype *type);
 
 /* For `gpupath accept`: changes GPUPATH_PATH, a gp_path_t, while no transfer is under way. */
 void gpupath_engine_prefer(int path);
-
-/* Whether the CPU would fault on this buffer. `type` may be MPI_DATATYPE_NULL. */
-bool gpupath_engine_on_device(const void *buffer, int count, MPI_Datatype type);
-/* Says that `call` cannot take device memory, and returns the code to raise. */
-int gpupath_engine_refuse(const char *call);
 
 #endif

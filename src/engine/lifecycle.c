@@ -10,6 +10,7 @@
 #include "engine/match.h"
 #include "engine/progress.h"
 #include "engine/route.h"
+#include "engine/staging.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ gp_engine_t gp_engine;
 static bool running, ever_ran;
 
 static struct hello {
-    uint64_t release;
+    uint64_t release, collective_min;
     char run[40];
 } hello;
 
@@ -46,11 +47,10 @@ static void await_every_rank(MPI_Request *request, uint64_t deadline)
     for (int done = 0; !done;) {
         PMPI_Test(request, &done, MPI_STATUS_IGNORE);
         if (!done && gp_now() > deadline) {
-            gp_log(
-                "not every rank loaded gpupath within %d s. Start each program of the job with "
-                "`gpupath run`, or link each with libgpupath-mpi; Fortran's MPI_Init bypasses it. "
-                "If the job is only slow to start, raise GPUPATH_INIT_TIMEOUT",
-                (int)gp_engine.settings.init_timeout);
+            gp_log("not every rank loaded gpupath within %d s. Start each program of the job with "
+                   "`gpupath run`, or link each with libgpupath-mpi. "
+                   "If the job is only slow to start, raise GPUPATH_INIT_TIMEOUT",
+                   (int)gp_engine.settings.init_timeout);
             abort_job();
         }
     }
@@ -73,14 +73,18 @@ static void meet_other_ranks(void)
     uint64_t deadline = gp_now() + gp_engine.settings.init_timeout * GP_SECOND;
     MPI_Request request;
     hello.release = release;
+    hello.collective_min = gp_engine.settings.collective_min;
     name_run(hello.run, sizeof hello.run);
     PMPI_Comm_idup(MPI_COMM_WORLD, &gp_engine.comm, &request);
     await_every_rank(&request, deadline);
     PMPI_Comm_set_errhandler(gp_engine.comm, MPI_ERRORS_ARE_FATAL);
     /* A rank without gpupath can get this far, by duplicating MPI_COMM_WORLD itself. */
-    PMPI_Ibarrier(gp_engine.comm, &request);
+    int driver = gp_cu.loaded;
+    PMPI_Iallreduce(MPI_IN_PLACE, &driver, 1, MPI_INT, MPI_MAX, gp_engine.comm, &request);
     await_every_rank(&request, deadline);
     PMPI_Bcast(&hello, sizeof hello, MPI_BYTE, 0, gp_engine.comm);
+    gp_engine.any_driver = driver;
+    gp_engine.settings.collective_min = hello.collective_min;
     if (hello.release != release) {
         gp_log("this is release " PACKAGE_VERSION ", and rank 0 loaded another");
         abort_job();
@@ -117,12 +121,15 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     gp_progress_stop();
     drain();
     gp_requests_reap();
+    gp_comms_close();
     running = false;
     gp_summary_print(hello.run);
     gp_control_close();
     gp_match_close();
     gp_requests_close();
+    gp_stagings_close();
     gp_landings_close();
+    gp_scratch_close();
     gp_routes_close();
     gp_contexts_close();
     gp_writer_close(gp_engine.writer);
@@ -154,9 +161,8 @@ static void start(int thread_level)
     gp_log_set_rank(gp_engine.rank);
     if (gp_engine.rank == 0)
         gp_settings_warn_unknown();
-    /* No driver is normal on a CPU node; one that is too old is not. */
-    if (gp_driver_load() == GPUPATH_ERR_INVALID)
-        gp_log("device buffers will be left to MPI: %s (CUDA 12 or later is needed)", gp_cause());
+    gpupath_engine_load_driver();
+    gp_scratch_open(gp_engine.settings.scratch);
 
     const int *largest_tag;
     int found;
@@ -167,6 +173,7 @@ static void start(int thread_level)
     meet_other_ranks();
     open_receipts();
     gp_comms_open();
+    gp_types_open();
     gp_control_open();
 
     int key;
@@ -215,5 +222,5 @@ __attribute__((destructor)) static void warn_if_bypassed(void)
     if (!ever_ran && PMPI_Initialized(&initialized) == MPI_SUCCESS && initialized)
         gp_log(
             "nothing was moved or recorded: this program's MPI_Init did not pass through gpupath. "
-            "Link libgpupath-mpi before MPI; Fortran's MPI calls are not covered");
+            "Link libgpupath-mpi before MPI, and link MPI's Fortran library as a shared one");
 }

@@ -16,7 +16,10 @@ void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began)
     receipt->tag = request->message.tag == MPI_ANY_TAG ? -1 : request->message.tag;
     receipt->bytes = request->view.bytes;
     receipt->start_ns = began - gp_engine.started_ns;
-    request->ticket = gp_writer_begin(gp_engine.writer, receipt);
+    if (request->comm->is_inner)
+        receipt->flags |= GP_FLAG_IN_COLLECTIVE;
+    else
+        request->ticket = gp_writer_begin(gp_engine.writer, receipt);
     request->recorded = true;
 }
 
@@ -36,7 +39,7 @@ void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome)
     receipt->detail = outcome->detail;
     receipt->link = outcome->link;
     receipt->timing = outcome->timing;
-    receipt->flags = outcome->flags;
+    receipt->flags |= outcome->flags;
     receipt->move_ns = outcome->move_ns;
     if (outcome->error != CUDA_SUCCESS)
         gp_request_fail_cuda(request, "staging the message", outcome->error);
@@ -56,6 +59,7 @@ void gp_request_complete(gp_request_t *request)
 {
     gp_receipt_t *receipt = &request->receipt;
     request->stage = GP_STAGE_DONE;
+    gp_request_free_room(request);
     if (!request->recorded)
         return;
     uint64_t ended = request->ended_ns ? request->ended_ns : gp_now();
@@ -67,17 +71,33 @@ void gp_request_complete(gp_request_t *request)
     gp_writer_end(gp_engine.writer, request->ticket, receipt);
 }
 
+static gp_error_t __attribute__((format(printf, 4, 0)))
+describe(int code, MPI_Comm comm, const char *call, const char *format, va_list args)
+{
+    char why[512];
+    int used = snprintf(why, sizeof why, "%s: ", call);
+    vsnprintf(why + used, sizeof why - (size_t)used, format, args);
+    return (gp_error_t){.code = code, .comm = comm, .why = gp_text_copy(why)};
+}
+
+gp_error_t gp_error_of(int code, MPI_Comm comm, const char *call, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    gp_error_t error = describe(code, comm, call, format, args);
+    va_end(args);
+    return error;
+}
+
 void gp_request_fail(gp_request_t *request, int code, const char *format, ...)
 {
     if (request->error.code != MPI_SUCCESS)
         return;
-    char why[512];
-    int used = snprintf(why, sizeof why, "%s: ", gp_call_name(request->message.call));
     va_list args;
     va_start(args, format);
-    vsnprintf(why + used, sizeof why - (size_t)used, format, args);
+    request->error =
+        describe(code, request->message.comm, gp_call_name(request->message.call), format, args);
     va_end(args);
-    request->error = (gp_error_t){code, request->message.comm, gp_text_copy(why)};
 }
 
 void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result)
@@ -104,7 +124,9 @@ int gp_error_raise(gp_error_t error)
     if (error.why && (error.code != MPI_ERR_TRUNCATE || (raise && handler_is_fatal(error.comm))))
         gp_log("%s", error.why);
     free(error.why);
-    if (raise)
+    if (error.file)
+        PMPI_File_call_errhandler(error.file, error.code);
+    else if (raise)
         PMPI_Comm_call_errhandler(error.comm, error.code);
     return error.code;
 }

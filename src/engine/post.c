@@ -5,17 +5,21 @@
 #include "engine/progress.h"
 #include "engine/receive.h"
 #include "engine/send.h"
+#include "engine/staging.h"
 
 typedef struct checked {
     const gp_message_t *message;
     gp_comm_t *comm;
     gp_view_t view;
+    bool from_copy;
 } checked_t;
 
 static int check(const gp_message_t *message, gp_op_t op, checked_t *checked)
 {
     checked->message = message;
     checked->comm = NULL;
+    checked->from_copy = message && (message->call == GP_CALL_Sendrecv_replace ||
+                                     message->call == GP_CALL_Isendrecv_replace);
     int code = message ? gp_check_envelope(message, op, &checked->comm) : MPI_SUCCESS;
     return message && code == MPI_SUCCESS ? gp_check_buffer(message, &checked->view) : code;
 }
@@ -39,6 +43,7 @@ static gp_request_t *post_one(gp_op_t op, const checked_t *checked, gp_error_t *
                                               checked->message, checked->comm);
     if (gp_request_bind(request, &checked->view)) {
         if (op == GP_OP_SEND) {
+            request->from_copy = checked->from_copy;
             gp_send_post(request);
         } else {
             gp_post_hold_type(request);
@@ -66,6 +71,22 @@ static gp_request_t *post_both(const checked_t *send, const checked_t *receive, 
     pair->parts[0] = receiving;
     pair->parts[1] = sending;
     return pair;
+}
+
+gp_request_t *gp_post_part(const gp_message_t *message, gp_op_t op, bool from_copy,
+                           gp_error_t *error)
+{
+    checked_t checked = {
+        .message = message, .comm = gp_comm_of(message->comm), .from_copy = from_copy};
+    if (!gp_view_of(message->buffer, message->count, message->type, &checked.view)) {
+        *error = gp_error_of(MPI_ERR_TYPE, message->comm, gp_call_name(message->call),
+                             GP_UNREADABLE_TYPE);
+        return NULL;
+    }
+    gp_lock();
+    gp_request_t *request = post_one(op, &checked, error);
+    gp_unlock();
+    return request;
 }
 
 int gp_post_hand_over(gp_request_t *request, MPI_Request *handle, MPI_Status *status)
@@ -137,10 +158,10 @@ int gpupath_engine_start(MPI_Request *request)
     gp_request_t *persistent = request ? gp_request_find(*request) : NULL;
     gp_unlock();
     if (!persistent)
-        return PMPI_Start(request);
+        return gp_staging_start_request(request);
     if (gp_request_is_active(persistent)) {
         gp_log("MPI_Start: the request is active, or is not persistent");
-        return gp_error_raise((gp_error_t){MPI_ERR_REQUEST, MPI_COMM_WORLD, NULL});
+        return gp_error_raise((gp_error_t){.code = MPI_ERR_REQUEST, .comm = MPI_COMM_WORLD});
     }
     checked_t checked = {.message = &persistent->message, .comm = persistent->comm};
     int code = gp_check_buffer(checked.message, &checked.view);

@@ -81,18 +81,14 @@ int gpupath_engine_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Mess
 
 static void take_message(gp_request_t *receive, MPI_Message *message)
 {
-    const gp_message_t *m = &receive->message;
-    void *target;
     if (receive->arrival) {
         /* The placeholder is here already, so this does not wait. */
         PMPI_Imrecv(NULL, 0, MPI_BYTE, message, &receive->inner);
         while (!gp_request_test_inner(receive))
             continue;
         gp_receive_deliver(receive, receive->arrival);
-    } else if (gp_receive_target(receive, &target)) {
-        receive->error.code = PMPI_Imrecv(target, m->count, m->type, message, &receive->inner);
-        if (receive->error.code == MPI_SUCCESS)
-            receive->stage = GP_STAGE_POSTED;
+    } else if (gp_receive_start(receive, message)) {
+        receive->stage = GP_STAGE_POSTED;
     }
 }
 
@@ -104,8 +100,9 @@ int gpupath_engine_receive_matched(const gp_message_t *receive, MPI_Message *mes
     gp_unlock();
     void *buffer = (void *)receive->buffer;
     if (!holder) /* MPI_MESSAGE_NO_PROC, or a mistake for MPI to report */
-        return request ? PMPI_Imrecv(buffer, receive->count, receive->type, message, request)
-                       : PMPI_Mrecv(buffer, receive->count, receive->type, message, status);
+        return request
+                   ? GP_WIDEST(PMPI_Imrecv)(buffer, receive->count, receive->type, message, request)
+                   : GP_WIDEST(PMPI_Mrecv)(buffer, receive->count, receive->type, message, status);
 
     gp_message_t *m = &holder->message;
     m->call = receive->call;

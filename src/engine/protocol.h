@@ -14,9 +14,9 @@ typedef enum gp_note_kind {
 /* Says what an empty message on one of the program's communicators stands for. */
 typedef struct gp_note {
     uint64_t comm, bytes;
-    uint64_t copy_ns; /* spent on copying an inline payload down */
+    uint64_t copy_ns; /* spent on copying an inline payload down, or on packing */
     int32_t source, tag;
-    uint8_t kind, memory, gpu;
+    uint8_t kind, memory, gpu, flags;
     bool impatient; /* a small send, which may not wait long for its receive */
 } gp_note_t;
 

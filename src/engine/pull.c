@@ -25,6 +25,7 @@ gp_arrival_t *gp_arrival_create(int rank, const gp_note_t *note)
                                                    .path = GP_PATH_STAGED,
                                                    .reason = GP_REASON_SMALL_MESSAGE,
                                                    .timing = GP_TIMING_GPU_COPIES,
+                                                   .flags = note->flags,
                                                    .link = {GP_LINK_MPI, 0}};
     } else if (note->kind == GP_NOTE_OFFER) {
         memcpy(&arrival->offer, note + 1, sizeof arrival->offer);
@@ -45,6 +46,8 @@ void gp_arrival_destroy(gp_arrival_t *arrival)
 static void conclude(gp_arrival_t *arrival)
 {
     const gp_request_t *receive = arrival->buffering ? NULL : arrival->receive;
+    arrival->transfer.outcome.move_ns += arrival->note.copy_ns;
+    arrival->transfer.outcome.flags |= arrival->note.flags;
     gp_result_t result = {.sender = arrival->offer.sender,
                           .bytes = arrival->transfer.bytes,
                           .outcome = arrival->transfer.outcome,
@@ -97,7 +100,12 @@ void gp_pull_start(gp_arrival_t *arrival, const gp_buffer_t *to, gp_context_t *c
                    size_t bytes)
 {
     prepare(arrival, to, context, bytes);
-    arrival->transfer.outcome = gp_route_plan(&arrival->transfer, arrival->note.memory);
+    /* Either rank may have had to pack on the host. */
+    if (!gp_memory_on_gpu(arrival->offer.memory) || (!context && arrival->receive->view.by_gpu))
+        arrival->transfer.outcome =
+            (gp_outcome_t){.path = GP_PATH_STAGED, .reason = GP_REASON_NO_SCRATCH};
+    else
+        arrival->transfer.outcome = gp_route_plan(&arrival->transfer);
     run(arrival);
 }
 

@@ -4,23 +4,6 @@
 #include "engine/landing.h"
 #include "engine/match.h"
 
-#include <stdlib.h>
-
-bool gp_receive_target(gp_request_t *receive, void **target)
-{
-    const gp_view_t *view = &receive->view;
-    *target = (void *)receive->message.buffer;
-    if (!receive->transfer.context)
-        return true;
-    receive->landing = gp_landing_take(view->bytes);
-    if (receive->landing)
-        *target = gp_displaced(receive->landing->data, -view->first_byte);
-    else
-        gp_request_fail(receive, MPI_ERR_NO_MEM, "cannot reserve %zu bytes of host address space",
-                        view->bytes);
-    return receive->landing != NULL;
-}
-
 static void give_landing_back(gp_request_t *receive, size_t bytes_landed)
 {
     if (receive->landing)
@@ -28,18 +11,40 @@ static void give_landing_back(gp_request_t *receive, size_t bytes_landed)
     receive->landing = NULL;
 }
 
+static int give_to_mpi(gp_request_t *receive, void *target, gp_count_t count, MPI_Datatype type,
+                       MPI_Message *matched)
+{
+    const gp_message_t *m = &receive->message;
+    return matched ? GP_WIDEST(PMPI_Imrecv)(target, count, type, matched, &receive->inner)
+                   : GP_WIDEST(PMPI_Irecv)(target, count, type, m->peer, m->tag, m->comm,
+                                           &receive->inner);
+}
+
+bool gp_receive_start(gp_request_t *receive, MPI_Message *matched)
+{
+    const gp_message_t *m = &receive->message;
+    if (!receive->transfer.context) {
+        receive->error.code = give_to_mpi(receive, (void *)m->buffer, m->count, m->type, matched);
+    } else if ((receive->landing = gp_landing_take(receive->view.bytes))) {
+        gp_packed_t packed = gp_packed(receive->view.bytes);
+        receive->error.code =
+            give_to_mpi(receive, receive->landing->data, packed.count, packed.type, matched);
+        gp_packed_release(&packed);
+    } else {
+        gp_request_fail(receive, MPI_ERR_NO_MEM, "cannot reserve %zu bytes of host address space",
+                        receive->view.bytes);
+    }
+    if (receive->error.code != MPI_SUCCESS)
+        give_landing_back(receive, 0);
+    return receive->error.code == MPI_SUCCESS;
+}
+
 void gp_receive_post(gp_request_t *receive)
 {
     const gp_message_t *m = &receive->message;
-    void *target;
     uint64_t began = gp_now();
-    if (gp_receive_target(receive, &target))
-        receive->error.code =
-            PMPI_Irecv(target, m->count, m->type, m->peer, m->tag, m->comm, &receive->inner);
-    if (receive->error.code != MPI_SUCCESS) {
-        give_landing_back(receive, 0);
+    if (!gp_receive_start(receive, NULL))
         return;
-    }
     gp_request_record(receive, GP_OP_RECV, began);
     if (m->peer != MPI_PROC_NULL && receive->comm->id != GP_COMM_FOREIGN)
         gp_match_list(receive);
@@ -53,14 +58,10 @@ static void complete(gp_request_t *receive, size_t bytes)
     gp_request_complete(receive);
 }
 
-static void copy_up(gp_request_t *receive, const void *from, size_t bytes)
+static void unpack_from_host(gp_request_t *receive, const void *from, size_t bytes)
 {
-    uint64_t began = gp_now();
-    CUresult result =
-        gp_context_write(receive->transfer.context, receive->view.buffer.address, from, bytes);
-    receive->receipt.move_ns += gp_now() - began;
-    if (result != CUDA_SUCCESS)
-        gp_request_fail_cuda(receive, "copying the message to the GPU", result);
+    gp_buffer_t packed = gp_host_buffer(from);
+    gp_request_move(receive, GP_UNPACK, &packed, bytes);
 }
 
 void gp_receive_landed(gp_request_t *receive)
@@ -80,7 +81,7 @@ void gp_receive_landed(gp_request_t *receive)
         bool foreign = receive->comm->id == GP_COMM_FOREIGN;
         gp_request_set_path(receive, GP_PATH_STAGED,
                             foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_HOST_SENDER);
-        copy_up(receive, receive->landing->data, bytes);
+        unpack_from_host(receive, receive->landing->data, bytes);
     } else {
         gp_request_set_path(receive, GP_PATH_HOST, bytes ? GP_REASON_HOST_BUFFER : GP_REASON_EMPTY);
     }
@@ -105,42 +106,23 @@ static void conclude(gp_request_t *receive, gp_arrival_t *arrival, size_t bytes)
     complete(receive, bytes);
 }
 
-static bool is_scattered(const gp_request_t *receive)
-{
-    return !receive->view.by_gpu &&
-           !gp_type_is_dense(receive->message.type, receive->message.count);
-}
-
-static void unpack(const gp_request_t *receive, const void *packed, size_t bytes)
-{
-    const gp_message_t *m = &receive->message;
-    gp_type_unpack(packed, bytes, (void *)m->buffer, m->count, m->type);
-}
-
 static void take_inline(gp_request_t *receive, const gp_arrival_t *arrival, size_t bytes)
 {
     gp_request_set_outcome(receive, &arrival->transfer.outcome);
-    if (!bytes || receive->error.code != MPI_SUCCESS)
-        return;
-    if (receive->view.by_gpu)
-        copy_up(receive, arrival->payload, bytes);
-    else if (is_scattered(receive))
-        unpack(receive, arrival->payload, bytes);
-    else
-        memcpy(receive->view.buffer.address, arrival->payload, bytes);
+    if (bytes && receive->error.code == MPI_SUCCESS && gp_request_read_host_type(receive))
+        unpack_from_host(receive, arrival->payload, bytes);
 }
 
 static void take_offer(gp_request_t *receive, gp_arrival_t *arrival, size_t bytes)
 {
+    bool ready = gp_request_read_host_type(receive);
     gp_buffer_t to = receive->view.buffer;
-    if (bytes && is_scattered(receive)) {
-        to.address = receive->copy = malloc(bytes);
-        if (!to.address) {
-            gp_pull_decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
-            return;
-        }
-    }
-    gp_pull_start(arrival, &to, receive->transfer.context, bytes);
+    if (ready && bytes && receive->view.spread.layout)
+        ready = gp_request_make_room(receive, bytes, receive->view.by_gpu, &to);
+    if (ready)
+        gp_pull_start(arrival, &to, receive->copy ? NULL : receive->transfer.context, bytes);
+    else
+        gp_pull_decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 void gp_receive_deliver(gp_request_t *receive, gp_arrival_t *arrival)
@@ -166,7 +148,7 @@ void gp_receive_pulled(gp_arrival_t *arrival)
 {
     gp_request_t *receive = arrival->receive;
     gp_request_set_outcome(receive, &arrival->transfer.outcome);
-    if (receive->copy && receive->error.code == MPI_SUCCESS)
-        unpack(receive, receive->copy, arrival->transfer.bytes);
+    if ((receive->copy || receive->scratch) && receive->error.code == MPI_SUCCESS)
+        gp_request_move(receive, GP_UNPACK, &arrival->transfer.buffer, arrival->transfer.bytes);
     conclude(receive, arrival, arrival->transfer.bytes);
 }

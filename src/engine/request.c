@@ -36,7 +36,7 @@ void gp_request_destroy(gp_request_t *request)
         gp_type_release(request->message.type);
     gp_comm_release(request->comm);
     request->comm = NULL;
-    free(request->copy);
+    gp_request_free_room(request);
     free(request->error.why);
     gp_list_remove(&request->node);
     gp_list_insert_after(&spares, &request->node);
@@ -161,8 +161,8 @@ gp_error_t gp_request_retire(gp_request_t *request)
 {
     gp_error_t error = request->error;
     request->error.why = NULL;
-    if (error.comm != MPI_COMM_NULL && request->comm->freed)
-        error.comm = request->comm->errors_return ? MPI_COMM_NULL : MPI_COMM_WORLD;
+    if (error.comm != MPI_COMM_NULL)
+        error.comm = gp_comm_to_raise_on(request->comm, error.comm);
     for (size_t i = 0; i < GP_COUNT(request->parts); i++) {
         if (!request->parts[i])
             continue;

@@ -4,8 +4,9 @@
 
 #include "base/list.h"
 #include "base/status.h"
+#include "cuda/scratch.h"
 #include "engine/comm.h"
-#include "engine/datatype.h"
+#include "engine/view.h"
 #include "transport/transport.h"
 
 typedef enum gp_stage {
@@ -24,9 +25,10 @@ typedef struct gp_error {
     int code;
     MPI_Comm comm; /* whose handler to call; MPI_COMM_NULL if there is no need */
     char *why;
+    MPI_File file; /* whose handler to call instead, if it is set */
 } gp_error_t;
 
-#define GP_NO_ERROR ((gp_error_t){MPI_SUCCESS, MPI_COMM_NULL, NULL})
+#define GP_NO_ERROR ((gp_error_t){.code = MPI_SUCCESS, .comm = MPI_COMM_NULL})
 
 typedef struct gp_request {
     /* What the program holds: a generalized request that never completes. It is unique and
@@ -44,6 +46,10 @@ typedef struct gp_request {
     gp_error_t error;
     gp_transfer_t transfer;
     bool holds_type;
+    /* The message in packed form, on the GPU or on the host, if it needs one. */
+    gp_scratch_t *scratch;
+    void *copy;
+    gp_layout_t *host_layout;
 
     bool recorded;
     gp_receipt_t receipt;
@@ -52,7 +58,7 @@ typedef struct gp_request {
 
     /* Sends. */
     unsigned unfinished; /* unsent pieces of the note, and the result if one is due */
-    void *copy;
+    bool from_copy;      /* its buffer is about to be overwritten */
 
     /* Receives. */
     uint64_t order;
@@ -71,6 +77,16 @@ bool gp_request_bind(gp_request_t *request, const gp_view_t *view);
 MPI_Request gp_request_handle(gp_request_t *request);
 /* NULL for a handle of MPI's own. */
 gp_request_t *gp_request_find(MPI_Request handle);
+
+/* Finds room for `bytes` of the message: scratch if it is `on_gpu` and there is any, or else host
+ * memory. False, with the error set, if there is neither. */
+bool gp_request_make_room(gp_request_t *request, size_t bytes, bool on_gpu, gp_buffer_t *room);
+void gp_request_free_room(gp_request_t *request);
+/* Packs its buffer or unpacks into it, adding to its receipt. False with the error set. */
+bool gp_request_move(gp_request_t *request, gp_direction_t direction, const gp_buffer_t *packed,
+                     size_t bytes);
+/* For a host buffer that gpupath must copy itself. False with the error set. */
+bool gp_request_read_host_type(gp_request_t *request);
 
 /* Opens its receipt. Call in the order in which MPI matches. `began` is from before MPI was given
  * it, since MPI may move a whole message inside that call. */
@@ -102,6 +118,8 @@ void gp_requests_progress(void);
 void gp_requests_reap(void);
 void gp_requests_close(void);
 
+gp_error_t gp_error_of(int code, MPI_Comm comm, const char *call, const char *format, ...)
+    GP_PRINTF(4);
 /* Calls the handler if that is still to do, and returns the code. Call without the lock. */
 int gp_error_raise(gp_error_t error);
 

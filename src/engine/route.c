@@ -85,14 +85,14 @@ gp_reason_t gp_route_nic(const gp_transfer_t *transfer, bool sending, gp_path_t 
     return GP_REASON_NONE;
 }
 
-gp_outcome_t gp_route_plan(gp_transfer_t *transfer, gp_memory_t sender_memory)
+gp_outcome_t gp_route_plan(gp_transfer_t *transfer)
 {
     static const gp_topo_t no_machine;
     const gp_offer_t *offer = transfer->offer;
     const route_t *route = transfer->context ? route_of(transfer) : NULL;
     gp_plan_request_t request =
         gp_plan_request(&gp_engine.settings, GP_NONE, GP_NONE, transfer->bytes);
-    request.from.memory = sender_memory;
+    request.from.memory = offer->memory;
     request.to.memory = route ? transfer->buffer.memory : GP_MEMORY_PAGEABLE;
     request.same_node = transfer->same_node;
     request.same_machine = offer->machine == gp_engine.node.machine;

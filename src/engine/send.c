@@ -4,9 +4,7 @@
 #include "engine/control.h"
 #include "plan/plan.h"
 
-#include <stdlib.h>
-
-typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED, REPLACING } send_mode_t;
+typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED } send_mode_t;
 
 static struct {
     gp_note_t note;
@@ -27,22 +25,20 @@ static send_mode_t mode_of(const gp_request_t *request)
     case GP_CALL_Ibsend:
     case GP_CALL_Bsend_init:
         return BUFFERED;
-    case GP_CALL_Sendrecv_replace:
-    case GP_CALL_Isendrecv_replace:
-        return REPLACING;
     default:
         return STANDARD; /* ready sends too */
     }
 }
 
-static bool give_to_mpi(gp_request_t *request, const void *buffer, int count, MPI_Datatype type)
+static bool give_to_mpi(gp_request_t *request, const void *buffer, gp_count_t count,
+                        MPI_Datatype type)
 {
     const gp_message_t *m = &request->message;
     send_mode_t mode = mode_of(request);
-    request->error.code = (mode == SYNCHRONOUS ? PMPI_Issend
-                           : mode == BUFFERED  ? PMPI_Ibsend
-                                               : PMPI_Isend)(buffer, count, type, m->peer, m->tag,
-                                                            m->comm, &request->inner);
+    request->error.code = (mode == SYNCHRONOUS ? GP_WIDEST(PMPI_Issend)
+                           : mode == BUFFERED  ? GP_WIDEST(PMPI_Ibsend)
+                                               : GP_WIDEST(PMPI_Isend))(
+        buffer, count, type, m->peer, m->tag, m->comm, &request->inner);
     return request->error.code == MPI_SUCCESS;
 }
 
@@ -62,6 +58,7 @@ static void send_note(gp_request_t *request, gp_note_kind_t kind, size_t trailin
         .kind = kind,
         .memory = request->receipt.memory,
         .gpu = request->receipt.gpu,
+        .flags = gp_view_flags(&request->view),
         .impatient = kind == GP_NOTE_OFFER && request->view.bytes <= gp_engine.settings.eager &&
                      mode_of(request) != SYNCHRONOUS,
     };
@@ -69,52 +66,29 @@ static void send_note(gp_request_t *request, gp_note_kind_t kind, size_t trailin
                     sizeof outbox.note + trailing_bytes, &request->unfinished);
 }
 
-static bool copy_down(gp_request_t *request, void *to)
+static bool pack_aside(gp_request_t *request, bool on_gpu, gp_buffer_t *packed)
 {
-    uint64_t began = gp_now();
-    CUresult result = gp_context_read(request->transfer.context, to, request->view.buffer.address,
-                                      request->view.bytes);
-    request->receipt.move_ns = gp_now() - began;
-    if (result != CUDA_SUCCESS)
-        gp_request_fail_cuda(request, "copying the message from the GPU", result);
-    return result == CUDA_SUCCESS;
+    return gp_request_make_room(request, request->view.bytes, on_gpu, packed) &&
+           gp_request_move(request, GP_PACK, packed, request->view.bytes);
 }
 
 /* An ordinary message from a host copy, which any receiver can take. */
 static void send_copy(gp_request_t *request)
 {
-    const gp_message_t *m = &request->message;
-    const gp_view_t *view = &request->view;
-    bool dense = view->by_gpu || gp_type_is_dense(m->type, m->count);
-    int room = 0;
-    if (!dense)
-        PMPI_Pack_size(m->count, m->type, m->comm, &room);
-    if (dense || (room > 0 && (size_t)room >= view->bytes))
-        request->copy = malloc(dense ? view->bytes : (size_t)room);
-    if (!request->copy) {
-        gp_request_fail(request, MPI_ERR_NO_MEM, "cannot make a host copy of %zu bytes",
-                        view->bytes);
+    gp_buffer_t copy;
+    if (!gp_request_read_host_type(request) || !pack_aside(request, false, &copy))
         return;
-    }
-    if (!dense) {
-        int packed = 0;
-        request->error.code =
-            PMPI_Pack(m->buffer, m->count, m->type, request->copy, room, &packed, m->comm);
-        if (request->error.code == MPI_SUCCESS)
-            give_to_mpi(request, request->copy, packed, MPI_PACKED);
-        return;
-    }
-    if (!view->by_gpu)
-        memcpy(request->copy, view->buffer.address, view->bytes);
-    else if (!copy_down(request, request->copy))
-        return;
-    give_to_mpi(request, gp_displaced(request->copy, -view->first_byte), m->count, m->type);
+    gp_packed_t packed = gp_packed(request->view.bytes);
+    give_to_mpi(request, copy.address, packed.count, packed.type);
+    gp_packed_release(&packed);
 }
 
 static void send_inline(gp_request_t *request)
 {
     gp_request_set_path(request, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
-    if (!copy_down(request, outbox.payload) || !post_placeholder(request))
+    gp_buffer_t payload = gp_host_buffer(outbox.payload);
+    if (!gp_request_move(request, GP_PACK, &payload, request->view.bytes) ||
+        !post_placeholder(request))
         return;
     send_note(request, GP_NOTE_INLINE, request->view.bytes);
     if (mode_of(request) != SYNCHRONOUS)
@@ -124,7 +98,8 @@ static void send_inline(gp_request_t *request)
 static void send_offer(gp_request_t *request)
 {
     gp_transfer_t *transfer = &request->transfer;
-    if (!post_placeholder(request))
+    bool in_place = !request->view.spread.layout && !request->from_copy;
+    if ((!in_place && !pack_aside(request, true, &transfer->buffer)) || !post_placeholder(request))
         return;
     transfer->rank = request->receipt.peer;
     outbox.offer = (gp_offer_t){.sender = transfer,
@@ -132,6 +107,7 @@ static void send_offer(gp_request_t *request)
                                 .node = gp_engine.node.id,
                                 .machine = gp_engine.node.machine,
                                 .gpu = transfer->context->gpu,
+                                .memory = transfer->buffer.memory,
                                 .preferred = (uint8_t)gp_engine.settings.path};
     for (int path = 0; path < GP_PATH_COUNT; path++)
         if (gp_transports[path])
@@ -143,9 +119,8 @@ static void send_offer(gp_request_t *request)
 
 static void send_from_gpu(gp_request_t *request)
 {
-    send_mode_t mode = mode_of(request);
     bool foreign = request->comm->id == GP_COMM_FOREIGN;
-    if (foreign || mode == BUFFERED || mode == REPLACING) {
+    if (foreign || mode_of(request) == BUFFERED) {
         gp_request_set_path(request, GP_PATH_STAGED,
                             foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_BUFFERED);
         send_copy(request);
@@ -171,7 +146,7 @@ void gp_send_post(gp_request_t *request)
         send_from_gpu(request);
     } else {
         gp_request_set_path(request, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
-        if (mode_of(request) == REPLACING)
+        if (request->from_copy)
             send_copy(request);
         else
             give_to_mpi(request, m->buffer, m->count, m->type);
@@ -193,6 +168,7 @@ void gp_send_on_result(const gp_result_t *result)
     request->receipt.bytes = result->bytes;
     request->receipt.peer_memory = result->memory;
     request->receipt.peer_gpu = result->gpu;
+    gp_request_free_room(request);
     request->ended_ns = gp_now();
     request->unfinished--;
     gp_engine.awaited--;

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/node.h"
 #include "base/settings.h"
-#include "engine/engine.h"
+#include "engine/operation.h"
 #include "record/writer.h"
 
 #include <string.h>
@@ -14,7 +14,8 @@ typedef struct gp_engine {
     gp_settings_t settings;
     gp_node_t node;
     int rank, ranks, largest_tag;
-    MPI_Comm comm; /* private; ranks as in MPI_COMM_WORLD */
+    bool any_driver; /* on any rank; without one, collectives are left alone */
+    MPI_Comm comm;   /* private; ranks as in MPI_COMM_WORLD */
     MPI_Status empty_status;
     gp_writer_t *writer;
     uint64_t started_ns;
@@ -24,7 +25,7 @@ typedef struct gp_engine {
 extern gp_engine_t gp_engine;
 
 /* Tags on the private communicator. */
-enum { GP_TAG_CONTROL, GP_TAG_BULK, GP_TAG_UNPACK };
+enum { GP_TAG_CONTROL, GP_TAG_BULK };
 
 /* MPI's handles are pointers or integers, depending on the MPI. */
 #define GP_HANDLE_KEY(handle) gp_key((uint64_t)(uintptr_t)(handle), 0)

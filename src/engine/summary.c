@@ -13,7 +13,8 @@ typedef struct sum {
 
 typedef struct job {
     sum_t by[GP_PATH_COUNT][GP_REASON_COUNT];
-    uint64_t failed, simulated, files;
+    sum_t collectives[GP_PATH_COUNT][GP_REASON_COUNT];
+    uint64_t piecemeal, failed, simulated, files;
 } job_t;
 
 /* The receiving side knows the whole path, and counting one side counts each message once. */
@@ -23,9 +24,12 @@ static void add_this_rank(job_t *job)
     for (const gp_receipt_t *total; (total = gp_writer_next_total(gp_engine.writer, &cursor));) {
         if (total->state == GP_STATE_FAILED)
             job->failed += total->count;
-        if (total->op != GP_OP_RECV || !gp_receipt_delivered(total))
+        if (total->op == GP_OP_SEND || !gp_receipt_delivered(total))
             continue;
-        sum_t *sum = &job->by[total->path][total->reason];
+        if (total->flags & GP_FLAG_PIECEMEAL)
+            job->piecemeal += total->count;
+        sum_t *sum =
+            &(total->op == GP_OP_RECV ? job->by : job->collectives)[total->path][total->reason];
         sum->messages += total->count;
         sum->bytes += total->bytes;
         if (total->timing == GP_TIMING_WHOLE || total->timing == GP_TIMING_SHARED) {
@@ -37,15 +41,23 @@ static void add_this_rank(job_t *job)
     job->files = gp_writer_has_file(gp_engine.writer);
 }
 
-static void print_row(gp_path_t path, gp_reason_t reason, const sum_t *sum)
+static void print_row(gp_path_t path, gp_reason_t reason, const sum_t *sum, const char *unit)
 {
     const gp_reason_info_t *info = gp_reason_info(reason);
     char rate[32] = "";
     if (sum->move_ns)
         snprintf(rate, sizeof rate, "%.2f GB/s", (double)sum->timed_bytes / (double)sum->move_ns);
-    gp_log("  %-6s %8" PRIu64 " message%s %10s %13s  %s%s", gp_path_name(path), sum->messages,
-           sum->messages == 1 ? " " : "s", gp_size_name(sum->bytes).text, rate,
-           info->fallback ? "FALLBACK: " : "", info->text);
+    gp_log("  %-6s %8" PRIu64 " %-8s %10s %13s  %s%s", gp_path_name(path), sum->messages, unit,
+           gp_size_name(sum->bytes).text, rate, info->fallback ? "FALLBACK: " : "", info->text);
+}
+
+static void print_rows(sum_t by[][GP_REASON_COUNT], const char *one, const char *several)
+{
+    for (gp_path_t path = GP_PATH_COUNT - 1; path > GP_PATH_NONE; path--)
+        for (gp_reason_t reason = 0; reason < GP_REASON_COUNT; reason++)
+            if (by[path][reason].messages)
+                print_row(path, reason, &by[path][reason],
+                          by[path][reason].messages == 1 ? one : several);
 }
 
 void gp_summary_print(const char *run)
@@ -61,12 +73,14 @@ void gp_summary_print(const char *run)
     gp_log_set_rank(GP_NO_RANK);
     gp_log("run %s, %d rank%s%s", run, gp_engine.ranks, gp_engine.ranks == 1 ? "" : "s",
            job.simulated ? " (simulated GPUs: the speeds mean nothing)" : "");
-    for (gp_path_t path = GP_PATH_COUNT - 1; path > GP_PATH_NONE; path--)
-        for (gp_reason_t reason = 0; reason < GP_REASON_COUNT; reason++)
-            if (job.by[path][reason].messages)
-                print_row(path, reason, &job.by[path][reason]);
+    print_rows(job.by, "message", "messages");
+    if (memcmp(job.collectives, (job_t){0}.collectives, sizeof job.collectives) != 0)
+        gp_log("collectives on device memory, counted on each rank:");
+    print_rows(job.collectives, "call", "calls");
+    if (job.piecemeal)
+        gp_log("  FALLBACK: %" PRIu64 " of these copied a datatype block by block", job.piecemeal);
     if (job.failed)
-        gp_log("  %" PRIu64 " sends and receives FAILED", job.failed);
+        gp_log("  %" PRIu64 " sends, receives and collectives FAILED", job.failed);
     if (job.files)
         gp_log("receipts are in %s; read them with `gpupath report`", gp_engine.settings.out);
 }

@@ -1,6 +1,6 @@
 /* The Wait and Test forms, over any mix of gpupath's requests and MPI's own. */
 #include "engine/progress.h"
-#include "engine/request.h"
+#include "engine/staging.h"
 
 #include <stdlib.h>
 
@@ -11,6 +11,7 @@ typedef struct batch {
     int count, active, foreign;
     MPI_Request *handles, *theirs;
     gp_request_t **ours;
+    gp_staging_t **staged; /* beside `theirs`; NULL if none has one */
     gp_error_t first_error;
     MPI_Request few_theirs[FEW];
     gp_request_t *few_ours[FEW];
@@ -22,6 +23,7 @@ static void open_batch(batch_t *b, int count, MPI_Request *handles)
     b->count = count;
     b->active = b->foreign = 0;
     b->handles = handles;
+    b->staged = NULL;
     b->first_error = GP_NO_ERROR;
     b->theirs = count <= FEW ? b->few_theirs : gp_alloc((size_t)count * sizeof(MPI_Request));
     b->ours = count <= FEW ? b->few_ours : gp_alloc((size_t)count * sizeof(gp_request_t *));
@@ -32,12 +34,62 @@ static void open_batch(batch_t *b, int count, MPI_Request *handles)
         b->ours[i] = request;
         b->active += request && gp_request_is_active(request);
         b->foreign += b->theirs[i] != MPI_REQUEST_NULL;
+        gp_staging_t *staging = request ? NULL : gp_staging_take(handles[i]);
+        if (staging && !b->staged)
+            b->staged = gp_alloc((size_t)count * sizeof(gp_staging_t *));
+        if (staging)
+            b->staged[i] = staging;
     }
+}
+
+/* Returns its code. */
+static int keep_error(batch_t *b, gp_error_t error)
+{
+    if (b->first_error.code == MPI_SUCCESS)
+        b->first_error = error;
+    else
+        free(error.why);
+    return error.code;
+}
+
+/* MPI has completed one of its own requests, with `code`. Returns the code after copying up. */
+static int finish_theirs(batch_t *b, int i, int code)
+{
+    int copied = b->staged && b->staged[i] ? keep_error(b, gp_staging_finish(b->staged[i], code))
+                                           : MPI_SUCCESS;
+    return code == MPI_SUCCESS ? copied : code;
+}
+
+/* The same, after a call that completes several and returned `code`. */
+static void finish_theirs_into(batch_t *b, int i, int code, MPI_Status *statuses, int at)
+{
+    if (statuses == MPI_STATUSES_IGNORE) {
+        if (code == MPI_SUCCESS)
+            finish_theirs(b, i, code);
+    } else if (code == MPI_SUCCESS ||
+               (code == MPI_ERR_IN_STATUS && statuses[at].MPI_ERROR != MPI_ERR_PENDING)) {
+        statuses[at].MPI_ERROR =
+            finish_theirs(b, i, code == MPI_SUCCESS ? code : statuses[at].MPI_ERROR);
+    }
+}
+
+static void return_stagings(batch_t *b)
+{
+    for (int i = 0; b->staged && i < b->count; i++) {
+        if (b->staged[i] && b->theirs[i] != MPI_REQUEST_NULL) {
+            gp_staging_put(b->theirs[i], b->staged[i]);
+        } else if (b->staged[i]) {
+            finish_theirs(b, i, MPI_SUCCESS); /* if another request failed, with no statuses */
+            gp_staging_destroy(b->staged[i]);
+        }
+    }
+    free(b->staged);
 }
 
 /* Returns the first error among gpupath's requests, having raised it. */
 static int close_batch(batch_t *b)
 {
+    return_stagings(b);
     gp_unlock();
     for (int i = 0; i < b->count; i++)
         if (!b->ours[i])
@@ -61,12 +113,7 @@ static int retire(batch_t *b, int i, MPI_Status *status)
     gp_request_get_status(request, status);
     if (request->stage != GP_STAGE_PERSISTENT)
         b->handles[i] = MPI_REQUEST_NULL;
-    gp_error_t error = gp_request_retire(request);
-    if (b->first_error.code == MPI_SUCCESS)
-        b->first_error = error;
-    else
-        free(error.why);
-    return error.code;
+    return keep_error(b, gp_request_retire(request));
 }
 
 static void retire_into(batch_t *b, int i, MPI_Status *statuses, int at)
@@ -103,9 +150,8 @@ int gpupath_engine_complete_all(int count, MPI_Request *requests, int *flag, MPI
         code = flag ? PMPI_Testall(count, b.theirs, &done, statuses)
                     : PMPI_Waitall(count, b.theirs, statuses);
         gp_lock();
-        if (code == MPI_SUCCESS && done && statuses != MPI_STATUSES_IGNORE)
-            for (int i = 0; i < count; i++)
-                statuses[i].MPI_ERROR = MPI_SUCCESS;
+        for (int i = 0; (done || code != MPI_SUCCESS) && i < count; i++)
+            finish_theirs_into(&b, i, code, statuses, i);
     }
     for (int i = 0; done && i < count; i++)
         if (active_at(&b, i))
@@ -132,6 +178,16 @@ static int first_done(const batch_t *b)
     return MPI_UNDEFINED;
 }
 
+static int test_their_any(batch_t *b, bool wait, int *index, int *done, MPI_Status *status)
+{
+    *index = MPI_UNDEFINED;
+    gp_unlock();
+    int code = wait ? PMPI_Waitany(b->count, b->theirs, index, status)
+                    : PMPI_Testany(b->count, b->theirs, index, done, status);
+    gp_lock();
+    return *index == MPI_UNDEFINED ? code : finish_theirs(b, *index, code);
+}
+
 int gpupath_engine_complete_any(int count, MPI_Request *requests, int *index, int *flag,
                                 MPI_Status *status)
 {
@@ -140,10 +196,7 @@ int gpupath_engine_complete_any(int count, MPI_Request *requests, int *index, in
     int done = 1;
     open_batch(&b, count, requests);
     if (!b.active) {
-        gp_unlock();
-        code = flag ? PMPI_Testany(count, b.theirs, index, flag, status)
-                    : PMPI_Waitany(count, b.theirs, index, status);
-        gp_lock();
+        code = test_their_any(&b, !flag, index, flag, status);
         close_batch(&b);
         return code;
     }
@@ -154,9 +207,7 @@ int gpupath_engine_complete_any(int count, MPI_Request *requests, int *index, in
         if (*index != MPI_UNDEFINED) {
             code = retire(&b, *index, status);
         } else if (b.foreign) {
-            gp_unlock();
-            code = PMPI_Testany(count, b.theirs, index, &done, status);
-            gp_lock();
+            code = test_their_any(&b, false, index, &done, status);
         }
         done = *index != MPI_UNDEFINED;
     } while (again(!flag, done, code));
@@ -173,9 +224,8 @@ static int test_their_some(batch_t *b, bool wait, int *completed, int *indices,
     int code =
         (wait ? PMPI_Waitsome : PMPI_Testsome)(b->count, b->theirs, completed, indices, statuses);
     gp_lock();
-    if (code == MPI_SUCCESS && statuses != MPI_STATUSES_IGNORE)
-        for (int i = 0; i < *completed; i++)
-            statuses[i].MPI_ERROR = MPI_SUCCESS;
+    for (int i = 0; (code == MPI_SUCCESS || code == MPI_ERR_IN_STATUS) && i < *completed; i++)
+        finish_theirs_into(b, indices[i], code, statuses, i);
     return code;
 }
 
@@ -187,8 +237,7 @@ int gpupath_engine_complete_some(int count, MPI_Request *requests, bool wait, in
     open_batch(&b, count, requests);
     if (!b.active) {
         code = test_their_some(&b, wait, completed, indices, statuses);
-        close_batch(&b);
-        return code;
+        return close_batch(&b) == MPI_SUCCESS ? code : MPI_ERR_IN_STATUS;
     }
     if (!wait)
         gp_progress();
@@ -219,7 +268,7 @@ int gpupath_engine_request_status(MPI_Request request, int *flag, MPI_Status *st
             gp_request_get_status(ours, status);
     }
     gp_unlock();
-    return ours ? MPI_SUCCESS : PMPI_Request_get_status(request, flag, status);
+    return ours ? MPI_SUCCESS : gp_staging_request_status(request, flag, status);
 }
 
 /* Only a receive that has not matched can be cancelled. A send never is, which MPI allows. */
@@ -239,7 +288,7 @@ int gpupath_engine_request_free(MPI_Request *request)
     gp_request_t *ours = request ? gp_request_find(*request) : NULL;
     gp_unlock();
     if (!ours)
-        return PMPI_Request_free(request);
+        return gp_staging_free_request(request);
     if (ours->stage == GP_STAGE_PERSISTENT)
         gp_comm_unpin(ours->comm, ours->message.comm);
     gp_lock();

@@ -1,12 +1,16 @@
+/* Starting, stopping, and what a program asks before it trusts MPI with device memory. */
+#include "interpose/fortran.h"
 #include "interpose/wrap.h"
 
 int MPI_Init(int *argc, char ***argv)
 {
+    gp_fortran_redirect();
     return gpupath_engine_init(argc, argv, MPI_THREAD_SINGLE, NULL);
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
+    gp_fortran_redirect();
     return gpupath_engine_init(argc, argv, required, provided);
 }
 
@@ -15,3 +19,29 @@ int MPI_Finalize(void)
 {
     return PMPI_Finalize();
 }
+
+#if HAVE_DECL_MPI_SESSION_INIT
+/* The driver lets device memory be told apart, and refused, even if MPI_Init is never called. */
+int MPI_Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *session)
+{
+    gpupath_engine_load_driver();
+    return PMPI_Session_init(info, handler, session);
+}
+#endif
+
+int MPIX_Query_cuda_support(
+    void); /* NOLINT(readability-redundant-declaration): only some have it */
+int MPIX_Query_cuda_support(void)
+{
+    return gpupath_engine_load_driver();
+}
+
+#if HAVE_DECL_MPIX_GPU_QUERY_SUPPORT
+int MPIX_GPU_query_support(int kind, int *supported)
+{
+    int code = PMPIX_GPU_query_support(kind, supported);
+    if (code == MPI_SUCCESS && kind == MPIX_GPU_SUPPORT_CUDA)
+        *supported = gpupath_engine_load_driver();
+    return code;
+}
+#endif

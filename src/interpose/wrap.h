@@ -1,15 +1,52 @@
+/* The shapes that wrappers have. */
 #ifndef GP_INTERPOSE_WRAP_H
 #define GP_INTERPOSE_WRAP_H
 
-#include "config.h"
+#include "engine/operation.h"
 
-#include "engine/engine.h"
+#define LIST(...) __VA_ARGS__
+
+/* Expands a table once for each width of count that this MPI has. It is given the suffix of the
+ * calls' names, and the types of counts and of displacements. */
+#if HAVE_DECL_MPI_SEND_C
+#define EACH_WIDTH(table) table(, int, int) table(_c, MPI_Count, MPI_Aint)
+#else
+#define EACH_WIDTH(table) table(, int, int)
+#endif
+
+#define DEVICE(buffer, count, type) gpupath_engine_on_device(buffer, count, type)
+#define DEVICE_AT(buffer)           DEVICE(buffer, 1, MPI_BYTE)
 
 /* Defines MPI_name as `engine_call`, or as MPI's own while the engine is not running. */
 #define WRAP(name, parameters, arguments, engine_call)                           \
     int MPI_##name parameters                                                    \
     {                                                                            \
         return gpupath_engine_running() ? (engine_call) : PMPI_##name arguments; \
+    }
+
+/* The same for a call with a buffer. A program that has only a session never starts the engine. */
+#define CARRY(name, on_device, parameters, arguments, engine_call)  \
+    int MPI_##name parameters                                       \
+    {                                                               \
+        if (gpupath_engine_running())                               \
+            return engine_call;                                     \
+        if (on_device)                                              \
+            gpupath_engine_admit("MPI_" #name, GP_USE_BEFORE_INIT); \
+        return PMPI_##name arguments;                               \
+    }
+
+/* Makes MPI's own call, with `out` and `in` replaced by whatever stands in for them. */
+#define RUN_OPERATION(operation, sent, received, mpi_call, request)                            \
+    if (!gpupath_engine_operation_begin(&(operation)))                                         \
+        return (operation).code;                                                               \
+    (sent) = (void *)(operation).out.buffer;                                                   \
+    (received) = (void *)(operation).in.buffer;                                                \
+    return (operation).staging ? gpupath_engine_operation_end(&(operation), mpi_call, request) \
+                               : (mpi_call)
+
+#define NUMBERS(array)         \
+    {                          \
+        array, sizeof *(array) \
     }
 
 #endif

@@ -61,7 +61,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
                  "post the receive before the send"),
     [GP_REASON_FOREIGN_COMM] =
         FALLBACK("foreign_comm", "gpupath did not see every member create this communicator",
-                 "use communicators made from MPI_COMM_WORLD by MPI's C functions"),
+                 "use communicators made from MPI_COMM_WORLD, and not through PMPI_ names"),
     [GP_REASON_SAME_NODE] = PLAIN("same_node", "the ranks are on one node"),
     [GP_REASON_NO_GDR] = FALLBACK("no_gdr", "this gpupath was built without UCX",
                                   "install UCX's headers, and build it again"),
@@ -118,6 +118,18 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         "other_namespace",
         "the ranks are on one machine, in containers that do not share processes and /dev/shm",
         "let them share the host's PID and IPC namespaces"),
+    [GP_REASON_NO_SCRATCH] =
+        FALLBACK("no_scratch", "there was no device memory to pack or reduce in",
+                 "raise GPUPATH_SCRATCH, or leave more of the GPU's memory free"),
+    [GP_REASON_NO_KERNEL] =
+        FALLBACK("no_kernel", "gpupath's kernels could not run, so the CPU reduced",
+                 "build gpupath with an nvcc that knows this GPU, and is no newer than its driver"),
+    [GP_REASON_SMALL_COLLECTIVE] =
+        PLAIN("small_collective", "below GPUPATH_COLLECTIVE_MIN, so MPI ran it on host copies"),
+    [GP_REASON_NO_ALGORITHM] =
+        PLAIN("no_gpu_algorithm", "this call has no GPU algorithm, so MPI ran it on host copies"),
+    [GP_REASON_NO_REDUCTION_KERNEL] =
+        PLAIN("cpu_operation", "only the CPU can apply this operation to this datatype"),
 };
 
 const gp_reason_info_t *gp_reason_info(unsigned reason)

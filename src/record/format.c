@@ -11,7 +11,7 @@ const char *gp_state_name(unsigned state)
 
 const char *gp_op_name(unsigned op)
 {
-    static const char *const names[] = {"send", "recv"};
+    static const char *const names[] = {"send", "recv", "collective"};
     return gp_name_in(names, GP_COUNT(names), op);
 }
 

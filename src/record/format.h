@@ -51,7 +51,7 @@ typedef enum gp_state {
     GP_STATE_FAILED
 } gp_state_t;
 
-typedef enum gp_op { GP_OP_SEND, GP_OP_RECV } gp_op_t;
+typedef enum gp_op { GP_OP_SEND, GP_OP_RECV, GP_OP_COLLECTIVE } gp_op_t;
 
 /* What move_ns covers. */
 typedef enum gp_timing {
@@ -62,10 +62,15 @@ typedef enum gp_timing {
 } gp_timing_t;
 
 enum gp_receipt_flag {
-    GP_FLAG_UNPINNED = 1, /* the driver would not pin the staging memory */
-    GP_FLAG_NO_RING = 2,  /* the sender's ring could not be mapped, so MPI carried the chunks */
-    GP_FLAG_UNPOSTED = 4, /* it failed before MPI took it, so nothing matches it */
-    GP_FLAG_AT_SENDER = 8 /* what ruled out gdr was at the sender's end */
+    GP_FLAG_UNPINNED = 1,   /* the driver would not pin the staging memory */
+    GP_FLAG_NO_RING = 2,    /* the sender's ring could not be mapped, so MPI carried the chunks */
+    GP_FLAG_UNPOSTED = 4,   /* it failed before MPI took it, so nothing matches it */
+    GP_FLAG_AT_SENDER = 8,  /* what ruled out gdr was at the sender's end */
+    GP_FLAG_PACKED = 16,    /* a kernel packed or unpacked its datatype */
+    GP_FLAG_PIECEMEAL = 32, /* the driver copied each block of its datatype */
+    GP_FLAG_IN_COLLECTIVE = 64, /* a collective's own message, which only the totals hold */
+    GP_FLAGS_OF_FALLBACK =
+        GP_FLAG_UNPINNED | GP_FLAG_NO_RING | GP_FLAG_AT_SENDER | GP_FLAG_PIECEMEAL
 };
 
 /* clang-format off */
@@ -73,7 +78,28 @@ enum gp_receipt_flag {
     X(Send) X(Ssend) X(Rsend) X(Bsend) X(Isend) X(Issend) X(Irsend) X(Ibsend)            \
     X(Recv) X(Irecv) X(Mrecv) X(Imrecv)                                                  \
     X(Sendrecv) X(Sendrecv_replace) X(Isendrecv) X(Isendrecv_replace)                    \
-    X(Send_init) X(Ssend_init) X(Rsend_init) X(Bsend_init) X(Recv_init)
+    X(Send_init) X(Ssend_init) X(Rsend_init) X(Bsend_init) X(Recv_init)              \
+    X(Bcast) X(Ibcast) X(Bcast_init)                                                     \
+    X(Gather) X(Igather) X(Gather_init)                                                  \
+    X(Gatherv) X(Igatherv) X(Gatherv_init)                                               \
+    X(Scatter) X(Iscatter) X(Scatter_init)                                               \
+    X(Scatterv) X(Iscatterv) X(Scatterv_init)                                            \
+    X(Allgather) X(Iallgather) X(Allgather_init)                                         \
+    X(Allgatherv) X(Iallgatherv) X(Allgatherv_init)                                      \
+    X(Alltoall) X(Ialltoall) X(Alltoall_init)                                            \
+    X(Alltoallv) X(Ialltoallv) X(Alltoallv_init)                                         \
+    X(Alltoallw) X(Ialltoallw) X(Alltoallw_init)                                         \
+    X(Reduce) X(Ireduce) X(Reduce_init)                                                  \
+    X(Allreduce) X(Iallreduce) X(Allreduce_init)                                         \
+    X(Reduce_scatter) X(Ireduce_scatter) X(Reduce_scatter_init)                          \
+    X(Reduce_scatter_block) X(Ireduce_scatter_block) X(Reduce_scatter_block_init)        \
+    X(Scan) X(Iscan) X(Scan_init)                                                        \
+    X(Exscan) X(Iexscan) X(Exscan_init)                                                  \
+    X(Neighbor_allgather) X(Ineighbor_allgather) X(Neighbor_allgather_init)              \
+    X(Neighbor_allgatherv) X(Ineighbor_allgatherv) X(Neighbor_allgatherv_init)           \
+    X(Neighbor_alltoall) X(Ineighbor_alltoall) X(Neighbor_alltoall_init)                 \
+    X(Neighbor_alltoallv) X(Ineighbor_alltoallv) X(Neighbor_alltoallv_init)              \
+    X(Neighbor_alltoallw) X(Ineighbor_alltoallw) X(Neighbor_alltoallw_init)
 /* clang-format on */
 
 typedef enum gp_call {
@@ -85,8 +111,9 @@ typedef enum gp_call {
 /* Communicator ids. Any other value names a communicator that the program made. */
 enum { GP_COMM_FOREIGN, GP_COMM_WORLD, GP_COMM_SELF };
 
-/* One send or receive, or the sum of those that agree in everything from `peer` on but the tag and
- * the call. Transfers stand in the order in which they were posted. */
+/* One send, receive or collective, or the sum of those that agree in everything from `peer` on but
+ * the tag and, unless they are collectives, the call. Transfers stand in the order in which they
+ * were posted. */
 typedef struct gp_receipt {
     union {
         uint64_t comm;  /* of a transfer */

@@ -214,7 +214,8 @@ static gp_key_t key_of_total(const gp_receipt_t *r)
     const uint8_t bytes[] = {
         r->gpu,    r->peer_gpu,   r->link.nvlinks, r->link.class_,
         r->reason, r->size_class, r->flags,        (uint8_t)(r->memory << 4 | r->peer_memory)};
-    gp_key_t key = {.a = (uint64_t)(uint32_t)r->peer << 32 | (uint64_t)r->detail << 16 |
+    uint32_t whose = r->op == GP_OP_COLLECTIVE ? r->call : (uint32_t)r->peer;
+    gp_key_t key = {.a = (uint64_t)whose << 32 | (uint64_t)r->detail << 16 |
                          (uint64_t)(r->state << 12 | r->op << 8 | r->path << 4 | r->timing)};
     memcpy(&key.b, bytes, sizeof key.b);
     return key;
@@ -235,7 +236,8 @@ static void add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
         w->sums = add_block(w, GP_BLOCK_TOTALS, gp_min(2 * w->sums->bytes, LARGEST_BLOCK));
     gp_receipt_t first = *receipt;
     first.count = 1;
-    first.tag = first.call = 0;
+    first.tag = 0;
+    first.call = first.op == GP_OP_COLLECTIVE ? first.call : 0;
     total = &w->sums->slots[w->sums->used++];
     store(total, &first, first.state);
     gp_map_put(&w->totals, key, total);

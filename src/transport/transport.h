@@ -26,6 +26,7 @@ typedef struct gp_offer {
 
     uint64_t node, machine;
     gp_gpu_id_t gpu;
+    uint8_t memory;    /* at `address`, which may hold a copy of the program's buffer */
     uint8_t preferred; /* gp_path_t */
     gp_export_t allocation;
     gp_ring_id_t ring;

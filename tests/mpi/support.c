@@ -69,7 +69,7 @@ long long bytes_in(const MPI_Status *status)
     return bytes;
 }
 
-static size_t whole_size(const buffer_t *b)
+size_t whole_size(const buffer_t *b)
 {
     return b->before + b->bytes + GUARD_BYTES;
 }
@@ -79,7 +79,7 @@ static bool on_host(const buffer_t *b)
     return b->memory == PAGEABLE || b->memory == PINNED;
 }
 
-static void copy(const buffer_t *b, void *to, const void *from, size_t bytes)
+void copy_for(const buffer_t *b, void *to, const void *from, size_t bytes)
 {
     if (on_host(b)) {
         memcpy(to, from, bytes);
@@ -159,7 +159,7 @@ void fill(const buffer_t *b, size_t bytes, unsigned salt)
 {
     unsigned char *host = allocate_host(bytes);
     make_pattern(host, bytes, salt);
-    copy(b, b->data, host, bytes);
+    copy_for(b, b->data, host, bytes);
     free(host);
 }
 
@@ -168,7 +168,7 @@ void expect(const char *file, int line, const buffer_t *b, size_t bytes, unsigne
     size_t whole = whole_size(b);
     unsigned char *actual = allocate_host(whole);
     unsigned char *wanted = allocate_host(whole);
-    copy(b, actual, b->allocation, whole);
+    copy_for(b, actual, b->allocation, whole);
     memset(wanted, GUARD, whole);
     make_pattern(wanted + b->before, bytes, salt);
     if (memcmp(actual, wanted, whole) != 0) {

@@ -49,6 +49,10 @@ typedef struct buffer {
 buffer_t buffer_at(memory_t memory, size_t bytes, size_t offset);
 buffer_t buffer(memory_t memory, size_t bytes);
 void release(buffer_t *buffer);
+/* Of the allocation. */
+size_t whole_size(const buffer_t *buffer);
+/* In whatever way the buffer's memory needs. */
+void copy_for(const buffer_t *buffer, void *to, const void *from, size_t bytes);
 void wipe(const buffer_t *buffer);
 
 /* The pattern depends on the salt and the position. */

@@ -2,13 +2,14 @@
 sim = $(srcdir)/tests/sim
 sim_common = tests/sim/machine.c tests/sim/machine.h tests/sim/faults.c tests/sim/faults.h
 sim_driver = tests/sim/driver.h tests/sim/driver_device.c tests/sim/driver_memory.c \
-	tests/sim/driver_rdma.c tests/sim/driver_regions.c tests/sim/driver_stream.c tests/sim/rdma.h
+	tests/sim/driver_kernels.c tests/sim/driver_rdma.c tests/sim/driver_regions.c \
+	tests/sim/driver_stream.c tests/sim/rdma.h src/cuda/kernel_bodies.h examples/jacobi.h
 sim_runtime = tests/sim/runtime.h tests/sim/runtime_device.c tests/sim/runtime_hints.c \
 	tests/sim/runtime_memory.c
 sim_libraries = tests/sim/libcuda.so.1 tests/sim/libnvidia-ml.so.1 \
 	tests/sim/libcudart.so.$(CUDA_MAJOR)
 sim_link = $(MKDIR_P) tests/sim && $(CC) $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) \
-	$(CFLAGS) $(LDFLAGS) -shared -fPIC -fvisibility=hidden -Wl,-soname,$(@F) -o $@
+	$(CFLAGS) $(LDFLAGS) -shared -fPIC -fno-strict-aliasing -fvisibility=hidden -Wl,-soname,$(@F) -o $@
 
 tests/sim/libcuda.so.1: $(sim_common) $(sim_driver)
 	$(AM_V_CCLD)$(sim_link) $(sim)/machine.c $(sim)/faults.c $(sim)/driver_*.c

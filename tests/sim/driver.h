@@ -80,6 +80,8 @@ char *sim_resolve(CUdeviceptr address, size_t bytes);
 
 /* Frees a region, whatever its kind. */
 void sim_release(sim_region_t *region);
+CUresult sim_queue_kernel(CUstream handle, void (*run)(const void *parameter),
+                          const void *parameter, size_t bytes);
 void sim_drain_context(CUcontext context);
 void sim_drain_stream(CUstream stream);
 void sim_destroy_streams(CUcontext context);

@@ -14,7 +14,8 @@ typedef struct work {
     unsigned patience; /* queries that it will yet refuse */
     CUdeviceptr to, from;
     size_t bytes;
-    void *snapshot; /* of a pageable source */
+    void (*kernel)(const void *parameter);
+    void *snapshot; /* of a pageable source, or a kernel's parameter */
     int fill;       /* the byte, if there is no source */
     CUevent event;
 } work_t;
@@ -47,6 +48,8 @@ static void run_first(CUstream stream)
         clock_gettime(CLOCK_MONOTONIC, &now);
         work->event->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
         work->event->pending--;
+    } else if (work->kernel) {
+        work->kernel(work->snapshot);
     } else {
         char *to = sim_resolve(work->to, work->bytes);
         const char *from = work->from ? sim_resolve(work->from, work->bytes) : work->snapshot;
@@ -268,6 +271,17 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
     if (start->pending || end->pending)
         return CUDA_ERROR_NOT_READY;
     *milliseconds = (float)(end->milliseconds - start->milliseconds);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_queue_kernel(CUstream handle, void (*run)(const void *parameter),
+                          const void *parameter, size_t bytes)
+{
+    CUstream stream = stream_named(handle);
+    if (stream->context != sim_current())
+        return CUDA_ERROR_INVALID_HANDLE;
+    enqueue(stream,
+            (work_t){.kernel = run, .snapshot = memcpy(sim_alloc(bytes), parameter, bytes)});
     return CUDA_SUCCESS;
 }
 

@@ -1,0 +1,163 @@
+#include "cuda/spread.h"
+
+#include "base/settings.h"
+#include "base/status.h"
+#include "cuda/scratch.h"
+
+#include <string.h>
+
+enum { LARGEST_WORD = 16, LARGEST_WINDOW = 16 << 20 };
+
+typedef struct survey {
+    gp_buffer_t found;
+    bool any, mixed;
+} survey_t;
+
+static void look_at(survey_t *survey, const void *address)
+{
+    gp_buffer_t buffer;
+    gp_buffer_classify(address, &buffer);
+    if (gp_memory_on_gpu(buffer.memory) && !survey->any) {
+        survey->found = buffer;
+        survey->any = true;
+    }
+    gp_buffer_t *found = &survey->found;
+    found->sync_memops &= buffer.id == found->id; /* it holds for one allocation only */
+    survey->mixed |= !gp_memory_on_gpu(buffer.memory) || buffer.ordinal != found->ordinal ||
+                     (buffer.owner && found->owner && buffer.owner != found->owner);
+}
+
+bool gp_spread_survey(gp_spread_t *spread, gp_buffer_t *found)
+{
+    gp_piece_t all = gp_layout_times(spread->layout, spread->count);
+    survey_t survey = {0};
+    if (!all.bytes)
+        return false;
+    look_at(&survey, gp_displaced(spread->base, all.low));
+    look_at(&survey, gp_displaced(spread->base, all.high - 1));
+    for (size_t i = 0; i < spread->layout->island_count; i++)
+        look_at(&survey, gp_displaced(spread->base, spread->layout->islands[i]));
+    if (survey.any)
+        *found = survey.found;
+    spread->piecemeal = survey.mixed;
+    return survey.any;
+}
+
+/* With no context, the CPU copies. */
+static CUresult move_runs(gp_context_t *context, const gp_spread_t *spread,
+                          gp_direction_t direction, char *packed, size_t bytes)
+{
+    const gp_step_t root = gp_layout_times(spread->layout, spread->count).step;
+    CUresult result = CUDA_SUCCESS;
+    for (uint64_t at = 0, run; at < bytes && result == CUDA_SUCCESS; at += run) {
+        char *there =
+            gp_displaced(spread->base, gp_step_locate(&root, spread->layout->table, at, &run));
+        char *to = direction == GP_PACK ? packed + at : there;
+        char *from = direction == GP_PACK ? there : packed + at;
+        run = gp_min(run, bytes - at);
+        if (context)
+            result =
+                gp_cu.copy(gp_address(to), gp_address(from), run, context->streams[GP_STREAM_NOW]);
+        else
+            memcpy(to, from, run);
+    }
+    return result;
+}
+
+void gp_spread_move_on_host(const gp_spread_t *spread, gp_direction_t direction, void *packed,
+                            size_t bytes)
+{
+    move_runs(NULL, spread, direction, packed, bytes);
+}
+
+static CUresult move_piecemeal(gp_context_t *context, const gp_spread_t *spread,
+                               gp_direction_t direction, char *packed, size_t bytes)
+{
+    CUresult result = gp_context_enter(context);
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = move_runs(context, spread, direction, packed, bytes);
+    CUresult waited = gp_cu.stream_wait(context->streams[GP_STREAM_NOW]);
+    gp_context_leave();
+    return result != CUDA_SUCCESS ? result : waited;
+}
+
+static bool add_table(gp_context_t *context, gp_layout_t *layout, gp_pack_job_t *job)
+{
+    size_t bytes = layout->steps * sizeof *layout->table;
+    if (layout->steps <= GP_FEW_STEPS) {
+        memcpy(job->few, layout->table, bytes);
+        return true;
+    }
+    if (!layout->on_gpu || layout->on_gpu->context != context) {
+        gp_scratch_give(layout->on_gpu);
+        gp_scratch_t *copy = gp_scratch_take(context, bytes);
+        bool written = copy && gp_context_write(context, copy->buffer.address, layout->table,
+                                                bytes) == CUDA_SUCCESS;
+        layout->on_gpu = written ? copy : NULL;
+        if (!written) {
+            gp_scratch_give(copy);
+            return false;
+        }
+    }
+    job->table = gp_address(layout->on_gpu->buffer.address);
+    job->table_bytes = bytes;
+    return true;
+}
+
+/* In the largest words that every address involved is aligned for. */
+static bool launch(gp_context_t *context, gp_pack_job_t *job, uint64_t bits, const void *packed,
+                   size_t begin, size_t bytes)
+{
+    job->packed = gp_address(packed);
+    job->begin = begin;
+    bits |= job->packed | begin | bytes | LARGEST_WORD;
+    job->word_bytes = (uint32_t)(bits & -bits);
+    job->words = bytes / job->word_bytes;
+    return gp_kernel_launch(context, GP_KERNEL_PACK, job, job->words) == CUDA_SUCCESS &&
+           gp_kernel_wait(context) == CUDA_SUCCESS;
+}
+
+/* Through memory that both the kernel and a copy can reach. */
+static bool move_through_window(gp_context_t *context, gp_pack_job_t *job, uint64_t bits,
+                                char *packed, size_t bytes)
+{
+    size_t room = gp_min(bytes, LARGEST_WINDOW);
+    gp_scratch_t *scratch =
+        bytes > GP_EAGER_MAX || !context->bounce ? gp_scratch_take(context, room) : NULL;
+    char *window = scratch ? scratch->buffer.address : context->bounce;
+    bool moved = window != NULL;
+    room = scratch ? room : GP_EAGER_MAX;
+    for (size_t at = 0; at < bytes && moved; at += room) {
+        size_t part = gp_min(room, bytes - at);
+        moved =
+            (!job->unpack || gp_context_move(context, window, packed + at, part) == CUDA_SUCCESS) &&
+            launch(context, job, bits, window, at, part) &&
+            (job->unpack || gp_context_move(context, packed + at, window, part) == CUDA_SUCCESS);
+    }
+    gp_scratch_give(scratch);
+    return moved;
+}
+
+static bool move_by_kernel(gp_context_t *context, const gp_spread_t *spread,
+                           gp_direction_t direction, char *packed, bool near, size_t bytes)
+{
+    gp_pack_job_t job = {.base = gp_address(spread->base),
+                         .unpack = direction == GP_UNPACK,
+                         .root = gp_layout_times(spread->layout, spread->count).step};
+    uint64_t bits = spread->layout->bits | job.base | job.root.size | (uint64_t)job.root.offset |
+                    (uint64_t)job.root.stride;
+    if (gp_kernels_load(context) != CUDA_SUCCESS || !add_table(context, spread->layout, &job))
+        return false;
+    return near ? launch(context, &job, bits, packed, 0, bytes)
+                : move_through_window(context, &job, bits, packed, bytes);
+}
+
+CUresult gp_spread_move(gp_context_t *context, gp_spread_t *spread, gp_direction_t direction,
+                        void *packed, bool near, size_t bytes)
+{
+    if (!spread->piecemeal && move_by_kernel(context, spread, direction, packed, near, bytes))
+        return CUDA_SUCCESS;
+    spread->piecemeal = true;
+    return move_piecemeal(context, spread, direction, packed, bytes);
+}

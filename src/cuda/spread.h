@@ -1,0 +1,36 @@
+/* Packing and unpacking data that is spread over memory as a layout says. Not thread-safe. */
+#ifndef GP_CUDA_SPREAD_H
+#define GP_CUDA_SPREAD_H
+
+#include "cuda/context.h"
+#include "cuda/layout.h"
+
+typedef enum gp_direction { GP_PACK, GP_UNPACK } gp_direction_t;
+
+typedef struct gp_spread {
+    gp_layout_t *layout;
+    char *base;
+    uint64_t count;
+    /* No kernel can be used, so the driver copies each run. Set as well when a kernel fails. */
+    bool piecemeal;
+} gp_spread_t;
+
+/* By integers, since `buffer` may be MPI_BOTTOM. */
+static inline void *gp_displaced(const void *buffer, int64_t by)
+{
+    return (void *)((uintptr_t)buffer + (uintptr_t)by); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Looks at the memory under it, and returns whether any is a GPU's. If so `found` describes such a
+ * byte, and `piecemeal` is set unless all of it is that GPU's. Thread-safe. */
+bool gp_spread_survey(gp_spread_t *spread, gp_buffer_t *found);
+
+/* Moves the first `bytes` packed bytes, and returns when they have arrived. `packed` is any memory;
+ * `near` says that the context's kernels can reach it. */
+CUresult gp_spread_move(gp_context_t *context, gp_spread_t *spread, gp_direction_t direction,
+                        void *packed, bool near, size_t bytes);
+/* The same, where all of it is host memory. */
+void gp_spread_move_on_host(const gp_spread_t *spread, gp_direction_t direction, void *packed,
+                            size_t bytes);
+
+#endif

@@ -1,0 +1,15 @@
+/* Each runs the team's operation to its end. After a failure it still sends and receives what the
+ * other ranks expect, so that none of them hangs. */
+#ifndef GP_ENGINE_COLLECTIVE_ALGORITHMS_H
+#define GP_ENGINE_COLLECTIVE_ALGORITHMS_H
+
+#include "engine/collective/team.h"
+
+typedef void gp_algorithm_t(gp_team_t *team);
+
+gp_algorithm_t gp_broadcast, gp_allgather, gp_alltoall, gp_reduce;
+
+/* Whether gp_reduce can do it. */
+bool gp_reduction_is_known(MPI_Op op, MPI_Datatype type);
+
+#endif

@@ -1,0 +1,21 @@
+/* A host buffer that stands in for a device one, with every byte at the same displacement. MPI is
+ * given the program's own counts, datatypes and operation, so it does exactly what it would on
+ * host memory. Gaps cost only address space. Functions need the lock. */
+#ifndef GP_ENGINE_MIRROR_H
+#define GP_ENGINE_MIRROR_H
+
+#include "engine/view.h"
+
+typedef struct gp_mirror {
+    gp_spread_t device; /* has no layout if nothing is mirrored */
+    char *host;         /* stands for its base */
+    struct gp_landing *landing;
+} gp_mirror_t;
+
+/* Takes the layout over. False if there is no address space. */
+bool gp_mirror_open(gp_mirror_t *mirror, const void *buffer, gp_layout_t *layout);
+/* GP_PACK copies to the host. Adds to the receipt's time and flags, and sets its GPU. */
+CUresult gp_mirror_copy(const gp_mirror_t *mirror, gp_direction_t direction, gp_receipt_t *receipt);
+void gp_mirror_close(gp_mirror_t *mirror);
+
+#endif

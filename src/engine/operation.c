@@ -1,0 +1,159 @@
+/* Where collectives, file transfers and local operations enter the engine. */
+#include "engine/collective/collective.h"
+#include "engine/progress.h"
+#include "engine/side.h"
+#include "engine/staging.h"
+
+/* Split collectives under way, by file. */
+static gp_map_t splits;
+
+/* What was found of an operation's buffers. */
+typedef struct sighting {
+    gp_comm_t *comm;
+    bool keep_in, out_on_gpu, in_on_gpu;
+    gp_receipt_t receipt;
+} sighting_t;
+
+static const char *mirror(gp_mirror_t *mirror, gp_side_t *side, int *code)
+{
+    gp_layout_t *layout = gp_side_flatten(side);
+    *code = layout ? MPI_ERR_NO_MEM : MPI_ERR_TYPE;
+    if (!layout)
+        return GP_UNREADABLE_TYPE;
+    gp_lock();
+    bool opened = gp_mirror_open(mirror, side->buffer, layout);
+    gp_unlock();
+    side->buffer = mirror->host;
+    return opened ? NULL : "there is no host address space for a copy of its buffer";
+}
+
+static bool stage(gp_operation_t *o, const sighting_t *seen)
+{
+    gp_staging_t *staging = gp_alloc(sizeof *staging);
+    *staging = (gp_staging_t){.name = o->name,
+                              .form = o->form,
+                              .handle = o->comm,
+                              .file = o->file,
+                              .comm = seen->comm,
+                              .keep_in = seen->keep_in,
+                              .blank = seen->receipt};
+    if (seen->comm)
+        gp_comm_hold(seen->comm);
+    int code = MPI_SUCCESS;
+    const char *why = seen->out_on_gpu ? mirror(&staging->out, &o->out, &code) : NULL;
+    if (!why && seen->in_on_gpu)
+        why = mirror(&staging->in, &o->in, &code);
+    if (o->pattern == GP_PATTERN_BROADCAST && o->out.blocks)
+        o->in.buffer = o->out.buffer;
+
+    gp_lock();
+    gp_error_t error = why                             ? gp_staging_error(staging, code, why)
+                       : o->form == GP_FORM_PERSISTENT ? GP_NO_ERROR
+                                                       : gp_staging_start(staging);
+    if (error.code == MPI_SUCCESS)
+        o->staging = staging;
+    else
+        gp_staging_destroy(staging);
+    gp_unlock();
+    o->code = gp_error_raise(error);
+    return o->code == MPI_SUCCESS;
+}
+
+/* False for arguments that MPI will reject. */
+static bool sight(gp_operation_t *o, sighting_t *seen)
+{
+    gp_buffer_t out;
+    gp_buffer_t in;
+    if (o->pattern != GP_PATTERN_LOCAL && (o->comm == MPI_COMM_NULL || !o->comm))
+        return false;
+    seen->comm = o->pattern == GP_PATTERN_LOCAL ? NULL : gp_comm_of(o->comm);
+    seen->keep_in = gp_sides_shape(o, seen->comm);
+    if (!gp_side_is_valid(&o->out) || !gp_side_is_valid(&o->in))
+        return false;
+    seen->out_on_gpu = gp_side_on_gpu(&o->out, &out);
+    seen->in_on_gpu = gp_side_on_gpu(&o->in, &in);
+    seen->receipt.memory = seen->in_on_gpu || !out.memory ? in.memory : out.memory;
+    return true;
+}
+
+static void prepare_receipt(const gp_operation_t *o, sighting_t *seen, gp_reason_t reason)
+{
+    seen->receipt = (gp_receipt_t){.comm = seen->comm->id,
+                                   .bytes = gp_max(gp_side_bytes(&o->out), gp_side_bytes(&o->in)),
+                                   .peer = GP_NO_RANK,
+                                   .tag = -1,
+                                   .op = GP_OP_COLLECTIVE,
+                                   .call = o->call,
+                                   .memory = seen->receipt.memory,
+                                   .gpu = GP_NO_GPU,
+                                   .peer_gpu = GP_NO_GPU,
+                                   .path = GP_PATH_STAGED,
+                                   .link = {GP_LINK_MPI, 0},
+                                   .reason = reason,
+                                   .timing = GP_TIMING_GPU_COPIES};
+}
+
+/* Without the engine there is no record of communicators, so only a buffer's start is looked at. */
+static bool refuse_unless_host(gp_operation_t *o)
+{
+    bool device = gpupath_engine_on_device(o->out.buffer, 1, MPI_BYTE) ||
+                  gpupath_engine_on_device(o->in.buffer, 1, MPI_BYTE);
+    o->code = device ? gpupath_engine_admit(o->name, GP_USE_BEFORE_INIT) : MPI_SUCCESS;
+    return o->code == MPI_SUCCESS;
+}
+
+bool gpupath_engine_operation_begin(gp_operation_t *o)
+{
+    sighting_t seen;
+    if (!gpupath_engine_running())
+        return refuse_unless_host(o);
+    if (!gp_engine.any_driver || !sight(o, &seen))
+        return true;
+    bool on_gpu = seen.out_on_gpu || seen.in_on_gpu;
+    if (seen.comm) {
+        gp_reason_t against = gp_collective_choose(o, seen.comm, on_gpu);
+        if (on_gpu || !against)
+            prepare_receipt(o, &seen, against);
+        if (!against) {
+            o->code = gp_collective_run(o, seen.comm, &seen.receipt);
+            return false;
+        }
+    }
+    return !on_gpu || stage(o, &seen);
+}
+
+static int finish(gp_staging_t *staging, int code)
+{
+    gp_lock();
+    gp_error_t error = gp_staging_finish(staging, code);
+    gp_staging_destroy(staging);
+    gp_unlock();
+    return code == MPI_SUCCESS ? gp_error_raise(error) : code;
+}
+
+int gpupath_engine_operation_end(const gp_operation_t *o, int code, const MPI_Request *request)
+{
+    /* Requests that are complete from the start can share one handle. */
+    int done = code != MPI_SUCCESS || o->form == GP_FORM_BLOCKING;
+    if (!done && o->form == GP_FORM_NONBLOCKING)
+        PMPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE);
+    if (done)
+        return finish(o->staging, code);
+    gp_lock();
+    if (o->form == GP_FORM_SPLIT)
+        gp_map_put(&splits, GP_HANDLE_KEY(o->file), o->staging);
+    else
+        gp_staging_put(*request, o->staging);
+    gp_unlock();
+    return code;
+}
+
+int gpupath_engine_split_end(MPI_File file, int code)
+{
+    gp_lock();
+    gp_staging_t *staging = gp_map_get(&splits, GP_HANDLE_KEY(file));
+    if (staging)
+        gp_map_remove(&splits, GP_HANDLE_KEY(file));
+    gp_unlock();
+    return staging ? finish(staging, code) : code;
+}

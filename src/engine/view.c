@@ -1,0 +1,99 @@
+#include "engine/view.h"
+
+void gp_view_of_spread(const gp_spread_t *spread, gp_view_t *view)
+{
+    gp_piece_t all = gp_layout_times(spread->layout, spread->count);
+    view->bytes = all.bytes;
+    view->spread = *spread;
+    gp_buffer_classify(gp_displaced(spread->base, all.low), &view->buffer);
+    if (gp_piece_is_dense(&all))
+        view->spread.layout = NULL;
+    else
+        gp_spread_survey(&view->spread, &view->buffer);
+    view->by_gpu = all.bytes && gp_memory_on_gpu(view->buffer.memory);
+}
+
+/* A struct of addresses can join host and device memory. `any` is false only if it surely has not,
+ * which spares most host messages a layout. */
+static void look_at_ends(gp_view_t *view, MPI_Datatype type, bool *any)
+{
+    MPI_Aint first, span;
+    PMPI_Type_get_true_extent(type, &first, &span);
+    gp_buffer_classify(gp_displaced(view->spread.base, first), &view->buffer);
+    view->by_gpu = gp_memory_on_gpu(view->buffer.memory);
+    *any = view->by_gpu;
+    if (*any || !gp_buffer_gpus_in_use())
+        return;
+    gp_buffer_t last;
+    gp_buffer_classify(view->buffer.address + span - 1, &last);
+    view->by_gpu = gp_memory_on_gpu(last.memory);
+    *any = view->by_gpu || span >= GP_ISLAND_BYTES;
+}
+
+bool gp_view_of(const void *buffer, MPI_Count count, MPI_Datatype type, gp_view_t *view)
+{
+    MPI_Count size;
+    bool needs_layout;
+    PMPI_Type_size_x(type, &size);
+    view->bytes = (size_t)size * (size_t)count;
+    view->spread = (gp_spread_t){.base = (char *)buffer, .count = (uint64_t)count};
+    view->derived = gp_type_is_derived(type);
+    if (view->derived && view->bytes) {
+        look_at_ends(view, type, &needs_layout);
+    } else {
+        gp_buffer_classify(buffer, &view->buffer);
+        view->by_gpu = view->bytes && gp_memory_on_gpu(view->buffer.memory);
+        needs_layout = view->by_gpu && gp_type_extent(type) != size;
+    }
+    if (!needs_layout)
+        return true;
+    gp_spread_t spread = view->spread;
+    spread.layout = gp_type_layout(type);
+    if (spread.layout)
+        gp_view_of_spread(&spread, view);
+    return spread.layout || !view->by_gpu;
+}
+
+bool gp_view_read_host_type(gp_view_t *view, MPI_Datatype type, gp_layout_t **made)
+{
+    if (view->by_gpu || view->spread.layout ||
+        (!view->derived && (size_t)gp_type_extent(type) * view->spread.count == view->bytes))
+        return true;
+    *made = gp_type_flatten(type);
+    if (!*made)
+        return false;
+    gp_piece_t all = gp_layout_times(*made, view->spread.count);
+    view->buffer.address = gp_displaced(view->spread.base, all.low);
+    view->spread.layout = gp_piece_is_dense(&all) ? NULL : *made;
+    return true;
+}
+
+CUresult gp_view_move(gp_view_t *view, gp_context_t *context, gp_direction_t direction,
+                      const gp_buffer_t *packed, size_t bytes)
+{
+    char *to = direction == GP_PACK ? packed->address : view->buffer.address;
+    char *from = direction == GP_PACK ? view->buffer.address : packed->address;
+    if (!view->by_gpu) {
+        if (view->spread.layout)
+            gp_spread_move_on_host(&view->spread, direction, packed->address, bytes);
+        else
+            memcpy(to, from, bytes);
+        return CUDA_SUCCESS;
+    }
+    bool on_gpu = gp_memory_on_gpu(packed->memory);
+    if (view->spread.layout)
+        return gp_spread_move(context, &view->spread, direction, packed->address,
+                              on_gpu && packed->ordinal == view->buffer.ordinal &&
+                                  (!packed->owner || packed->owner == context->handle),
+                              bytes);
+    return on_gpu                 ? gp_context_move(context, to, from, bytes)
+           : direction == GP_PACK ? gp_context_read(context, to, from, bytes)
+                                  : gp_context_write(context, to, from, bytes);
+}
+
+uint8_t gp_view_flags(const gp_view_t *view)
+{
+    if (!view->by_gpu || !view->spread.layout)
+        return 0;
+    return view->spread.piecemeal ? GP_FLAG_PIECEMEAL : GP_FLAG_PACKED;
+}

@@ -1,0 +1,76 @@
+/* Calls that gpupath does not carry. Device memory passes to the MPI below if that can take it, and
+ * is otherwise refused by name. */
+#include "interpose/wrap.h"
+
+/* `kind` and `object` say whose error handler to call. */
+#define CHECKED(name, kind, object, verdict, parameters, arguments) \
+    int MPI_##name parameters                                       \
+    {                                                               \
+        int code = verdict;                                         \
+        if (code == MPI_SUCCESS)                                    \
+            return PMPI_##name arguments;                           \
+        PMPI_##kind##_call_errhandler(object, code);                \
+        return code;                                                \
+    }
+
+#define GUARD(name, use, kind, object, on_device, parameters, arguments)                  \
+    CHECKED(name, kind, object,                                                           \
+            (on_device) ? gpupath_engine_admit("MPI_" #name, GP_USE_##use) : MPI_SUCCESS, \
+            parameters, arguments)
+
+#define ONE_SIDED(name, on_device, parameters, arguments)                       \
+    GUARD(name, ONE_SIDED, Win, win, on_device, (LIST parameters, MPI_Win win), \
+          (LIST arguments, win))
+#define WITH_TWIN(name, twin, on_device, parameters, arguments) \
+    ONE_SIDED(name, on_device, parameters, arguments)           \
+    GUARD(twin, ONE_SIDED, Win, win, on_device,                 \
+          (LIST parameters, MPI_Win win, MPI_Request * request), (LIST arguments, win, request))
+
+#define DECLARE(buffer, number) *buffer, number buffer##_count, MPI_Datatype buffer##_type
+#define DATA(buffer)            buffer, buffer##_count, buffer##_type
+#define ON_DEVICE(buffer)       DEVICE(buffer, buffer##_count, buffer##_type)
+#define DECLARE_TARGET(number)  int rank, MPI_Aint at, number target_count, MPI_Datatype target_type
+#define TARGET                  rank, at, target_count, target_type
+
+#define GUARDS(c, number, place)                                                                   \
+    GUARD(Buffer_attach##c, BY_CPU, Comm, MPI_COMM_WORLD, DEVICE(buf, room, MPI_BYTE),             \
+          (void *buf, number room), (buf, room))                                                   \
+    CHECKED(Win_create##c, Comm, comm,                                                             \
+            gpupath_engine_admit_window("MPI_Win_create" #c, DEVICE(base, bytes, MPI_BYTE), comm), \
+            (void *base, MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, MPI_Win *win),  \
+            (base, bytes, unit, info, comm, win))                                                  \
+    WITH_TWIN(Put##c, Rput##c, ON_DEVICE(buf),                                                     \
+              (const void DECLARE(buf, number), DECLARE_TARGET(number)), (DATA(buf), TARGET))      \
+    WITH_TWIN(Get##c, Rget##c, ON_DEVICE(buf),                                                     \
+              (void DECLARE(buf, number), DECLARE_TARGET(number)), (DATA(buf), TARGET))            \
+    WITH_TWIN(Accumulate##c, Raccumulate##c, ON_DEVICE(buf),                                       \
+              (const void DECLARE(buf, number), DECLARE_TARGET(number), MPI_Op op),                \
+              (DATA(buf), TARGET, op))                                                             \
+    WITH_TWIN(Get_accumulate##c, Rget_accumulate##c,                                               \
+              (op != MPI_NO_OP && ON_DEVICE(buf)) || ON_DEVICE(old),                               \
+              (const void DECLARE(buf, number), void DECLARE(old, number), DECLARE_TARGET(number), \
+               MPI_Op op),                                                                         \
+              (DATA(buf), DATA(old), TARGET, op))
+
+EACH_WIDTH(GUARDS)
+
+ONE_SIDED(Fetch_and_op, (op != MPI_NO_OP && DEVICE_AT(buf)) || DEVICE_AT(old),
+          (const void *buf, void *old, MPI_Datatype type, int rank, MPI_Aint at, MPI_Op op),
+          (buf, old, type, rank, at, op))
+ONE_SIDED(Compare_and_swap, DEVICE_AT(buf) || DEVICE_AT(expected) || DEVICE_AT(old),
+          (const void *buf, const void *expected, void *old, MPI_Datatype type, int rank,
+           MPI_Aint at),
+          (buf, expected, old, type, rank, at))
+GUARD(Win_attach, ONE_SIDED, Win, win, DEVICE(base, bytes, MPI_BYTE),
+      (MPI_Win win, void *base, MPI_Aint bytes), (win, base, bytes))
+GUARD(Free_mem, BY_CPU, Comm, MPI_COMM_WORLD, DEVICE_AT(base), (void *base), (base))
+
+#if HAVE_DECL_MPI_PSEND_INIT
+#define PARTITIONED(name, pointer)                                                        \
+    GUARD(name, PARTITIONED, Comm, comm, DEVICE(buf, (parts * count), type),              \
+          (pointer buf, int parts, MPI_Count count, MPI_Datatype type, int peer, int tag, \
+           MPI_Comm comm, MPI_Info info, MPI_Request *request),                           \
+          (buf, parts, count, type, peer, tag, comm, info, request))
+PARTITIONED(Psend_init, const void *)
+PARTITIONED(Precv_init, void *)
+#endif
