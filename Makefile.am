@@ -148,13 +148,6 @@ gpupath_accept_SOURCES = src/accept/accept.c src/accept/accept.h src/accept/traf
 gpupath_accept_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
 gpupath_accept_LDADD = libcore.la $(MPI_LIBS)
 
-noinst_PROGRAMS =
-if HAVE_CUDART
-noinst_PROGRAMS += examples/halo
-endif
-examples_halo_CPPFLAGS = $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
-examples_halo_LDADD = $(MPI_LIBS) $(CUDART_LIBS)
-
 .PHONY: tidy
 tidy: config.h
 	cd $(srcdir) && find src topology tests examples -name '*.c' | xargs -n 1 -P `nproc` sh -c \
@@ -163,5 +156,6 @@ tidy: config.h
 	    $(JANSSON_CFLAGS) $(EXPAT_CFLAGS) $(CMOCKA_CFLAGS) \
 	    -DGP_LIBDIR=\"\" -DGP_LIBEXECDIR=\"\" -DSIM_CUDART=\"\"' sh
 
+include examples/Makefile.inc
 include tests/sim/Makefile.inc
 include tests/Makefile.inc

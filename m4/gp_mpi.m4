@@ -37,9 +37,14 @@ AC_CHECK_DECLS([MPIX_Allreduce_init], [], [], [[#include <mpi.h>
 #include <mpi-ext.h>]])
 AC_COMPUTE_INT([gp_major], [OMPI_MAJOR_VERSION], [[#include <mpi.h>]], [gp_major=])
 AC_COMPUTE_INT([gp_minor], [OMPI_MINOR_VERSION], [[#include <mpi.h>]], [gp_minor=])
-AS_CASE([$gp_major.$gp_minor],
-        [4.1|5.0], [gp_mpi_name="Open MPI $gp_major.$gp_minor"],
-        [.], [gp_mpi_name="not Open MPI: untested, and will use a progress thread"],
+AC_COMPUTE_INT([gp_mpich], [MPICH_NUMVERSION], [[#include <mpi.h>]], [gp_mpich=])
+# MPICH's MPI_STATUSES_IGNORE is address 1, which GCC takes for an array that is too small.
+AS_IF([test -n "$gp_mpich" && "$CC" -Werror -Wno-stringop-overflow -E -x c /dev/null >/dev/null 2>&1],
+      [WARNING_CFLAGS="$WARNING_CFLAGS -Wno-stringop-overflow"])
+AS_CASE([$gp_major.$gp_minor.$gp_mpich],
+        [4.1.|5.0.], [gp_mpi_name="Open MPI $gp_major.$gp_minor"],
+        [..], [gp_mpi_name="neither Open MPI nor MPICH: untested, and will use a progress thread"],
+        [..*], [gp_mpi_name="MPICH $((gp_mpich / 10000000)).$((gp_mpich / 100000 % 100)), with a progress thread"],
         [gp_mpi_name="Open MPI $gp_major.$gp_minor: untested, and will use a progress thread"])
 CPPFLAGS=$gp_save_CPPFLAGS
 LIBS=$gp_save_LIBS

@@ -3,25 +3,35 @@ LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver
 TEST_LOG_DRIVER = $(LOG_DRIVER)
 TEST_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
-	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
+	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' MPIFC='$(MPIFC)' \
+	CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
 
 unit_tests = tests/unit/base tests/unit/formats tests/unit/nvml_abi tests/unit/plan \
 	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares
-script_tests = tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
+script_tests = tests/collectives.test tests/datatypes.test tests/languages.test \
+	tests/applications.test tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
 	tests/command.test tests/report.test tests/topo.test tests/import.test tests/explain.test \
 	tests/doctor.test tests/bind.test tests/nodes.test tests/gdr.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
-	tests/rdma.sh tests/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict
+	tests/rdma.sh tests/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
+	tests/mpi/device_arrays.py tests/mpi/bindings.F90
 
 CLEANFILES += tests/gpu.lock
 
+check_SCRIPTS =
 if CAN_TEST
 TESTS = $(unit_tests) $(script_tests)
 check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matrix \
 	tests/mpi/datatypes tests/mpi/collectives tests/mpi/bandwidth tests/mpi/startup \
-	 tests/sim/cuda_facts
+	tests/sim/cuda_facts
 if HAVE_LARGE_COUNTS
 check_PROGRAMS += tests/mpi/datatypes_wide tests/mpi/collectives_wide
+endif
+if HAVE_FORTRAN
+check_SCRIPTS += $(fortran_tests)
+endif
+if HAVE_NVCC
+check_SCRIPTS += examples/jacobi-static
 endif
 check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/no_order_rule.la
 else
@@ -58,11 +68,12 @@ tests_unit_ring_LDADD = libtransport.la $(unit_libs)
 
 program_cppflags = -D_GNU_SOURCE $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
 program_libs = tests/mpi/libsupport.la $(MPI_LIBS) $(CUDART_LIBS)
-tests_mpi_libsupport_la_SOURCES = tests/mpi/support.c tests/mpi/support.h
+tests_mpi_libsupport_la_SOURCES = tests/mpi/support.c tests/mpi/support.h tests/mpi/bindings_helpers.c
 tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \
 	tests/mpi/cases_datatypes.c tests/mpi/cases_memory.c tests/mpi/cases_nodes.c tests/mpi/cases_refusals.c \
-	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c
+	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c tests/mpi/cases_files.c \
+	tests/mpi/cases_reductions.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)
 tests_mpi_datatypes_SOURCES = tests/mpi/datatypes.c tests/mpi/random.c tests/mpi/random.h
@@ -88,6 +99,12 @@ tests_mpi_startup_CPPFLAGS = $(program_cppflags)
 tests_mpi_startup_LDADD = $(program_libs)
 tests_sim_cuda_facts_CPPFLAGS = $(program_cppflags)
 tests_sim_cuda_facts_LDADD = $(CUDART_LIBS)
+
+fortran_tests = tests/mpi/bindings_HEADER tests/mpi/bindings_MODULE tests/mpi/bindings_F08
+CLEANFILES += $(fortran_tests)
+$(fortran_tests): tests/mpi/bindings.F90 tests/mpi/libsupport.la
+	$(AM_V_GEN)$(MPIFC) $(FCFLAGS) -D`echo $@ | sed 's/.*_//'` -o $@ $(srcdir)/tests/mpi/bindings.F90 \
+	    tests/mpi/.libs/libsupport.a $(CUDART_LIBS)
 
 # The interposer and the engine in one module, without the matching-order rule.
 tests_mpi_no_order_rule_la_SOURCES = tests/mpi/no_order_rule.c $(interposer_sources)

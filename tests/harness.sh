@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Sourced by each test script. A test is a shell function; `check` runs it in a folder of its own and
-# reports in TAP. make check gives top_srcdir, top_builddir and MPIRUN.
+# reports in TAP. make check gives top_srcdir, top_builddir and the MPI's programs.
 : "${top_srcdir:?}" "${top_builddir:?}" "${MPIRUN:?}"
 
 gpupath=$top_builddir/gpupath
@@ -17,6 +17,16 @@ export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEV
 
 # No test finds a real NIC unless it asks to.
 export GPUPATH_SYSROOT=/nonexistent
+
+# Open MPI must be told to share cores; MPICH does so anyway.
+if "$MPIRUN" --version 2>&1 | grep -q 'Open MPI\|OpenRTE'; then
+    open_mpi=yes
+    sharing=(--oversubscribe --bind-to none)
+else
+    open_mpi=
+    sharing=()
+fi
+world_rank='${OMPI_COMM_WORLD_RANK:-$PMI_RANK}'
 
 real_visible=${CUDA_VISIBLE_DEVICES:-}
 unset CUDA_VISIBLE_DEVICES
@@ -108,8 +118,41 @@ with() { # VARIABLE=VALUE... FUNCTION [ARGUMENT...]
     "$@"
 }
 
+built_with() { # MACRO
+    grep -q "^#define $1 1" "$top_builddir/config.h"
+}
+
+check_where() { # MACRO NAME FUNCTION [ARGUMENT...]
+    if built_with "$1"; then
+        check_both "${@:2}"
+    else
+        skip "$2" "this MPI does not have it"
+    fi
+}
+
+mpi_library_of() { # FILE
+    ldd "$1" 2>/dev/null | awk '/libmpi(ch)?\.so/ { print $3 }' | xargs -r realpath
+}
+
+uses_this_mpi() { # FILE
+    [ "$(mpi_library_of "$1")" = "$(mpi_library_of "$programs/cases")" ]
+}
+
+has_ucx_pml() {
+    [ -n "$open_mpi" ] && "${MPIRUN%/*}/ompi_info" 2>/dev/null | grep 'pml: ucx' >/dev/null
+}
+
+# Fewer where ranks take turns: on one GPU, or on the cores under an MPI that never yields them.
+trials_for() { # RANKS TRIALS [LEAST]
+    if [ "$1" -gt 2 ] && { [ "$target" = gpu ] || [ -z "$open_mpi" ]; }; then
+        echo "${3:-$(($2 / $1))}"
+    else
+        echo "$2"
+    fi
+}
+
 check_over_ucx() { # NAME FUNCTION [ARGUMENT...]
-    if "${MPIRUN%/*}/ompi_info" 2>/dev/null | grep 'pml: ucx' >/dev/null; then
+    if has_ucx_pml; then
         check_both "$1" with OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any \
             UCX_TLS=sm,self "${@:2}"
     else
@@ -126,15 +169,15 @@ on_machine() { # COMMAND...
 }
 
 launch() { # MPIRUN-ARGUMENT...
-    on_machine "$MPIRUN" --oversubscribe --bind-to none "$@"
+    on_machine "$MPIRUN" "${sharing[@]}" "$@"
 }
 
 # Runs a program under gpupath. SPLIT=1 gives each rank a node of its own; RANK1 is a variable to set
 # for rank 1 alone.
 job() { # RANKS PROGRAM [ARGUMENT...]
-    launch -n "$1" sh -c '
-        [ -z "$SPLIT" ] || export GPUPATH_NODE="node$OMPI_COMM_WORLD_RANK"
-        [ -z "$RANK1" ] || [ "$OMPI_COMM_WORLD_RANK" != 1 ] || export "$RANK1"
+    launch -n "$1" sh -c "rank=$world_rank"'
+        [ -z "$SPLIT" ] || export GPUPATH_NODE="node$rank"
+        [ -z "$RANK1" ] || [ "$rank" != 1 ] || export "$RANK1"
         exec "$@"' sh "$gpupath" run --out receipts -- "${@:2}"
 }
 

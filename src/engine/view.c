@@ -25,7 +25,8 @@ static void look_at_ends(gp_view_t *view, MPI_Datatype type, bool *any)
     if (*any || !gp_buffer_gpus_in_use())
         return;
     gp_buffer_t last;
-    gp_buffer_classify(view->buffer.address + span - 1, &last);
+    int64_t to_last = (int64_t)(view->spread.count - 1) * gp_type_extent(type);
+    gp_buffer_classify(gp_displaced(view->buffer.address, to_last + span - 1), &last);
     view->by_gpu = gp_memory_on_gpu(last.memory);
     *any = view->by_gpu || span >= GP_ISLAND_BYTES;
 }

@@ -96,36 +96,81 @@ static void scattered_host_receive(void)
     MPI_Type_free(&type);
 }
 
-/* All but the first two have no gap, and would pass a test of sizes alone. */
-static void scattered_device_is_refused(void)
+static long moving_calls(void)
 {
-    MPI_Datatype types[7];
-    MPI_Type_vector(4, 1, 2, MPI_INT, &types[0]);
-    MPI_Type_dup(MPI_DOUBLE_INT, &types[1]);
-    MPI_Type_indexed(2, (int[]){1, 1}, (int[]){1, 0}, MPI_INT, &types[2]);
-    MPI_Type_vector(4, 1, -1, MPI_INT, &types[3]);
-    MPI_Type_contiguous(3, types[2], &types[4]);
-    MPI_Type_create_struct(1, (int[]){1}, (MPI_Aint[]){0}, &types[2], &types[5]);
-    MPI_Type_create_hindexed(3, (int[]){1, 1, 1}, (MPI_Aint[]){0, 0, 8}, MPI_INT, &types[6]);
+    return driver_calls("cuMemcpyAsync") + driver_calls("cuMemcpyPeerAsync") +
+           driver_calls("cuLaunchKernel") + driver_calls("cuPointerGetAttributes");
+}
 
-    buffer_t b = buffer(DEVICE, SMALL);
-    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    for (size_t i = 0; i < COUNT(types); i++) {
-        MPI_Request request;
-        MPI_Type_commit(&types[i]);
-        EQUAL(class_of(MPI_Send(b.data + 64, 2, types[i], 1 - rank, 0, WORLD)), MPI_ERR_TYPE);
-        EQUAL(class_of(MPI_Irecv(b.data + 64, 2, types[i], 1 - rank, 0, WORLD, &request)),
-              MPI_ERR_TYPE);
+static void many_blocks(void)
+{
+    enum { BLOCKS = 100000 };
+    static int places[BLOCKS], spread[3 * BLOCKS], packed[BLOCKS];
+    MPI_Datatype types[2];
+    for (int i = 0; i < BLOCKS; i++)
+        places[i] = 3 * (BLOCKS - 1 - i) + i % 2;
+    MPI_Type_create_indexed_block(BLOCKS, 1, places, MPI_INT, &types[0]);
+    MPI_Type_vector(BLOCKS, 1, 3, MPI_INT, &types[1]);
+    MPI_Datatype type = committed(types[rank]);
+    buffer_t b = buffer_at(DEVICE, sizeof spread, 0);
+    fill(&b, b.bytes, (unsigned)rank);
+
+    long before = moving_calls();
+    if (rank == 0)
+        MPI_Send(b.data, 1, type, 1, 0, WORLD);
+    else
+        MPI_Recv(b.data, 1, type, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    CHECK(moving_calls() - before < 100);
+
+    make_pattern((unsigned char *)spread, sizeof spread, 0);
+    for (int i = 0; i < BLOCKS; i++)
+        packed[i] = spread[places[i]];
+    copy_for(&b, spread, b.data, sizeof spread);
+    for (size_t i = 0; rank == 1 && i < BLOCKS; i++)
+        EQUAL(spread[3 * i], packed[i]);
+    release(&b);
+    MPI_Type_free(&types[0]);
+    MPI_Type_free(&types[1]);
+}
+
+/* The host's part comes first, as a header would. */
+static MPI_Datatype joining(const buffer_t parts[2], bool by_extent)
+{
+    MPI_Aint addresses[2];
+    MPI_Datatype type, first;
+    for (int i = 0; i < 2; i++)
+        MPI_Get_address(parts[i].data, &addresses[i]);
+    MPI_Type_create_hindexed_block(by_extent ? 1 : 2, SMALL, addresses, MPI_BYTE, &first);
+    if (!by_extent)
+        return committed(first);
+    MPI_Type_create_resized(first, addresses[0], addresses[1] - addresses[0], &type);
+    MPI_Type_free(&first);
+    return committed(type);
+}
+
+static void host_and_device_in_one_type(void)
+{
+    for (int way = 0; way < 3; way++) {
+        buffer_t parts[] = {buffer(PAGEABLE, SMALL), buffer(DEVICE, SMALL)};
+        MPI_Datatype type = joining(parts, way == 1);
+        for (unsigned i = 0; rank == 0 && i < COUNT(parts); i++)
+            fill(&parts[i], SMALL, i);
+        if (way == 2)
+            MPI_Bcast(MPI_BOTTOM, 1, type, 0, WORLD);
+        else if (rank == 0)
+            MPI_Send(MPI_BOTTOM, 1 + way, type, 1, 0, WORLD);
+        else
+            MPI_Recv(MPI_BOTTOM, 1 + way, type, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        for (unsigned i = 0; i < COUNT(parts); i++)
+            CONSUME(&parts[i], SMALL, i);
+        MPI_Type_free(&type);
     }
-    for (size_t i = 0; i < COUNT(types); i++)
-        MPI_Type_free(&types[i]);
-    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
-    CONSUME(&b, 0, 0);
 }
 
 const test_case_t datatype_cases[] = {
     {"dense-datatypes", dense_datatypes},
     {"scattered-host-receive", scattered_host_receive},
-    {"scattered-device-is-refused", scattered_device_is_refused},
+    {"many-blocks", many_blocks},
+    {"host-and-device-in-one-type", host_and_device_in_one_type},
     {0},
 };

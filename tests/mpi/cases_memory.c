@@ -161,7 +161,7 @@ static void send_after_memcpy(void)
 }
 
 /* On a real GPU only: one message across two physical pieces. */
-static void vmm(void)
+static void send_mapped(unsigned char compression)
 {
     const size_t piece = 2 * (size_t)MiB;
     int gpu = 0;
@@ -171,7 +171,8 @@ static void vmm(void)
     } range = {0};
     CUDA(cudaGetDevice(&gpu));
     CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                .location = {CU_MEM_LOCATION_TYPE_DEVICE, gpu}};
+                                .location = {CU_MEM_LOCATION_TYPE_DEVICE, gpu},
+                                .allocFlags.compressionType = compression};
     CUmemAccessDesc access = {kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     EQUAL(DRIVER(cuMemAddressReserve)(&range.address, 4 * piece, 0, 0, 0), CUDA_SUCCESS);
     for (size_t i = 0; i < 2; i++) {
@@ -182,6 +183,56 @@ static void vmm(void)
     EQUAL(DRIVER(cuMemSetAccess)(range.address, 2 * piece, &access, 1), CUDA_SUCCESS);
     buffer_t out = {DEVICE, range.pointer, range.pointer + KiB, 3 * (size_t)MiB, KiB};
     move(&out, out.bytes, 0);
+
+    /* Kernels read and write it too. */
+    MPI_Datatype halves;
+    MPI_Type_vector(2, MiB, -MiB, MPI_BYTE, &halves);
+    MPI_Type_commit(&halves);
+    buffer_t in = buffer(DEVICE, 2 * (size_t)MiB);
+    fill(&out, in.bytes, (unsigned)rank);
+    MPI_Sendrecv_replace(out.data + MiB, 1, halves, 1 - rank, 1, 1 - rank, 1, WORLD,
+                         MPI_STATUS_IGNORE);
+    copy_for(&in, in.data, out.data, in.bytes);
+    CONSUME(&in, in.bytes, (unsigned)(1 - rank));
+    MPI_Type_free(&halves);
+}
+
+static void vmm(void)
+{
+    int gpu = 0, compresses = 0;
+    CUDA(cudaGetDevice(&gpu));
+    DRIVER(cuDeviceGetAttribute)
+    (&compresses, CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED, gpu);
+    send_mapped(CU_MEM_ALLOCATION_COMP_NONE);
+    if (compresses)
+        send_mapped(CU_MEM_ALLOCATION_COMP_GENERIC);
+}
+
+/* On a real GPU only, with --no-gpu: a context that is not the primary one, nor current in MPI. */
+static void own_context(void)
+{
+    enum { INTS = 100 * KiB };
+    static int host[INTS];
+    CUcontext context, current;
+    union {
+        CUdeviceptr address;
+        int *pointer;
+    } data = {0};
+    CUresult (*create)(CUcontext *, unsigned, CUdevice) =
+        (CUresult(*)(CUcontext *, unsigned, CUdevice))driver_function("cuCtxCreate_v2");
+    EQUAL(DRIVER(cuInit)(0), CUDA_SUCCESS);
+    EQUAL(create(&context, 0, 0), CUDA_SUCCESS);
+    EQUAL(DRIVER(cuMemAlloc_v2)(&data.address, sizeof host), CUDA_SUCCESS);
+    EQUAL(DRIVER(cuMemsetD32_v2)(data.address, 1 + (unsigned)rank, INTS), CUDA_SUCCESS);
+    DRIVER(cuCtxPopCurrent_v2)(&current);
+    MPI_Allreduce(MPI_IN_PLACE, data.pointer, INTS, MPI_INT, MPI_SUM, WORLD);
+    MPI_Sendrecv(data.pointer, INTS, MPI_INT, 1 - rank, 0, host, INTS, MPI_INT, 1 - rank, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    for (size_t i = 0; i < INTS; i++)
+        EQUAL(host[i], 3);
+    DRIVER(cuCtxGetCurrent)(&current);
+    CHECK(!current && !active_contexts());
+    EQUAL(DRIVER(cuCtxDestroy_v2)(context), CUDA_SUCCESS);
 }
 
 static void over_4_gib(void)
@@ -210,6 +261,7 @@ const test_case_t memory_cases[] = {
     {"device-reset", device_reset},
     {"send-after-memcpy", send_after_memcpy},
     {"vmm", vmm},
+    {"own-context", own_context},
     {"over-4-gib", over_4_gib},
     {0},
 };

@@ -1,65 +1,59 @@
 /* Calls that must fail clearly, and their neighbours that must not. */
 #include "support.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define REFUSED(call) EQUAL(class_of(call), MPI_ERR_BUFFER)
 
-static void refuse_collectives(void *device, void *host)
+static void refuse_one_sided(void *device, MPI_Win win)
 {
     MPI_Request request;
-    const int ones[] = {1, 1};
-    const int at[] = {0, 1};
-    REFUSED(MPI_Bcast(device, 1, MPI_INT, 0, WORLD));
-    REFUSED(MPI_Allreduce(host, device, 1, MPI_INT, MPI_SUM, WORLD));
-    REFUSED(MPI_Allreduce(MPI_IN_PLACE, device, 1, MPI_INT, MPI_SUM, WORLD));
-    REFUSED(MPI_Iallreduce(device, host, 1, MPI_INT, MPI_SUM, WORLD, &request));
-    REFUSED(MPI_Reduce(device, host, 1, MPI_INT, MPI_SUM, 0, WORLD));
-    REFUSED(MPI_Scan(device, host, 1, MPI_INT, MPI_SUM, WORLD));
-    REFUSED(MPI_Gather(device, 1, MPI_INT, host, 1, MPI_INT, 0, WORLD));
-    REFUSED(MPI_Scatter(host, 1, MPI_INT, device, 1, MPI_INT, 0, WORLD));
-    REFUSED(MPI_Allgather(host, 1, MPI_INT, device, 1, MPI_INT, WORLD));
-    REFUSED(MPI_Alltoall(device, 1, MPI_INT, host, 1, MPI_INT, WORLD));
-    REFUSED(MPI_Alltoallv(host, ones, at, MPI_INT, device, ones, at, MPI_INT, WORLD));
-    REFUSED(MPI_Reduce_scatter(device, host, ones, MPI_INT, MPI_SUM, WORLD));
+    int host[2] = {0};
+    REFUSED(MPI_Put(device, 1, MPI_INT, 0, 0, 1, MPI_INT, win));
+    REFUSED(MPI_Rget(device, 1, MPI_INT, 0, 0, 1, MPI_INT, win, &request));
+    REFUSED(MPI_Accumulate(device, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, win));
+    REFUSED(
+        MPI_Get_accumulate(host, 1, MPI_INT, device, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, win));
+    REFUSED(MPI_Fetch_and_op(host, device, MPI_INT, 0, 0, MPI_SUM, win));
+    REFUSED(MPI_Compare_and_swap(host, device, host + 1, MPI_INT, 0, 0, win));
+    REFUSED(MPI_Win_attach(win, device, 64));
 }
 
-static void refuse_the_rest(void *device, void *host)
+static MPI_Win shared_window(int **base)
 {
     MPI_Win win;
-    MPI_File file;
-    void *base;
-    int position = 0;
-    REFUSED(MPI_Pack(device, 1, MPI_INT, host, 64, &position, WORLD));
-    REFUSED(MPI_Win_create(device, 64, 1, MPI_INFO_NULL, WORLD, &win));
-    EQUAL(MPI_Win_allocate_shared(64, 1, MPI_INFO_NULL, WORLD, &base, &win), MPI_SUCCESS);
+    EQUAL(MPI_Win_allocate_shared(64, 1, MPI_INFO_NULL, WORLD, base, &win), MPI_SUCCESS);
     MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
-    REFUSED(MPI_Put(device, 1, MPI_INT, 0, 0, 1, MPI_INT, win));
-    MPI_Win_free(&win);
-    EQUAL(MPI_File_open(WORLD, "refused.tmp",
-                        MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
-                        &file),
-          MPI_SUCCESS);
-    REFUSED(MPI_File_write_at(file, 0, device, 1, MPI_INT, MPI_STATUS_IGNORE));
-    MPI_File_close(&file);
+    MPI_Win_fence(0, win);
+    return win;
 }
 
 static void refusals(void)
 {
-    int host[16] = {rank + 1};
+    int *base, host[16];
+    MPI_Win win;
     buffer_t device = buffer_at(DEVICE, SMALL, 0);
     buffer_t managed = buffer_at(MANAGED, SMALL, 0);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    refuse_collectives(device.data, host);
-    refuse_the_rest(device.data, host);
+    REFUSED(MPI_Buffer_attach(device.data, SMALL));
+    REFUSED(MPI_Free_mem(device.data));
+    REFUSED(MPI_Win_create(rank ? (void *)device.data : host, 64, 1, MPI_INFO_NULL, WORLD, &win));
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+    MPI_Request request;
+    REFUSED(
+        MPI_Psend_init(device.data, 2, 4, MPI_INT, 1 - rank, 0, WORLD, MPI_INFO_NULL, &request));
+#endif
+    win = shared_window(&base);
+    refuse_one_sided(device.data, win);
 
-    /* Buffers that MPI ignores, and memory that the CPU can reach, are let through. */
-    EQUAL(MPI_Bcast(device.data, 0, MPI_INT, 0, WORLD), MPI_SUCCESS);
-    EQUAL(MPI_Reduce(host, rank ? (void *)device.data : host + 1, 1, MPI_INT, MPI_SUM, 0, WORLD),
-          MPI_SUCCESS);
-    EQUAL(host[1], rank ? 0 : 3);
-    EQUAL(MPI_Allreduce(host, managed.data, 1, MPI_INT, MPI_SUM, WORLD), MPI_SUCCESS);
-    EQUAL(*(int *)(void *)managed.data, 3);
+    /* Memory that the CPU can reach is let through. */
+    *(int *)(void *)managed.data = 7 + rank;
+    EQUAL(MPI_Put(managed.data, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, win), MPI_SUCCESS);
+    MPI_Win_fence(0, win);
+    EQUAL(*base, 8 - rank);
+    MPI_Win_free(&win);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
     CONSUME(&device, 0, 0);
     release(&managed);
@@ -67,7 +61,39 @@ static void refusals(void)
 
 static void fatal_refusal(void)
 {
-    MPI_Bcast(buffer(DEVICE, SMALL).data, 1, MPI_BYTE, 0, WORLD);
+    MPI_Win win;
+    MPI_Win_create(buffer(DEVICE, SMALL).data, SMALL, 1, MPI_INFO_NULL, WORLD, &win);
+}
+
+/* MPI is given the buffer, and with no target does not touch it. */
+static void passed_through(void)
+{
+    int *base;
+    MPI_Win win = shared_window(&base);
+    buffer_t device = buffer(DEVICE, SMALL);
+    EQUAL(MPI_Put(device.data, 1, MPI_INT, MPI_PROC_NULL, 0, 1, MPI_INT, win), MPI_SUCCESS);
+    MPI_Win_fence(0, win);
+    MPI_Win_free(&win);
+    release(&device);
+}
+
+static int query(void)
+{
+    int (*ask)(void);
+    void *symbol = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    CHECK(symbol);
+    memcpy(&ask, &symbol, sizeof ask);
+    return ask();
+}
+
+static void query_says_yes(void)
+{
+    EQUAL(query(), 1);
+}
+
+static void query_says_no(void)
+{
+    EQUAL(query(), 0);
 }
 
 /* None of them may leave a placeholder or a note behind for the good message to trip over. */
@@ -106,6 +132,9 @@ static void staging_fails(void)
 const test_case_t refusal_cases[] = {
     {"refusals", refusals},
     {"fatal-refusal", fatal_refusal},
+    {"passed-through", passed_through},
+    {"query-says-yes", query_says_yes},
+    {"query-says-no", query_says_no},
     {"bad-arguments", bad_arguments},
     {"staging-fails", staging_fails},
     {0},

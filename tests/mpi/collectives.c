@@ -1,9 +1,12 @@
 /* Seeded random collectives: each is made on host buffers and then on a mix of others, and must
  * leave the same bytes. Every kind comes up in turn, in each form.
  *
- *   collectives SEED TRIALS [FIRST] */
+ *   collectives SEED TRIALS [FIRST]
+ *
+ * With TRACE set it names each call before making it. */
 #include "collectives.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,18 +42,31 @@ static void compose(void *left, void *right, int *count, MPI_Datatype *type)
     }
 }
 
+typedef struct peers {
+    int first, count;
+} peers_t;
+
+/* Each rank sends to those above it, and the last to the first: Open MPI 4.1 leaves some calls at
+ * once on a rank that receives nothing. */
+static peers_t graph_peers(int side)
+{
+    if (side)
+        return rank ? (peers_t){0, rank} : (peers_t){ranks - 1, 1};
+    return rank < ranks - 1 ? (peers_t){rank + 1, ranks - rank - 1} : (peers_t){0, 1};
+}
+
 static void make_communicators(void)
 {
     MPI_Comm half;
     int low = (ranks + 2) / 3;
     MPI_Comm_split(WORLD, 0, -rank, &reversed);
     MPI_Cart_create(WORLD, 1, &ranks, (int[]){0}, 0, &line);
-    /* Each rank sends to those above it. */
     int others[MOST_RANKS], weights[MOST_RANKS];
     for (int i = 0; i < MOST_RANKS; i++)
         weights[i] = 1 + (others[i] = i);
-    MPI_Dist_graph_create_adjacent(WORLD, rank, others, weights, ranks - rank - 1,
-                                   others + rank + 1, weights, MPI_INFO_NULL, 0, &graph);
+    MPI_Dist_graph_create_adjacent(WORLD, graph_peers(1).count, others + graph_peers(1).first,
+                                   weights, graph_peers(0).count, others + graph_peers(0).first,
+                                   weights, MPI_INFO_NULL, 0, &graph);
     MPI_Comm_split(WORLD, rank < low, rank, &half);
     if (ranks > 1)
         MPI_Intercomm_create(half, 0, WORLD, rank < low ? low : 0, 0, &intercomm);
@@ -86,7 +102,7 @@ static void choose_ranks(trial_t *t)
         if (c->comm == line)
             list_peers(t, side, rank - 1, 2, 2);
         else if (c->comm == graph)
-            list_peers(t, side, side ? 0 : rank + 1, side ? rank : ranks - rank - 1, 1);
+            list_peers(t, side, graph_peers(side).first, graph_peers(side).count, 1);
         else if (t->inter)
             list_peers(t, side, rank < low ? low : 0, rank < low ? ranks - low : low, 1);
         else
@@ -117,7 +133,7 @@ static int units(const trial_t *t, int from, int to)
               : kind == Scatterv || kind == Reduce_scatter ? to + 1
                                                            : 0;
     dice_t dice = dice_of(t->seed, t->number, 100 + (unsigned)key);
-    return roll(&dice, 8) ? 1 + roll(&dice, t->scale) : 0;
+    return roll(&dice, 8) || kind == Neighbor_allgatherv ? 1 + roll(&dice, t->scale) : 0;
 }
 
 /* `blocks` is 0 for a side that is one block, for or from `peer`. */
@@ -131,7 +147,8 @@ static void lay_out(trial_t *t, int which, int blocks, int peer)
                    kind == Alltoallv || kind == Neighbor_allgatherv || kind == Neighbor_alltoallv);
     bool backwards = varying && roll(&t->mine, 2);
     MPI_Aint end = 0, low = 0, high = 0;
-    side->type = roll(&t->mine, 3) ? t->unit : t->base;
+    /* In these, Open MPI 4.1 takes one rank's datatype for that of all. */
+    side->type = roll(&t->mine, 3) || t->inter || kind == Allgatherv ? t->unit : t->base;
     for (int n = 0; n < (blocks ? blocks : 1); n++) {
         int i = backwards ? blocks - 1 - n : n;
         int other = blocks ? t->world_of[which][i] : peer;
@@ -142,6 +159,8 @@ static void lay_out(trial_t *t, int which, int blocks, int peer)
         side->count = side->counts[i] = (which ? units(t, other, rank) : units(t, rank, other)) *
                                         (int)(size_of(t->unit) / size_of(side->types[i]));
         end += varying ? roll(&t->mine, 2) * extent : 0;
+        if (typed && ranks == 1 && blocks == 1)
+            end = first; /* there Open MPI takes an offset in bytes for one in elements */
         MPI_Aint offset = typed ? end - first : end;
         side->places[i] = (place_t)(end / extent);
         side->wide_offsets[i] = side->offsets[i] = (place_t)offset;
@@ -306,8 +325,14 @@ static void run_trial(unsigned seed, unsigned number)
     choose_ranks(&t);
     (c->kind >= Reduce ? prepare_reduction : prepare_exchange)(&t);
     int way = roll(&t.mine, 8);
-    for (int on = 0; on < 2; on++)
+    for (int on = 0; on < 2; on++) {
+        if (getenv("TRACE"))
+            fprintf(stderr, "rank %d, trial %u on %s: %s, form %d%s%s, counts %lld and %lld\n",
+                    rank, number, on ? "the GPU" : "the host", names[c->kind], c->form,
+                    t.inter ? ", between groups" : "", t.in_place ? ", in place" : "",
+                    (long long)c->out.count, (long long)c->in.count);
         perform(&t, on, way);
+    }
     if (c->out.used)
         twins_check(&c->out.twins, names[c->kind], number);
     if (c->in.used)

@@ -84,6 +84,6 @@ typedef struct test_case {
 } test_case_t;
 
 extern const test_case_t semantics_cases[], request_cases[], communicator_cases[], datatype_cases[],
-    memory_cases[], node_cases[], refusal_cases[];
+    memory_cases[], node_cases[], refusal_cases[], reduction_cases[], file_cases[];
 
 #endif

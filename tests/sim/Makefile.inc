@@ -5,7 +5,7 @@ sim_driver = tests/sim/driver.h tests/sim/driver_device.c tests/sim/driver_memor
 	tests/sim/driver_kernels.c tests/sim/driver_rdma.c tests/sim/driver_regions.c \
 	tests/sim/driver_stream.c tests/sim/rdma.h src/cuda/kernel_bodies.h examples/jacobi.h
 sim_runtime = tests/sim/runtime.h tests/sim/runtime_device.c tests/sim/runtime_hints.c \
-	tests/sim/runtime_memory.c
+	tests/sim/runtime_launch.c tests/sim/runtime_memory.c
 sim_libraries = tests/sim/libcuda.so.1 tests/sim/libnvidia-ml.so.1 \
 	tests/sim/libcudart.so.$(CUDA_MAJOR)
 sim_link = $(MKDIR_P) tests/sim && $(CC) $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) \

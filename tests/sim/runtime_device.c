@@ -308,17 +308,3 @@ PER_THREAD(cudaStreamSynchronize, ptsz);
 PER_THREAD(cudaStreamWaitEvent, ptsz);
 PER_THREAD(cudaEventRecord, ptsz);
 PER_THREAD(cudaLaunchHostFunc, ptsz);
-
-/* nvcc makes every program call these, even one with no kernel to register. */
-static void *no_module(void)
-{
-    static void *handle;
-    return &handle;
-}
-
-#define NVCC_HOOK(name) \
-    __attribute__((visibility("default"), alias("no_module"))) void *name(void) /* NOLINT */
-NVCC_HOOK(__cudaRegisterFatBinary);
-NVCC_HOOK(__cudaRegisterFatBinaryEnd);
-NVCC_HOOK(__cudaUnregisterFatBinary);
-NVCC_HOOK(__cudaInitModule);

@@ -1,0 +1,140 @@
+/* A reduction's bits, held against the order that the manual gives. Any number of ranks. */
+#include "support.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Of all magnitudes, so that nearly every sum rounds. */
+static double number_of(int owner, size_t i)
+{
+    uint64_t bits = (i + 1) * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)owner * 0x2545f4914f6cdd1d;
+    bits ^= bits >> 29;
+    if (i % 1000 == 999 && owner == ranks / 2)
+        return -nan("0x1234");
+    return (double)(int32_t)(bits >> 20) / (double)(1 + bits % 99991);
+}
+
+static double plus(double a, double b)
+{
+    return isnan(a + b) ? NAN : a + b;
+}
+
+static double sum_in_order(int first, int players, int paired, size_t i)
+{
+    if (players > 1)
+        return plus(sum_in_order(first, players / 2, paired, i),
+                    sum_in_order(first + players / 2, players / 2, paired, i));
+    return first < paired ? plus(number_of(2 * first, i), number_of(2 * first + 1, i))
+                          : number_of(first + paired, i);
+}
+
+static void check_sum(const buffer_t *result, size_t count, double *host)
+{
+    int players = 1;
+    while (2 * players <= ranks)
+        players *= 2;
+    copy_for(result, host, result->data, count * sizeof *host);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits[2];
+        memcpy(&bits[0], &host[i], sizeof *bits);
+        memcpy(&bits[1], &(double){sum_in_order(0, players, ranks - players, i)}, sizeof *bits);
+        EQUAL((long long)bits[0], (long long)bits[1]);
+    }
+}
+
+static void sum_between(memory_t from, memory_t to, size_t offset, size_t count, int root)
+{
+    double *host = malloc(count * sizeof *host);
+    CHECK(host);
+    buffer_t out = buffer_at(from, count * sizeof *host, offset);
+    buffer_t in = buffer_at(to, count * sizeof *host, offset);
+    for (size_t i = 0; i < count; i++)
+        host[i] = number_of(rank, i);
+    copy_for(&out, out.data, host, out.bytes);
+    if (root < 0)
+        MPI_Allreduce(out.data, in.data, (int)count, MPI_DOUBLE, MPI_SUM, WORLD);
+    else
+        MPI_Reduce(out.data, in.data, (int)count, MPI_DOUBLE, MPI_SUM, root, WORLD);
+    if (root < 0 || root == rank)
+        check_sum(&in, count, host);
+    release(&in);
+    release(&out);
+    free(host);
+}
+
+static void same_bits(void)
+{
+    enum { NUMBERS = 40001 };
+    sum_between(DEVICE, DEVICE, 0, NUMBERS, -1);
+    sum_between(DEVICE, DEVICE, 3, NUMBERS, -1);
+    sum_between(POOL, MANAGED, 8, NUMBERS, -1);
+    for (int special = 0; special < ranks; special++) {
+        memory_t most = special % 2 ? PAGEABLE : DEVICE;
+        memory_t mine = rank != special ? most : most == DEVICE ? PAGEABLE : DEVICE;
+        sum_between(mine, ranks == 1 ? DEVICE : mine, 0, NUMBERS, -1);
+        sum_between(DEVICE, mine, 0, NUMBERS, special);
+    }
+}
+
+static void reduction_in_segments(void)
+{
+    sum_between(DEVICE, DEVICE, 0, 64 * (size_t)MiB / sizeof(double) + 3, -1);
+}
+
+/* The MPIs below cannot be the judge of these: some compare as signed, or saturate. */
+static void unsigned_limits(void)
+{
+    enum { NUMBERS = 200 * KiB };
+    static uint8_t host[NUMBERS];
+    const MPI_Op ops[] = {MPI_MIN, MPI_MAX, MPI_SUM};
+    const int wanted[] = {ranks > 1 ? 1 : 255, 255, (255 + ranks * (ranks - 1) / 2) % 256};
+    buffer_t b = buffer(DEVICE, NUMBERS);
+    for (size_t op = 0; op < COUNT(ops); op++) {
+        memset(host, rank ? rank : 255, sizeof host);
+        copy_for(&b, b.data, host, sizeof host);
+        MPI_Allreduce(MPI_IN_PLACE, b.data, NUMBERS, MPI_UINT8_T, ops[op], WORLD);
+        copy_for(&b, host, b.data, sizeof host);
+        for (size_t i = 0; i < NUMBERS; i++)
+            EQUAL(host[i], wanted[op]);
+    }
+    release(&b);
+}
+
+/* One of each kind of receipt. */
+static void collective_receipts(void)
+{
+    MPI_Request request;
+    buffer_t b = buffer_at(DEVICE, MiB, 0);
+    buffer_t host = buffer_at(PAGEABLE, MiB, 0);
+    MPI_Allreduce(MPI_IN_PLACE, b.data, MiB / 4, MPI_INT, MPI_BOR, WORLD);
+    MPI_Bcast(b.data, 8, MPI_BYTE, 0, WORLD);
+    MPI_Scan(MPI_IN_PLACE, b.data, MiB / 4, MPI_INT, MPI_BOR, WORLD);
+    MPI_Iallreduce(MPI_IN_PLACE, b.data, MiB / 4, MPI_INT, MPI_BOR, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Reduce(b.data, host.data, MiB / 8, MPI_2INT, MPI_MAXLOC, 0, WORLD);
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, host.data, MiB / ranks, MPI_BYTE, WORLD);
+    CONSUME(&b, 0, 0);
+    release(&host);
+}
+
+/* For a run in which a copy is made to fail on one rank: all must hear of it, and go on. */
+static void collective_fails(void)
+{
+    buffer_t b = buffer_at(DEVICE, MiB, 0);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    EQUAL(class_of(MPI_Allreduce(MPI_IN_PLACE, b.data, MiB / 4, MPI_INT, MPI_BOR, WORLD)),
+          MPI_ERR_OTHER);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+    release(&b);
+    sum_between(DEVICE, DEVICE, 0, MiB / sizeof(double), -1);
+}
+
+const test_case_t reduction_cases[] = {
+    {"same-bits", same_bits},
+    {"reduction-in-segments", reduction_in_segments},
+    {"unsigned-limits", unsigned_limits},
+    {"collective-receipts", collective_receipts},
+    {"collective-fails", collective_fails},
+    {0},
+};
