@@ -21,7 +21,7 @@ libcore_la_SOURCES = \
 	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
 	src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
 	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \
-	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/version.c \
+	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/traps.h src/base/version.c \
 	src/cuda/census.c src/cuda/census.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
 	topology/build.c topology/build.h topology/cards.c topology/cards.h topology/discover.c \
 	topology/from_hwloc.c topology/from_nvml.c topology/machine.c topology/machine.h topology/nics.c \
@@ -33,7 +33,7 @@ libcore_la_SOURCES = \
 	src/record/writer.c src/record/writer.h \
 	src/bind/bind.c src/bind/bind.h src/bind/choose.c src/bind/launch.c
 libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
-libcore_la_LIBADD = $(HWLOC_LIBS)
+libcore_la_LIBADD = $(HWLOC_LIBS) -lm
 
 noinst_LTLIBRARIES += libtransport.la
 libtransport_la_SOURCES = \

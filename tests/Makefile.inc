@@ -67,7 +67,7 @@ tests_unit_ring_CPPFLAGS = $(unit_cppflags)
 tests_unit_ring_LDADD = libtransport.la $(unit_libs)
 
 program_cppflags = -D_GNU_SOURCE $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
-program_libs = tests/mpi/libsupport.la $(MPI_LIBS) $(CUDART_LIBS)
+program_libs = tests/mpi/libsupport.la $(MPI_LIBS) $(CUDART_LIBS) -lm
 tests_mpi_libsupport_la_SOURCES = tests/mpi/support.c tests/mpi/support.h tests/mpi/bindings_helpers.c
 tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \

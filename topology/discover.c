@@ -1,8 +1,10 @@
+#include "base/traps.h"
 #include "topology/build.h"
 #include "topology/ports.h"
 
 gpupath_status_t gp_topo_discover(gp_topo_t **topo)
 {
+    GP_HOLD_TRAPS;
     gp_topo_t *found = gp_topo_create(GP_ORIGIN_LIVE);
     gpupath_status_t status = gp_topo_read_hwloc(found);
     if (status != GPUPATH_OK) {

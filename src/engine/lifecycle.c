@@ -216,6 +216,16 @@ int gpupath_engine_init(int *argc, char ***argv, int required, int *provided)
     return MPI_SUCCESS;
 }
 
+/* The engine stops from a callback inside it, after the program's own. */
+int gpupath_engine_finalize(void)
+{
+#ifndef OPEN_MPI /* MPICH stops locking before it runs callbacks */
+    if (running)
+        gp_progress_stop();
+#endif
+    return PMPI_Finalize();
+}
+
 __attribute__((destructor)) static void warn_if_bypassed(void)
 {
     int initialized = 0;

@@ -104,9 +104,11 @@ static bool took_placeholder(const gp_request_t *receive)
 }
 
 /* Testing a truncated receive would run the program's error handler here: under the lock, and in
- * whichever call happened to look. Its status gives the sender's size, so look first. */
+ * whichever call happened to look. Open MPI's status gives the sender's size, so look first. MPICH
+ * raises the error for a look too, and on the wrong communicator. */
 static bool mpi_has_completed(gp_request_t *receive)
 {
+#ifdef OPEN_MPI
     int done = 0;
     if (PMPI_Request_get_status(receive->inner, &done, &receive->status) == MPI_SUCCESS && !done)
         return false;
@@ -119,6 +121,9 @@ static bool mpi_has_completed(gp_request_t *receive)
     PMPI_Request_free(&receive->inner);
     gp_receive_truncated(receive, bytes);
     return true;
+#else
+    return gp_request_test_inner(receive);
+#endif
 }
 
 /* Returns whether MPI has completed it. If so it either is done, or now stands in the envelope of

@@ -152,6 +152,6 @@ void gp_progress_stop(void)
 {
     if (atomic_exchange(&thread_wanted, false))
         pthread_join(thread, NULL);
-    else
+    else if (!gp_progress_needs_thread())
         find_hook_call("opal_progress_unregister")(progress_hook);
 }

@@ -17,7 +17,7 @@ void gp_progress_spin(void);
 /* Ask before MPI_Init: a thread needs MPI_THREAD_MULTIPLE. */
 bool gp_progress_needs_thread(void);
 gpupath_status_t gp_progress_start(int thread_level);
-/* Afterwards the caller is the engine's only thread. */
+/* Afterwards the caller is the engine's only thread. It may be called again. */
 void gp_progress_stop(void);
 
 #endif

@@ -75,6 +75,10 @@ void gp_receive_landed(gp_request_t *receive)
         gp_request_complete(receive);
         return;
     }
+    if (receive->message.peer == MPI_PROC_NULL) { /* MPICH 4.0 leaves these unset */
+        receive->status.MPI_SOURCE = MPI_PROC_NULL;
+        receive->status.MPI_TAG = MPI_ANY_TAG;
+    }
     /* A truncated receive may report the sender's size. */
     size_t bytes = gp_min(gp_status_bytes(&receive->status), receive->view.bytes);
     if (receive->landing && bytes) {

@@ -14,10 +14,9 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     return gpupath_engine_init(argc, argv, required, provided);
 }
 
-/* The engine stops from a callback inside it, after the program's own. */
 int MPI_Finalize(void)
 {
-    return PMPI_Finalize();
+    return gpupath_engine_finalize();
 }
 
 #if HAVE_DECL_MPI_SESSION_INIT
@@ -29,8 +28,8 @@ int MPI_Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *session
 }
 #endif
 
-int MPIX_Query_cuda_support(
-    void); /* NOLINT(readability-redundant-declaration): only some have it */
+/* NOLINTNEXTLINE(readability-redundant-declaration): only some have it */
+int MPIX_Query_cuda_support(void);
 int MPIX_Query_cuda_support(void)
 {
     return gpupath_engine_load_driver();

@@ -2,6 +2,7 @@
 #include "transport/gdr.h"
 
 #include "base/status.h"
+#include "base/traps.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,7 @@ static void on_ask(int rank, const gp_gdr_message_t *ask)
 
 static void gdr_deliver(int rank, const void *data)
 {
+    GP_HOLD_TRAPS;
     const gp_gdr_message_t *message = data;
     switch (message->type) {
     case GP_GDR_ASK:

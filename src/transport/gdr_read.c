@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/status.h"
+#include "base/traps.h"
 #include "record/format.h"
 #include "transport/gdr.h"
 #include "transport/gdr_proof.h"
@@ -73,6 +74,7 @@ static void finish(read_t *read, gp_reason_t failure)
 
 void gp_gdr_start(gp_transfer_t *transfer)
 {
+    GP_HOLD_TRAPS;
     gp_rail_t *rail;
     read_t *read = gp_alloc(sizeof *read);
     read->transfer = transfer;
@@ -368,6 +370,7 @@ bool gp_gdr_read_progress(void)
 {
     if (gp_list_empty(&active))
         return asked > 0;
+    GP_HOLD_TRAPS;
     uint64_t now = gp_now();
     last_stall = now - last_looked > STALL ? now : last_stall;
     gp_rails_progress();

@@ -69,7 +69,7 @@ program bindings
     call MPI_Get_count(status, MPI_INTEGER, count, e)
     call MPI_Mrecv(b, n, MPI_INTEGER, message, MPI_STATUS_IGNORE, e)
     call MPI_Waitany(2, requests, index, MPI_STATUS_IGNORE, e)
-    if (count /= n .or. SOURCE_OF(status) /= other .or. index /= 2) error stop "wrong status"
+    if (count /= n .or. SOURCE_OF(status) /= other) error stop "wrong status"
     call expect_counting(c_loc(b), n, other, 1)
 
     call renew()

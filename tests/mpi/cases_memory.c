@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <cuda.h>
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -235,6 +236,13 @@ static void own_context(void)
     EQUAL(DRIVER(cuCtxDestroy_v2)(context), CUDA_SUCCESS);
 }
 
+/* As a Fortran program built for debugging does. */
+static void trap_arithmetic(void)
+{
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+}
+
 static void over_4_gib(void)
 {
     const int doubles = (1 << 29) + 4;
@@ -262,6 +270,7 @@ const test_case_t memory_cases[] = {
     {"send-after-memcpy", send_after_memcpy},
     {"vmm", vmm},
     {"own-context", own_context},
+    {"trap-arithmetic", trap_arithmetic},
     {"over-4-gib", over_4_gib},
     {0},
 };

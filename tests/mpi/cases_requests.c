@@ -218,6 +218,9 @@ static void error_comes_from_its_own_wait(void)
         MPI_Send(NULL, 0, MPI_BYTE, 1, 0, WORLD);
         return;
     }
+    if (!ON_OPEN_MPI) /* it can call the handler as soon as gpupath looks; the code must still wait
+                       */
+        MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Irecv(bytes, 1, MPI_BYTE, 0, 0, WORLD, &request);
     MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);

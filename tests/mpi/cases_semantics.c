@@ -65,6 +65,8 @@ static void truncation(void)
     MPI_Comm_dup(WORLD, &comm);
     MPI_Comm_create_errhandler(count_error, &handler);
     MPI_Comm_set_errhandler(comm, handler);
+    if (!ON_OPEN_MPI) /* MPICH 4.0 raises a host message's error there */
+        MPI_Comm_set_errhandler(WORLD, handler);
     for (size_t to = 0; to < COUNT(either); to++) {
         for (size_t size = 1; size < COUNT(sizes); size++) {
             truncate_one(comm, DEVICE, either[to], sizes[size], sizes[size] - 1);
@@ -75,6 +77,7 @@ static void truncation(void)
     /* Open MPI overruns this one. The guard page turns that away, but over TCP by a crash. */
     if (!getenv("OVER_TCP"))
         truncate_one(comm, PAGEABLE, DEVICE, 8 * MiB, 10);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
     MPI_Errhandler_free(&handler);
     MPI_Comm_free(&comm);
 }

@@ -158,7 +158,8 @@ static void lay_out(trial_t *t, int which, int blocks, int peer)
         MPI_Type_get_true_extent(side->types[i], &first, &span);
         side->count = side->counts[i] = (which ? units(t, other, rank) : units(t, rank, other)) *
                                         (int)(size_of(t->unit) / size_of(side->types[i]));
-        end += varying ? roll(&t->mine, 2) * extent : 0;
+        /* On one rank, MPICH 4.0 can ignore the displacement. */
+        end += varying && (ranks > 1 || ON_OPEN_MPI) ? roll(&t->mine, 2) * extent : 0;
         if (typed && ranks == 1 && blocks == 1)
             end = first; /* there Open MPI takes an offset in bytes for one in elements */
         MPI_Aint offset = typed ? end - first : end;
@@ -239,7 +240,8 @@ static void prepare_reduction(trial_t *t)
         type = size_of(type) == 8 ? MPI_INT64_T : MPI_INT;
     c->out.type = c->in.type = type;
     t->scale = 1 + (int)((size_t)t->scale / size_of(type));
-    t->in_place &= c->kind != Reduce || t->is_root;
+    /* MPICH 4.0 crashes in place at any root but the first. */
+    t->in_place &= c->kind != Reduce || (t->is_root && (ON_OPEN_MPI || c->root == 0));
     bool scattering = c->kind == Reduce_scatter || c->kind == Reduce_scatter_block;
     int whole = 0;
     for (int i = 0; i < (scattering ? ranks : 1); i++)

@@ -6,7 +6,8 @@
 
 #ifdef OMPI_HAVE_MPI_EXT_PCOLLREQ
 #define INIT(name, ...) MPIX_##name##_init(__VA_ARGS__, c->comm, MPI_INFO_NULL, request)
-#elif MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#elif MPICH_NUMVERSION >= 40100000 || OMPI_MAJOR_VERSION >= 5 /* MPICH 4.0's crash by themselves \
+                                                               */
 #define INIT(name, ...) W(MPI_##name##_init)(__VA_ARGS__, c->comm, MPI_INFO_NULL, request)
 #endif
 

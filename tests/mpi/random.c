@@ -44,7 +44,8 @@ MPI_Datatype random_base(dice_t *dice)
     const MPI_Datatype bases[] = {MPI_BYTE,      MPI_SHORT,     MPI_INT,
                                   MPI_DOUBLE,    MPI_DOUBLE,    MPI_C_DOUBLE_COMPLEX,
                                   MPI_SHORT_INT, MPI_DOUBLE_INT};
-    return bases[roll(dice, COUNT(bases))];
+    /* MPICH 4.0 miscounts the last two, which have gaps. */
+    return bases[roll(dice, (int)COUNT(bases) - (ON_OPEN_MPI ? 0 : 2))];
 }
 
 /* Gives it an extent that holds all its bytes, so that neighbours cannot overlap. */

@@ -12,6 +12,12 @@
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define WORLD        MPI_COMM_WORLD
 
+#ifdef OPEN_MPI
+#define ON_OPEN_MPI true
+#else
+#define ON_OPEN_MPI false
+#endif
+
 enum { KiB = 1 << 10, MiB = 1 << 20 };
 /* Either side of the default eager limit. */
 enum { SMALL = 1000, LARGE = 300 * KiB + 1 };
