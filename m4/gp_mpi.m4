@@ -30,7 +30,8 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[return PMPI_Comm_idup(MP
                [AC_MSG_RESULT([yes])],
                [AC_MSG_FAILURE([the flags that `$MPICC -show' gives do not build an MPI program])])
 AC_CHECK_DECLS([MPI_Isendrecv, MPI_Allreduce_init, MPI_Psend_init, MPI_Comm_create_from_group,
-                MPI_Comm_idup_with_info, MPI_Send_c, MPI_Session_init, MPIX_GPU_query_support],
+                MPI_Comm_idup_with_info, MPI_Send_c, MPI_Session_init, MPIX_GPU_query_support,
+                MPI_Comm_attach_buffer, MPI_Request_get_status_all, MPIX_Allreduce_enqueue_c],
                [], [], [[#include <mpi.h>]])
 AM_CONDITIONAL([HAVE_LARGE_COUNTS], [test "$ac_cv_have_decl_MPI_Send_c" = yes])
 AC_CHECK_DECLS([MPIX_Allreduce_init], [], [], [[#include <mpi.h>

@@ -73,7 +73,7 @@ tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \
 	tests/mpi/cases_datatypes.c tests/mpi/cases_memory.c tests/mpi/cases_nodes.c tests/mpi/cases_refusals.c \
 	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c tests/mpi/cases_files.c \
-	tests/mpi/cases_reductions.c
+	tests/mpi/cases_collectives.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)
 tests_mpi_datatypes_SOURCES = tests/mpi/datatypes.c tests/mpi/random.c tests/mpi/random.h

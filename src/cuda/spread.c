@@ -22,6 +22,8 @@ static void look_at(survey_t *survey, const void *address)
         survey->any = true;
     }
     gp_buffer_t *found = &survey->found;
+    if (found->memory == GP_MEMORY_MANAGED && gp_memory_on_gpu(buffer.memory))
+        found->memory = buffer.memory;            /* the CPU cannot reach all of it */
     found->sync_memops &= buffer.id == found->id; /* it holds for one allocation only */
     survey->mixed |= !gp_memory_on_gpu(buffer.memory) || buffer.ordinal != found->ordinal ||
                      (buffer.owner && found->owner && buffer.owner != found->owner);
@@ -43,6 +45,16 @@ bool gp_spread_survey(gp_spread_t *spread, gp_buffer_t *found)
     return survey.any;
 }
 
+/* A run can pass from one allocation into the next, which a copy may not. */
+static size_t within_allocation(const char *address, size_t bytes)
+{
+    CUdeviceptr base;
+    size_t size;
+    return gp_cu.address_range(&base, &size, gp_address(address)) == CUDA_SUCCESS
+               ? gp_min(bytes, base + size - gp_address(address))
+               : bytes;
+}
+
 /* With no context, the CPU copies. */
 static CUresult move_runs(gp_context_t *context, const gp_spread_t *spread,
                           gp_direction_t direction, char *packed, size_t bytes)
@@ -55,6 +67,8 @@ static CUresult move_runs(gp_context_t *context, const gp_spread_t *spread,
         char *to = direction == GP_PACK ? packed + at : there;
         char *from = direction == GP_PACK ? there : packed + at;
         run = gp_min(run, bytes - at);
+        if (context)
+            run = within_allocation(there, run);
         if (context)
             result =
                 gp_cu.copy(gp_address(to), gp_address(from), run, context->streams[GP_STREAM_NOW]);

@@ -10,6 +10,8 @@
 static int key = MPI_KEYVAL_INVALID;
 static gp_comm_t *world;
 static atomic_uint proposals;
+static pthread_mutex_t tags_mutex = PTHREAD_MUTEX_INITIALIZER;
+static gp_map_t tags_in_use;
 static _Thread_local uint64_t id_for_copy;
 
 /* MPI may delete gpupath's attribute before the program's, whose callbacks can still communicate.
@@ -30,7 +32,6 @@ static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
     PMPI_Comm_test_inter(handle, &inter);
     PMPI_Comm_size(handle, &comm->size);
     comm->inter = inter;
-    comm->inner = MPI_COMM_NULL;
     if (inter)
         PMPI_Comm_remote_group(handle, &comm->peer_group);
     else
@@ -57,6 +58,12 @@ void gp_comm_release(gp_comm_t *comm)
     if (comm == world || --comm->holders)
         return;
     PMPI_Group_free(&comm->peer_group);
+    if (comm->tags) {
+        pthread_mutex_lock(&tags_mutex);
+        gp_map_remove(&tags_in_use, gp_key((uint64_t)comm->tags[comm->rank], 0));
+        pthread_mutex_unlock(&tags_mutex);
+    }
+    free(comm->tags);
     free(comm->world_ranks);
     free(comm);
 }
@@ -74,12 +81,6 @@ static int on_copy(MPI_Comm handle, int keyval, void *extra, void *value, void *
     return MPI_SUCCESS;
 }
 
-static void close_inner(gp_comm_t *comm)
-{
-    if (comm->inner != MPI_COMM_NULL)
-        PMPI_Comm_free(&comm->inner);
-}
-
 static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
 {
     (void)keyval, (void)extra;
@@ -91,7 +92,6 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
     comm->errors_return = handler == MPI_ERRORS_RETURN;
     comm->freed = true;
     PMPI_Errhandler_free(&handler);
-    close_inner(comm);
     gp_comm_release(comm);
     return MPI_SUCCESS;
 }
@@ -101,6 +101,7 @@ void gp_comms_open(void)
     PMPI_Comm_create_keyval(on_copy, on_free, &key, NULL);
     world = attach(MPI_COMM_WORLD, GP_COMM_WORLD);
     attach(MPI_COMM_SELF, GP_COMM_SELF);
+    attach(gp_engine.comm, GP_COMM_PRIVATE);
 }
 
 static gp_comm_t *attached_to(MPI_Comm handle)
@@ -128,24 +129,21 @@ gp_comm_t *gp_comm_of(MPI_Comm handle)
     return comm;
 }
 
-/* By a split, which unlike a duplication runs none of the program's attribute callbacks. */
-int gp_comm_open_inner(gp_comm_t *comm, MPI_Comm handle)
+/* Making a private communicator would be simpler, but in Open MPI it can deadlock with a pending
+ * MPI_Comm_idup, and MPICH has few to give. */
+int gp_comm_agree_on_tags(gp_comm_t *comm, MPI_Comm handle)
 {
-    MPI_Comm inner;
-    if (comm->inner != MPI_COMM_NULL)
+    if (comm->tags)
         return MPI_SUCCESS;
-    int code = PMPI_Comm_split(handle, 0, comm->rank, &inner);
-    if (code != MPI_SUCCESS)
-        return code;
-    PMPI_Comm_set_errhandler(inner, MPI_ERRORS_RETURN);
-    attach(inner, gp_hash_pair(comm->id, UINT64_MAX) | UINT64_C(1) << 63)->is_inner = true;
-    comm->inner = inner;
-    return MPI_SUCCESS;
-}
-
-void gp_comms_close(void)
-{
-    close_inner(world);
+    int mine = GP_TAG_COLLECTIVES;
+    pthread_mutex_lock(&tags_mutex);
+    while (gp_map_get(&tags_in_use, gp_key((uint64_t)mine, 0)))
+        mine++;
+    gp_map_put(&tags_in_use, gp_key((uint64_t)mine, 0), comm);
+    pthread_mutex_unlock(&tags_mutex);
+    comm->tags = gp_alloc((size_t)comm->size * sizeof *comm->tags);
+    comm->tags[comm->rank] = mine;
+    return PMPI_Allgather(&mine, 1, MPI_INT, comm->tags, 1, MPI_INT, handle);
 }
 
 MPI_Comm gp_comm_to_raise_on(const gp_comm_t *comm, MPI_Comm handle)

@@ -11,8 +11,8 @@ typedef struct gp_comm {
     uint64_t id; /* the same on every member; GP_COMM_FOREIGN if they could not agree on one */
     int rank, size, peers;
     bool inter;
-    bool is_inner;        /* it is some communicator's `inner` */
-    MPI_Comm inner;       /* private, for its collectives' messages; null until one needs it */
+    int *tags; /* with which each member sends its collectives' messages; NULL until one needs them
+                */
     MPI_Group peer_group; /* the remote group of an intercommunicator */
     int *world_ranks;     /* plus one; filled as they are asked for */
     atomic_uint holders, duplicates;
@@ -22,7 +22,6 @@ typedef struct gp_comm {
 } gp_comm_t;
 
 void gp_comms_open(void);
-void gp_comms_close(void);
 
 /* Call without the engine's lock: MPI holds one of its own while it runs attribute callbacks. */
 gp_comm_t *gp_comm_of(MPI_Comm handle);
@@ -30,7 +29,7 @@ void gp_comm_hold(gp_comm_t *comm);
 void gp_comm_release(gp_comm_t *comm);
 
 /* Collective. Call without the lock. */
-int gp_comm_open_inner(gp_comm_t *comm, MPI_Comm handle);
+int gp_comm_agree_on_tags(gp_comm_t *comm, MPI_Comm handle);
 /* Whose error handler stands for its own, which is gone once it is freed; null for none. */
 MPI_Comm gp_comm_to_raise_on(const gp_comm_t *comm, MPI_Comm handle);
 

@@ -57,6 +57,8 @@ int gpupath_engine_complete_any(int count, MPI_Request *requests, int *index, in
 int gpupath_engine_complete_some(int count, MPI_Request *requests, bool wait, int *completed,
                                  int *indices, MPI_Status *statuses);
 int gpupath_engine_request_status(MPI_Request request, int *flag, MPI_Status *status);
+/* Whether it is one of gpupath's, and if so whether it is active. */
+bool gpupath_engine_request_is_own(MPI_Request request, bool *active);
 int gpupath_engine_request_cancel(MPI_Request *request);
 int gpupath_engine_request_free(MPI_Request *request);
 

@@ -121,7 +121,6 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     gp_progress_stop();
     drain();
     gp_requests_reap();
-    gp_comms_close();
     running = false;
     gp_summary_print(hello.run);
     gp_control_close();

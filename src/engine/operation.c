@@ -10,7 +10,8 @@ static gp_map_t splits;
 /* What was found of an operation's buffers. */
 typedef struct sighting {
     gp_comm_t *comm;
-    bool keep_in, out_on_gpu, in_on_gpu;
+    gp_in_use_t in_use;
+    bool out_on_gpu, in_on_gpu;
     gp_receipt_t receipt;
 } sighting_t;
 
@@ -35,7 +36,7 @@ static bool stage(gp_operation_t *o, const sighting_t *seen)
                               .handle = o->comm,
                               .file = o->file,
                               .comm = seen->comm,
-                              .keep_in = seen->keep_in,
+                              .in_use = seen->in_use,
                               .blank = seen->receipt};
     if (seen->comm)
         gp_comm_hold(seen->comm);
@@ -67,7 +68,7 @@ static bool sight(gp_operation_t *o, sighting_t *seen)
     if (o->pattern != GP_PATTERN_LOCAL && (o->comm == MPI_COMM_NULL || !o->comm))
         return false;
     seen->comm = o->pattern == GP_PATTERN_LOCAL ? NULL : gp_comm_of(o->comm);
-    seen->keep_in = gp_sides_shape(o, seen->comm);
+    seen->in_use = gp_sides_shape(o, seen->comm);
     if (!gp_side_is_valid(&o->out) || !gp_side_is_valid(&o->in))
         return false;
     seen->out_on_gpu = gp_side_on_gpu(&o->out, &out);
@@ -91,6 +92,11 @@ static void prepare_receipt(const gp_operation_t *o, sighting_t *seen, gp_reason
                                    .link = {GP_LINK_MPI, 0},
                                    .reason = reason,
                                    .timing = GP_TIMING_GPU_COPIES};
+    if (seen->in_use == GP_IN_IGNORED && !seen->out_on_gpu) {
+        seen->receipt.path = GP_PATH_HOST;
+        seen->receipt.reason = GP_REASON_HOST_BUFFER;
+        seen->receipt.timing = GP_TIMING_INCLUDES_WAIT;
+    }
 }
 
 /* Without the engine there is no record of communicators, so only a buffer's start is looked at. */
@@ -133,9 +139,10 @@ static int finish(gp_staging_t *staging, int code)
 
 int gpupath_engine_operation_end(const gp_operation_t *o, int code, const MPI_Request *request)
 {
-    /* Requests that are complete from the start can share one handle. */
+    /* Requests that are complete from the start can share one handle. A file's may look complete,
+     * and convert its data only when it is freed. */
     int done = code != MPI_SUCCESS || o->form == GP_FORM_BLOCKING;
-    if (!done && o->form == GP_FORM_NONBLOCKING)
+    if (!done && o->form == GP_FORM_NONBLOCKING && (!o->file || gp_staging_is_kept(*request)))
         PMPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE);
     if (done)
         return finish(o->staging, code);

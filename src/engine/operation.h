@@ -18,7 +18,9 @@ typedef struct gp_side {
     MPI_Datatype type;
     gp_numbers_t counts, places;
     const MPI_Datatype *types;
-    int blocks; /* set by the engine */
+    /* Set by the engine. */
+    int blocks;
+    uint64_t absent; /* a bit for each block whose neighbour is MPI_PROC_NULL */
 } gp_side_t;
 
 typedef enum gp_pattern {
@@ -76,7 +78,7 @@ bool gpupath_engine_pack(gp_operation_t *operation, bool unpack, MPI_Count room,
 typedef enum gp_use {
     GP_USE_BY_CPU,
     GP_USE_ONE_SIDED,
-    GP_USE_PARTITIONED,
+    GP_USE_TWO_SIDED,  /* partitioned, or an extension */
     GP_USE_BEFORE_INIT /* a refusal ends the process */
 } gp_use_t;
 

@@ -16,7 +16,7 @@ void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began)
     receipt->tag = request->message.tag == MPI_ANY_TAG ? -1 : request->message.tag;
     receipt->bytes = request->view.bytes;
     receipt->start_ns = began - gp_engine.started_ns;
-    if (request->comm->is_inner)
+    if (request->comm->id == GP_COMM_PRIVATE)
         receipt->flags |= GP_FLAG_IN_COLLECTIVE;
     else
         request->ticket = gp_writer_begin(gp_engine.writer, receipt);

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { MARKABLE = 64 };
+
 static MPI_Count number_at(gp_numbers_t numbers, int i)
 {
     return numbers.width == sizeof(int) ? ((const int *)numbers.at)[i]
@@ -29,6 +31,20 @@ static void count_neighbours(MPI_Comm comm, int rank, int *sources, int *destina
     *destinations = *sources *= kind == MPI_CART ? 2 : 1;
 }
 
+/* False if there are too many to mark. */
+static bool find_walls(MPI_Comm comm, int neighbours, uint64_t *absent)
+{
+    int kind = MPI_UNDEFINED;
+    PMPI_Topo_test(comm, &kind);
+    if (kind != MPI_CART || neighbours > MARKABLE)
+        return kind != MPI_CART;
+    for (int i = 0, pair[2]; i < neighbours; i++) {
+        PMPI_Cart_shift(comm, i / 2, 1, &pair[0], &pair[1]);
+        *absent |= (uint64_t)(pair[i % 2] == MPI_PROC_NULL) << i;
+    }
+    return true;
+}
+
 /* Every rank gives the whole vector and gets its own share of the result. */
 static void shape_reduce_scatter(gp_operation_t *o, const gp_comm_t *comm, bool in_place)
 {
@@ -41,7 +57,7 @@ static void shape_reduce_scatter(gp_operation_t *o, const gp_comm_t *comm, bool 
     o->in.counts = (gp_numbers_t){0};
 }
 
-bool gp_sides_shape(gp_operation_t *o, const gp_comm_t *comm)
+gp_in_use_t gp_sides_shape(gp_operation_t *o, const gp_comm_t *comm)
 {
     bool in_place = o->out.buffer == MPI_IN_PLACE;
     bool root = comm && o->root == (comm->inter ? MPI_ROOT : comm->rank);
@@ -73,24 +89,24 @@ bool gp_sides_shape(gp_operation_t *o, const gp_comm_t *comm)
     case GP_PATTERN_NEIGHBOUR_ALLTOALL:
         count_neighbours(o->comm, comm->rank, &in, &out);
         out = o->pattern == GP_PATTERN_NEIGHBOUR_ALLTOALL ? out : out > 0;
-        keep = true; /* a neighbour may be MPI_PROC_NULL */
+        keep = !find_walls(o->comm, in, &o->in.absent);
+        o->out.absent = o->pattern == GP_PATTERN_NEIGHBOUR_ALLTOALL ? o->in.absent : 0;
         break;
     case GP_PATTERN_REDUCE_SCATTER:
         shape_reduce_scatter(o, comm, in_place);
-        break;
-    case GP_PATTERN_EXSCAN:
-        keep |= comm->rank == 0;
         break;
     case GP_PATTERN_LOCAL:
         keep = true;
         break;
     case GP_PATTERN_ALLREDUCE:
     case GP_PATTERN_SCAN:
+    case GP_PATTERN_EXSCAN:
         break;
     }
     o->out.blocks = in_place ? 0 : out;
     o->in.blocks = o->in.buffer == MPI_IN_PLACE ? 0 : in;
-    return keep;
+    bool ignored = o->pattern == GP_PATTERN_EXSCAN && comm && comm->rank == 0;
+    return keep ? GP_IN_UPDATED : ignored ? GP_IN_IGNORED : GP_IN_WRITTEN;
 }
 
 bool gp_side_is_valid(const gp_side_t *side)
@@ -113,7 +129,7 @@ gp_part_t gp_side_part(const gp_side_t *side, int block)
 {
     gp_part_t part = {side->buffer, side->counts.at ? number_at(side->counts, block) : side->count,
                       side->types ? side->types[block] : side->type};
-    if (!part.count)
+    if (!part.count || (block < MARKABLE && side->absent >> block & 1))
         return (gp_part_t){side->buffer, 0, MPI_BYTE};
     MPI_Count place = side->places.at ? number_at(side->places, block) : block * side->count;
     part.buffer =
@@ -131,13 +147,14 @@ uint64_t gp_part_bytes(gp_part_t part)
 /* Blocks of one count lie end to end, so they are one part. */
 static int part_count(const gp_side_t *side)
 {
-    return side->counts.at ? side->blocks : side->blocks && side->count;
+    return side->counts.at || side->absent ? side->blocks : side->blocks && side->count;
 }
 
 static gp_part_t joined_part(const gp_side_t *side, int i)
 {
-    return side->counts.at ? gp_side_part(side, i)
-                           : (gp_part_t){side->buffer, side->count * side->blocks, side->type};
+    return side->counts.at || side->absent
+               ? gp_side_part(side, i)
+               : (gp_part_t){side->buffer, side->count * side->blocks, side->type};
 }
 
 uint64_t gp_side_bytes(const gp_side_t *side)

@@ -11,9 +11,14 @@ typedef struct gp_part {
     MPI_Datatype type;
 } gp_part_t;
 
-/* Sets each side's `blocks`, to 0 where MPI ignores it on this rank. Returns whether `in` must
- * hold the program's data beforehand: MPI reads it, or may leave some of it alone. */
-bool gp_sides_shape(gp_operation_t *operation, const gp_comm_t *comm);
+typedef enum gp_in_use {
+    GP_IN_WRITTEN,
+    GP_IN_UPDATED, /* MPI reads it, or may leave some of it alone */
+    GP_IN_IGNORED  /* the program's is not touched, but some MPIs want one */
+} gp_in_use_t;
+
+/* Sets each side's `blocks`, to 0 where MPI ignores it on this rank, and its `absent`. */
+gp_in_use_t gp_sides_shape(gp_operation_t *operation, const gp_comm_t *comm);
 /* False for arguments that MPI will reject. */
 bool gp_side_is_valid(const gp_side_t *side);
 

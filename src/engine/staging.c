@@ -38,7 +38,7 @@ gp_error_t gp_staging_start(gp_staging_t *staging)
     if (staging->comm)
         staging->ticket = gp_tally_begin(&staging->receipt);
     CUresult result = gp_mirror_copy(&staging->out, GP_PACK, &staging->receipt);
-    if (result == CUDA_SUCCESS && staging->keep_in)
+    if (result == CUDA_SUCCESS && staging->in_use == GP_IN_UPDATED)
         result = gp_mirror_copy(&staging->in, GP_PACK, &staging->receipt);
     return result == CUDA_SUCCESS ? GP_NO_ERROR
                                   : conclude(staging, true, result, "copying from the GPU");
@@ -48,7 +48,7 @@ gp_error_t gp_staging_finish(gp_staging_t *staging, int code)
 {
     if (!staging->active)
         return GP_NO_ERROR;
-    CUresult result = code == MPI_SUCCESS
+    CUresult result = code == MPI_SUCCESS && staging->in_use != GP_IN_IGNORED
                           ? gp_mirror_copy(&staging->in, GP_UNPACK, &staging->receipt)
                           : CUDA_SUCCESS;
     return conclude(staging, code != MPI_SUCCESS, result, "copying to the GPU");
@@ -77,6 +77,14 @@ gp_staging_t *gp_staging_take(MPI_Request request)
     return staging;
 }
 
+bool gp_staging_is_kept(MPI_Request request)
+{
+    gp_lock();
+    bool kept = gp_map_get(&by_request, GP_HANDLE_KEY(request)) != NULL;
+    gp_unlock();
+    return kept;
+}
+
 int gp_staging_start_request(MPI_Request *request)
 {
     gp_lock();
@@ -103,6 +111,8 @@ int gp_staging_request_status(MPI_Request request, int *flag, MPI_Status *status
     gp_lock();
     gp_staging_t *staging = gp_map_get(&by_request, GP_HANDLE_KEY(request));
     gp_error_t error = staging ? gp_staging_finish(staging, code) : GP_NO_ERROR;
+    if (staging && staging->file)
+        staging->active = true; /* freeing the request may yet convert the data */
     gp_unlock();
     return gp_error_raise(error);
 }

@@ -4,6 +4,7 @@
 
 #include "engine/mirror.h"
 #include "engine/request.h"
+#include "engine/side.h"
 
 typedef struct gp_staging {
     const char *name;
@@ -12,7 +13,7 @@ typedef struct gp_staging {
     MPI_File file;
     gp_comm_t *comm; /* of a collective; nothing else leaves a receipt */
     gp_mirror_t out, in;
-    bool keep_in; /* as gp_sides_shape returns */
+    gp_in_use_t in_use;
     bool active;
     gp_receipt_t blank, receipt;
     gp_ticket_t ticket;
@@ -30,12 +31,13 @@ void gp_staging_destroy(gp_staging_t *staging);
  */
 void gp_staging_put(MPI_Request request, gp_staging_t *staging);
 gp_staging_t *gp_staging_take(MPI_Request request);
+void gp_stagings_close(void);
 
-/* As the MPI calls, for requests that are MPI's own. Call these without the lock. */
+/* Call the rest without the lock. */
+bool gp_staging_is_kept(MPI_Request request);
+/* As the MPI calls, for requests that are MPI's own. */
 int gp_staging_start_request(MPI_Request *request);
 int gp_staging_request_status(MPI_Request request, int *flag, MPI_Status *status);
 int gp_staging_free_request(MPI_Request *request);
-
-void gp_stagings_close(void);
 
 #endif

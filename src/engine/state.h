@@ -24,8 +24,8 @@ typedef struct gp_engine {
 
 extern gp_engine_t gp_engine;
 
-/* Tags on the private communicator. */
-enum { GP_TAG_CONTROL, GP_TAG_BULK };
+/* Tags on the private communicator. Collectives have the last, and all above it. */
+enum { GP_TAG_CONTROL, GP_TAG_BULK, GP_TAG_COLLECTIVES };
 
 /* MPI's handles are pointers or integers, depending on the MPI. */
 #define GP_HANDLE_KEY(handle) gp_key((uint64_t)(uintptr_t)(handle), 0)

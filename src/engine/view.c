@@ -1,12 +1,22 @@
 #include "engine/view.h"
 
+/* Arrays that were allocated one after another can touch. */
+static bool is_one_allocation(const gp_buffer_t *first, size_t bytes)
+{
+    gp_buffer_t last;
+    if (!gp_memory_on_gpu(first->memory) || !bytes)
+        return true;
+    gp_buffer_classify(first->address + bytes - 1, &last);
+    return last.id == first->id;
+}
+
 void gp_view_of_spread(const gp_spread_t *spread, gp_view_t *view)
 {
     gp_piece_t all = gp_layout_times(spread->layout, spread->count);
     view->bytes = all.bytes;
     view->spread = *spread;
     gp_buffer_classify(gp_displaced(spread->base, all.low), &view->buffer);
-    if (gp_piece_is_dense(&all))
+    if (gp_piece_is_dense(&all) && is_one_allocation(&view->buffer, all.bytes))
         view->spread.layout = NULL;
     else
         gp_spread_survey(&view->spread, &view->buffer);

@@ -271,6 +271,15 @@ int gpupath_engine_request_status(MPI_Request request, int *flag, MPI_Status *st
     return ours ? MPI_SUCCESS : gp_staging_request_status(request, flag, status);
 }
 
+bool gpupath_engine_request_is_own(MPI_Request request, bool *active)
+{
+    gp_lock();
+    const gp_request_t *ours = gp_request_find(request);
+    *active = ours && gp_request_is_active(ours);
+    gp_unlock();
+    return ours != NULL;
+}
+
 /* Only a receive that has not matched can be cancelled. A send never is, which MPI allows. */
 int gpupath_engine_request_cancel(MPI_Request *request)
 {

@@ -4,19 +4,20 @@
 
 /* `kind` and `object` say whose error handler to call. */
 #define CHECKED(name, kind, object, verdict, parameters, arguments) \
-    int MPI_##name parameters                                       \
+    int name parameters                                             \
     {                                                               \
         int code = verdict;                                         \
         if (code == MPI_SUCCESS)                                    \
-            return PMPI_##name arguments;                           \
+            return P##name arguments;                               \
         PMPI_##kind##_call_errhandler(object, code);                \
         return code;                                                \
     }
 
-#define GUARD(name, use, kind, object, on_device, parameters, arguments)                  \
-    CHECKED(name, kind, object,                                                           \
-            (on_device) ? gpupath_engine_admit("MPI_" #name, GP_USE_##use) : MPI_SUCCESS, \
-            parameters, arguments)
+#define GUARD_AS(name, use, kind, object, on_device, parameters, arguments)                    \
+    CHECKED(name, kind, object,                                                                \
+            (on_device) ? gpupath_engine_admit(#name, GP_USE_##use) : MPI_SUCCESS, parameters, \
+            arguments)
+#define GUARD(name, ...) GUARD_AS(MPI_##name, __VA_ARGS__)
 
 #define ONE_SIDED(name, on_device, parameters, arguments)                       \
     GUARD(name, ONE_SIDED, Win, win, on_device, (LIST parameters, MPI_Win win), \
@@ -35,7 +36,7 @@
 #define GUARDS(c, number, place)                                                                   \
     GUARD(Buffer_attach##c, BY_CPU, Comm, MPI_COMM_WORLD, DEVICE(buf, room, MPI_BYTE),             \
           (void *buf, number room), (buf, room))                                                   \
-    CHECKED(Win_create##c, Comm, comm,                                                             \
+    CHECKED(MPI_Win_create##c, Comm, comm,                                                         \
             gpupath_engine_admit_window("MPI_Win_create" #c, DEVICE(base, bytes, MPI_BYTE), comm), \
             (void *base, MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, MPI_Win *win),  \
             (base, bytes, unit, info, comm, win))                                                  \
@@ -67,10 +68,40 @@ GUARD(Free_mem, BY_CPU, Comm, MPI_COMM_WORLD, DEVICE_AT(base), (void *base), (ba
 
 #if HAVE_DECL_MPI_PSEND_INIT
 #define PARTITIONED(name, pointer)                                                        \
-    GUARD(name, PARTITIONED, Comm, comm, DEVICE(buf, (parts * count), type),              \
+    GUARD(name, TWO_SIDED, Comm, comm, DEVICE(buf, (parts * count), type),                \
           (pointer buf, int parts, MPI_Count count, MPI_Datatype type, int peer, int tag, \
            MPI_Comm comm, MPI_Info info, MPI_Request *request),                           \
           (buf, parts, count, type, peer, tag, comm, info, request))
 PARTITIONED(Psend_init, const void *)
 PARTITIONED(Precv_init, void *)
+#endif
+
+#if HAVE_DECL_MPI_COMM_ATTACH_BUFFER
+#define ATTACH(kind, c, number)                                                      \
+    GUARD(kind##_attach_buffer##c, BY_CPU, kind, owner, DEVICE(buf, room, MPI_BYTE), \
+          (MPI_##kind owner, void *buf, number room), (owner, buf, room))
+#define ATTACHMENTS(c, number, place) ATTACH(Comm, c, number) ATTACH(Session, c, number)
+EACH_WIDTH(ATTACHMENTS)
+#endif
+
+/* MPICH's calls on its own kinds of communicator, whose messages gpupath never replaces. */
+#if HAVE_DECL_MPIX_ALLREDUCE_ENQUEUE_C
+#define STREAMED(name, pointer, number, parameters, arguments)                                 \
+    GUARD_AS(MPIX_##name, TWO_SIDED, Comm, comm, ON_DEVICE(buf),                               \
+             (pointer DECLARE(buf, number), int peer, int tag, MPI_Comm comm LIST parameters), \
+             (DATA(buf), peer, tag, comm LIST arguments))
+#define STREAMS(c, number, place)                                                                \
+    STREAMED(Send_enqueue##c, const void, number, (), ())                                        \
+    STREAMED(Recv_enqueue##c, void, number, (, MPI_Status * s), (, s))                           \
+    STREAMED(Isend_enqueue##c, const void, number, (, MPI_Request * r), (, r))                   \
+    STREAMED(Irecv_enqueue##c, void, number, (, MPI_Request * r), (, r))                         \
+    STREAMED(Stream_send##c, const void, number, (, int a, int b), (, a, b))                     \
+    STREAMED(Stream_recv##c, void, number, (, int a, int b, MPI_Status *s), (, a, b, s))         \
+    STREAMED(Stream_isend##c, const void, number, (, int a, int b, MPI_Request *r), (, a, b, r)) \
+    STREAMED(Stream_irecv##c, void, number, (, int a, int b, MPI_Request *r), (, a, b, r))       \
+    GUARD_AS(MPIX_Allreduce_enqueue##c, TWO_SIDED, Comm, comm,                                   \
+             ON_DEVICE(buf) || DEVICE(out, buf_count, buf_type),                                 \
+             (const void *out, void DECLARE(buf, number), MPI_Op op, MPI_Comm comm),             \
+             (out, DATA(buf), op, comm))
+EACH_WIDTH(STREAMS)
 #endif

@@ -40,3 +40,69 @@ WRAP(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status),
      (request, flag, status), gpupath_engine_request_status(request, flag, status))
 WRAP(Cancel, (MPI_Request * request), (request), gpupath_engine_request_cancel(request))
 WRAP(Request_free, (MPI_Request * request), (request), gpupath_engine_request_free(request))
+
+#if HAVE_DECL_MPI_REQUEST_GET_STATUS_ALL
+static bool is_active(MPI_Request request)
+{
+    bool active;
+    int index = MPI_UNDEFINED;
+    int done = 1;
+    if (gpupath_engine_request_is_own(request, &active))
+        return active;
+    PMPI_Request_get_status_any(1, &request, &index, &done, MPI_STATUS_IGNORE);
+    return !done || index != MPI_UNDEFINED;
+}
+
+static MPI_Status *status_at(MPI_Status *statuses, int i)
+{
+    return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[i];
+}
+
+static int look_at_all(int count, const MPI_Request *requests, int *flag, MPI_Status *statuses)
+{
+    int code = MPI_SUCCESS;
+    *flag = 1;
+    for (int i = 0; i < count && *flag && code == MPI_SUCCESS; i++)
+        code = gpupath_engine_request_status(requests[i], flag, status_at(statuses, i));
+    return code;
+}
+
+/* Stops when `most` are found complete. */
+static int look_at_some(int count, const MPI_Request *requests, int most, int *found, int *indices,
+                        MPI_Status *statuses)
+{
+    int code = MPI_SUCCESS;
+    *found = MPI_UNDEFINED;
+    for (int i = 0, done = 0; i < count && *found != most && code == MPI_SUCCESS; i++) {
+        if (!is_active(requests[i]))
+            continue;
+        *found = *found == MPI_UNDEFINED ? 0 : *found;
+        code = gpupath_engine_request_status(requests[i], &done, status_at(statuses, *found));
+        if (done)
+            indices[(*found)++] = i;
+    }
+    return code;
+}
+
+static int look_at_any(int count, const MPI_Request *requests, int *index, int *flag,
+                       MPI_Status *status)
+{
+    int found;
+    *index = MPI_UNDEFINED;
+    int code = look_at_some(count, requests, 1, &found, index,
+                            status == MPI_STATUS_IGNORE ? MPI_STATUSES_IGNORE : status);
+    *flag = found != 0;
+    return found == MPI_UNDEFINED ? PMPI_Request_get_status(MPI_REQUEST_NULL, flag, status) : code;
+}
+
+WRAP(Request_get_status_all,
+     (int count, const MPI_Request requests[], int *flag, MPI_Status *statuses),
+     (count, requests, flag, statuses), look_at_all(count, requests, flag, statuses))
+WRAP(Request_get_status_any,
+     (int count, const MPI_Request requests[], int *index, int *flag, MPI_Status *status),
+     (count, requests, index, flag, status), look_at_any(count, requests, index, flag, status))
+WRAP(Request_get_status_some,
+     (int count, const MPI_Request requests[], int *done, int indices[], MPI_Status *statuses),
+     (count, requests, done, indices, statuses),
+     look_at_some(count, requests, count, done, indices, statuses))
+#endif

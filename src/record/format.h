@@ -109,7 +109,7 @@ typedef enum gp_call {
 } gp_call_t;
 
 /* Communicator ids. Any other value names a communicator that the program made. */
-enum { GP_COMM_FOREIGN, GP_COMM_WORLD, GP_COMM_SELF };
+enum { GP_COMM_FOREIGN, GP_COMM_WORLD, GP_COMM_SELF, GP_COMM_PRIVATE };
 
 /* One send, receive or collective, or the sum of those that agree in everything from `peer` on but
  * the tag and, unless they are collectives, the call. Transfers stand in the order in which they

@@ -167,7 +167,46 @@ static void host_and_device_in_one_type(void)
     }
 }
 
+/* Two arrays that touch are one run of bytes, but no one copy or mapping may cover both. */
+static void send_touching(size_t bytes, bool collective)
+{
+    buffer_t whole = buffer(DEVICE, 2 * bytes);
+    char *arrays[32];
+    size_t first = 0;
+    MPI_Datatype type;
+    for (size_t i = 0; i < COUNT(arrays); i++) {
+        CUDA(cudaMalloc((void **)&arrays[i], bytes));
+        first = i && arrays[i] == arrays[i - 1] + bytes ? i - 1 : first;
+    }
+    MPI_Type_create_hindexed_block(
+        2, (int)bytes, (MPI_Aint[]){(MPI_Aint)arrays[first], (MPI_Aint)arrays[first + 1]}, MPI_BYTE,
+        &type);
+    type = committed(type);
+    fill(&whole, whole.bytes, (unsigned)rank);
+    for (size_t i = 0; i < 2; i++)
+        copy_for(&whole, arrays[first + i], whole.data + i * bytes, bytes);
+    if (collective)
+        MPI_Bcast(MPI_BOTTOM, 1, type, 0, WORLD);
+    else if (rank == 0)
+        MPI_Send(MPI_BOTTOM, 1, type, 1, 0, WORLD);
+    else
+        MPI_Recv(MPI_BOTTOM, 1, type, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    for (size_t i = 0; i < 2; i++)
+        copy_for(&whole, whole.data + i * bytes, arrays[first + i], bytes);
+    CONSUME(&whole, whole.bytes, 0);
+    for (size_t i = 0; i < COUNT(arrays); i++)
+        CUDA(cudaFree(arrays[i]));
+    MPI_Type_free(&type);
+}
+
+static void touching_allocations(void)
+{
+    for (int i = 0; i < 4; i++)
+        send_touching(i % 2 ? 2 * MiB : 4 * KiB, i / 2);
+}
+
 const test_case_t datatype_cases[] = {
+    {"touching-allocations", touching_allocations},
     {"dense-datatypes", dense_datatypes},
     {"scattered-host-receive", scattered_host_receive},
     {"many-blocks", many_blocks},

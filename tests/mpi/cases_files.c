@@ -130,6 +130,28 @@ static void short_read(void)
     MPI_File_close(&file);
 }
 
+/* Open MPI converts the data when the request is freed, and not when it completes. */
+static void converted_read(void)
+{
+    enum { INTS = SMALL / sizeof(int) };
+    MPI_File file = own_file();
+    MPI_File_set_view(file, 0, MPI_INT, MPI_INT, ON_OPEN_MPI ? "external32" : "native",
+                      MPI_INFO_NULL);
+    for (unsigned round = 0; round < 50; round++) {
+        MPI_Request request;
+        buffer_t out = filled(DEVICE, SMALL, round);
+        buffer_t in = buffer(DEVICE, SMALL);
+        MPI_File_write_at(file, 0, out.data, INTS, MPI_INT, MPI_STATUS_IGNORE);
+        MPI_File_iread_at(file, 0, in.data, INTS, MPI_INT, &request);
+        for (int done = round % 2; !done;)
+            MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CONSUME(&in, SMALL, round);
+        release(&out);
+    }
+    MPI_File_close(&file);
+}
+
 static void external_form(void)
 {
     enum { INTS = SMALL / sizeof(int) };
@@ -164,6 +186,7 @@ static void reduce_local(void)
 
 const test_case_t file_cases[] = {
     {"files", files},
+    {"converted-read", converted_read},
     {"short-read", short_read},
     {"external-form", external_form},
     {"reduce-local", reduce_local},

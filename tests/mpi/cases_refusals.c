@@ -48,6 +48,13 @@ static void refusals(void)
     win = shared_window(&base);
     refuse_one_sided(device.data, win);
 
+    MPI_Datatype both;
+    MPI_Type_create_hindexed_block(
+        2, 1, (MPI_Aint[]){(MPI_Aint)managed.data, (MPI_Aint)device.data}, MPI_INT, &both);
+    MPI_Type_commit(&both);
+    REFUSED(MPI_Put(MPI_BOTTOM, 1, both, 0, 0, 2, MPI_INT, win));
+    MPI_Type_free(&both);
+
     /* Memory that the CPU can reach is let through. */
     *(int *)(void *)managed.data = 7 + rank;
     EQUAL(MPI_Put(managed.data, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, win), MPI_SUCCESS);

@@ -272,7 +272,36 @@ static void isendrecv(void)
 #endif
 }
 
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+static void peek_at_several(void)
+{
+    buffer_t b = buffer(DEVICE, LARGE);
+    MPI_Request requests[3] = {MPI_REQUEST_NULL};
+    MPI_Status statuses[3];
+    int flag = 1, index, found, indices[3];
+    MPI_Recv_init(b.data, LARGE, MPI_BYTE, 1 - rank, 1, WORLD, &requests[1]);
+    MPI_Request_get_status_some(2, requests, &found, indices, statuses);
+    EQUAL(found, MPI_UNDEFINED);
+    MPI_Irecv(b.data, LARGE, MPI_BYTE, 1 - rank, 0, WORLD, &requests[2]);
+    MPI_Request_get_status_any(3, requests, &index, &flag, statuses);
+    CHECK(!flag && index == MPI_UNDEFINED);
+    MPI_Barrier(WORLD);
+    send_one(DEVICE, LARGE, 1 - rank, 0, WORLD);
+    while (!flag)
+        MPI_Request_get_status_all(3, requests, &flag, statuses);
+    EQUAL(bytes_in(&statuses[2]), LARGE);
+    MPI_Request_get_status_any(3, requests, &index, &flag, statuses);
+    CHECK(flag && index == 2 && statuses[0].MPI_SOURCE == 1 - rank);
+    MPI_Wait(&requests[2], MPI_STATUS_IGNORE);
+    MPI_Request_free(&requests[1]);
+    CONSUME(&b, LARGE, 0);
+}
+#endif
+
 const test_case_t request_cases[] = {
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+    {"peek-at-several", peek_at_several},
+#endif
     {"wait-forms", wait_forms},
     {"error-in-status", error_in_status},
     {"persistent", persistent},

@@ -94,7 +94,9 @@ static void choose_ranks(trial_t *t)
     int low = (ranks + 2) / 3;
     int root = roll(&t->all, ranks);
     t->inter = choice == 0 && ranks > 1 && !is_neighbourly(c->kind) && c->kind < Reduce_scatter;
-    c->comm = is_neighbourly(c->kind) ? (choice % 2 ? line : graph)
+    /* In this call MPICH 4.0 needs as many sources as destinations. */
+    bool even = choice % 2 || (ON_MPICH_4_0 && c->kind == Neighbor_alltoallw);
+    c->comm = is_neighbourly(c->kind) ? (even ? line : graph)
               : t->inter              ? intercomm
               : choice == 1           ? reversed
                                       : WORLD;
@@ -159,7 +161,7 @@ static void lay_out(trial_t *t, int which, int blocks, int peer)
         side->count = side->counts[i] = (which ? units(t, other, rank) : units(t, rank, other)) *
                                         (int)(size_of(t->unit) / size_of(side->types[i]));
         /* On one rank, MPICH 4.0 can ignore the displacement. */
-        end += varying && (ranks > 1 || ON_OPEN_MPI) ? roll(&t->mine, 2) * extent : 0;
+        end += varying && (ranks > 1 || !ON_MPICH_4_0) ? roll(&t->mine, 2) * extent : 0;
         if (typed && ranks == 1 && blocks == 1)
             end = first; /* there Open MPI takes an offset in bytes for one in elements */
         MPI_Aint offset = typed ? end - first : end;
@@ -241,7 +243,7 @@ static void prepare_reduction(trial_t *t)
     c->out.type = c->in.type = type;
     t->scale = 1 + (int)((size_t)t->scale / size_of(type));
     /* MPICH 4.0 crashes in place at any root but the first. */
-    t->in_place &= c->kind != Reduce || (t->is_root && (ON_OPEN_MPI || c->root == 0));
+    t->in_place &= c->kind != Reduce || (t->is_root && (!ON_MPICH_4_0 || c->root == 0));
     bool scattering = c->kind == Reduce_scatter || c->kind == Reduce_scatter_block;
     int whole = 0;
     for (int i = 0; i < (scattering ? ranks : 1); i++)
@@ -327,6 +329,8 @@ static void run_trial(unsigned seed, unsigned number)
     choose_ranks(&t);
     (c->kind >= Reduce ? prepare_reduction : prepare_exchange)(&t);
     int way = roll(&t.mine, 8);
+    way +=
+        way == 5 && c->form == PERSISTENT && !ON_OPEN_MPI; /* MPICH's MPI_Testall fails on these */
     for (int on = 0; on < 2; on++) {
         if (getenv("TRACE"))
             fprintf(stderr, "rank %d, trial %u on %s: %s, form %d%s%s, counts %lld and %lld\n",

@@ -1,9 +1,12 @@
 /* Seeded random datatypes: each call is made on host buffers and then on others, and must leave the
  * same bytes and status. Each rank sends to the next.
  *
- *   datatypes SEED TRIALS [FIRST] */
+ *   datatypes SEED TRIALS [FIRST]
+ *
+ * With TRACE set it names each call before making it. */
 #include "random.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { ATTACHED = 64 * MiB };
@@ -76,6 +79,13 @@ static void pack_and_unpack(const trial_t *t, int on, MPI_Status *status)
     W(MPI_Unpack)(t->packed.at[on], room, &at, t->in.at[on], t->out_count, t->in_type, WORLD);
 }
 
+static void replace(const trial_t *t, int on, MPI_Status *status)
+{
+    EQUAL(W(MPI_Sendrecv_replace)(t->in.at[on], t->in_count, t->in_type, t->next, 0, t->previous, 0,
+                                  WORLD, status),
+          MPI_SUCCESS);
+}
+
 static void run_trial(unsigned seed, unsigned number)
 {
     dice_t all = dice_of(seed, number, 0);
@@ -84,7 +94,7 @@ static void run_trial(unsigned seed, unsigned number)
                  .next = (rank + 1) % ranks,
                  .previous = (rank + ranks - 1) % ranks};
     bool alike = t.way >= REPLACING || roll(&all, 3) == 0;
-    MPI_Datatype base = alike ? MPI_DATATYPE_NULL : random_base(&all);
+    MPI_Datatype base = alike && !ON_MPICH_4_0 ? MPI_DATATYPE_NULL : random_base(&all);
     t.out_type = random_type(&all, base, roll(&all, 4));
     if (alike)
         MPI_Type_dup(t.out_type, &t.in_type);
@@ -102,12 +112,13 @@ static void run_trial(unsigned seed, unsigned number)
 
     MPI_Status statuses[2];
     for (int on = 0; on < 2; on++) {
-        if (t.way == PACKED)
-            pack_and_unpack(&t, on, &statuses[on]);
-        else if (t.way == REPLACING)
-            W(MPI_Sendrecv_replace)
-        (t.in.at[on], t.in_count, t.in_type, t.next, 0, t.previous, 0, WORLD, &statuses[on]);
-        else exchange(&t, on, &statuses[on]);
+        if (getenv("TRACE"))
+            fprintf(stderr, "rank %d, trial %u on %s: way %d, %zu bytes to %zu\n", rank, number,
+                    on ? "the GPU" : "the host", t.way, bytes,
+                    size_of(t.in_type) * (size_t)t.in_count);
+        (t.way == PACKED      ? pack_and_unpack
+         : t.way == REPLACING ? replace
+                              : exchange)(&t, on, &statuses[on]);
     }
     int counts[2];
     for (int on = 0; on < 2; on++)

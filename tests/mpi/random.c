@@ -41,10 +41,14 @@ MPI_Aint extent_of(MPI_Datatype type)
 
 MPI_Datatype random_base(dice_t *dice)
 {
-    const MPI_Datatype bases[] = {MPI_BYTE,      MPI_SHORT,     MPI_INT,
-                                  MPI_DOUBLE,    MPI_DOUBLE,    MPI_C_DOUBLE_COMPLEX,
-                                  MPI_SHORT_INT, MPI_DOUBLE_INT};
-    /* MPICH 4.0 miscounts the last two, which have gaps. */
+#if OMPI_MAJOR_VERSION == 5 /* it rounds a stride down to a whole number of complex numbers */
+    MPI_Datatype wide = MPI_DOUBLE;
+#else
+    MPI_Datatype wide = MPI_C_DOUBLE_COMPLEX;
+#endif
+    const MPI_Datatype bases[] = {MPI_BYTE,   MPI_SHORT, MPI_INT,       MPI_DOUBLE,
+                                  MPI_DOUBLE, wide,      MPI_SHORT_INT, MPI_DOUBLE_INT};
+    /* MPICH loses parts of the last two, which have gaps. */
     return bases[roll(dice, (int)COUNT(bases) - (ON_OPEN_MPI ? 0 : 2))];
 }
 
@@ -124,9 +128,9 @@ static MPI_Datatype indexed(dice_t *dice, MPI_Datatype old)
 static MPI_Datatype structure(dice_t *dice, MPI_Datatype base, int depth)
 {
     enum { MOST_MEMBERS = 4 };
-    number_t lengths[MOST_MEMBERS];
-    address_t addresses[MOST_MEMBERS];
-    MPI_Datatype members[MOST_MEMBERS], type;
+    number_t lengths[MOST_MEMBERS] = {0};
+    address_t addresses[MOST_MEMBERS] = {0};
+    MPI_Datatype members[MOST_MEMBERS] = {0}, type;
     int order[MOST_MEMBERS];
     int count = 1 + roll(dice, MOST_MEMBERS);
     MPI_Aint place = 8 * (roll(dice, 5) - 2);

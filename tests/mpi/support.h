@@ -18,6 +18,13 @@
 #define ON_OPEN_MPI false
 #endif
 
+/* It has faults of its own on host buffers, which the random tests must stay away from. */
+#if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
+#define ON_MPICH_4_0 true
+#else
+#define ON_MPICH_4_0 false
+#endif
+
 enum { KiB = 1 << 10, MiB = 1 << 20 };
 /* Either side of the default eager limit. */
 enum { SMALL = 1000, LARGE = 300 * KiB + 1 };
@@ -90,6 +97,6 @@ typedef struct test_case {
 } test_case_t;
 
 extern const test_case_t semantics_cases[], request_cases[], communicator_cases[], datatype_cases[],
-    memory_cases[], node_cases[], refusal_cases[], reduction_cases[], file_cases[];
+    memory_cases[], node_cases[], refusal_cases[], collective_cases[], file_cases[];
 
 #endif

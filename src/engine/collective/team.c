@@ -10,11 +10,11 @@
 int gp_team_open(gp_team_t *team, const gp_operation_t *operation, gp_comm_t *comm,
                  const gp_receipt_t *receipt)
 {
-    int code = gp_comm_open_inner(comm, operation->comm);
+    int code = gp_comm_agree_on_tags(comm, operation->comm);
     if (code != MPI_SUCCESS)
         return code;
     *team = (gp_team_t){.operation = operation,
-                        .comm = comm->inner,
+                        .comm = comm,
                         .rank = comm->rank,
                         .size = comm->size,
                         .error = GP_NO_ERROR,
@@ -50,9 +50,9 @@ void gp_team_fail(gp_team_t *team, const char *doing, CUresult result)
 bool gp_team_is_sound(gp_team_t *team)
 {
     int failed = team->error.code != MPI_SUCCESS ? team->rank : team->size;
-    int code = PMPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, team->comm);
+    int code = PMPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, team->operation->comm);
     if (code != MPI_SUCCESS)
-        keep_error(team, (gp_error_t){.code = code});
+        keep_error(team, (gp_error_t){.code = code, .comm = MPI_COMM_NULL});
     else if (failed < team->size)
         keep_error(team, gp_error_of(MPI_ERR_OTHER, team->operation->comm, team->operation->name,
                                      "it failed on rank %d of the communicator", failed));
@@ -119,11 +119,18 @@ void gp_team_wait(gp_team_t *team)
 
 static void post(gp_team_t *team, gp_op_t op, int peer, gp_part_t part, bool from_copy)
 {
-    gp_message_t message = {
-        team->operation->call, part.buffer, (gp_count_t)part.count, part.type, peer, 0, team->comm};
-    gp_error_t error = GP_NO_ERROR;
     if (!gp_part_bytes(part))
         return;
+    gp_lock();
+    gp_message_t message = {team->operation->call,
+                            part.buffer,
+                            (gp_count_t)part.count,
+                            part.type,
+                            gp_comm_world_rank(team->comm, peer),
+                            team->comm->tags[op == GP_OP_SEND ? team->rank : peer],
+                            gp_engine.comm};
+    gp_unlock();
+    gp_error_t error = GP_NO_ERROR;
     gp_request_t *request = gp_post_part(&message, op, from_copy, &error);
     if (!request) { /* an empty message keeps the other rank in step */
         keep_error(team, error);

@@ -1,5 +1,6 @@
-/* The ranks of one collective, and its messages. Those are ordinary sends and receives on a private
- * communicator, so they take every path, datatype and mix of memory. Call without the lock. */
+/* The ranks of one collective, and its messages. Those are ordinary sends and receives on the
+ * private communicator, so they take every path, datatype and mix of memory. Call without the lock.
+ */
 #ifndef GP_ENGINE_COLLECTIVE_TEAM_H
 #define GP_ENGINE_COLLECTIVE_TEAM_H
 
@@ -10,7 +11,7 @@ enum { GP_TEAM_MOST_POSTED = 64 };
 
 typedef struct gp_team {
     const gp_operation_t *operation;
-    MPI_Comm comm;
+    gp_comm_t *comm;
     int rank, size;
     gp_request_t *posted[GP_TEAM_MOST_POSTED];
     int posted_count;

@@ -1,4 +1,5 @@
-/* A reduction's bits, held against the order that the manual gives. Any number of ranks. */
+/* What random collectives cannot show. A reduction's bits are held against the order that the
+ * manual gives, on any number of ranks. */
 #include "support.h"
 
 #include <math.h>
@@ -130,7 +131,49 @@ static void collective_fails(void)
     sum_between(DEVICE, DEVICE, 0, MiB / sizeof(double), -1);
 }
 
-const test_case_t reduction_cases[] = {
+static void beside_pending_idup(void)
+{
+    MPI_Comm other, copy;
+    MPI_Request request;
+    buffer_t b = rank == 0 ? filled(DEVICE, MiB, 1) : buffer(DEVICE, MiB);
+    MPI_Comm_dup(WORLD, &other);
+    if (rank == 0)
+        MPI_Comm_idup(WORLD, &copy, &request);
+    MPI_Bcast(b.data, MiB, MPI_BYTE, 0, other);
+    if (rank != 0)
+        MPI_Comm_idup(WORLD, &copy, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CONSUME(&b, MiB, 1);
+    MPI_Comm_free(&copy);
+    MPI_Comm_free(&other);
+}
+
+/* MPI neither reads nor writes these, so the program may change them or not have them. */
+static void ignored_blocks(void)
+{
+    MPI_Comm line;
+    MPI_Request request;
+    CHECK(ranks == 2);
+    MPI_Cart_create(WORLD, 1, &ranks, (int[]){0}, 0, &line);
+    buffer_t out = filled(DEVICE, MiB, (unsigned)rank);
+    buffer_t in = buffer(DEVICE, MiB);
+    size_t wall_before = rank == 0 ? MiB : 0;
+    MPI_Ineighbor_alltoall(out.data - wall_before, MiB, MPI_BYTE, in.data - wall_before, MiB,
+                           MPI_BYTE, line, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(&in, MiB, (unsigned)(1 - rank));
+
+    buffer_t dummy = buffer(DEVICE, 1);
+    MPI_Exscan(out.data, rank ? in.data : dummy.data, MiB, MPI_BYTE, MPI_BOR, WORLD);
+    CONSUME(&in, MiB, (unsigned)(1 - rank));
+    CONSUME(&dummy, 0, 0);
+    release(&out);
+    MPI_Comm_free(&line);
+}
+
+const test_case_t collective_cases[] = {
+    {"beside-pending-idup", beside_pending_idup},
+    {"ignored-blocks", ignored_blocks},
     {"same-bits", same_bits},
     {"reduction-in-segments", reduction_in_segments},
     {"unsigned-limits", unsigned_limits},
