@@ -39,13 +39,13 @@ apt_install() { # PACKAGE...
 
 install_packages() {
     local missing=() need
-    local programs=(gcc:gcc make:make pkg-config:pkg-config "${MPICC:-mpicc}:libopenmpi-dev" mpirun:openmpi-bin)
+    local programs=(gcc:gcc g++:g++ make:make pkg-config:pkg-config "${MPICC:-mpicc}:libopenmpi-dev" mpirun:openmpi-bin)
     local libraries=(hwloc:libhwloc-dev jansson:libjansson-dev expat:libexpat1-dev)
     if [ ! -x configure ]; then
         programs+=(autoreconf:autoconf automake:automake libtoolize:libtool)
     fi
     if [ $mode = check ]; then
-        programs+=(jq:jq)
+        programs+=(jq:jq gfortran:gfortran)
         libraries+=(cmocka:libcmocka-dev)
     fi
     for need in "${programs[@]}"; do have "${need%:*}" || missing+=("${need##*:}"); done
@@ -70,7 +70,7 @@ usable_cuda() { # [FOLDER]
 
 # Release 12 of the runtime works with the most drivers.
 provide_cuda() {
-    local conda packages=(cuda-version=12 cuda-cudart-dev cuda-crt cuda-nvml-dev)
+    local conda packages=(cuda-version=12 cuda-cudart-dev cuda-crt cuda-nvml-dev cuda-nvcc-impl)
     if [[ " ${options[*]}" == *" --with-cuda="* ]] || usable_cuda; then
         return
     fi
@@ -122,7 +122,7 @@ run_tests() {
     local status=0
     say "Testing"
     make -s -j"$(nproc)" check 2>&1 | tee check.log | grep -E '^(PASS|FAIL|SKIP|ERROR):|\*\*\*|error:' || status=1
-    [ $status = 0 ] || grep -hE '^(not ok|#)' test-suite.log || true
+    [ $status = 0 ] || grep -ahE '^(not ok|#)' test-suite.log || true
     count() { grep -cE "^($1):" check.log || true; }
     echo "$(count PASS) passed, $(count 'FAIL|ERROR') failed, $(count SKIP) skipped"
     return $status

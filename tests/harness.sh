@@ -102,7 +102,11 @@ check_gpu() { # NAME FUNCTION [ARGUMENT...]
 }
 
 check_sim() { # NAME FUNCTION [ARGUMENT...]
-    check "simulator: $1" on_target sim "${@:2}"
+    if [ -n "${GPU_ONLY:-}" ]; then
+        skip "simulator: $1" "GPU_ONLY is set"
+    else
+        check "simulator: $1" on_target sim "${@:2}"
+    fi
 }
 
 check_both() { # NAME FUNCTION [ARGUMENT...]

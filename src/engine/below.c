@@ -4,6 +4,8 @@
 #include "engine/view.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
 
 bool gpupath_engine_load_driver(void)
 {
@@ -56,14 +58,17 @@ static const char *objection(gp_use_t use)
     if (knows_cuda == GP_NO)
         return use == GP_USE_BEFORE_INIT
                    ? "which gpupath moves only between MPI_Init and MPI_Finalize, and the MPI "
-                     "below "
-                     "is not CUDA-aware; call MPI_Init as well as MPI_Session_init"
+                     "below is not CUDA-aware; call MPI_Init as well as MPI_Session_init"
                    : "which gpupath does not move in this call, and the MPI below is not "
                      "CUDA-aware; use host or managed memory";
 #ifdef OPEN_MPI
-    if (use == GP_USE_ONE_SIDED)
+    const char *component = getenv("OMPI_MCA_osc");
+    if (use == GP_USE_ATOMIC)
+        return "on which Open MPI's accumulating calls crash; use host or managed memory";
+    if (use == GP_USE_ONE_SIDED &&
+        (OMPI_MAJOR_VERSION < 5 || !component || strcmp(component, "ucx") != 0))
         return "which Open MPI's one-sided components may hand to the CPU; use host or managed "
-               "memory, or set GPUPATH_PASS_THROUGH=on if yours do not";
+               "memory, or Open MPI 5 with --mca osc ucx";
 #endif
     return NULL;
 }
@@ -79,15 +84,44 @@ int gpupath_engine_admit(const char *call, gp_use_t use)
     return MPI_ERR_BUFFER;
 }
 
-/* A rank that refused alone would leave the others waiting in the call. */
-int gpupath_engine_admit_window(const char *call, bool on_device, MPI_Comm comm)
+static atomic_int window_key = MPI_KEYVAL_INVALID;
+
+static void make_window_key(void)
 {
-    int code = on_device ? gpupath_engine_admit(call, GP_USE_ONE_SIDED) : MPI_SUCCESS;
-    int refused = code != MPI_SUCCESS;
+    int key;
+    PMPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, &key, NULL);
+    window_key = key;
+}
+
+/* A rank that refused alone would leave the others waiting in the call. */
+int gpupath_engine_admit_window(const char *call, bool *on_device, MPI_Comm comm)
+{
+    enum { HOST, ADMITTED, REFUSED };
+    int mine = !*on_device                                    ? HOST
+               : gpupath_engine_admit(call, GP_USE_ONE_SIDED) ? REFUSED
+                                                              : ADMITTED;
+    int worst = mine;
     if (gpupath_engine_running() && gp_engine.any_driver && comm != MPI_COMM_NULL && comm &&
         gp_comm_of(comm)->id != GP_COMM_FOREIGN)
-        PMPI_Allreduce(MPI_IN_PLACE, &refused, 1, MPI_INT, MPI_MAX, comm);
-    if (refused && code == MPI_SUCCESS)
+        PMPI_Allreduce(&mine, &worst, 1, MPI_INT, MPI_MAX, comm);
+    if (worst == REFUSED && mine != REFUSED)
         gp_log("%s was given device memory on another rank", call);
-    return refused ? MPI_ERR_BUFFER : MPI_SUCCESS;
+    *on_device = worst != HOST;
+    return worst == REFUSED ? MPI_ERR_BUFFER : MPI_SUCCESS;
+}
+
+void gpupath_engine_mark_window(MPI_Win win)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_window_key);
+    PMPI_Win_set_attr(win, window_key, NULL);
+}
+
+bool gpupath_engine_window_is_marked(MPI_Win win)
+{
+    void *unused;
+    int found = 0;
+    if (window_key != MPI_KEYVAL_INVALID && win != MPI_WIN_NULL)
+        PMPI_Win_get_attr(win, window_key, &unused, &found);
+    return found;
 }

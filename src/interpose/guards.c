@@ -19,13 +19,30 @@
             arguments)
 #define GUARD(name, ...) GUARD_AS(MPI_##name, __VA_ARGS__)
 
-#define ONE_SIDED(name, on_device, parameters, arguments)                       \
-    GUARD(name, ONE_SIDED, Win, win, on_device, (LIST parameters, MPI_Win win), \
+#define REACHES_ONE_SIDED false
+#define REACHES_ATOMIC    gpupath_engine_window_is_marked(win)
+
+#define ON_WINDOW(name, use, on_device, parameters, arguments)                               \
+    GUARD(name, use, Win, win, (on_device) || REACHES_##use, (LIST parameters, MPI_Win win), \
           (LIST arguments, win))
-#define WITH_TWIN(name, twin, on_device, parameters, arguments) \
-    ONE_SIDED(name, on_device, parameters, arguments)           \
-    GUARD(twin, ONE_SIDED, Win, win, on_device,                 \
+#define WITH_TWIN(name, twin, use, on_device, parameters, arguments) \
+    ON_WINDOW(name, use, on_device, parameters, arguments)           \
+    GUARD(twin, use, Win, win, (on_device) || REACHES_##use,         \
           (LIST parameters, MPI_Win win, MPI_Request * request), (LIST arguments, win, request))
+
+#define CREATE_WINDOW(c, place)                                                                    \
+    int MPI_Win_create##c(void *base, MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm,    \
+                          MPI_Win *win)                                                            \
+    {                                                                                              \
+        bool on_device = DEVICE(base, bytes, MPI_BYTE);                                            \
+        int code = gpupath_engine_admit_window("MPI_Win_create" #c, &on_device, comm);             \
+        if (code != MPI_SUCCESS)                                                                   \
+            PMPI_Comm_call_errhandler(comm, code);                                                 \
+        else if ((code = PMPI_Win_create##c(base, bytes, unit, info, comm, win)) == MPI_SUCCESS && \
+                 on_device)                                                                        \
+            gpupath_engine_mark_window(*win);                                                      \
+        return code;                                                                               \
+    }
 
 #define DECLARE(buffer, number) *buffer, number buffer##_count, MPI_Datatype buffer##_type
 #define DATA(buffer)            buffer, buffer##_count, buffer##_type
@@ -36,18 +53,15 @@
 #define GUARDS(c, number, place)                                                                   \
     GUARD(Buffer_attach##c, BY_CPU, Comm, MPI_COMM_WORLD, DEVICE(buf, room, MPI_BYTE),             \
           (void *buf, number room), (buf, room))                                                   \
-    CHECKED(MPI_Win_create##c, Comm, comm,                                                         \
-            gpupath_engine_admit_window("MPI_Win_create" #c, DEVICE(base, bytes, MPI_BYTE), comm), \
-            (void *base, MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, MPI_Win *win),  \
-            (base, bytes, unit, info, comm, win))                                                  \
-    WITH_TWIN(Put##c, Rput##c, ON_DEVICE(buf),                                                     \
+    CREATE_WINDOW(c, place)                                                                        \
+    WITH_TWIN(Put##c, Rput##c, ONE_SIDED, ON_DEVICE(buf),                                          \
               (const void DECLARE(buf, number), DECLARE_TARGET(number)), (DATA(buf), TARGET))      \
-    WITH_TWIN(Get##c, Rget##c, ON_DEVICE(buf),                                                     \
+    WITH_TWIN(Get##c, Rget##c, ONE_SIDED, ON_DEVICE(buf),                                          \
               (void DECLARE(buf, number), DECLARE_TARGET(number)), (DATA(buf), TARGET))            \
-    WITH_TWIN(Accumulate##c, Raccumulate##c, ON_DEVICE(buf),                                       \
+    WITH_TWIN(Accumulate##c, Raccumulate##c, ATOMIC, ON_DEVICE(buf),                               \
               (const void DECLARE(buf, number), DECLARE_TARGET(number), MPI_Op op),                \
               (DATA(buf), TARGET, op))                                                             \
-    WITH_TWIN(Get_accumulate##c, Rget_accumulate##c,                                               \
+    WITH_TWIN(Get_accumulate##c, Rget_accumulate##c, ATOMIC,                                       \
               (op != MPI_NO_OP && ON_DEVICE(buf)) || ON_DEVICE(old),                               \
               (const void DECLARE(buf, number), void DECLARE(old, number), DECLARE_TARGET(number), \
                MPI_Op op),                                                                         \
@@ -55,14 +69,14 @@
 
 EACH_WIDTH(GUARDS)
 
-ONE_SIDED(Fetch_and_op, (op != MPI_NO_OP && DEVICE_AT(buf)) || DEVICE_AT(old),
+ON_WINDOW(Fetch_and_op, ATOMIC, (op != MPI_NO_OP && DEVICE_AT(buf)) || DEVICE_AT(old),
           (const void *buf, void *old, MPI_Datatype type, int rank, MPI_Aint at, MPI_Op op),
           (buf, old, type, rank, at, op))
-ONE_SIDED(Compare_and_swap, DEVICE_AT(buf) || DEVICE_AT(expected) || DEVICE_AT(old),
+ON_WINDOW(Compare_and_swap, ATOMIC, DEVICE_AT(buf) || DEVICE_AT(expected) || DEVICE_AT(old),
           (const void *buf, const void *expected, void *old, MPI_Datatype type, int rank,
            MPI_Aint at),
           (buf, expected, old, type, rank, at))
-GUARD(Win_attach, ONE_SIDED, Win, win, DEVICE(base, bytes, MPI_BYTE),
+GUARD(Win_attach, ATOMIC, Win, win, DEVICE(base, bytes, MPI_BYTE),
       (MPI_Win win, void *base, MPI_Aint bytes), (win, base, bytes))
 GUARD(Free_mem, BY_CPU, Comm, MPI_COMM_WORLD, DEVICE_AT(base), (void *base), (base))
 

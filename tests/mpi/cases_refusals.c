@@ -84,6 +84,24 @@ static void passed_through(void)
     release(&device);
 }
 
+/* On a CUDA-aware Open MPI 5, with its UCX component. */
+static void device_window(void)
+{
+    MPI_Win win;
+    int one = 1;
+    buffer_t out = filled(DEVICE, SMALL, (unsigned)rank);
+    buffer_t in = buffer(DEVICE, SMALL);
+    MPI_Win_create(in.data, SMALL, 1, MPI_INFO_NULL, WORLD, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_fence(0, win);
+    EQUAL(MPI_Put(out.data, SMALL, MPI_BYTE, 1 - rank, 0, SMALL, MPI_BYTE, win), MPI_SUCCESS);
+    REFUSED(MPI_Accumulate(&one, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, MPI_SUM, win));
+    MPI_Win_fence(0, win);
+    MPI_Win_free(&win);
+    CONSUME(&in, SMALL, (unsigned)(1 - rank));
+    release(&out);
+}
+
 static int query(void)
 {
     int (*ask)(void);
@@ -140,6 +158,7 @@ const test_case_t refusal_cases[] = {
     {"refusals", refusals},
     {"fatal-refusal", fatal_refusal},
     {"passed-through", passed_through},
+    {"device-window", device_window},
     {"query-says-yes", query_says_yes},
     {"query-says-no", query_says_no},
     {"bad-arguments", bad_arguments},
