@@ -20,6 +20,7 @@ libcore_la_SOURCES = \
 	src/base/bus_id.c src/base/bus_id.h src/base/child.c src/base/child.h src/base/clock.h \
 	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
 	src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
+	src/base/memory.c src/base/memory.h src/base/meter.c src/base/meter.h \
 	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \
 	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/traps.h src/base/version.c \
 	src/cuda/census.c src/cuda/census.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
@@ -40,7 +41,8 @@ libtransport_la_SOURCES = \
 	src/cuda/buffer.c src/cuda/buffer.h src/cuda/context.c src/cuda/context.h src/cuda/copy.c \
 	src/cuda/driver.c src/cuda/driver.h src/cuda/kernel.c src/cuda/kernel_bodies.h \
 	src/cuda/kernel_image.h src/cuda/layout.c src/cuda/layout.h src/cuda/scratch.c \
-	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h \
+	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h src/cuda/direct_bodies.h \
+	src/cuda/launch.c src/cuda/launch.h src/transport/peer.h src/transport/peer_kernels.c \
 	src/transport/peer.c src/transport/peer_exports.c src/transport/peer_exports.h \
 	src/transport/peer_mappings.c src/transport/peer_mappings.h src/transport/ring.c \
 	src/transport/ring.h src/transport/staged.c src/transport/staged.h \
@@ -58,7 +60,7 @@ EXTRA_DIST += src/cuda/embed.sh src/cuda/kernels.cu
 CLEANFILES += kernel_image.c kernels.fatbin
 
 # Code for each generation of GPU that this nvcc knows, and PTX for later ones.
-kernels.fatbin: src/cuda/kernels.cu src/cuda/kernel_bodies.h config.status
+kernels.fatbin: src/cuda/kernels.cu src/cuda/kernel_bodies.h src/cuda/direct_bodies.h config.status
 if HAVE_NVCC
 	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -arch=all-major -Wno-deprecated-gpu-targets -fatbin \
 	    -Xfatbin=-compress-all -o $@ $(srcdir)/src/cuda/kernels.cu
@@ -87,6 +89,9 @@ libengine_la_SOURCES = \
 	src/engine/operation.h src/engine/pack.c src/engine/payload.c src/engine/side.c \
 	src/engine/side.h src/engine/staging.c src/engine/staging.h src/engine/summary.c \
 	src/engine/tally.h src/engine/view.c src/engine/view.h src/engine/wait.c \
+	src/engine/costs.c src/engine/costs.h src/engine/host.c src/engine/host.h src/engine/lane.c \
+	src/engine/lane.h src/engine/offer.c src/engine/offer.h src/engine/collective/direct.c \
+	src/engine/arrival.c src/engine/arrival.h src/engine/neighbour.c src/engine/neighbour.h \
 	src/engine/collective/algorithms.h src/engine/collective/arithmetic.c \
 	src/engine/collective/arithmetic.h src/engine/collective/collective.c \
 	src/engine/collective/collective.h src/engine/collective/exchange.c \

@@ -15,6 +15,9 @@ while read -r variable; do unset "$variable"; done < <(compgen -e | grep -E '^(G
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_odls_base_sigkill_timeout=0
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
 
+# Paths are predictable unless a test asks otherwise.
+export GPUPATH_LEARN=off
+
 # No test finds a real NIC unless it asks to.
 export GPUPATH_SYSROOT=/nonexistent
 

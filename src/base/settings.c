@@ -58,6 +58,11 @@ static const setting_t table[] = {
      .help = "Farthest that a NIC may be from its GPU for GPUDirect RDMA. NVL rules it out."},
     {SETTING("EAGER", eager, SIZE), .initial = "16K", .most = GP_EAGER_MAX,
      .help = "Largest device message that is sent without waiting for its receive."},
+    {SETTING("LEARN", learn, CHOICE), .initial = "on", .choices = switches,
+     .help = "Choose paths by their measured cost. Off: by topology and size alone."},
+    {SETTING("BATCH", batch, SIZE), .initial = "1M", .most = 64 << 20,
+     .help = "Largest peer copy that a kernel makes; 16 times that on one GPU. 0: kernels use no "
+             "mappings."},
     {SETTING("CHUNK", chunk, SIZE), .initial = "4M", .least = 256, .most = 1 << 30,
      .help = "Largest piece in the staging pipeline."},
     {SETTING("RING", ring, SIZE), .initial = "48M", .least = UINT64_C(2) * GP_RING_UNIT,

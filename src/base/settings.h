@@ -20,7 +20,7 @@ typedef struct gp_settings {
     uint64_t bind;                  /* gp_bind_mode_t */
     uint64_t progress;              /* gp_progress_mode_t */
     uint64_t summary, receipt_limit, eager, chunk, ring, map_entries, map_bytes, init_timeout;
-    uint64_t register_entries, register_bytes, gdr_timeout, scratch, collective_min;
+    uint64_t register_entries, register_bytes, gdr_timeout, scratch, collective_min, learn, batch;
     uint64_t pass_through; /* gp_answer_t */
 } gp_settings_t;
 

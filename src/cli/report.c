@@ -34,9 +34,14 @@ static const char *cuda_error_name(unsigned code)
 
 gp_sentence_t gp_report_reason(const gp_receipt_t *receipt)
 {
-    char error[80] = "";
+    char error[96] = "";
     const char *name = cuda_error_name(receipt->detail);
-    if (receipt->detail)
+    if (receipt->flags & GP_FLAG_COSTS)
+        snprintf(error, sizeof error,
+                 " (a message costs about %.3g us by peer copy, and %.3g us staged)",
+                 gp_cost_ns(receipt->detail & UINT8_MAX) / 1e3,
+                 gp_cost_ns(receipt->detail >> 8) / 1e3);
+    else if (receipt->detail)
         snprintf(error, sizeof error, " (CUDA error %u%s%s)", receipt->detail,
                  name ? ", CUDA_ERROR_" : "", name ? name : "");
     gp_sentence_t sentence;

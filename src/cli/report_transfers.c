@@ -92,7 +92,7 @@ static void print_json(listing_t *listing, const gp_file_t *file, const gp_recei
         {"packing", gp_json_text(r->flags & GP_FLAG_PIECEMEAL ? "by_block"
                                  : r->flags & GP_FLAG_PACKED  ? "kernel"
                                                               : NULL)},
-        {"cuda_error", gp_json_index(r->detail ? r->detail : -1)},
+        {"cuda_error", gp_json_index(gp_receipt_error(r) ? r->detail : -1)},
         {"start_us", microseconds(r->start_ns, true)},
         {"wait_us", microseconds(r->wait_ns, ran && r->path != GP_PATH_HOST)},
         {"move_us", microseconds(r->move_ns, ran)},
@@ -143,7 +143,7 @@ static void print_text(listing_t *listing, const gp_file_t *file, const gp_recei
         printf(", %s", nic_of(listing, file, r->link));
     if (r->op == GP_OP_COLLECTIVE)
         printf(", %s", or_dash(gp_call_name(r->call)));
-    if (r->detail)
+    if (gp_receipt_error(r))
         printf(", CUDA error %u", r->detail);
     puts(r->state == GP_STATE_TRUNCATED ? ", truncated" : "");
 }

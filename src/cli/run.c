@@ -147,6 +147,7 @@ int gp_cli_accept(int argc, char **argv)
     gp_text_append(program, sizeof program, "/gpupath-accept");
     snprintf(numbers[0].text, sizeof numbers[0].text, "%u", (unsigned)bytes);
     snprintf(numbers[1].text, sizeof numbers[1].text, "%u", required);
+    setenv("GPUPATH_LEARN", "off", 1); /* it asks what is possible, and not what is quickest */
     const char *binding = getenv("GPUPATH_BIND");
     if (!binding || strcmp(binding, "off") != 0)
         setenv("GPUPATH_BIND", "by-rank", 1);

@@ -65,8 +65,8 @@ static void destroy(gp_context_t *context)
                 gp_cu.stream_destroy(context->streams[i]);
         if (context->kernels.module)
             gp_cu.module_unload(context->kernels.module);
-        if (context->bounce)
-            gp_cu.host_free(context->bounce);
+        if (context->pinned)
+            gp_cu.host_free(context->pinned);
         gp_context_leave();
     }
     free(context);
@@ -116,8 +116,9 @@ static CUresult equip(gp_context_t *context)
     char bus_id[32] = "";
     gp_cu.device_bus_id(bus_id, sizeof bus_id, context->device);
     context->gpu.bus_id = gp_bus_id_parse(bus_id);
-    if (gp_cu.host_alloc(&context->bounce, GP_EAGER_MAX, 0) != CUDA_SUCCESS)
-        context->bounce = NULL;
+    void *pinned;
+    if (gp_cu.host_alloc(&pinned, sizeof *context->pinned, 0) == CUDA_SUCCESS)
+        context->pinned = memset(pinned, 0, sizeof *context->pinned);
     return CUDA_SUCCESS;
 }
 

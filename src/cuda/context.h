@@ -6,7 +6,10 @@
 #define GP_CUDA_CONTEXT_H
 
 #include "base/bus_id.h"
+#include "base/meter.h"
+#include "base/settings.h"
 #include "cuda/buffer.h"
+#include "cuda/direct_bodies.h"
 
 /* Ordinals differ between processes; these do not. MIG slices share a bus id. */
 typedef struct gp_gpu_id {
@@ -18,12 +21,29 @@ typedef struct gp_gpu_id {
 typedef enum gp_stream {
     GP_STREAM_NOW,
     GP_STREAM_PEER,
+    GP_STREAM_DIRECT,
     GP_STREAM_DOWN,
     GP_STREAM_UP,
     GP_STREAM_COUNT
 } gp_stream_t;
 
-typedef enum gp_kernel { GP_KERNEL_PACK, GP_KERNEL_REDUCE, GP_KERNEL_COUNT } gp_kernel_t;
+typedef enum gp_kernel {
+    GP_KERNEL_PACK,
+    GP_KERNEL_REDUCE,
+    GP_KERNEL_COPY_FEW,
+    GP_KERNEL_COPY_MANY,
+    GP_KERNEL_RESTRIDE,
+    GP_KERNEL_GATHER,
+    GP_KERNEL_COUNT
+} gp_kernel_t;
+
+enum { GP_SIGNALS = 64 };
+
+typedef struct gp_pinned {
+    char bounce[GP_EAGER_MAX]; /* for small copies */
+    volatile gp_signal_t signals[GP_SIGNALS];
+    volatile uint32_t copies_ended;
+} gp_pinned_t;
 
 typedef struct gp_event {
     CUevent handle;
@@ -50,10 +70,15 @@ typedef struct gp_context {
         CUmodule module;
         CUfunction functions[GP_KERNEL_COUNT];
     } kernels;
-    void *bounce; /* pinned, for small copies; may be NULL */
+    gp_pinned_t *pinned; /* may be NULL */
+    uint64_t signals_taken;
+    uint32_t copies_begun;
+    gp_meter_t small_writes;
     struct gp_context *next;
 } gp_context_t;
 
+/* With `learn`, small copies are timed and made the quicker way. */
+void gp_copies_open(bool learn);
 /* The context in which to copy to and from a GPU buffer. Valid until gp_contexts_close. */
 CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context);
 /* False once the program has destroyed it, and with it everything gpupath made there. */
@@ -79,6 +104,9 @@ CUresult gp_kernels_load(gp_context_t *context);
 /* Queues a job of kernel_bodies.h that has `items` items. After a failure it has not run. */
 CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, void *job, uint64_t items);
 CUresult gp_kernel_wait(const gp_context_t *context);
+/* The same, for kernels that have been loaded. */
+CUresult gp_kernel_queue(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,
+                         unsigned blocks);
 
 /* Queues a copy. After a failure nothing is left running. */
 CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,

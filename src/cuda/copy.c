@@ -1,10 +1,78 @@
 /* Copies, and the events that tell when they have finished. */
-#include "base/settings.h"
+#include "base/clock.h"
 #include "base/status.h"
 #include "cuda/context.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+/* The driver hands a short copy to a GPU to its compute engine. That is quickest, unless it must
+ * wait some 140 us for another process's turn to end. A copy of two rows goes to a copy engine. */
+enum { LONGEST_BY_COMPUTE = 32 << 10, AT_ONCE = 0, IN_ROWS = 1 };
+enum { AT_ONCE_NS = 6000, IN_ROWS_NS = 9000, LONGEST_SPIN_NS = 25000 };
+
+static bool learning;
+
+void gp_copies_open(bool learn)
+{
+    learning = learn;
+}
+
+static CUresult queue_rows(CUstream stream, char *device, const char *host, size_t bytes)
+{
+    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .srcPitch = bytes / 2,
+                          .dstPitch = bytes / 2,
+                          .WidthInBytes = bytes / 2,
+                          .Height = 2};
+    CUresult result = CUDA_SUCCESS;
+    for (size_t shift = 0; shift <= bytes % 2 && result == CUDA_SUCCESS; shift++) {
+        rows.srcDevice = gp_address(host + shift);
+        rows.dstDevice = gp_address(device + shift);
+        result = gp_cu.copy_rows(&rows, stream);
+    }
+    return result;
+}
+
+static bool has_two_ways(size_t bytes)
+{
+    return learning && bytes >= 2 && bytes <= LONGEST_BY_COMPUTE;
+}
+
+static CUresult queue(CUstream stream, void *to, const void *from, size_t bytes, bool in_rows)
+{
+    if (in_rows && queue_rows(stream, to, from, bytes) == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
+    return gp_cu.copy(gp_address(to), gp_address(from), bytes, stream);
+}
+
+/* A word that the stream writes is seen a microsecond sooner than the driver would return. */
+static CUresult await_briefly(gp_context_t *context, CUstream stream)
+{
+    const volatile uint32_t *ended = &context->pinned->copies_ended;
+    uint32_t mine = ++context->copies_begun;
+    if (gp_cu.stream_write(stream, gp_address((const void *)ended), mine, 0) == CUDA_SUCCESS)
+        for (uint64_t until = gp_now() + LONGEST_SPIN_NS; gp_now() < until;)
+            if (__atomic_load_n(ended, __ATOMIC_ACQUIRE) == mine)
+                return CUDA_SUCCESS;
+    return gp_cu.stream_wait(stream);
+}
+
+static CUresult bounce(gp_context_t *context, void *to, const void *from, size_t bytes,
+                       bool in_rows)
+{
+    CUstream stream = context->streams[GP_STREAM_NOW];
+    CUresult result = gp_context_enter(context);
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = queue(stream, to, from, bytes, in_rows);
+    if (result == CUDA_SUCCESS)
+        result = await_briefly(context, stream);
+    gp_context_leave();
+    return result;
+}
 
 CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size_t bytes)
 {
@@ -21,18 +89,30 @@ CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size
 
 CUresult gp_context_read(gp_context_t *context, void *host, const void *device, size_t bytes)
 {
-    if (!context->bounce || bytes > GP_EAGER_MAX)
+    if (!context->pinned || bytes > GP_EAGER_MAX)
         return gp_context_move(context, host, device, bytes);
-    CUresult result = gp_context_move(context, context->bounce, device, bytes);
-    memcpy(host, context->bounce, bytes);
+    CUresult result = bounce(context, context->pinned->bounce, device, bytes, false);
+    memcpy(host, context->pinned->bounce, bytes);
     return result;
 }
 
 CUresult gp_context_write(gp_context_t *context, void *device, const void *host, size_t bytes)
 {
-    if (context->bounce && bytes <= GP_EAGER_MAX)
-        host = memcpy(context->bounce, host, bytes);
-    return gp_context_move(context, device, host, bytes);
+    if (!context->pinned || bytes > GP_EAGER_MAX)
+        return gp_context_move(context, device, host, bytes);
+    host = memcpy(context->pinned->bounce, host, bytes);
+    if (!has_two_ways(bytes))
+        return bounce(context, device, host, bytes, false);
+
+    gp_meter_t *meter = &context->small_writes;
+    if (!meter->patience)
+        gp_meter_open(meter, AT_ONCE_NS, IN_ROWS_NS, (uint64_t)getpid());
+    int way = gp_costs_pick(&meter->costs);
+    uint64_t began = gp_now();
+    CUresult result = bounce(context, device, host, bytes, way == IN_ROWS);
+    uint64_t ended = gp_now();
+    gp_meter_add(meter, way, ended - began, began, ended);
+    return result;
 }
 
 CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,
@@ -41,7 +121,8 @@ CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, co
     CUresult result = gp_context_enter(context);
     if (result != CUDA_SUCCESS)
         return result;
-    result = gp_cu.copy(gp_address(to), gp_address(from), bytes, context->streams[stream]);
+    result = queue(context->streams[stream], to, from, bytes,
+                   stream == GP_STREAM_UP && has_two_ways(bytes));
     if (result == CUDA_SUCCESS)
         result = gp_event_record(context, stream, false, finished);
     gp_context_leave();

@@ -39,6 +39,8 @@
     X(event_record, cuEventRecord)                   \
     X(event_query, cuEventQuery)                     \
     X(copy, cuMemcpyAsync)                           \
+    X(copy_rows, cuMemcpy2DAsync_v2)                 \
+    X(stream_write, cuStreamWriteValue32_v2)         \
     X(copy_peer, cuMemcpyPeerAsync)                  \
     X(module_load, cuModuleLoadData)                 \
     X(module_function, cuModuleGetFunction)          \

@@ -3,11 +3,13 @@
 #include "cuda/context.h"
 #include "cuda/kernel_image.h"
 
-enum { THREADS = 256, MOST_BLOCKS = 1 << 14 };
+enum { MOST_BLOCKS = 1 << 14 };
 
 static CUresult load(gp_context_t *context)
 {
-    static const char *const names[GP_KERNEL_COUNT] = {"gpupath_pack", "gpupath_reduce"};
+    static const char *const names[GP_KERNEL_COUNT] = {"gpupath_pack",     "gpupath_reduce",
+                                                       "gpupath_copy_few", "gpupath_copy_many",
+                                                       "gpupath_restride", "gpupath_gather"};
     CUresult result = gp_kernel_image_bytes ? gp_context_enter(context) : CUDA_ERROR_NOT_SUPPORTED;
     if (result != CUDA_SUCCESS)
         return result;
@@ -29,17 +31,25 @@ CUresult gp_kernels_load(gp_context_t *context)
     return context->kernels.error;
 }
 
-CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, void *job, uint64_t items)
+CUresult gp_kernel_queue(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,
+                         unsigned blocks)
 {
-    CUstream stream = context->streams[GP_STREAM_NOW];
-    CUresult result = gp_kernels_load(context);
-    if (result != CUDA_SUCCESS || !items || (result = gp_context_enter(context)) != CUDA_SUCCESS)
+    CUresult result = gp_context_enter(context);
+    if (result != CUDA_SUCCESS)
         return result;
-    unsigned blocks = (unsigned)gp_min((items + THREADS - 1) / THREADS, MOST_BLOCKS);
-    result = gp_cu.launch(context->kernels.functions[kernel], blocks, 1, 1, THREADS, 1, 1, 0,
-                          stream, &job, NULL);
+    result = gp_cu.launch(context->kernels.functions[kernel], blocks, 1, 1, GP_THREADS, 1, 1, 0,
+                          context->streams[stream], &job, NULL);
     gp_context_leave();
     return result;
+}
+
+CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, void *job, uint64_t items)
+{
+    CUresult result = gp_kernels_load(context);
+    if (result != CUDA_SUCCESS || !items)
+        return result;
+    return gp_kernel_queue(context, kernel, GP_STREAM_NOW, job,
+                           (unsigned)gp_min((items + GP_THREADS - 1) / GP_THREADS, MOST_BLOCKS));
 }
 
 CUresult gp_kernel_wait(const gp_context_t *context)

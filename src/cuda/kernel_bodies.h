@@ -65,6 +65,20 @@ typedef struct __attribute__((aligned(16))) gp_wide_word {
 
 #define GP_MOVE(type) *(type *)GP_REACH(to, sizeof(type)) = *(type *)GP_REACH(from, sizeof(type))
 
+GP_BODY void gp_move_word(uint64_t to, uint64_t from, uint32_t bytes)
+{
+    if (bytes == 16)
+        GP_MOVE(gp_wide_word_t);
+    else if (bytes == 8)
+        GP_MOVE(uint64_t);
+    else if (bytes == 4)
+        GP_MOVE(uint32_t);
+    else if (bytes == 2)
+        GP_MOVE(uint16_t);
+    else
+        GP_MOVE(uint8_t);
+}
+
 GP_BODY void gp_pack_body(const gp_pack_job_t *job, uint64_t first, uint64_t stride)
 {
     const gp_step_t *table =
@@ -73,18 +87,8 @@ GP_BODY void gp_pack_body(const gp_pack_job_t *job, uint64_t first, uint64_t str
         uint64_t at = word * job->word_bytes;
         uint64_t spread =
             job->base + (uint64_t)gp_step_locate(&job->root, table, job->begin + at, &run);
-        uint64_t to = job->unpack ? spread : job->packed + at;
-        uint64_t from = job->unpack ? job->packed + at : spread;
-        if (job->word_bytes == 16)
-            GP_MOVE(gp_wide_word_t);
-        else if (job->word_bytes == 8)
-            GP_MOVE(uint64_t);
-        else if (job->word_bytes == 4)
-            GP_MOVE(uint32_t);
-        else if (job->word_bytes == 2)
-            GP_MOVE(uint16_t);
-        else
-            GP_MOVE(uint8_t);
+        gp_move_word(job->unpack ? spread : job->packed + at,
+                     job->unpack ? job->packed + at : spread, job->word_bytes);
     }
 }
 

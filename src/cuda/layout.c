@@ -4,6 +4,7 @@
 #include "cuda/scratch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 gp_piece_t gp_piece_run(uint64_t bytes)
 {
@@ -140,6 +141,21 @@ gp_piece_t gp_layout_times(const gp_layout_t *layout, uint64_t count)
 {
     bool nested;
     return repeat(layout->element, count, layout->extent, layout->steps - 1, &nested);
+}
+
+bool gp_layout_shape(const gp_layout_t *layout, uint64_t count, gp_shape_t *shape, int64_t *low)
+{
+    if (layout->steps > GP_SHAPE_STEPS)
+        return false;
+    gp_piece_t all = gp_layout_times(layout, count);
+    gp_step_t root = gp_piece_shift(all, -all.low).step;
+    *shape = (gp_shape_t){.bits = layout->bits | root.size | (uint64_t)root.offset |
+                                  (uint64_t)root.stride,
+                          .span = (uint64_t)(all.high - all.low),
+                          .root = root};
+    memcpy(shape->table, layout->table, layout->steps * sizeof *layout->table);
+    *low = all.low;
+    return true;
 }
 
 void gp_layout_destroy(gp_layout_t *layout)

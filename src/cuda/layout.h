@@ -3,7 +3,7 @@
 #ifndef GP_CUDA_LAYOUT_H
 #define GP_CUDA_LAYOUT_H
 
-#include "cuda/kernel_bodies.h"
+#include "cuda/direct_bodies.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -49,6 +49,8 @@ static inline bool gp_piece_is_dense(const gp_piece_t *piece)
 void gp_layout_finish(gp_layout_t *layout, gp_piece_t element, int64_t extent);
 /* `count` elements of a finished layout. */
 gp_piece_t gp_layout_times(const gp_layout_t *layout, uint64_t count);
+/* The same as a shape; false if the table is too long for one. */
+bool gp_layout_shape(const gp_layout_t *layout, uint64_t count, gp_shape_t *shape, int64_t *low);
 /* Takes NULL too. Thread-safe. */
 void gp_layout_destroy(gp_layout_t *layout);
 

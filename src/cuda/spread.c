@@ -138,8 +138,10 @@ static bool move_through_window(gp_context_t *context, gp_pack_job_t *job, uint6
 {
     size_t room = gp_min(bytes, LARGEST_WINDOW);
     gp_scratch_t *scratch =
-        bytes > GP_EAGER_MAX || !context->bounce ? gp_scratch_take(context, room) : NULL;
-    char *window = scratch ? scratch->buffer.address : context->bounce;
+        bytes > GP_EAGER_MAX || !context->pinned ? gp_scratch_take(context, room) : NULL;
+    char *window = scratch           ? scratch->buffer.address
+                   : context->pinned ? context->pinned->bounce
+                                     : NULL;
     bool moved = window != NULL;
     room = scratch ? room : GP_EAGER_MAX;
     for (size_t at = 0; at < bytes && moved; at += room) {

@@ -3,8 +3,9 @@
 #include "base/list.h"
 #include "base/status.h"
 #include "engine/match.h"
+#include "engine/neighbour.h"
+#include "engine/offer.h"
 #include "engine/route.h"
-#include "engine/send.h"
 
 #include <stdlib.h>
 
@@ -71,6 +72,12 @@ static void add_to_backlog(int rank, outgoing_t *out)
 
 void gp_control_send(int rank, int port, const void *message, size_t bytes, unsigned *unsent)
 {
+    gp_neighbour_t *neighbour = gp_neighbour_find(rank);
+    if (neighbour) {
+        traffic.sent++;
+        gp_neighbour_send(neighbour, (uint32_t)port, message, bytes, unsent);
+        return;
+    }
     for (size_t offset = 0; offset < bytes; offset += PIECE_BYTES) {
         size_t length = gp_min(bytes - offset, PIECE_BYTES);
         outgoing_t *out = gp_alloc(offsetof(outgoing_t, piece.data) + length);
@@ -107,12 +114,37 @@ static void flush(backlog_t *backlog)
 
 static void dispatch(int rank, uint32_t port, const void *message)
 {
-    if (port == GP_PORT_NOTE)
+    switch (port) {
+    case GP_PORT_NOTE:
         gp_match_on_note(rank, message);
-    else if (port == GP_PORT_RESULT)
-        gp_send_on_result(message);
-    else
+        break;
+    case GP_PORT_RESULT:
+        gp_offer_on_result(message);
+        break;
+    case GP_PORT_WITHDRAWAL:
+        gp_arrival_on_withdrawal(rank, message);
+        break;
+    case GP_PORT_REPACK:
+        gp_offer_on_repack(message);
+        break;
+    case GP_PORT_REPACKED:
+        gp_pull_on_repacked(message);
+        break;
+    case GP_PORT_HOST_OFFERS:
+        gp_neighbour_sending(rank)->wants_host_offers = true;
+        break;
+    case GP_PORT_NEIGHBOUR:
+        gp_neighbours_on_message(rank, message);
+        break;
+    default:
         gp_transports[port]->deliver(rank, message);
+    }
+}
+
+static void dispatch_from_lane(int rank, uint32_t port, const void *message)
+{
+    traffic.received++;
+    dispatch(rank, port, message);
 }
 
 static void reassemble(int rank, const piece_t *piece)
@@ -130,7 +162,7 @@ static void reassemble(int rank, const piece_t *piece)
     }
 }
 
-void gp_control_receive(void)
+static void receive_from_mpi(void)
 {
     for (int i = 0; i < MOST_PER_PASS; i++) {
         int arrived;
@@ -147,6 +179,29 @@ void gp_control_receive(void)
     }
 }
 
+void gp_control_receive(void)
+{
+    /* MPI can run the program's error handler from in here, and that can call MPI. */
+    static bool receiving, skipped;
+    if (receiving)
+        return;
+    receiving = true;
+    gp_neighbours_receive(dispatch_from_lane);
+    /* A launch need not wait for this, unless that would starve it. */
+    skipped = gp_engine.unflushed && !skipped;
+    if (!skipped)
+        receive_from_mpi();
+    receiving = false;
+}
+
+void gp_control_flush(void)
+{
+    gp_engine.unflushed = false;
+    for (int path = 0; path < GP_PATH_COUNT; path++)
+        if (gp_transports[path] && gp_transports[path]->flush)
+            gp_transports[path]->flush();
+}
+
 gp_traffic_t gp_control_traffic(void)
 {
     return traffic;
@@ -154,7 +209,7 @@ gp_traffic_t gp_control_traffic(void)
 
 bool gp_control_progress(void)
 {
-    bool busy = false;
+    bool busy = gp_neighbours_progress();
     for (int path = 0; path < GP_PATH_COUNT; path++)
         if (gp_transports[path])
             busy |= gp_transports[path]->progress();
@@ -215,6 +270,7 @@ void gp_control_close(void)
     for (int path = 0; path < GP_PATH_COUNT; path++)
         if (gp_transports[path])
             gp_transports[path]->close();
+    gp_neighbours_close();
     gp_map_clear(&partial_by_rank, free);
     gp_map_clear(&backlog_by_rank, NULL);
 }

@@ -1,11 +1,19 @@
-/* Messages between the ranks' engines and transports, on the private communicator. */
+/* Messages between the ranks' engines and transports, on the private communicator or a lane. */
 #ifndef GP_ENGINE_CONTROL_H
 #define GP_ENGINE_CONTROL_H
 
 #include "transport/transport.h"
 
 /* Who a message is for. A transport's port is its gp_path_t. */
-enum { GP_PORT_NOTE = GP_PATH_COUNT, GP_PORT_RESULT };
+enum {
+    GP_PORT_NOTE = GP_PATH_COUNT,
+    GP_PORT_RESULT,
+    GP_PORT_WITHDRAWAL,
+    GP_PORT_REPACK,
+    GP_PORT_REPACKED,
+    GP_PORT_HOST_OFFERS,
+    GP_PORT_NEIGHBOUR
+};
 
 /* By path; NULL where there is none. */
 extern const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT];
@@ -19,6 +27,8 @@ void gp_control_close(void);
 void gp_control_send(int rank, int port, const void *message, size_t bytes, unsigned *unsent);
 /* Hands what has arrived to its ports. */
 void gp_control_receive(void);
+/* Launches what the transports have held back. */
+void gp_control_flush(void);
 /* Advances the transports and outgoing messages; returns whether any is under way. */
 bool gp_control_progress(void);
 

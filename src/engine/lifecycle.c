@@ -3,9 +3,11 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/memory.h"
 #include "base/status.h"
 #include "bind/bind.h"
 #include "engine/control.h"
+#include "engine/costs.h"
 #include "engine/landing.h"
 #include "engine/match.h"
 #include "engine/progress.h"
@@ -125,6 +127,8 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     gp_summary_print(hello.run);
     gp_control_close();
     gp_match_close();
+    gp_arrivals_close();
+    gp_accounts_close();
     gp_requests_close();
     gp_stagings_close();
     gp_landings_close();
@@ -161,6 +165,8 @@ static void start(int thread_level)
     if (gp_engine.rank == 0)
         gp_settings_warn_unknown();
     gpupath_engine_load_driver();
+    gp_heap_find();
+    gp_copies_open(gp_engine.settings.learn);
     gp_scratch_open(gp_engine.settings.scratch);
 
     const int *largest_tag;

@@ -14,6 +14,10 @@ static uint64_t posted;
 
 size_t gp_status_bytes(const MPI_Status *status)
 {
+    int few = MPI_UNDEFINED;
+    PMPI_Get_count(status, MPI_BYTE, &few); /* much the quicker */
+    if (few >= 0)
+        return (size_t)few;
     MPI_Count bytes = 0;
     PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
     return bytes > 0 ? (size_t)bytes : 0;
@@ -180,6 +184,15 @@ static gp_arrival_t *settle(gp_envelope_t *envelope)
             break;
     }
     return NULL;
+}
+
+void gp_match_list_matched(gp_request_t *receive)
+{
+    receive->order = posted++;
+    gp_engine.awaited++;
+    list_in(envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
+            receive);
+    settle(receive->envelope);
 }
 
 void gp_match_poll(gp_request_t *receive)

@@ -6,6 +6,8 @@
 
 /* Lists a receive that has just been posted. */
 void gp_match_list(gp_request_t *receive);
+/* The same, for one that MPI has completed with a placeholder already. */
+void gp_match_list_matched(gp_request_t *receive);
 /* Asks MPI about a posted receive, and takes it as far as it can go. */
 void gp_match_poll(gp_request_t *receive);
 void gp_match_on_note(int rank, const gp_note_t *note);

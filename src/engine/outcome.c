@@ -45,14 +45,13 @@ void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome)
         gp_request_fail_cuda(request, "staging the message", outcome->error);
 }
 
-static gp_state_t state_of(const gp_request_t *request)
+gp_state_t gp_state_after(int code)
 {
-    int error_class = MPI_SUCCESS;
-    if (request->error.code != MPI_SUCCESS)
-        PMPI_Error_class(request->error.code, &error_class);
-    if (error_class != MPI_SUCCESS)
-        return error_class == MPI_ERR_TRUNCATE ? GP_STATE_TRUNCATED : GP_STATE_FAILED;
-    return request->receipt.state ? request->receipt.state : GP_STATE_DONE;
+    int error_class;
+    if (code == MPI_SUCCESS)
+        return GP_STATE_DONE;
+    PMPI_Error_class(code, &error_class);
+    return error_class == MPI_ERR_TRUNCATE ? GP_STATE_TRUNCATED : GP_STATE_FAILED;
 }
 
 void gp_request_complete(gp_request_t *request)
@@ -67,7 +66,8 @@ void gp_request_complete(gp_request_t *request)
     if (receipt->path == GP_PATH_HOST)
         receipt->move_ns = elapsed;
     receipt->wait_ns = elapsed - gp_min(elapsed, receipt->move_ns);
-    receipt->state = state_of(request);
+    if (request->error.code != MPI_SUCCESS || !receipt->state)
+        receipt->state = gp_state_after(request->error.code);
     gp_writer_end(gp_engine.writer, request->ticket, receipt);
 }
 
@@ -103,6 +103,7 @@ void gp_request_fail(gp_request_t *request, int code, const char *format, ...)
 void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result)
 {
     request->receipt.detail = (uint16_t)result;
+    request->receipt.flags &= ~GP_FLAG_COSTS;
     gp_request_fail(request, MPI_ERR_OTHER, "%s failed with %s", doing, gp_driver_error(result));
 }
 

@@ -2,6 +2,7 @@
 #include "engine/post.h"
 
 #include "engine/arguments.h"
+#include "engine/host.h"
 #include "engine/progress.h"
 #include "engine/receive.h"
 #include "engine/send.h"
@@ -127,6 +128,9 @@ static int submit(const gp_message_t *send, const gp_message_t *receive, MPI_Req
 int gpupath_engine_exchange(const gp_message_t *send, const gp_message_t *receive,
                             MPI_Status *status)
 {
+    int code;
+    if (!receive ? gp_host_send(send, &code) : !send && gp_host_receive(receive, status, &code))
+        return code;
     return submit(send, receive, NULL, status);
 }
 

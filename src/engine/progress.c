@@ -4,7 +4,7 @@
 #include "base/status.h"
 #include "engine/control.h"
 #include "engine/match.h"
-#include "engine/pull.h"
+#include "engine/offer.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 
 /* A pass costs as much as MPI's own, so host traffic pays for one only now and then. */
-enum { IDLE_SPINS_PER_PASS = 16 };
+enum { IDLE_SPINS_PER_PASS = 64 };
 
 typedef int hook_t(void);
 typedef int hook_call_t(hook_t *hook);
@@ -21,7 +21,6 @@ typedef int hook_call_t(hook_t *hook);
 /* Recursive, because MPI may run the program's error handler from a call made under it. */
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static atomic_int contenders;
-static bool threaded;
 static unsigned depth;
 
 static bool moving;
@@ -32,7 +31,7 @@ static atomic_bool thread_wanted;
 
 void gp_lock(void)
 {
-    if (threaded && pthread_mutex_trylock(&mutex) != 0) {
+    if (gp_engine.threaded && pthread_mutex_trylock(&mutex) != 0) {
         contenders++;
         pthread_mutex_lock(&mutex);
         contenders--;
@@ -42,8 +41,10 @@ void gp_lock(void)
 
 void gp_unlock(void)
 {
+    if (gp_engine.unflushed && depth == 1)
+        gp_control_flush();
     depth--;
-    if (threaded)
+    if (gp_engine.threaded)
         pthread_mutex_unlock(&mutex);
 }
 
@@ -51,9 +52,12 @@ bool gp_progress(void)
 {
     gp_control_receive();
     gp_match_progress();
-    gp_pull_progress();
+    if (gp_engine.unflushed)
+        gp_control_flush();
+    gp_arrivals_progress();
     gp_requests_progress();
-    moving = gp_control_progress();
+    bool offering = gp_offers_progress();
+    moving = gp_control_progress() || offering;
     return moving;
 }
 
@@ -66,7 +70,7 @@ static void progress_if_due(void)
 void gp_progress_spin(void)
 {
     progress_if_due();
-    if (threaded) {
+    if (gp_engine.threaded) {
         gp_unlock();
         if (contenders)
             sched_yield(); /* mutexes are not fair, and this thread would win again */
@@ -77,7 +81,7 @@ void gp_progress_spin(void)
 /* Open MPI calls this from its own waiting loops, and so also from the engine's calls to it. */
 static int progress_hook(void)
 {
-    if (threaded && (contenders || pthread_mutex_trylock(&mutex) != 0))
+    if (gp_engine.threaded && (contenders || pthread_mutex_trylock(&mutex) != 0))
         return 0;
     if (depth++ == 0)
         progress_if_due();
@@ -136,12 +140,12 @@ static gpupath_status_t start_thread(void)
 
 gpupath_status_t gp_progress_start(int thread_level)
 {
-    threaded = thread_level == MPI_THREAD_MULTIPLE;
+    gp_engine.threaded = thread_level == MPI_THREAD_MULTIPLE;
     if (!gp_progress_needs_thread()) {
         find_hook_call("opal_progress_register")(progress_hook);
         return GPUPATH_OK;
     }
-    if (!threaded)
+    if (!gp_engine.threaded)
         return gp_fail(
             GPUPATH_ERR_UNAVAILABLE,
             "the progress thread needs MPI_THREAD_MULTIPLE, which this MPI does not give");

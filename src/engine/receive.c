@@ -1,8 +1,10 @@
 #include "engine/receive.h"
 
 #include "base/clock.h"
+#include "engine/control.h"
 #include "engine/landing.h"
 #include "engine/match.h"
+#include "engine/neighbour.h"
 
 static void give_landing_back(gp_request_t *receive, size_t bytes_landed)
 {
@@ -64,6 +66,13 @@ static void unpack_from_host(gp_request_t *receive, const void *from, size_t byt
     gp_request_move(receive, GP_UNPACK, &packed, bytes);
 }
 
+static void ask_for_offers(gp_request_t *receive)
+{
+    int sender = gp_comm_world_rank(receive->comm, receive->status.MPI_SOURCE);
+    if (gp_engine.settings.learn && gp_neighbour_court(sender))
+        gp_control_send(sender, GP_PORT_HOST_OFFERS, "", 1, NULL);
+}
+
 void gp_receive_landed(gp_request_t *receive)
 {
     int cancelled;
@@ -86,6 +95,8 @@ void gp_receive_landed(gp_request_t *receive)
         gp_request_set_path(receive, GP_PATH_STAGED,
                             foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_HOST_SENDER);
         unpack_from_host(receive, receive->landing->data, bytes);
+        if (!foreign && bytes >= GP_HOST_OFFER_MIN)
+            ask_for_offers(receive);
     } else {
         gp_request_set_path(receive, GP_PATH_HOST, bytes ? GP_REASON_HOST_BUFFER : GP_REASON_EMPTY);
     }
@@ -107,6 +118,7 @@ static void conclude(gp_request_t *receive, gp_arrival_t *arrival, size_t bytes)
     receive->receipt.peer_memory = arrival->note.memory;
     receive->receipt.peer_gpu = arrival->note.gpu;
     gp_arrival_destroy(arrival);
+    gp_engine.awaited--;
     complete(receive, bytes);
 }
 
@@ -117,28 +129,17 @@ static void take_inline(gp_request_t *receive, const gp_arrival_t *arrival, size
         unpack_from_host(receive, arrival->payload, bytes);
 }
 
-static void take_offer(gp_request_t *receive, gp_arrival_t *arrival, size_t bytes)
-{
-    bool ready = gp_request_read_host_type(receive);
-    gp_buffer_t to = receive->view.buffer;
-    if (ready && bytes && receive->view.spread.layout)
-        ready = gp_request_make_room(receive, bytes, receive->view.by_gpu, &to);
-    if (ready)
-        gp_pull_start(arrival, &to, receive->copy ? NULL : receive->transfer.context, bytes);
-    else
-        gp_pull_decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
-}
-
 void gp_receive_deliver(gp_request_t *receive, gp_arrival_t *arrival)
 {
     size_t bytes = gp_min(arrival->note.bytes, receive->view.bytes);
     give_landing_back(receive, 0);
+    gp_engine.awaited += receive->stage != GP_STAGE_MOVING;
     receive->stage = GP_STAGE_MOVING;
     arrival->receive = receive;
     if (arrival->buffering)
         return; /* this is called again when that ends */
     if (arrival->note.kind == GP_NOTE_OFFER) {
-        take_offer(receive, arrival, bytes);
+        gp_pull_start(arrival, bytes);
         return;
     }
     if (arrival->note.kind == GP_NOTE_INLINE)

@@ -27,6 +27,7 @@ gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, g
                               .receipt = {.gpu = GP_NO_GPU, .peer_gpu = GP_NO_GPU}};
     gp_list_init(&request->node);
     gp_comm_hold(comm);
+    gp_engine.requests += stage != GP_STAGE_PERSISTENT;
     return request;
 }
 
@@ -34,6 +35,7 @@ void gp_request_destroy(gp_request_t *request)
 {
     if (request->holds_type)
         gp_type_release(request->message.type);
+    gp_engine.requests -= request->stage != GP_STAGE_PERSISTENT;
     gp_comm_release(request->comm);
     request->comm = NULL;
     gp_request_free_room(request);

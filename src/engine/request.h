@@ -57,8 +57,10 @@ typedef struct gp_request {
     uint64_t ended_ns; /* if the data had left before the request was seen to complete */
 
     /* Sends. */
-    unsigned unfinished; /* unsent pieces of the note, and the result if one is due */
-    bool from_copy;      /* its buffer is about to be overwritten */
+    unsigned unfinished;        /* unsent pieces of the note, and the result if one is due */
+    uint32_t stake;             /* if it may be withdrawn */
+    struct gp_account *account; /* that chose for it */
+    bool from_copy;             /* its buffer is about to be overwritten */
 
     /* Receives. */
     uint64_t order;
@@ -97,6 +99,7 @@ void gp_request_fail(gp_request_t *request, int code, const char *format, ...) G
 void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result);
 /* Tests the inner request, keeping its status and any error. */
 bool gp_request_test_inner(gp_request_t *request);
+gp_state_t gp_state_after(int code);
 /* Closes its receipt; the stage becomes DONE. */
 void gp_request_complete(gp_request_t *request);
 

@@ -85,7 +85,7 @@ gp_reason_t gp_route_nic(const gp_transfer_t *transfer, bool sending, gp_path_t 
     return GP_REASON_NONE;
 }
 
-gp_outcome_t gp_route_plan(gp_transfer_t *transfer)
+gp_outcome_t gp_route_plan(gp_transfer_t *transfer, const gp_costs_t *costs)
 {
     static const gp_topo_t no_machine;
     const gp_offer_t *offer = transfer->offer;
@@ -99,6 +99,7 @@ gp_outcome_t gp_route_plan(gp_transfer_t *transfer)
     request.same_process = transfer->rank == gp_engine.rank;
     request.sender_unknown = !transfer->same_node;
     request.preferred = transfer->preferred = preference(offer->preferred);
+    request.costs = costs;
     request.eager_limit = 0; /* the sender has decided that */
     if (route && transfer->same_node) {
         const gp_gpu_id_t *mine = &transfer->context->gpu;
@@ -116,7 +117,15 @@ gp_outcome_t gp_route_plan(gp_transfer_t *transfer)
     gp_reason_t reason = plan.reasons[plan.path];
     if (route && reason == request.peer_failure)
         return route->fallback;
-    return (gp_outcome_t){.path = plan.path, .reason = reason, .link = plan.link};
+    gp_outcome_t outcome = {.path = plan.path, .reason = reason, .link = plan.link};
+    if (costs && (reason == GP_REASON_MEASURED || reason == GP_REASON_TRIAL ||
+                  (plan.path == GP_PATH_PEER && costs->measured[GP_WAY_PEER] &&
+                   costs->measured[GP_WAY_STAGED]))) {
+        outcome.flags = GP_FLAG_COSTS;
+        outcome.detail = (uint16_t)(gp_cost_encode(costs->ns[GP_WAY_STAGED]) << 8 |
+                                    gp_cost_encode(costs->ns[GP_WAY_PEER]));
+    }
+    return outcome;
 }
 
 gp_outcome_t gp_route_failed(const gp_transfer_t *transfer)
@@ -124,7 +133,7 @@ gp_outcome_t gp_route_failed(const gp_transfer_t *transfer)
     const gp_outcome_t *failed = &transfer->outcome;
     const gp_outcome_t fallback = {.path = GP_PATH_STAGED,
                                    .reason = failed->reason,
-                                   .flags = failed->flags,
+                                   .flags = failed->flags & ~GP_FLAG_COSTS,
                                    .detail =
                                        failed->path == GP_PATH_PEER ? (uint16_t)failed->error : 0};
     route_t *route = route_of(transfer);

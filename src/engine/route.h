@@ -8,8 +8,8 @@
  * job without device buffers never pays for. */
 uint8_t gp_route_gpu_number(const gp_gpu_id_t *gpu);
 
-/* The path, reason and link for a transfer that is ready to start. */
-gp_outcome_t gp_route_plan(gp_transfer_t *transfer);
+/* The path, reason and link for a transfer that is ready to start. `costs` may be NULL. */
+gp_outcome_t gp_route_plan(gp_transfer_t *transfer, const gp_costs_t *costs);
 /* Keeps the planner off the path that has just failed, for a while; returns the fallback. */
 gp_outcome_t gp_route_failed(const gp_transfer_t *transfer);
 /* The channel's `choose_nic`. */

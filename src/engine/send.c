@@ -2,14 +2,16 @@
 
 #include "base/clock.h"
 #include "engine/control.h"
-#include "plan/plan.h"
+#include "engine/costs.h"
+#include "engine/neighbour.h"
+#include "engine/offer.h"
 
 typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED } send_mode_t;
 
 static struct {
     gp_note_t note;
     union {
-        gp_offer_t offer;
+        gp_offered_t offered;
         char payload[GP_EAGER_MAX];
     };
 } outbox;
@@ -28,6 +30,12 @@ static send_mode_t mode_of(const gp_request_t *request)
     default:
         return STANDARD; /* ready sends too */
     }
+}
+
+static bool is_blocking(const gp_request_t *request)
+{
+    gp_call_t call = request->message.call;
+    return call <= GP_CALL_Bsend || call == GP_CALL_Sendrecv || call == GP_CALL_Sendrecv_replace;
 }
 
 static bool give_to_mpi(gp_request_t *request, const void *buffer, gp_count_t count,
@@ -58,25 +66,24 @@ static void send_note(gp_request_t *request, gp_note_kind_t kind, size_t trailin
         .kind = kind,
         .memory = request->receipt.memory,
         .gpu = request->receipt.gpu,
-        .flags = gp_view_flags(&request->view),
-        .impatient = kind == GP_NOTE_OFFER && request->view.bytes <= gp_engine.settings.eager &&
+        .flags = request->receipt.flags & (GP_FLAG_PACKED | GP_FLAG_PIECEMEAL),
+        .stake = request->stake,
+        .impatient = kind == GP_NOTE_OFFER && !request->stake &&
+                     request->view.bytes <= gp_engine.settings.eager &&
                      mode_of(request) != SYNCHRONOUS,
+        .blocking = is_blocking(request),
     };
     gp_control_send(request->receipt.peer, GP_PORT_NOTE, &outbox,
                     sizeof outbox.note + trailing_bytes, &request->unfinished);
-}
-
-static bool pack_aside(gp_request_t *request, bool on_gpu, gp_buffer_t *packed)
-{
-    return gp_request_make_room(request, request->view.bytes, on_gpu, packed) &&
-           gp_request_move(request, GP_PACK, packed, request->view.bytes);
 }
 
 /* An ordinary message from a host copy, which any receiver can take. */
 static void send_copy(gp_request_t *request)
 {
     gp_buffer_t copy;
-    if (!gp_request_read_host_type(request) || !pack_aside(request, false, &copy))
+    if (!gp_request_read_host_type(request) ||
+        !gp_request_make_room(request, request->view.bytes, false, &copy) ||
+        !gp_request_move(request, GP_PACK, &copy, request->view.bytes))
         return;
     gp_packed_t packed = gp_packed(request->view.bytes);
     give_to_mpi(request, copy.address, packed.count, packed.type);
@@ -91,30 +98,57 @@ static void send_inline(gp_request_t *request)
         !post_placeholder(request))
         return;
     send_note(request, GP_NOTE_INLINE, request->view.bytes);
+    uint64_t now = gp_now();
     if (mode_of(request) != SYNCHRONOUS)
-        request->ended_ns = gp_now();
+        request->ended_ns = now;
+    if (request->account) /* the receiver's copy is taken to cost what this one did */
+        gp_meter_add(&request->account->meter, GP_WAY_STAGED, 2 * request->receipt.move_ns,
+                     gp_engine.started_ns + request->receipt.start_ns, now);
+}
+
+static void send_offered(gp_request_t *request)
+{
+    gp_offer_await(request, is_blocking(request));
+    send_note(request, GP_NOTE_OFFER, gp_offered_bytes(&outbox.offered));
 }
 
 static void send_offer(gp_request_t *request)
 {
-    gp_transfer_t *transfer = &request->transfer;
-    bool in_place = !request->view.spread.layout && !request->from_copy;
-    if ((!in_place && !pack_aside(request, true, &transfer->buffer)) || !post_placeholder(request))
-        return;
-    transfer->rank = request->receipt.peer;
-    outbox.offer = (gp_offer_t){.sender = transfer,
-                                .address = transfer->buffer.address,
-                                .node = gp_engine.node.id,
-                                .machine = gp_engine.node.machine,
-                                .gpu = transfer->context->gpu,
-                                .memory = transfer->buffer.memory,
-                                .preferred = (uint8_t)gp_engine.settings.path};
-    for (int path = 0; path < GP_PATH_COUNT; path++)
-        if (gp_transports[path])
-            gp_transports[path]->offer(transfer, &outbox.offer);
-    request->unfinished++;
-    gp_engine.awaited++;
-    send_note(request, GP_NOTE_OFFER, sizeof outbox.offer);
+    if (gp_offer_somehow(request, &outbox.offered) && post_placeholder(request))
+        send_offered(request);
+}
+
+/* The receiver's kernel can fetch it with one hop in place of two, and many at once. */
+static void send_small(gp_request_t *request)
+{
+    gp_neighbour_t *neighbour = gp_neighbour_court(request->receipt.peer);
+    if (neighbour && request->view.buffer.memory == GP_MEMORY_DEVICE && !request->from_copy)
+        request->account =
+            gp_account_of(neighbour->rank, request->view.bytes,
+                          GP_COST_AT_SENDER | (is_blocking(request) ? GP_COST_BLOCKING : 0) |
+                              (request->view.spread.layout ? GP_COST_INDIRECT : 0));
+    if (request->account && gp_costs_pick(&request->account->meter.costs) == GP_WAY_PEER &&
+        gp_offer_in_place(request, &outbox.offered))
+        request->stake = gp_lane_set_stake(&neighbour->out);
+    if (!request->stake)
+        send_inline(request);
+    else if (post_placeholder(request))
+        send_offered(request);
+    else
+        gp_lane_take_stake(&neighbour->out, request->stake);
+}
+
+/* Through the ring, its copy to the receiver's GPU overlaps the one that leaves this buffer. */
+static bool receiver_wants_offer(const gp_request_t *request)
+{
+    const gp_message_t *m = &request->message;
+    const gp_view_t *view = &request->view;
+    if (view->bytes < GP_HOST_OFFER_MIN || view->derived || mode_of(request) == BUFFERED ||
+        request->comm->id == GP_COMM_FOREIGN ||
+        (size_t)(gp_type_extent(m->type) * m->count) != view->bytes)
+        return false;
+    const gp_neighbour_t *neighbour = gp_neighbour_find(request->receipt.peer);
+    return neighbour && neighbour->wants_host_offers && gp_engine.settings.learn;
 }
 
 static void send_from_gpu(gp_request_t *request)
@@ -126,7 +160,7 @@ static void send_from_gpu(gp_request_t *request)
         send_copy(request);
     } else if (gp_plan_is_eager(request->view.bytes, (gp_path_t)gp_engine.settings.path,
                                 gp_engine.settings.eager)) {
-        send_inline(request);
+        send_small(request);
     } else {
         send_offer(request);
     }
@@ -148,6 +182,8 @@ void gp_send_post(gp_request_t *request)
         gp_request_set_path(request, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
         if (request->from_copy)
             send_copy(request);
+        else if (receiver_wants_offer(request))
+            send_offer(request);
         else
             give_to_mpi(request, m->buffer, m->count, m->type);
     }
@@ -155,21 +191,4 @@ void gp_send_post(gp_request_t *request)
         request->receipt.flags |= GP_FLAG_UNPOSTED;
         gp_request_complete(request);
     }
-}
-
-void gp_send_on_result(const gp_result_t *result)
-{
-    gp_request_t *request = GP_OWNER(result->sender, gp_request_t, transfer);
-    gp_request_set_outcome(request, &result->outcome);
-    if (result->outcome.link.class_ == GP_LINK_NIC)
-        request->receipt.link.nvlinks = result->outcome.sender_nic;
-    if (result->bytes < request->view.bytes)
-        request->receipt.state = GP_STATE_TRUNCATED;
-    request->receipt.bytes = result->bytes;
-    request->receipt.peer_memory = result->memory;
-    request->receipt.peer_gpu = result->gpu;
-    gp_request_free_room(request);
-    request->ended_ns = gp_now();
-    request->unfinished--;
-    gp_engine.awaited--;
 }

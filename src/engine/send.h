@@ -7,6 +7,5 @@
 /* Posts a bound request. If its error is set afterwards, nothing was sent. Needs the lock, which
  * keeps notes in the order of their placeholders. */
 void gp_send_post(gp_request_t *request);
-void gp_send_on_result(const gp_result_t *result);
 
 #endif

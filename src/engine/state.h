@@ -19,7 +19,10 @@ typedef struct gp_engine {
     MPI_Status empty_status;
     gp_writer_t *writer;
     uint64_t started_ns;
-    size_t awaited; /* control messages that some request here is waiting for */
+    bool threaded;   /* several threads may be in MPI */
+    bool unflushed;  /* a transport may be holding something back */
+    size_t requests; /* sends and receives that have not been retired */
+    size_t awaited;  /* control messages that some request here is waiting for */
 } gp_engine_t;
 
 extern gp_engine_t gp_engine;

@@ -102,6 +102,16 @@ CUresult gp_view_move(gp_view_t *view, gp_context_t *context, gp_direction_t dir
                                   : gp_context_write(context, to, from, bytes);
 }
 
+bool gp_view_shape(const gp_view_t *view, gp_shape_t *shape, char **lowest)
+{
+    int64_t low;
+    if (view->spread.piecemeal ||
+        !gp_layout_shape(view->spread.layout, view->spread.count, shape, &low))
+        return false;
+    *lowest = gp_displaced(view->spread.base, low);
+    return true;
+}
+
 uint8_t gp_view_flags(const gp_view_t *view)
 {
     if (!view->by_gpu || !view->spread.layout)

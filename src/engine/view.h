@@ -26,6 +26,8 @@ void gp_view_of_spread(const gp_spread_t *spread, gp_view_t *view);
  * Needs the lock. */
 CUresult gp_view_move(gp_view_t *view, gp_context_t *context, gp_direction_t direction,
                       const gp_buffer_t *packed, size_t bytes);
+/* Its datatype as a shape, and the address that goes with it. False if it needs more. */
+bool gp_view_shape(const gp_view_t *view, gp_shape_t *shape, char **lowest);
 /* The receipt's flags for what that did. */
 uint8_t gp_view_flags(const gp_view_t *view);
 

@@ -32,6 +32,15 @@ gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting)
     return gpu->c2c_gb_per_s > 0 || gpu->own_numa ? GP_LINK_NODE : GP_LINK_PXB;
 }
 
+uint64_t gp_plan_best_case(int way, uint64_t bytes, bool alone)
+{
+    enum { LAUNCH_NS = 8000, IN_A_BATCH_NS = 500, TWO_HOPS_NS = 15000 };
+    enum { PEER_BYTES_PER_NS = 1500, STAGED_BYTES_PER_NS = 45 };
+    if (way == GP_WAY_PEER)
+        return (alone ? LAUNCH_NS : IN_A_BATCH_NS) + bytes / PEER_BYTES_PER_NS;
+    return TWO_HOPS_NS + bytes / STAGED_BYTES_PER_NS;
+}
+
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit)
 {
     return bytes <= eager_limit && preferred != GP_PATH_PEER;
@@ -67,9 +76,7 @@ static gp_reason_t memory_against_peer(const gp_plan_request_t *r)
     /* Between contexts without peer access the driver would stage, and not say so. */
     if (r->same_process)
         return r->same_device ? GP_REASON_NONE : GP_REASON_SAME_PROCESS;
-    if (r->from.memory == GP_MEMORY_POOL)
-        return GP_REASON_POOL_MEMORY;
-    return r->from.memory == GP_MEMORY_VMM ? GP_REASON_VMM_MEMORY : GP_REASON_NONE;
+    return GP_REASON_NONE;
 }
 
 static gp_reason_t machine_against_peer(const gp_topo_t *topo, const gp_plan_request_t *r,
@@ -89,6 +96,13 @@ static gp_reason_t machine_against_peer(const gp_topo_t *topo, const gp_plan_req
                : GP_REASON_NONE;
 }
 
+static gp_reason_t cost_against_peer(const gp_plan_request_t *r)
+{
+    if (!r->costs || r->preferred == GP_PATH_PEER || gp_costs_pick(r->costs) == GP_WAY_PEER)
+        return GP_REASON_NONE;
+    return r->costs->on_trial ? GP_REASON_TRIAL : GP_REASON_MEASURED;
+}
+
 static gp_reason_t against_peer(const gp_topo_t *topo, const gp_plan_request_t *r, gp_link_t link)
 {
     if (!r->same_node)
@@ -96,11 +110,15 @@ static gp_reason_t against_peer(const gp_topo_t *topo, const gp_plan_request_t *
     gp_reason_t reason = memory_against_peer(r);
     if (!reason)
         reason = machine_against_peer(topo, r, link);
-    return reason ? reason : r->peer_failure;
+    if (!reason)
+        reason = r->peer_failure;
+    return reason ? reason : cost_against_peer(r);
 }
 
 static gp_reason_t for_peer(const gp_topo_t *topo, const gp_plan_request_t *r, gp_link_t link)
 {
+    if (!r->same_process && r->from.memory != GP_MEMORY_DEVICE)
+        return GP_REASON_COPIED_ASIDE;
     switch (link.class_) {
     case GP_LINK_SAME_GPU:
         return GP_REASON_SAME_GPU;

@@ -15,8 +15,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_NONE] = PLAIN("unknown", "no reason is known"),
     [GP_REASON_HOST_BUFFER] = PLAIN("host_buffer", "a host buffer, left to MPI"),
     [GP_REASON_EMPTY] = PLAIN("empty", "an empty message, left to MPI"),
-    [GP_REASON_HOST_SENDER] =
-        PLAIN("host_sender", "it came from host memory, as an ordinary MPI message"),
+    [GP_REASON_HOST_SENDER] = PLAIN("host_sender", "it came from host memory"),
     [GP_REASON_HOST_RECEIVER] = PLAIN("host_receiver", "the receive buffer is host memory"),
     [GP_REASON_SMALL_MESSAGE] =
         PLAIN("small_message", "small enough to leave without waiting for the receiver"),
@@ -54,7 +53,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_OPEN_FAILED] =
         FALLBACK("ipc_open_failed", "cuIpcOpenMemHandle failed",
                  "let each rank see its peers' GPUs, and share PID and IPC namespaces"),
-    [GP_REASON_COPY_FAILED] = FALLBACK("peer_copy_failed", "cuMemcpyPeerAsync failed",
+    [GP_REASON_COPY_FAILED] = FALLBACK("peer_copy_failed", "the peer copy failed",
                                        "look for Xid errors in the kernel's log"),
     [GP_REASON_RECEIVER_LATE] =
         FALLBACK("receiver_late", "a small send could wait no longer for its receive",
@@ -130,6 +129,13 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         PLAIN("no_gpu_algorithm", "this call has no GPU algorithm, so MPI ran it on host copies"),
     [GP_REASON_NO_REDUCTION_KERNEL] =
         PLAIN("cpu_operation", "only the CPU can apply this operation to this datatype"),
+    [GP_REASON_MEASURED] =
+        PLAIN("measured_faster", "peer copy was measured to take longer for such messages"),
+    [GP_REASON_TRIAL] =
+        PLAIN("trial", "staging was tried, to see whether it has become the faster"),
+    [GP_REASON_COPIED_ASIDE] =
+        PLAIN("copied_aside",
+              "pool or VMM memory was copied to a device buffer that CUDA IPC can export"),
 };
 
 const gp_reason_info_t *gp_reason_info(unsigned reason)

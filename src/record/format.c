@@ -27,3 +27,21 @@ const char *gp_call_name(unsigned call)
     static const char *const names[] = {GP_CALLS(NAME)};
     return gp_name_in(names, GP_COUNT(names), call);
 }
+
+enum { STEPS_TO_DOUBLE = 12, LEAST_POWER = 6 };
+
+uint8_t gp_cost_encode(uint64_t ns)
+{
+    ns = gp_max(ns, 1 << LEAST_POWER);
+    unsigned power = 63 - (unsigned)__builtin_clzll(ns);
+    uint64_t step =
+        ((ns >> (power - LEAST_POWER)) * STEPS_TO_DOUBLE >> LEAST_POWER) - STEPS_TO_DOUBLE;
+    return (uint8_t)gp_min(1 + (power - LEAST_POWER) * STEPS_TO_DOUBLE + step, UINT8_MAX);
+}
+
+double gp_cost_ns(uint8_t code)
+{
+    unsigned steps = code ? code - 1U : 0;
+    return (double)(UINT64_C(1) << (LEAST_POWER + steps / STEPS_TO_DOUBLE)) *
+           (STEPS_TO_DOUBLE + steps % STEPS_TO_DOUBLE + 0.5) / STEPS_TO_DOUBLE;
+}

@@ -69,6 +69,7 @@ enum gp_receipt_flag {
     GP_FLAG_PACKED = 16,    /* a kernel packed or unpacked its datatype */
     GP_FLAG_PIECEMEAL = 32, /* the driver copied each block of its datatype */
     GP_FLAG_IN_COLLECTIVE = 64, /* a collective's own message, which only the totals hold */
+    GP_FLAG_COSTS = 128, /* `detail` holds what peer copy and staging cost; never in the totals */
     GP_FLAGS_OF_FALLBACK =
         GP_FLAG_UNPINNED | GP_FLAG_NO_RING | GP_FLAG_AT_SENDER | GP_FLAG_PIECEMEAL
 };
@@ -143,6 +144,17 @@ _Static_assert(sizeof(gp_file_header_t) == 160, "the header is part of the forma
 static inline bool gp_receipt_delivered(const gp_receipt_t *receipt)
 {
     return receipt->state == GP_STATE_DONE || receipt->state == GP_STATE_TRUNCATED;
+}
+
+/* A cost takes a byte of `detail`, peer copy's the low one: 1 is 64 ns, and 12 equal steps double
+ * it. */
+uint8_t gp_cost_encode(uint64_t ns);
+double gp_cost_ns(uint8_t code);
+
+/* The CUresult in `detail`, or 0. */
+static inline unsigned gp_receipt_error(const gp_receipt_t *receipt)
+{
+    return receipt->flags & GP_FLAG_COSTS ? 0 : receipt->detail;
 }
 
 /* NULL for a number that this release does not know. */

@@ -211,11 +211,16 @@ gp_ticket_t gp_writer_begin(gp_writer_t *writer, const gp_receipt_t *receipt)
 
 static gp_key_t key_of_total(const gp_receipt_t *r)
 {
-    const uint8_t bytes[] = {
-        r->gpu,    r->peer_gpu,   r->link.nvlinks, r->link.class_,
-        r->reason, r->size_class, r->flags,        (uint8_t)(r->memory << 4 | r->peer_memory)};
+    const uint8_t bytes[] = {r->gpu,
+                             r->peer_gpu,
+                             r->link.nvlinks,
+                             r->link.class_,
+                             r->reason,
+                             r->size_class,
+                             r->flags & ~GP_FLAG_COSTS,
+                             (uint8_t)(r->memory << 4 | r->peer_memory)};
     uint32_t whose = r->op == GP_OP_COLLECTIVE ? r->call : (uint32_t)r->peer;
-    gp_key_t key = {.a = (uint64_t)whose << 32 | (uint64_t)r->detail << 16 |
+    gp_key_t key = {.a = (uint64_t)whose << 32 | (uint64_t)gp_receipt_error(r) << 16 |
                          (uint64_t)(r->state << 12 | r->op << 8 | r->path << 4 | r->timing)};
     memcpy(&key.b, bytes, sizeof key.b);
     return key;
@@ -237,6 +242,8 @@ static void add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
     gp_receipt_t first = *receipt;
     first.count = 1;
     first.tag = 0;
+    first.detail = (uint16_t)gp_receipt_error(receipt);
+    first.flags &= ~GP_FLAG_COSTS;
     first.call = first.op == GP_OP_COLLECTIVE ? first.call : 0;
     total = &w->sums->slots[w->sums->used++];
     store(total, &first, first.state);

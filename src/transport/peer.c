@@ -1,4 +1,6 @@
 /* The peer path: the receiver maps the sender's allocation by CUDA IPC, and pulls from it. */
+#include "transport/peer.h"
+
 #include "base/clock.h"
 #include "base/status.h"
 #include "record/format.h"
@@ -16,7 +18,6 @@ typedef struct message {
 typedef struct copy {
     gp_list_t node;
     gp_transfer_t *transfer;
-    gp_mapping_t *mapping;
     gp_event_t *began, *ended;
     bool end_lent; /* the next copy began where this one ended, and will release the event */
     uint64_t queued_ns;
@@ -24,6 +25,7 @@ typedef struct copy {
 
 static const gp_channel_t *channel;
 static GP_LIST_DEFINE(copies);
+static uint64_t last_looked, last_ended;
 
 static void tell(int rank, int news, uint64_t id)
 {
@@ -59,23 +61,43 @@ static void peer_deliver(int rank, const void *data)
         gp_mappings_revoke(rank, message->id);
 }
 
-static CUresult map_source(copy_t *copy, CUdeviceptr *source)
+bool gp_peer_map(gp_transfer_t *transfer)
 {
-    const gp_transfer_t *transfer = copy->transfer;
     const gp_export_t *allocation = &transfer->offer->allocation;
-    *source = gp_address(transfer->offer->address);
+    gp_outcome_t *outcome = &transfer->outcome;
+    bool opened = false;
+    transfer->source = gp_address(transfer->offer->address);
     if (transfer->rank == channel->rank)
-        return CUDA_SUCCESS;
-
-    bool opened;
-    CUresult result =
-        gp_mapping_acquire(transfer->rank, allocation, transfer->context, &copy->mapping, &opened);
-    if (result != CUDA_SUCCESS)
-        return result;
+        return true;
+    outcome->one_buffer = allocation->error != CUDA_SUCCESS;
+    outcome->error = outcome->one_buffer
+                         ? allocation->error
+                         : gp_mapping_acquire(transfer->rank, allocation, transfer->context,
+                                              &transfer->mapping, &opened);
+    if (outcome->error != CUDA_SUCCESS) {
+        outcome->reason = outcome->one_buffer ? GP_REASON_EXPORT_FAILED : GP_REASON_OPEN_FAILED;
+        return false;
+    }
     if (opened)
         tell(transfer->rank, MAPPED, allocation->id);
-    *source = copy->mapping->local + (*source - allocation->base);
-    return CUDA_SUCCESS;
+    transfer->source += transfer->mapping->local - allocation->base;
+    return true;
+}
+
+void gp_peer_unmap(gp_transfer_t *transfer)
+{
+    if (transfer->mapping)
+        gp_mapping_release(transfer->mapping);
+    transfer->mapping = NULL;
+}
+
+void gp_peer_finish(gp_transfer_t *transfer, CUresult error, gp_reason_t failed_step)
+{
+    gp_peer_unmap(transfer);
+    transfer->outcome.error = error;
+    if (error != CUDA_SUCCESS)
+        transfer->outcome.reason = failed_step;
+    transfer->finished(transfer);
 }
 
 /* The copy that a new one in this context will follow with no pause, if any. */
@@ -87,7 +109,7 @@ static copy_t *still_running(const gp_context_t *context)
     return running ? last : NULL;
 }
 
-static CUresult enqueue(copy_t *copy, CUdeviceptr source)
+static CUresult enqueue(copy_t *copy)
 {
     const gp_transfer_t *transfer = copy->transfer;
     gp_context_t *context = transfer->context;
@@ -99,7 +121,7 @@ static CUresult enqueue(copy_t *copy, CUdeviceptr source)
     /* A mapping belongs to the context that opened it, so that is both ends of the copy. */
     if (result == CUDA_SUCCESS)
         result =
-            gp_cu.copy_peer(gp_address(transfer->buffer.address), context->handle, source,
+            gp_cu.copy_peer(gp_address(transfer->buffer.address), context->handle, transfer->source,
                             context->handle, transfer->bytes, context->streams[GP_STREAM_PEER]);
     if (result == CUDA_SUCCESS)
         result = gp_event_record(context, GP_STREAM_PEER, true, &copy->ended);
@@ -110,76 +132,77 @@ static CUresult enqueue(copy_t *copy, CUdeviceptr source)
     return result;
 }
 
-static void finish(copy_t *copy, CUresult error, gp_reason_t failed_step)
+static void finish(copy_t *copy, CUresult error)
 {
     gp_transfer_t *transfer = copy->transfer;
     gp_list_remove(&copy->node);
     gp_event_release(copy->began);
     if (!copy->end_lent)
         gp_event_release(copy->ended);
-    if (copy->mapping)
-        gp_mapping_release(copy->mapping);
     free(copy);
-    transfer->outcome.error = error;
-    if (error != CUDA_SUCCESS)
-        transfer->outcome.reason = failed_step;
-    transfer->finished(transfer);
+    gp_peer_finish(transfer, error, GP_REASON_COPY_FAILED);
 }
 
-static void peer_start(gp_transfer_t *transfer)
+void gp_peer_copy(gp_transfer_t *transfer)
 {
     copy_t *copy = gp_alloc(sizeof *copy);
     gp_list_init(&copy->node);
     copy->transfer = transfer;
-
-    gp_reason_t step = GP_REASON_EXPORT_FAILED;
-    CUresult result = transfer->offer->allocation.error;
-    transfer->outcome.one_buffer = result != CUDA_SUCCESS;
+    CUresult result = gp_context_enter(transfer->context);
     if (result == CUDA_SUCCESS) {
-        step = GP_REASON_OPEN_FAILED;
-        result = gp_context_enter(transfer->context);
-    }
-    if (result == CUDA_SUCCESS) {
-        CUdeviceptr source;
-        result = map_source(copy, &source);
-        if (result == CUDA_SUCCESS) {
-            step = GP_REASON_COPY_FAILED;
-            result = enqueue(copy, source);
-        }
+        result = enqueue(copy);
         gp_context_leave();
     }
     if (result == CUDA_SUCCESS)
         gp_list_append(&copies, &copy->node);
     else
-        finish(copy, result, step);
+        finish(copy, result);
 }
 
-static void time_copy(const copy_t *copy)
+static void peer_start(gp_transfer_t *transfer)
+{
+    if (!gp_peer_map(transfer))
+        transfer->finished(transfer);
+    else if (transfer->by_kernel)
+        gp_peer_kernels_add(transfer);
+    else
+        gp_peer_copy(transfer);
+}
+
+static void time_copy(const copy_t *copy, uint64_t now)
 {
     gp_outcome_t *outcome = &copy->transfer->outcome;
     float milliseconds;
+    outcome->cost_ns = gp_was_watched(copy->queued_ns, last_looked, now)
+                           ? now - gp_max(copy->queued_ns, last_ended)
+                           : 0;
+    last_ended = now;
     if (gp_cu.event_elapsed(&milliseconds, copy->began->handle, copy->ended->handle) ==
         CUDA_SUCCESS) {
         outcome->move_ns = (uint64_t)(milliseconds * (double)GP_MILLISECOND);
         outcome->timing = GP_TIMING_WHOLE;
     } else {
-        outcome->move_ns = gp_now() - copy->queued_ns;
+        outcome->move_ns = now - copy->queued_ns;
         outcome->timing = GP_TIMING_INCLUDES_WAIT;
     }
 }
 
 static bool peer_progress(void)
 {
+    bool busy = gp_peer_kernels_progress();
     for (copy_t *copy; (copy = GP_LIST_FIRST(&copies, copy_t, node));) {
         CUresult result = gp_event_query(copy->ended);
+        uint64_t now = gp_now();
+        if (result == CUDA_SUCCESS)
+            time_copy(copy, now);
+        last_looked = now;
         if (result == CUDA_ERROR_NOT_READY)
             return true;
-        if (result == CUDA_SUCCESS)
-            time_copy(copy);
-        finish(copy, result, GP_REASON_COPY_FAILED);
+        finish(copy, result);
     }
-    gp_exports_sweep();
-    return false;
+    if (!busy)
+        gp_exports_sweep();
+    return busy;
 }
 
 static void peer_close(void)
@@ -193,6 +216,7 @@ const gp_transport_ops_t gp_peer_ops = {
     .offer = peer_offer,
     .start = peer_start,
     .deliver = peer_deliver,
+    .flush = gp_peer_kernels_flush,
     .progress = peer_progress,
     .close = peer_close,
 };

@@ -98,7 +98,11 @@ CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_
     } else {
         CUdeviceptr local;
         revoke_overlapped(rank, allocation);
-        CUresult result = open_handle(allocation, &local);
+        CUresult result = gp_context_enter(context);
+        if (result != CUDA_SUCCESS)
+            return result;
+        result = open_handle(allocation, &local);
+        gp_context_leave();
         if (result != CUDA_SUCCESS)
             return result;
         found = gp_alloc(sizeof *found);

@@ -19,7 +19,7 @@ typedef struct gp_mapping {
 } gp_mapping_t;
 
 void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes);
-/* The context must be current. `opened` says that it was not in the cache. */
+/* `opened` says that it was not in the cache. */
 CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_t *context,
                             gp_mapping_t **mapping, bool *opened);
 void gp_mapping_release(gp_mapping_t *mapping);

@@ -109,6 +109,12 @@ gp_ring_t *gp_ring_attach(const gp_ring_id_t *id)
     return ring;
 }
 
+void gp_ring_stop_sharing(gp_ring_t *ring)
+{
+    close(ring->id.fd);
+    ring->id.fd = -1;
+}
+
 void gp_ring_destroy(gp_ring_t *ring)
 {
     if (!ring)

@@ -24,6 +24,8 @@ typedef struct gp_ring {
  * smaller than `bytes` if it must be, and prefers the NUMA node of the GPU at `near`. */
 gp_ring_t *gp_ring_create(size_t bytes, gp_bus_id_t near);
 gp_ring_t *gp_ring_attach(const gp_ring_id_t *id);
+/* Once the only other rank that will has attached. It saves a descriptor. */
+void gp_ring_stop_sharing(gp_ring_t *ring);
 void gp_ring_destroy(gp_ring_t *ring);
 
 /* Returns whether it is pinned. Copies still work if not, only slowly. */

@@ -2,12 +2,15 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/status.h"
 #include "record/format.h"
 #include "transport/staged.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum { BEYOND_CACHE = 8 << 20 };
 
 typedef struct sender {
     gp_ring_t *ring;    /* NULL if its chunks come through MPI */
@@ -122,6 +125,8 @@ static void copy_up(inchunk_t *chunk, const char *from)
     if (context)
         result =
             gp_context_copy(context, GP_STREAM_UP, to, from, chunk->message.bytes, &chunk->copied);
+    else if (to != from && chunk->message.inflow->transfer->bytes >= BEYOND_CACHE)
+        gp_copy_past_cache(to, from, chunk->message.bytes);
     else if (to != from)
         memcpy(to, from, chunk->message.bytes);
     if (chunk->copied)

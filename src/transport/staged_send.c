@@ -6,6 +6,7 @@
 #include "transport/staged.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Smaller messages get smaller chunks, so that their two hops still overlap. */
 enum { CHUNKS_WANTED = 8, SMALLEST_CHUNK = 256 << 10 };
@@ -78,11 +79,11 @@ void gp_staged_on_pull(int rank, const gp_staged_message_t *pull)
     }
     outflow_t *outflow = gp_alloc(sizeof *outflow);
     outflow->pull = *pull;
-    outflow->pull.unpinned = !gp_ring_pin(ring, pull->sender->context);
+    outflow->pull.unpinned = pull->sender->context && !gp_ring_pin(ring, pull->sender->context);
     size_t limit =
         gp_min(gp_min(gp_staged.settings->chunk, pull->chunk_limit), gp_ring_chunk_limit(ring));
     size_t share = (pull->bytes / CHUNKS_WANTED + GP_RING_UNIT - 1) / GP_RING_UNIT * GP_RING_UNIT;
-    if (!pull->shared)
+    if (!pull->shared || !pull->sender->context)
         share = gp_min(gp_max(share, SMALLEST_BY_MPI), LARGEST_BY_MPI);
     outflow->chunk_bytes = gp_min(limit, gp_max(share, SMALLEST_CHUNK));
 
@@ -134,9 +135,12 @@ static bool queue_chunk(receiver_t *receiver)
     chunk->message.bytes = bytes;
     chunk->message.offset = outflow->queued;
     chunk->message.ring_offset = (uint64_t)(slot - ring->base);
-    chunk->message.error =
-        gp_context_copy(transfer->context, GP_STREAM_DOWN, slot,
-                        transfer->buffer.address + outflow->queued, bytes, &chunk->copied);
+    const char *from = transfer->buffer.address + outflow->queued;
+    if (gp_memory_on_gpu(transfer->buffer.memory))
+        chunk->message.error =
+            gp_context_copy(transfer->context, GP_STREAM_DOWN, slot, from, bytes, &chunk->copied);
+    else
+        memcpy(slot, from, bytes);
     gp_list_append(&copying, &chunk->node);
 
     outflow->queued += bytes;

@@ -6,6 +6,7 @@
 #ifndef GP_TRANSPORT_TRANSPORT_H
 #define GP_TRANSPORT_TRANSPORT_H
 
+#include "base/list.h"
 #include "base/settings.h"
 #include "cuda/context.h"
 #include "plan/reason.h"
@@ -35,7 +36,8 @@ typedef struct gp_offer {
 /* How a transfer went. Both ranks' receipts are written from the receiver's copy. */
 typedef struct gp_outcome {
     uint64_t move_ns;
-    CUresult error; /* if set, the data did not arrive */
+    uint64_t cost_ns; /* that, and its share of the wait for the GPU; 0 if nobody was watching */
+    CUresult error;   /* if set, the data did not arrive */
     uint16_t detail;
     uint8_t path, reason, timing, flags;
     gp_link_t link;
@@ -48,9 +50,16 @@ typedef struct gp_transfer {
     gp_buffer_t buffer;
     gp_context_t *context; /* NULL for host memory */
 
+    gp_list_t node; /* for whoever has it now */
+
     /* On the receiving side only. */
     size_t bytes;
     bool same_node;
+    /* For the peer path. Only a kernel can take a buffer that has a shape. */
+    bool by_kernel;
+    const gp_shape_t *from_shape, *to_shape;
+    struct gp_mapping *mapping;
+    CUdeviceptr source;
     gp_path_t preferred; /* by either rank */
     const gp_offer_t *offer;
     gp_outcome_t outcome;
@@ -81,7 +90,7 @@ typedef struct gp_channel {
     bool (*bulk_finished)(gp_bulk_t *bulk);
 } gp_channel_t;
 
-/* Every operation is required. */
+/* Every operation but `flush` is required. */
 typedef struct gp_transport_ops {
     /* Both arguments outlive the transport. Takes no resource until one is needed. */
     void (*open)(const gp_channel_t *channel, const gp_settings_t *settings);
@@ -91,6 +100,8 @@ typedef struct gp_transport_ops {
     void (*start)(gp_transfer_t *transfer);
     /* A message from `rank`, suitably aligned for any type. */
     void (*deliver)(int rank, const void *message);
+    /* Launches what `start` has held back, in the hope of more. */
+    void (*flush)(void);
     /* Returns whether work is still under way. */
     bool (*progress)(void);
     void (*close)(void);

@@ -21,7 +21,7 @@ def expected($op):
   elif .from == "managed" or .to == "managed" then staged("managed_memory")
   elif $nodes == 2 and (.from == "pool" or .to == "pool") then staged("unregistrable_memory")
   elif $nodes == 2 then {path: "gdr", reason_code: $direct}
-  elif .from == "pool" then staged("pool_memory")
+  elif .from == "pool" then {path: "peer", reason_code: "copied_aside"}
   else {path: "peer", reason_code: $direct} end;
 
 def receipt($op):

@@ -1,12 +1,14 @@
 /* Modules and launches. No GPU code is read: a kernel is found by its name, and its plain C body
  * runs on the CPU. An access that a GPU would fault on aborts the process. */
 #include "driver.h"
+#include "faults.h"
 
 #include <string.h>
+#include <time.h>
 
 static void *reach(uint64_t address, size_t bytes);
 #define GP_REACH(address, bytes) reach(address, bytes)
-#include "cuda/kernel_bodies.h"
+#include "cuda/direct_bodies.h"
 #include "examples/jacobi.h"
 
 #define FAT_BINARY_MAGIC UINT32_C(0xba55ed50)
@@ -47,13 +49,79 @@ static void run_pack(const void *parameter)
     gp_pack_body(job, 0, 1);
 }
 
+#define SIZE(type) sizeof(type),
+static const size_t sizes[] = {GP_INTEGERS(SIZE) GP_REALS(SIZE)};
+
 static void run_reduce(const void *parameter)
 {
-#define SIZE(type) sizeof(type),
-    static const size_t sizes[] = {GP_INTEGERS(SIZE) GP_REALS(SIZE)};
     const gp_reduce_job_t *job = parameter;
     require_aligned(job->result | job->left | job->right, sizes[job->number]);
     gp_reduce_body(job, 0, 1);
+}
+
+static uint64_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* As another process's turn on the GPU would, `gpuIsBusy` holds a kernel up for some microseconds.
+ */
+static uint64_t begin(void)
+{
+    for (uint64_t until = now() + 1000 * (uint64_t)sim_fault("gpuIsBusy"); now() < until;)
+        continue;
+    return now();
+}
+
+static void end(uint64_t signal, uint64_t began)
+{
+    if (!sim_fault("kernelFaults"))
+        *(gp_signal_t *)reach(signal, sizeof(gp_signal_t)) = (gp_signal_t){began, now()};
+}
+
+static void run_copies(const void *parameter)
+{
+    gp_copy_job_t job = {0};
+    memcpy(&job, parameter, offsetof(gp_copy_job_t, copies));
+    memcpy(job.copies, (const char *)parameter + offsetof(gp_copy_job_t, copies),
+           job.count * sizeof *job.copies);
+    uint64_t began = begin();
+    job.copies[0].bytes -= sim_fault("corruptPeerCopy") != 0;
+    for (uint32_t tile = 0; tile < job.tiles; tile++)
+        for (uint32_t lane = 0, lanes = 1 + tile % 3; lane < lanes; lane++)
+            gp_copy_body(job.copies, job.count, tile, lane, lanes);
+    end(job.signal, began);
+}
+
+static void require_shape_aligned(const gp_restride_job_t *job, uint64_t base,
+                                  const gp_shape_t *shape)
+{
+    for (uint64_t at = 0, run; at < job->words * job->word_bytes; at += run) {
+        int64_t offset = gp_step_locate(&shape->root, shape->table, at, &run);
+        require_aligned((base + (uint64_t)offset) | run, job->word_bytes);
+    }
+}
+
+static void run_restride(const void *parameter)
+{
+    const gp_restride_job_t *job = parameter;
+    require_shape_aligned(job, job->to, &job->to_shape);
+    require_shape_aligned(job, job->from, &job->from_shape);
+    uint64_t began = begin();
+    gp_restride_body(job, 0, 1);
+    end(job->signal, began);
+}
+
+static void run_gather(const void *parameter)
+{
+    const gp_gather_job_t *job = parameter;
+    for (size_t i = 0; i < GP_MOST_OPERANDS; i++)
+        require_aligned(job->operands[i] | job->results[i], sizes[job->number]);
+    uint64_t began = begin();
+    gp_gather_body(job, 0, 1);
+    end(job->signal, began);
 }
 
 static void run_jacobi(const void *parameter)
@@ -75,6 +143,10 @@ static const struct kernel {
 } kernels[] = {
     {"gpupath_pack", run_pack, sizeof(gp_pack_job_t)},
     {"gpupath_reduce", run_reduce, sizeof(gp_reduce_job_t)},
+    {"gpupath_copy_few", run_copies, sizeof(gp_few_copies_job_t)},
+    {"gpupath_copy_many", run_copies, sizeof(gp_copy_job_t)},
+    {"gpupath_restride", run_restride, sizeof(gp_restride_job_t)},
+    {"gpupath_gather", run_gather, sizeof(gp_gather_job_t)},
     {"jacobi_sweep", run_jacobi, sizeof(sweep_t)},
 };
 

@@ -343,6 +343,33 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
     return from || !bytes ? queue_copy(stream, to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *rows, CUstream handle)
+{
+    STREAM_CALL(SIM_CONTEXT, handle);
+    if (rows->srcMemoryType != CU_MEMORYTYPE_UNIFIED ||
+        rows->dstMemoryType != CU_MEMORYTYPE_UNIFIED || rows->srcPitch < rows->WidthInBytes ||
+        rows->dstPitch < rows->WidthInBytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t row = 0; row < rows->Height && result == CUDA_SUCCESS; row++)
+        result = queue_copy(stream, rows->dstDevice + row * rows->dstPitch,
+                            rows->srcDevice + row * rows->srcPitch, 0, rows->WidthInBytes);
+    return result;
+}
+
+/* Whoever asks for this will watch the word and make no call, so the stream runs now. */
+CUresult cuStreamWriteValue32(CUstream handle, CUdeviceptr address, cuuint32_t value,
+                              unsigned flags)
+{
+    STREAM_CALL(SIM_CONTEXT, handle);
+    char *word = sim_region_at(address) && !flags ? sim_resolve(address, sizeof value) : NULL;
+    if (!word)
+        return CUDA_ERROR_INVALID_VALUE;
+    sim_drain_stream(stream);
+    memcpy(word, &value, sizeof value);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                            CUcontext from_context, size_t bytes, CUstream handle)
 {

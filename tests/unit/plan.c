@@ -68,9 +68,9 @@ TEST(memory_and_size_decide)
     PLANS(0, 1, r.from.memory = r.to.memory = GP_MEMORY_PINNED, "host", "host_buffer");
     PLANS(0, 1, r.from.memory = GP_MEMORY_PAGEABLE, "staged", "host_sender");
     PLANS(0, 1, r.to.memory = GP_MEMORY_PINNED, "staged", "host_receiver");
-    PLANS(0, 1, r.from.memory = GP_MEMORY_POOL, "staged", "pool_memory");
+    PLANS(0, 1, r.from.memory = GP_MEMORY_POOL, "peer", "copied_aside");
     PLANS(0, 1, r.to.memory = GP_MEMORY_POOL, "peer", "nvlink");
-    PLANS(0, 1, r.from.memory = GP_MEMORY_VMM, "staged", "vmm_memory");
+    PLANS(0, 1, r.from.memory = GP_MEMORY_VMM, "peer", "copied_aside");
     PLANS(0, 1, r.to.memory = GP_MEMORY_MANAGED, "staged", "managed_memory");
 }
 
@@ -81,6 +81,20 @@ TEST(a_preference_holds_only_where_it_is_possible)
     PLANS(0, 2, r.preferred = GP_PATH_PEER, "peer", "requested");
     PLANS(1, 2, r.preferred = GP_PATH_PEER, "staged", "no_peer_access");
     PLANS(0, 1, (r.preferred = GP_PATH_PEER, r.bytes = 8), "peer", "nvlink");
+}
+
+TEST(measured_costs_decide)
+{
+    const gp_costs_t slow_peer = {.ns = {147000, 20000}};
+    const gp_costs_t near_tie = {.ns = {21000, 20000}};
+    const gp_costs_t tie_when_staging = {.ns = {20000, 21000}, .in_use = GP_WAY_STAGED};
+    const gp_costs_t trial = {.ns = {20000, 90000}, .on_trial = true};
+    PLANS(0, 0, r.costs = &slow_peer, "staged", "measured_faster");
+    PLANS(0, 0, r.costs = &near_tie, "peer", "same_gpu");
+    PLANS(0, 0, r.costs = &tie_when_staging, "staged", "measured_faster");
+    PLANS(0, 0, r.costs = &trial, "staged", "trial");
+    PLANS(0, 0, (r.costs = &slow_peer, r.preferred = GP_PATH_PEER), "peer", "same_gpu");
+    PLANS(0, 2, r.costs = &slow_peer, "staged", "too_far");
 }
 
 TEST(every_path_gets_a_reason)
@@ -147,7 +161,15 @@ TEST(released_reasons_keep_their_numbers)
                                            "rdma_failed",
                                            "gdr_unproven",
                                            "unregistrable_memory",
-                                           "other_namespace"};
+                                           "other_namespace",
+                                           "no_scratch",
+                                           "no_kernel",
+                                           "small_collective",
+                                           "no_gpu_algorithm",
+                                           "cpu_operation",
+                                           "measured_faster",
+                                           "trial",
+                                           "copied_aside"};
     for (unsigned i = 0; i < GP_COUNT(released); i++)
         assert_string_equal(code_of(i), released[i]);
     for (unsigned i = 0; i < GP_REASON_COUNT; i++)
@@ -157,5 +179,5 @@ TEST(released_reasons_keep_their_numbers)
 
 RUN_TESTS(cmocka_unit_test(the_machine_decides), cmocka_unit_test(memory_and_size_decide),
           cmocka_unit_test(a_preference_holds_only_where_it_is_possible),
-          cmocka_unit_test(every_path_gets_a_reason),
+          cmocka_unit_test(measured_costs_decide), cmocka_unit_test(every_path_gets_a_reason),
           cmocka_unit_test(released_reasons_keep_their_numbers))

@@ -9,6 +9,9 @@ typedef void gp_algorithm_t(gp_team_t *team);
 
 gp_algorithm_t gp_broadcast, gp_allgather, gp_alltoall, gp_reduce;
 
+/* Does any of them by kernels alone. False, on every rank, if that cannot be. */
+bool gp_direct(gp_team_t *team);
+
 /* Whether gp_reduce can do it. */
 bool gp_reduction_is_known(MPI_Op op, MPI_Datatype type);
 

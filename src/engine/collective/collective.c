@@ -59,6 +59,7 @@ int gp_collective_run(const gp_operation_t *operation, gp_comm_t *comm, const gp
     int code = gp_team_open(&team, operation, comm, receipt);
     if (code != MPI_SUCCESS)
         return code;
-    algorithm_for(operation->pattern)(&team);
+    if (!gp_direct(&team))
+        algorithm_for(operation->pattern)(&team);
     return gp_team_close(&team);
 }

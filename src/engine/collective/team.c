@@ -63,7 +63,7 @@ bool gp_team_is_sound(gp_team_t *team)
 int gp_team_close(gp_team_t *team)
 {
     gp_team_wait(team);
-    bool sound = gp_team_is_sound(team);
+    bool sound = team->agreed || gp_team_is_sound(team);
     gp_lock();
     gp_tally_end(&team->receipt, team->ticket, !sound);
     gp_unlock();
@@ -84,7 +84,7 @@ static unsigned slowness_of(const gp_receipt_t *part)
 void gp_team_note(gp_team_t *team, const gp_receipt_t *part)
 {
     gp_receipt_t *receipt = &team->receipt;
-    receipt->flags |= part->flags & ~(GP_FLAG_AT_SENDER | GP_FLAG_IN_COLLECTIVE);
+    receipt->flags |= part->flags & ~(GP_FLAG_AT_SENDER | GP_FLAG_IN_COLLECTIVE | GP_FLAG_COSTS);
     if (receipt->gpu == GP_NO_GPU)
         receipt->gpu = part->gpu;
     if (slowness_of(part) <= team->slowness)
@@ -93,7 +93,7 @@ void gp_team_note(gp_team_t *team, const gp_receipt_t *part)
     receipt->path = part->path;
     receipt->link = part->link;
     receipt->reason = part->reason;
-    receipt->detail = part->detail;
+    receipt->detail = (uint16_t)gp_receipt_error(part);
 }
 
 void gp_team_note_staging(gp_team_t *team, gp_reason_t reason, CUresult cause)

@@ -1,0 +1,60 @@
+#include "base/memory.h"
+
+#include "base/status.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+static uintptr_t heap_start = UINTPTR_MAX;
+
+void gp_heap_find(void)
+{
+    enum { NAME_FIELD = 2, START_BRK_FIELD = 47 };
+    char line[2048];
+    FILE *file = fopen("/proc/self/stat", "re");
+    const char *at = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+    for (int field = NAME_FIELD; at && field < START_BRK_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    uintptr_t start = at ? strtoull(at, NULL, 10) : 0;
+    /* Under an emulator or valgrind, that is another program's heap. */
+    if (start && (uintptr_t)sbrk(0) - start < UINT32_MAX)
+        heap_start = start;
+    if (file)
+        fclose(file);
+}
+
+bool gp_heap_holds(const void *address)
+{
+    return (uintptr_t)address >= heap_start && (uintptr_t)address < (uintptr_t)sbrk(0);
+}
+
+void gp_copy_past_cache(void *to, const void *from, size_t bytes)
+{
+    size_t at = 0;
+#ifdef __SSE2__
+    /* Several pages at once keep the prefetchers busy. */
+    enum { LINE = 64, PAGE = 4096, BLOCK = 4 * PAGE, AHEAD = 4 * LINE };
+    at = gp_min(bytes, -(uintptr_t)to % LINE);
+    memcpy(to, from, at);
+    for (; bytes - at >= BLOCK + AHEAD; at += BLOCK) {
+        for (size_t line = at; line < at + PAGE; line += LINE) {
+            for (size_t place = line; place < at + BLOCK; place += PAGE) {
+                const __m128i *source = (const void *)((const char *)from + place);
+                __m128i *target = (void *)((char *)to + place);
+                __builtin_prefetch((const char *)source + AHEAD);
+                for (size_t i = 0; i < LINE / sizeof *source; i++)
+                    _mm_stream_si128(target + i, _mm_loadu_si128(source + i));
+            }
+        }
+    }
+    _mm_sfence();
+#endif
+    memcpy((char *)to + at, (const char *)from + at, bytes - at);
+}

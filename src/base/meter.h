@@ -1,0 +1,43 @@
+/* Learns which of two ways of doing one thing takes less time, from doing it.
+ *
+ * Costs are medians, and the other way must win by a margin, so neither one slow message nor a near
+ * tie changes the choice. The way that lost is tried again ever more rarely, and only if at its
+ * best it could win. It reads no clock. */
+#ifndef GP_BASE_METER_H
+#define GP_BASE_METER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { GP_METER_WINDOW = 15 };
+
+/* All that a choice rests on. */
+typedef struct gp_costs {
+    uint64_t ns[2];
+    bool measured[2]; /* else it is the first estimate */
+    uint8_t in_use;
+    bool on_trial; /* the other way is being measured */
+} gp_costs_t;
+
+typedef struct gp_meter {
+    gp_costs_t costs;
+    uint64_t best_case_ns[2];
+    struct gp_history {
+        uint64_t rounds[GP_METER_WINDOW];
+        uint64_t count;
+        /* The open round: things that were under way together. */
+        uint64_t sum, members, first_ended;
+    } history[2];
+    uint64_t next_trial, patience, dice;
+} gp_meter_t;
+
+/* Way 0 is used first. Ranks that compete for a GPU need different seeds, or they would make their
+ * trials together and both find it busy. */
+void gp_meter_open(gp_meter_t *meter, uint64_t best_case_0, uint64_t best_case_1, uint64_t seed);
+/* Something done that way between these times cost `ns`, not counting time in a queue. */
+void gp_meter_add(gp_meter_t *meter, int way, uint64_t ns, uint64_t began, uint64_t ended);
+
+/* Pure. */
+int gp_costs_pick(const gp_costs_t *costs);
+
+#endif

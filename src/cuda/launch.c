@@ -1,0 +1,100 @@
+#include "cuda/launch.h"
+
+#include "base/clock.h"
+#include "base/status.h"
+
+/* Enough blocks to fill a large GPU; each pays for an atomic. */
+enum { MOST_BLOCKS = 1024 };
+/* A kernel that faults gives no signal, so the driver is asked as well. */
+enum { ASK_EVERY_NS = 20000 };
+
+bool gp_launch_is_possible(gp_context_t *context)
+{
+    return context->pinned && gp_kernels_load(context) == CUDA_SUCCESS;
+}
+
+bool gp_copy_job_add(gp_copy_job_t *job, uint64_t to, uint64_t from, size_t bytes)
+{
+    if (job->count == GP_MANY_COPIES)
+        return false;
+    job->copies[job->count++] = (gp_copy_t){to, from, (uint32_t)bytes, job->tiles};
+    job->tiles += (uint32_t)((bytes + GP_TILE_BYTES - 1) / GP_TILE_BYTES);
+    return true;
+}
+
+/* `signal` is the first member of the job. */
+static CUresult start(gp_context_t *context, gp_kernel_t kernel, uint64_t *signal, uint64_t blocks,
+                      gp_launch_t *launch)
+{
+    unsigned slot = (unsigned)__builtin_ctzll(~context->signals_taken);
+    uint64_t now = gp_now();
+    *launch = (gp_launch_t){context, slot, now, now, now, 0, false};
+    context->pinned->signals[slot].ended = 0;
+    *signal = gp_address((const void *)&context->pinned->signals[slot]);
+    CUresult result = gp_kernel_queue(context, kernel, GP_STREAM_DIRECT, signal,
+                                      (unsigned)gp_min(blocks, MOST_BLOCKS));
+    if (result == CUDA_SUCCESS)
+        context->signals_taken |= UINT64_C(1) << slot;
+    return result;
+}
+
+CUresult gp_launch_copies(gp_context_t *context, gp_copy_job_t *job, gp_launch_t *launch)
+{
+    return start(context, job->count <= GP_FEW_COPIES ? GP_KERNEL_COPY_FEW : GP_KERNEL_COPY_MANY,
+                 &job->signal, job->tiles, launch);
+}
+
+CUresult gp_launch_restride(gp_context_t *context, uint64_t to, const gp_shape_t *to_shape,
+                            uint64_t from, const gp_shape_t *from_shape, size_t bytes,
+                            gp_launch_t *launch)
+{
+    const gp_shape_t run = {.root.size = bytes};
+    gp_restride_job_t job = {.to = to,
+                             .from = from,
+                             .to_shape = to_shape ? *to_shape : run,
+                             .from_shape = from_shape ? *from_shape : run};
+    uint64_t bits =
+        to | from | bytes | job.to_shape.bits | job.from_shape.bits | sizeof(gp_wide_word_t);
+    job.word_bytes = bits & -bits;
+    job.words = bytes / job.word_bytes;
+    return start(context, GP_KERNEL_RESTRIDE, &job.signal,
+                 (job.words + GP_THREADS - 1) / GP_THREADS, launch);
+}
+
+CUresult gp_launch_gather(gp_context_t *context, gp_gather_job_t *job, gp_launch_t *launch)
+{
+    return start(context, GP_KERNEL_GATHER, &job->signal,
+                 (job->count + GP_THREADS - 1) / GP_THREADS, launch);
+}
+
+static CUresult look(gp_launch_t *launch, uint64_t now)
+{
+    /* A device reset takes the pinned memory along. */
+    if (!gp_context_alive(launch->context))
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    const volatile gp_signal_t *signal = &launch->context->pinned->signals[launch->slot];
+    CUstream stream = launch->context->streams[GP_STREAM_DIRECT];
+    CUresult result = CUDA_ERROR_NOT_READY;
+    if (!signal->ended && now - launch->asked_ns > ASK_EVERY_NS) {
+        launch->asked_ns = now;
+        result = gp_cu.stream_query(stream);
+        if (result != CUDA_ERROR_NOT_READY && result != CUDA_SUCCESS)
+            gp_cu.stream_wait(stream);
+    }
+    uint64_t ended = __atomic_load_n(&signal->ended, __ATOMIC_ACQUIRE);
+    if (!ended)
+        return result == CUDA_SUCCESS ? CUDA_ERROR_LAUNCH_FAILED : result;
+    launch->gpu_ns = ended > signal->began + 1 ? ended - signal->began : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult gp_launch_query(gp_launch_t *launch)
+{
+    uint64_t now = gp_now();
+    CUresult result = look(launch, now);
+    launch->watched = gp_was_watched(launch->queued_ns, launch->looked_ns, now);
+    launch->looked_ns = now;
+    if (result != CUDA_ERROR_NOT_READY)
+        launch->context->signals_taken &= ~(UINT64_C(1) << launch->slot);
+    return result;
+}

@@ -1,0 +1,42 @@
+/* A note that has arrived. Needs the lock. */
+#ifndef GP_ENGINE_ARRIVAL_H
+#define GP_ENGINE_ARRIVAL_H
+
+#include "engine/protocol.h"
+#include "engine/request.h"
+
+typedef struct gp_arrival {
+    gp_list_t node; /* in its envelope, until it is claimed */
+    gp_note_t note;
+    gp_transfer_t transfer;
+    gp_request_t *receive;
+    struct gp_account *account;
+    uint64_t began;
+
+    /* A small offer may become an inline note: its sender withdraws it, or if it is impatient and
+     * nobody claims it, it is fetched. It is `buffering` while a receive must wait for that. */
+    gp_list_t impatient;
+    uint64_t deadline;
+    bool buffering;
+    char *payload;
+
+    /* From here on nothing is cleared. */
+    gp_offered_t offered;
+    gp_shape_t to_shape;
+    char short_payload[256];
+} gp_arrival_t;
+
+gp_arrival_t *gp_arrival_create(int rank, const gp_note_t *note);
+void gp_arrival_destroy(gp_arrival_t *arrival);
+
+/* False if its sender has withdrawn it. */
+bool gp_arrival_take_stake(gp_arrival_t *arrival);
+void gp_arrival_stop_waiting(gp_arrival_t *arrival);
+/* Its payload is here now. */
+void gp_arrival_buffered(gp_arrival_t *arrival);
+void gp_arrival_on_withdrawal(int rank, const gp_withdrawal_t *withdrawal);
+
+void gp_arrivals_progress(void);
+void gp_arrivals_close(void);
+
+#endif

@@ -1,0 +1,373 @@
+/* Collectives among a few ranks of one node, by one kernel on each GPU over all their buffers.
+ *
+ * The lowest rank on each GPU works for every rank there. Processes that share a GPU therefore
+ * never wait for a turn on it, and the others make no call to it at all. */
+#include "base/clock.h"
+#include "cuda/launch.h"
+#include "engine/collective/algorithms.h"
+#include "engine/collective/arithmetic.h"
+#include "engine/offer.h"
+#include "engine/progress.h"
+#include "engine/route.h"
+#include "transport/peer.h"
+
+#include <stdlib.h>
+
+enum { OUT, IN, SIDES, LONGEST_COPY = 1 << 30, SHARE_ALIGNMENT = 256 };
+
+/* What a rank tells the others. A side that it lacks has no address. */
+typedef struct card {
+    gp_offer_t sides[SIDES];
+    int rank; /* in MPI_COMM_WORLD */
+    bool usable;
+} card_t;
+
+typedef struct direct {
+    gp_team_t *team;
+    gp_arithmetic_t arithmetic;
+    gp_context_t *context;
+    size_t block; /* a vector, or what one rank gives another */
+    bool reduces;
+    card_t cards[GP_MOST_OPERANDS];
+    int worker_of[GP_MOST_OPERANDS], workers;
+    gp_transfer_t own[SIDES], views[GP_MOST_OPERANDS][SIDES];
+} direct_t;
+
+static bool is_worker(const direct_t *d, int rank)
+{
+    return d->worker_of[rank] == rank;
+}
+
+/* Plain device memory in one run, in one context, and aligned for its numbers. */
+static bool look_at_side(direct_t *d, const gp_side_t *side, gp_view_t *view)
+{
+    *view = (gp_view_t){0};
+    if (!side->blocks)
+        return true;
+    d->block = gp_part_bytes(gp_side_part(side, 0));
+    return gp_view_of(side->buffer, side->count * side->blocks, side->type, view) && view->by_gpu &&
+           !view->spread.layout && view->buffer.memory == GP_MEMORY_DEVICE &&
+           (!d->reduces || (uintptr_t)view->buffer.address % d->arithmetic.width == 0);
+}
+
+static bool fill_card(direct_t *d, card_t *card)
+{
+    const gp_operation_t *o = d->team->operation;
+    gp_view_t views[SIDES];
+    if (!look_at_side(d, &o->out, &views[OUT]) || !look_at_side(d, &o->in, &views[IN]) ||
+        gp_engine.settings.path == GP_PATH_STAGED || !gp_engine.settings.batch)
+        return false;
+    bool usable = true;
+    gp_lock();
+    for (int s = 0; s < SIDES && usable; s++) {
+        gp_transfer_t *own = &d->own[s];
+        if (!views[s].by_gpu)
+            continue;
+        *own = (gp_transfer_t){.rank = GP_NO_RANK, .buffer = views[s].buffer};
+        usable = gp_context_for(&own->buffer, &own->context) == CUDA_SUCCESS &&
+                 (!d->context || d->context == own->context) && gp_launch_is_possible(own->context);
+        d->context = own->context;
+        if (usable)
+            gp_offer_describe(own, &card->sides[s]);
+        usable &= card->sides[s].allocation.error == CUDA_SUCCESS;
+    }
+    gp_unlock();
+    return usable;
+}
+
+static const gp_offer_t *any_side(const card_t *card)
+{
+    return &card->sides[card->sides[OUT].address ? OUT : IN];
+}
+
+/* Every rank has the same cards, and so gives the same answer. */
+static bool choose_workers(direct_t *d)
+{
+    for (int r = 0; r < d->team->size; r++) {
+        const gp_offer_t *its = any_side(&d->cards[r]);
+        if (!d->cards[r].usable || its->node != any_side(d->cards)->node)
+            return false;
+        d->worker_of[r] = 0;
+        while (memcmp(&any_side(&d->cards[d->worker_of[r]])->gpu.uuid, &its->gpu.uuid,
+                      sizeof its->gpu.uuid) != 0)
+            d->worker_of[r]++;
+        d->workers += is_worker(d, r);
+    }
+    /* Beyond that, the root's link would carry more than in a tree. */
+    return d->team->operation->pattern != GP_PATTERN_BROADCAST || d->workers <= 2;
+}
+
+static bool is_needed(const direct_t *d, int rank, int side)
+{
+    const gp_offer_t *sides = d->cards[rank].sides;
+    return sides[side].address && is_worker(d, d->team->rank) &&
+           (d->reduces || side == OUT || !sides[OUT].address ||
+            d->worker_of[rank] == d->team->rank);
+}
+
+/* Every rank plans, for its receipt. A worker also maps what it needs. */
+static bool reach(direct_t *d, int rank, int side)
+{
+    gp_transfer_t *view = &d->views[rank][side];
+    *view = (gp_transfer_t){.rank = d->cards[rank].rank,
+                            .buffer.memory = GP_MEMORY_DEVICE,
+                            .context = d->context,
+                            .bytes = d->block,
+                            .same_node = true,
+                            .offer = &d->cards[rank].sides[side]};
+    if (!view->offer->address)
+        return true;
+    if (d->workers == 1 && !is_worker(d, d->team->rank)) {
+        view->outcome = (gp_outcome_t){.reason = GP_REASON_SAME_GPU, .link = {GP_LINK_SAME_GPU, 0}};
+        return true;
+    }
+    view->outcome = gp_route_plan(view, NULL);
+    if (view->outcome.path != GP_PATH_PEER)
+        return false;
+    if (!is_needed(d, rank, side) || gp_peer_map(view))
+        return true;
+    gp_route_failed(view);
+    return false;
+}
+
+static uint64_t address_of(const direct_t *d, int rank, int side)
+{
+    return d->views[rank][d->cards[rank].sides[side].address ? side : IN].source;
+}
+
+static char *pointer_to(uint64_t address)
+{
+    return gp_displaced(NULL, (int64_t)address);
+}
+
+static CUresult await(gp_launch_t *launch)
+{
+    CUresult result;
+    while ((result = gp_launch_query(launch)) == CUDA_ERROR_NOT_READY)
+        continue;
+    return result;
+}
+
+static CUresult run_copies(const direct_t *d, gp_copy_job_t *job)
+{
+    gp_launch_t launch;
+    CUresult result = CUDA_SUCCESS;
+    if (job->count && gp_launch_copies(d->context, job, &launch) == CUDA_SUCCESS)
+        result = await(&launch);
+    else
+        for (const gp_copy_t *copy = job->copies;
+             copy < job->copies + job->count && result == CUDA_SUCCESS; copy++)
+            result = gp_context_move(d->context, pointer_to(copy->to), pointer_to(copy->from),
+                                     copy->bytes);
+    job->count = job->tiles = 0;
+    return result;
+}
+
+static bool gives(const direct_t *d, int from)
+{
+    return d->team->operation->pattern != GP_PATTERN_BROADCAST || from == d->team->operation->root;
+}
+
+static CUresult add_block(const direct_t *d, gp_copy_job_t *job, int to, int from)
+{
+    gp_pattern_t pattern = d->team->operation->pattern;
+    bool in_place = !d->cards[from].sides[OUT].address;
+    uint64_t source =
+        address_of(d, from, OUT) + d->block * (uint64_t)(pattern == GP_PATTERN_ALLTOALL ? to
+                                                         : in_place                     ? from
+                                                                                        : 0);
+    uint64_t target =
+        address_of(d, to, IN) + (pattern == GP_PATTERN_BROADCAST ? 0 : d->block * (uint64_t)from);
+    CUresult result = CUDA_SUCCESS;
+    for (size_t at = 0; target != source && at < d->block && result == CUDA_SUCCESS;
+         at += LONGEST_COPY) {
+        if (job->count == GP_MANY_COPIES)
+            result = run_copies(d, job);
+        gp_copy_job_add(job, target + at, source + at, gp_min(d->block - at, LONGEST_COPY));
+    }
+    return result;
+}
+
+/* Each worker begins with a different source. */
+static CUresult exchange(const direct_t *d)
+{
+    const int me = d->team->rank, size = d->team->size;
+    CUresult result = CUDA_SUCCESS;
+    gp_copy_job_t job;
+    job.count = job.tiles = 0;
+    for (int step = 0; step < size; step++)
+        for (int to = 0, from = (me + step) % size; to < size && result == CUDA_SUCCESS; to++)
+            if (d->worker_of[to] == me && d->cards[to].sides[IN].address && gives(d, from))
+                result = add_block(d, &job, to, from);
+    return result == CUDA_SUCCESS ? run_copies(d, &job) : result;
+}
+
+/* Where a worker's part of the vector begins; a rank after the last gives its end. */
+static size_t share_start(const direct_t *d, int worker)
+{
+    size_t before = 0;
+    for (int r = 0; r < worker; r++)
+        before += is_worker(d, r);
+    return before == (size_t)d->workers
+               ? d->block
+               : d->block / SHARE_ALIGNMENT * before / (size_t)d->workers * SHARE_ALIGNMENT;
+}
+
+static size_t share_of(const direct_t *d, int rank)
+{
+    return share_start(d, rank + 1) - share_start(d, rank);
+}
+
+static CUresult reduce_on_host(const direct_t *d, const gp_gather_job_t *job)
+{
+    enum { PIECE = 1 << 20 };
+    const size_t bytes = job->count * d->arithmetic.width;
+    char *pieces = malloc((size_t)d->team->size * PIECE);
+    CUresult result = pieces ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    for (size_t at = 0; at < bytes && result == CUDA_SUCCESS; at += PIECE) {
+        size_t length = gp_min(bytes - at, PIECE);
+        gp_gather_job_t here = *job;
+        here.count = length / d->arithmetic.width;
+        here.results[0] = gp_address(pieces);
+        here.result_count = 1;
+        for (int r = 0; r < d->team->size && result == CUDA_SUCCESS; r++) {
+            here.operands[r] = gp_address(pieces) + (uint64_t)r * PIECE;
+            result = gp_context_move(d->context, pointer_to(here.operands[r]),
+                                     pointer_to(job->operands[r] + at), length);
+        }
+        if (result == CUDA_SUCCESS)
+            gp_gather_body(&here, 0, 1);
+        for (uint32_t r = 0; r < job->result_count && result == CUDA_SUCCESS; r++)
+            result = gp_context_move(d->context, pointer_to(job->results[r] + at), pieces, length);
+    }
+    free(pieces);
+    return result;
+}
+
+static CUresult reduce(const direct_t *d)
+{
+    const int size = d->team->size;
+    const size_t start = share_start(d, d->team->rank);
+    gp_launch_t launch;
+    gp_gather_job_t job = {.count = share_of(d, d->team->rank) / d->arithmetic.width,
+                           .number = d->arithmetic.number,
+                           .operation = d->arithmetic.operation,
+                           .players = 1U << (31 - __builtin_clz((unsigned)size))};
+    job.paired = (uint32_t)size - job.players;
+    for (int r = 0; r < size; r++) {
+        job.operands[r] = address_of(d, r, OUT) + start;
+        if (d->cards[r].sides[IN].address)
+            job.results[job.result_count++] = address_of(d, r, IN) + start;
+    }
+    if (!job.count)
+        return CUDA_SUCCESS;
+    CUresult refusal = gp_launch_gather(d->context, &job, &launch);
+    if (refusal == CUDA_SUCCESS)
+        return await(&launch);
+    gp_team_note_staging(d->team, GP_REASON_NO_KERNEL, refusal);
+    return reduce_on_host(d, &job);
+}
+
+static size_t bytes_from(const direct_t *d, int from)
+{
+    bool gets = d->cards[d->team->rank].sides[IN].address;
+    if (d->reduces)
+        return share_of(d, d->team->rank) + (gets ? share_of(d, from) : 0);
+    return gets && gives(d, from) ? d->block : 0;
+}
+
+/* What crossed each link goes into the totals, as messages would have. */
+static void record(const direct_t *d, uint64_t began)
+{
+    gp_team_t *team = d->team;
+    uint64_t elapsed = gp_now() - began;
+    for (int r = 0; r < team->size; r++) {
+        const gp_transfer_t *view = &d->views[r][any_side(&d->cards[r]) - d->cards[r].sides];
+        gp_receipt_t part = {.bytes = bytes_from(d, r),
+                             .move_ns = elapsed,
+                             .peer = view->rank,
+                             .op = GP_OP_RECV,
+                             .memory = GP_MEMORY_DEVICE,
+                             .peer_memory = GP_MEMORY_DEVICE,
+                             .gpu = gp_route_gpu_number(&d->context->gpu),
+                             .peer_gpu = gp_route_gpu_number(&view->offer->gpu),
+                             .path = GP_PATH_PEER,
+                             .link = view->outcome.link,
+                             .reason = view->outcome.reason,
+                             .timing = GP_TIMING_INCLUDES_WAIT,
+                             .flags = GP_FLAG_IN_COLLECTIVE,
+                             .state = GP_STATE_DONE};
+        gp_team_note(team, &part);
+        if (part.bytes && r != team->rank)
+            gp_writer_end(gp_engine.writer, (gp_ticket_t){0}, &part);
+    }
+}
+
+typedef enum verdict { FINE, CANNOT, FAILED } verdict_t;
+
+static verdict_t agree(const gp_team_t *team, verdict_t mine)
+{
+    int worst = mine;
+    return PMPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, team->operation->comm) ==
+                   MPI_SUCCESS
+               ? (verdict_t)worst
+               : FAILED;
+}
+
+static verdict_t work(direct_t *d)
+{
+    gp_team_t *team = d->team;
+    int reached = 0;
+    bool able = true;
+    gp_lock();
+    for (; able && reached < team->size * SIDES; reached++)
+        able = reach(d, reached / SIDES, reached % SIDES);
+    gp_unlock();
+    /* Nothing may be written unless every worker can do its part. */
+    verdict_t verdict = able ? FINE : CANNOT;
+    if (d->workers > 1)
+        verdict = agree(team, verdict);
+    bool settled = d->workers > 1 && verdict != FINE;
+
+    uint64_t began = gp_now();
+    gp_lock();
+    CUresult result = verdict != FINE || !is_worker(d, team->rank) ? CUDA_SUCCESS
+                      : d->reduces                                 ? reduce(d)
+                                                                   : exchange(d);
+    while (reached--)
+        gp_peer_unmap(&d->views[reached / SIDES][reached % SIDES]);
+    gp_unlock();
+    if (result != CUDA_SUCCESS)
+        gp_team_fail(team, d->reduces ? "reducing" : "copying", result);
+    if (!settled)
+        verdict = agree(team, result == CUDA_SUCCESS ? verdict : FAILED);
+    gp_lock();
+    if (verdict == FINE)
+        record(d, began);
+    gp_unlock();
+    return verdict;
+}
+
+bool gp_direct(gp_team_t *team)
+{
+    const gp_operation_t *o = team->operation;
+    if (team->size < 2 || team->size > GP_MOST_OPERANDS || o->in.counts.at ||
+        (o->pattern == GP_PATTERN_ALLTOALL && !o->out.blocks))
+        return false;
+    direct_t d;
+    memset(&d, 0, offsetof(direct_t, cards));
+    d.team = team;
+    d.workers = 0;
+    d.reduces = o->pattern == GP_PATTERN_REDUCE || o->pattern == GP_PATTERN_ALLREDUCE;
+    if (d.reduces)
+        gp_arithmetic_find(o->op, o->out.type, &d.arithmetic);
+    card_t mine = {.rank = gp_engine.rank};
+    mine.usable = fill_card(&d, &mine);
+    if (PMPI_Allgather(&mine, sizeof mine, MPI_BYTE, d.cards, sizeof mine, MPI_BYTE, o->comm) !=
+            MPI_SUCCESS ||
+        !choose_workers(&d))
+        return false;
+    verdict_t verdict = work(&d);
+    team->agreed = verdict == FINE;
+    return verdict != CANNOT;
+}

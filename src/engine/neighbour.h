@@ -1,0 +1,33 @@
+/* Ranks on this node with which device messages pass. Control messages to them go by a lane once
+ * there is one, which costs a tenth of what MPI does. Needs the lock. */
+#ifndef GP_ENGINE_NEIGHBOUR_H
+#define GP_ENGINE_NEIGHBOUR_H
+
+#include "base/list.h"
+#include "engine/lane.h"
+
+typedef struct gp_neighbour {
+    gp_list_t reading, behind; /* in the lists of those with a lane in, and with a backlog */
+    gp_list_t backlog;
+    int rank;
+    gp_lane_t in, out;
+    bool wants_host_offers;     /* its receives of large host messages are on a GPU */
+    struct gp_arrival **staked; /* its offers that it may yet withdraw, by stake */
+} gp_neighbour_t;
+
+/* NULL until there is a lane to it. The second asks for one, once. */
+gp_neighbour_t *gp_neighbour_find(int rank);
+gp_neighbour_t *gp_neighbour_court(int rank);
+/* Of a rank whose lane a message has come by. */
+gp_neighbour_t *gp_neighbour_sending(int rank);
+
+/* As gp_control_send. */
+void gp_neighbour_send(gp_neighbour_t *neighbour, uint32_t port, const void *message, size_t bytes,
+                       unsigned *unsent);
+void gp_neighbours_on_message(int rank, const void *message);
+void gp_neighbours_receive(void (*dispatch)(int rank, uint32_t port, const void *message));
+/* Returns whether any message still waits for room. */
+bool gp_neighbours_progress(void);
+void gp_neighbours_close(void);
+
+#endif

@@ -1,0 +1,22 @@
+/* The parts of the peer path that are used beside its table of operations. */
+#ifndef GP_TRANSPORT_PEER_H
+#define GP_TRANSPORT_PEER_H
+
+#include "transport/transport.h"
+
+/* Sets the transfer's `mapping` and `source`; or on failure, its outcome's error and reason. */
+bool gp_peer_map(gp_transfer_t *transfer);
+void gp_peer_unmap(gp_transfer_t *transfer);
+
+/* The rest is private to this folder. */
+
+/* Moves a mapped transfer by one of the GPU's copy engines. */
+void gp_peer_copy(gp_transfer_t *transfer);
+void gp_peer_finish(gp_transfer_t *transfer, CUresult error, gp_reason_t failed_step);
+
+/* Or by a kernel, which takes all that are pending at the next flush. */
+void gp_peer_kernels_add(gp_transfer_t *transfer);
+void gp_peer_kernels_flush(void);
+bool gp_peer_kernels_progress(void);
+
+#endif
