@@ -147,11 +147,16 @@ gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) -DGP_LIBDIR='"$(libdir)"' \
 	-DGP_LIBEXECDIR='"$(pkglibexecdir)"'
 gpupath_LDADD = libformats.la
 
-pkglibexec_PROGRAMS = gpupath-accept
+pkglibexec_PROGRAMS = gpupath-accept gpupath-bench
+rig_sources = src/rig/rig.c src/rig/rig.h
 gpupath_accept_SOURCES = src/accept/accept.c src/accept/accept.h src/accept/traffic.c \
-	src/accept/verdict.c
+	src/accept/verdict.c $(rig_sources)
 gpupath_accept_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
 gpupath_accept_LDADD = libcore.la $(MPI_LIBS)
+gpupath_bench_SOURCES = src/bench/bench.c src/bench/bench.h src/bench/measure.c src/bench/print.c \
+	$(rig_sources)
+gpupath_bench_CPPFLAGS = $(gpupath_accept_CPPFLAGS) $(JANSSON_CFLAGS)
+gpupath_bench_LDADD = libformats.la $(MPI_LIBS)
 
 .PHONY: tidy
 tidy: config.h

@@ -6,10 +6,10 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' MPIFC='$(MPIFC)' \
 	CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
 
-unit_tests = tests/unit/base tests/unit/formats tests/unit/nvml_abi tests/unit/plan \
+unit_tests = tests/unit/base tests/unit/formats tests/unit/meter tests/unit/nvml_abi tests/unit/plan \
 	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares
 script_tests = tests/collectives.test tests/datatypes.test tests/languages.test \
-	tests/applications.test tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
+	tests/speed.test tests/applications.test tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
 	tests/command.test tests/report.test tests/topo.test tests/import.test tests/explain.test \
 	tests/doctor.test tests/bind.test tests/nodes.test tests/gdr.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
@@ -23,7 +23,7 @@ if CAN_TEST
 TESTS = $(unit_tests) $(script_tests)
 check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matrix \
 	tests/mpi/datatypes tests/mpi/collectives tests/mpi/bandwidth tests/mpi/startup \
-	tests/sim/cuda_facts
+	tests/mpi/stencil tests/sim/cuda_facts
 if HAVE_LARGE_COUNTS
 check_PROGRAMS += tests/mpi/datatypes_wide tests/mpi/collectives_wide
 endif
@@ -57,6 +57,8 @@ tests_unit_shares_CPPFLAGS = $(unit_cppflags)
 tests_unit_shares_LDADD = libformats.la $(CMOCKA_LIBS)
 tests_unit_nvml_abi_CPPFLAGS = $(unit_cppflags)
 tests_unit_nvml_abi_LDADD = $(unit_libs)
+tests_unit_meter_CPPFLAGS = $(unit_cppflags)
+tests_unit_meter_LDADD = $(unit_libs)
 tests_unit_plan_CPPFLAGS = $(unit_cppflags)
 tests_unit_plan_LDADD = $(unit_libs)
 tests_unit_record_CPPFLAGS = $(unit_cppflags)
@@ -73,7 +75,7 @@ tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \
 	tests/mpi/cases_datatypes.c tests/mpi/cases_memory.c tests/mpi/cases_nodes.c tests/mpi/cases_refusals.c \
 	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c tests/mpi/cases_files.c \
-	tests/mpi/cases_collectives.c
+	tests/mpi/cases_collectives.c tests/mpi/cases_speed.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)
 tests_mpi_datatypes_SOURCES = tests/mpi/datatypes.c tests/mpi/random.c tests/mpi/random.h
@@ -95,6 +97,8 @@ tests_mpi_matrix_CPPFLAGS = $(program_cppflags)
 tests_mpi_matrix_LDADD = $(program_libs)
 tests_mpi_bandwidth_CPPFLAGS = $(program_cppflags)
 tests_mpi_bandwidth_LDADD = $(program_libs)
+tests_mpi_stencil_CPPFLAGS = $(program_cppflags)
+tests_mpi_stencil_LDADD = $(program_libs)
 tests_mpi_startup_CPPFLAGS = $(program_cppflags)
 tests_mpi_startup_LDADD = $(program_libs)
 tests_sim_cuda_facts_CPPFLAGS = $(program_cppflags)

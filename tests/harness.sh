@@ -218,7 +218,7 @@ matrix() { # PATH [LARGEST]
 holds() { # JQ-TEST [JQ-OPTION...], of the JSON on standard input
     local json
     json=$(cat)
-    jq -e "${@:2}" "$1" <<<"$json" >/dev/null || { printf '%s\nnot true: %s\n' "$json" "$1" && false; }
+    jq -e "${@:2}" "$1" <<<"$json" >/dev/null || { printf '%.3000s\nnot true: %s\n' "$json" "$1" && false; }
 }
 
 # At least one transfer is selected, and each of those passes.

@@ -1,16 +1,12 @@
-/* gpupath-accept LARGEST REQUIRED-PATHS. What ran is read from the receipts, as a user would. */
+/* gpupath-accept LARGEST REQUIRED-PATHS. */
 #include "accept/accept.h"
 
 #include "base/status.h"
-#include "record/reader.h"
+#include "rig/rig.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 /* Every rank sends to every other, and rank 0 holds the results. */
 enum { MOST_RANKS = 256 };
@@ -54,26 +50,15 @@ static bool report(const gp_file_t *file, const uint64_t *wrong, unsigned requir
 
 int main(int argc, char **argv)
 {
-    static char folder[PATH_MAX];
-    const char *temporary = getenv("TMPDIR");
-    snprintf(folder, sizeof folder, "%s/gpupath-accept-XXXXXX",
-             temporary && *temporary ? temporary : "/tmp");
-    if (argc != 3 || !mkdtemp(folder)) {
-        gp_log("%s: %s", argc != 3 ? "usage" : folder,
-               argc != 3 ? "mpirun -n 4 gpupath accept" : strerror(errno));
+    if (argc != 3) {
+        gp_log("usage: mpirun -n 4 gpupath accept");
         return 2;
     }
-    setenv("GPUPATH_OUT", folder, 1);
-    setenv("GPUPATH_SUMMARY", "off", 1);
-    unsetenv("GPUPATH_RECEIPT_LIMIT");
     int ranks;
     gp_run_t run;
-    MPI_Init(NULL, NULL);
+    gp_rig_start("accept", "256M");
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (gp_run_open(folder, NULL, &run) != GPUPATH_OK) {
-        gp_log("%s", gp_cause());
-        MPI_Abort(MPI_COMM_WORLD, 2);
-    }
+    gp_rig_open_receipts(&run);
     int status = 2;
     if (ranks >= 2 && ranks <= MOST_RANKS) {
         uint64_t *wrong = gp_alloc((size_t)ranks * GP_TRIALS * sizeof *wrong);
@@ -85,9 +70,7 @@ int main(int argc, char **argv)
             "accept needs 2 to %d ranks: start one for each GPU of two nodes, with mpirun or srun",
             MOST_RANKS);
     }
-    unlink(run.files->path);
-    rmdir(folder);
     gp_run_close(&run);
-    MPI_Finalize();
+    gp_rig_finish();
     return status;
 }

@@ -1,5 +1,4 @@
-/* The MPI program behind `gpupath accept`. It uses the driver alone, so it needs no CUDA runtime.
- */
+/* The MPI program behind `gpupath accept`. */
 #ifndef GP_ACCEPT_ACCEPT_H
 #define GP_ACCEPT_ACCEPT_H
 

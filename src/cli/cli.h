@@ -19,6 +19,7 @@ int gp_cli_explain(int argc, char **argv);
 int gp_cli_doctor(int argc, char **argv);
 int gp_cli_run(int argc, char **argv);
 int gp_cli_accept(int argc, char **argv);
+int gp_cli_bench(int argc, char **argv);
 int gp_cli_report(int argc, char **argv);
 
 #define GP_INTERPOSER "libgpupath-mpi.so.0"

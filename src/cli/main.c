@@ -55,6 +55,13 @@ static const command_t commands[] = {
      "  --require PATH,...  fail unless these ran wherever they could apply, such as peer,gdr\n"
      "  --size BYTES        of the largest message (default: 64M)\n",
      gp_cli_accept},
+    {"bench", " [--sizes MIN,MAX] [--factor N] [--paths NAME,...] [--json]",
+     "Measure latency and bandwidth by path and size for each pair of ranks; put it after mpirun.",
+     "  --sizes MIN,MAX   or one size (default: 8,64M)\n"
+     "  --factor N        from one size to the next (default: 4)\n"
+     "  --paths NAME,...  of auto, peer, gdr and staged (default: all that can run)\n"
+     "  --json            print JSON\n",
+     gp_cli_bench},
     {"report", " DIR [--by-size | --transfers] [--json] [--run NAME]",
      "Show which path each pair of ranks used, why, and how fast it was.",
      "  --by-size    give each size of message a row of its own\n"

@@ -38,7 +38,7 @@ gp_sentence_t gp_report_reason(const gp_receipt_t *receipt)
     const char *name = cuda_error_name(receipt->detail);
     if (receipt->flags & GP_FLAG_COSTS)
         snprintf(error, sizeof error,
-                 " (a message costs about %.3g us by peer copy, and %.3g us staged)",
+                 " (a message costs about %.1f us by peer copy, and %.1f us staged)",
                  gp_cost_ns(receipt->detail & UINT8_MAX) / 1e3,
                  gp_cost_ns(receipt->detail >> 8) / 1e3);
     else if (receipt->detail)

@@ -1,9 +1,10 @@
-/* gpupath run and gpupath accept: each becomes a program, with the interposer preloaded. */
+/* gpupath run, accept and bench: each becomes a program, with the interposer preloaded. */
 #include "base/settings.h"
 #include "bind/bind.h"
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 
 /* As a shell reports them. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { MOST_NUMBERS = 5 };
 
 /* Beside this program first, so that a build tree or a moved installation uses its own files. */
 static bool find_folder(const char *const *places, size_t count, const char *file, char *folder)
@@ -113,43 +115,96 @@ int gp_cli_run(int argc, char **argv)
     return become(argv + optind);
 }
 
+/* One of gpupath's own MPI programs, which take only numbers. */
+static int become_own(const char *name, const uint64_t *numbers, size_t count)
+{
+    static const char *const places[] = {".", "../libexec/gpupath", GP_LIBEXECDIR};
+    char program[2 * PATH_MAX];
+    gp_word_t words[MOST_NUMBERS];
+    char *argv[1 + MOST_NUMBERS + 1] = {program};
+    if (!find_folder(places, GP_COUNT(places), name, program)) {
+        gp_log("cannot find %s beside this program, or in %s", name, GP_LIBEXECDIR);
+        return GP_EXIT_USAGE;
+    }
+    gp_text_append(program, sizeof program, "/%s", name);
+    for (size_t i = 0; i < count; i++) {
+        snprintf(words[i].text, sizeof words[i].text, "%" PRIu64, numbers[i]);
+        argv[1 + i] = words[i].text;
+    }
+    const char *binding = getenv("GPUPATH_BIND");
+    if (!binding || strcmp(binding, "off") != 0)
+        setenv("GPUPATH_BIND", "by-rank", 1);
+    return become(argv);
+}
+
+/* Sets a bit for each. `extra` is the name that it takes beside peer, gdr and staged. */
+static bool parse_paths(const char *option, char *list, const char *extra, uint64_t *bits)
+{
+    for (const char *name; (name = strsep(&list, ","));) {
+        gp_path_t path = GP_PATH_HOST;
+        while (path < GP_PATH_COUNT && strcmp(name, gp_path_name(path)) != 0)
+            path++;
+        if ((path == GP_PATH_COUNT || path == GP_PATH_HOST) && strcmp(name, extra) != 0) {
+            gp_cli_misuse("%s takes peer, gdr, staged or %s, and not \"%s\"", option, extra, name);
+            return false;
+        }
+        *bits |= 1U << (path == GP_PATH_COUNT ? GP_PATH_NONE : path);
+    }
+    return true;
+}
+
 int gp_cli_accept(int argc, char **argv)
 {
     static const struct option options[] = {{"size", required_argument, NULL, 's'},
                                             {"require", required_argument, NULL, 'r'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
-    static const char *const places[] = {".", "../libexec/gpupath", GP_LIBEXECDIR};
     uint64_t bytes = 64 << 20;
-    unsigned required = 0;
+    uint64_t required = 0;
     for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
         if (option == 's' &&
             (!gp_number_parse(optarg, true, &bytes) || bytes < 1 << 20 || bytes > 1 << 30))
             return gp_cli_misuse("--size is \"%s\"; it takes 1M to 1G", optarg);
-        for (const char *name; option == 'r' && (name = strsep(&optarg, ","));) {
-            gp_path_t path = GP_PATH_HOST;
-            while (path < GP_PATH_COUNT && strcmp(name, gp_path_name(path)) != 0)
-                path++;
-            if (path == GP_PATH_COUNT)
-                return gp_cli_misuse("--require takes peer, gdr, staged or host, and not \"%s\"",
-                                     name);
-            required |= 1U << path;
-        }
+        if (option == 'r' && !parse_paths("--require", optarg, "host", &required))
+            return GP_EXIT_USAGE;
     }
     if (optind < argc)
         return gp_cli_misuse("accept takes no \"%s\"", argv[optind]);
-    char program[2 * PATH_MAX];
-    gp_word_t numbers[2];
-    if (!find_folder(places, GP_COUNT(places), "gpupath-accept", program)) {
-        gp_log("cannot find gpupath-accept beside this program, or in %s", GP_LIBEXECDIR);
-        return GP_EXIT_USAGE;
-    }
-    gp_text_append(program, sizeof program, "/gpupath-accept");
-    snprintf(numbers[0].text, sizeof numbers[0].text, "%u", (unsigned)bytes);
-    snprintf(numbers[1].text, sizeof numbers[1].text, "%u", required);
     setenv("GPUPATH_LEARN", "off", 1); /* it asks what is possible, and not what is quickest */
-    const char *binding = getenv("GPUPATH_BIND");
-    if (!binding || strcmp(binding, "off") != 0)
-        setenv("GPUPATH_BIND", "by-rank", 1);
-    return become((char *[]){program, numbers[0].text, numbers[1].text, NULL});
+    return become_own("gpupath-accept", (uint64_t[]){bytes, required}, 2);
+}
+
+static bool parse_sizes(const char *text, uint64_t *smallest, uint64_t *largest)
+{
+    gp_word_t first;
+    const char *comma = strchr(text, ',');
+    snprintf(first.text, sizeof first.text, "%.*s", (int)strcspn(text, ","), text);
+    return gp_number_parse(first.text, true, smallest) &&
+           gp_number_parse(comma ? comma + 1 : text, true, largest) && *smallest >= 1 &&
+           *smallest <= *largest && *largest <= 1 << 30;
+}
+
+int gp_cli_bench(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"sizes", required_argument, NULL, 's'}, {"factor", required_argument, NULL, 'f'},
+        {"paths", required_argument, NULL, 'p'}, {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},        {0}};
+    uint64_t smallest = 8, largest = 64 << 20, factor = 4, paths = 0, json = 0;
+    for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
+        if (option == 's' && !parse_sizes(optarg, &smallest, &largest))
+            return gp_cli_misuse(
+                "--sizes is \"%s\"; it takes one size or two, from 1 to 1G, as in 8,64M", optarg);
+        if (option == 'f' &&
+            (!gp_number_parse(optarg, false, &factor) || factor < 2 || factor > 1024))
+            return gp_cli_misuse("--factor is \"%s\"; it takes 2 to 1024", optarg);
+        if (option == 'p' && !parse_paths("--paths", optarg, "auto", &paths))
+            return GP_EXIT_USAGE;
+        json |= option == 'j';
+    }
+    if (optind < argc)
+        return gp_cli_misuse("bench takes no \"%s\"", argv[optind]);
+    return become_own("gpupath-bench",
+                      (uint64_t[]){smallest, largest, factor, paths ? paths : UINT8_MAX, json},
+                      MOST_NUMBERS);
 }

@@ -92,8 +92,9 @@ CUresult gp_launch_query(gp_launch_t *launch)
 {
     uint64_t now = gp_now();
     CUresult result = look(launch, now);
+    uint64_t seen = result == CUDA_SUCCESS && launch->asked_ns == now ? gp_now() : now;
     launch->watched = gp_was_watched(launch->queued_ns, launch->looked_ns, now);
-    launch->looked_ns = now;
+    launch->looked_ns = seen;
     if (result != CUDA_ERROR_NOT_READY)
         launch->context->signals_taken &= ~(UINT64_C(1) << launch->slot);
     return result;

@@ -71,7 +71,8 @@ int gpupath_engine_comm_free(MPI_Comm *comm);
 int gpupath_engine_comm_disconnect(MPI_Comm *comm);
 int gpupath_engine_type_free(MPI_Datatype *type);
 
-/* For `gpupath accept`: changes GPUPATH_PATH, a gp_path_t, while no transfer is under way. */
+/* For `gpupath accept` and `bench`: changes GPUPATH_PATH, a gp_path_t, while no transfer is under
+ * way. */
 void gpupath_engine_prefer(int path);
 
 #endif

@@ -45,6 +45,8 @@ static gp_request_t *post_one(gp_op_t op, const checked_t *checked, gp_error_t *
     if (gp_request_bind(request, &checked->view)) {
         if (op == GP_OP_SEND) {
             request->from_copy = checked->from_copy;
+            if (request->view.spread.layout) /* it may be asked to pack later */
+                gp_post_hold_type(request);
             gp_send_post(request);
         } else {
             gp_post_hold_type(request);

@@ -135,7 +135,10 @@ static int units(const trial_t *t, int from, int to)
               : kind == Scatterv || kind == Reduce_scatter ? to + 1
                                                            : 0;
     dice_t dice = dice_of(t->seed, t->number, 100 + (unsigned)key);
-    return roll(&dice, 8) || kind == Neighbor_allgatherv ? 1 + roll(&dice, t->scale) : 0;
+    /* Open MPI 4.1 can hang after either of these has had nothing for some rank. */
+    bool never_empty =
+        kind == Neighbor_allgatherv || (by_pair && t->in_place && t->call.form != BLOCKING);
+    return roll(&dice, 8) || never_empty ? 1 + roll(&dice, t->scale) : 0;
 }
 
 /* `blocks` is 0 for a side that is one block, for or from `peer`. */

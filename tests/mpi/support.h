@@ -97,6 +97,6 @@ typedef struct test_case {
 } test_case_t;
 
 extern const test_case_t semantics_cases[], request_cases[], communicator_cases[], datatype_cases[],
-    memory_cases[], node_cases[], refusal_cases[], collective_cases[], file_cases[];
+    memory_cases[], node_cases[], refusal_cases[], collective_cases[], file_cases[], speed_cases[];
 
 #endif

@@ -1,0 +1,97 @@
+#include "unit.h"
+
+#include "base/meter.h"
+#include "base/status.h"
+#include "record/format.h"
+
+typedef struct world {
+    gp_meter_t meter;
+    uint64_t now, dice, times[2], changes;
+} world_t;
+
+static void open_world(world_t *w)
+{
+    *w = (world_t){.now = 1, .dice = 1};
+    gp_meter_open(&w->meter, 8000, 15000, 7);
+}
+
+/* Each cost varies by a tenth, and one message in 50 is held up for a millisecond. */
+static void run(world_t *w, uint64_t cost_0, uint64_t cost_1, int messages)
+{
+    w->times[0] = w->times[1] = w->changes = 0;
+    for (int i = 0; i < messages; i++) {
+        int before = w->meter.costs.in_use;
+        int way = gp_costs_pick(&w->meter.costs);
+        w->dice = w->dice * 6364136223846793005U + 1442695040888963407U;
+        uint64_t ns =
+            (way ? cost_1 : cost_0) * (95 + (w->dice >> 33) % 11) / 100 + (i % 50 ? 0 : 1000000);
+        gp_meter_add(&w->meter, way, ns, w->now, w->now + ns);
+        w->now += ns;
+        w->times[way]++;
+        w->changes += w->meter.costs.in_use != before;
+    }
+}
+
+TEST(a_way_that_cannot_win_is_never_tried)
+{
+    world_t w;
+    open_world(&w);
+    run(&w, 11000, 20000, 100000);
+    assert_int_equal(w.times[1], 0);
+}
+
+TEST(the_slow_way_is_left_soon_and_tried_seldom)
+{
+    world_t w;
+    open_world(&w);
+    run(&w, 150000, 20000, 10);
+    assert_in_range(w.times[0], 4, 6);
+    run(&w, 150000, 20000, 200000);
+    assert_in_range(w.times[0], 5, 100);
+    assert_int_equal(w.changes, 0);
+}
+
+TEST(a_near_tie_does_not_flap)
+{
+    world_t w;
+    open_world(&w);
+    run(&w, 30000, 30500, 1000);
+    run(&w, 30000, 30500, 200000);
+    assert_in_range(w.changes, 0, 2);
+}
+
+TEST(a_change_in_the_machine_is_found)
+{
+    world_t w;
+    open_world(&w);
+    run(&w, 150000, 20000, 200000);
+    run(&w, 10000, 20000, 100000);
+    assert_int_equal(w.meter.costs.in_use, 0);
+    run(&w, 150000, 20000, 20);
+    assert_int_equal(w.meter.costs.in_use, 1);
+}
+
+TEST(messages_under_way_together_count_once)
+{
+    world_t w;
+    open_world(&w);
+    for (int i = 0; i < 1000; i++)
+        gp_meter_add(&w.meter, 0, 1000000, 0, 5);
+    assert_false(w.meter.costs.measured[0]);
+}
+
+TEST(a_receipt_keeps_a_cost_to_a_twentieth)
+{
+    for (uint64_t ns = 64; ns < 100000000; ns += ns / 7) {
+        double kept = gp_cost_ns(gp_cost_encode(ns));
+        assert_true(kept > 0.95 * (double)ns && kept < 1.05 * (double)ns);
+    }
+    assert_int_equal(gp_cost_encode(UINT64_MAX), UINT8_MAX);
+}
+
+RUN_TESTS(cmocka_unit_test(a_way_that_cannot_win_is_never_tried),
+          cmocka_unit_test(the_slow_way_is_left_soon_and_tried_seldom),
+          cmocka_unit_test(a_near_tie_does_not_flap),
+          cmocka_unit_test(a_change_in_the_machine_is_found),
+          cmocka_unit_test(messages_under_way_together_count_once),
+          cmocka_unit_test(a_receipt_keeps_a_cost_to_a_twentieth))
