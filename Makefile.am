@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 # Only the layers that may know MPI or CUDA are given their headers.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
-AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SPEED_CFLAGS)
 
 include_HEADERS = include/gpupath.h
 pkgconfigdir = $(libdir)/pkgconfig

@@ -19,6 +19,10 @@ WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+# Without it, position-independent code inlines no function that another file could call.
+gp_flag=-fno-semantic-interposition
+AS_IF([$CC -Werror $gp_flag -E -x c /dev/null >/dev/null 2>&1], [AC_SUBST([SPEED_CFLAGS], [$gp_flag])])
+
 GP_FIND_MPI
 GP_FIND_FORTRAN
 GP_FIND_CUDA

@@ -6,11 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
+
+/* The C library's own note of the heap's end. Where UCX is loaded, sbrk(0) makes system calls. */
+extern void *__curbrk
+    __attribute__((weak)); /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static uintptr_t heap_start = UINTPTR_MAX;
 
@@ -24,7 +27,7 @@ void gp_heap_find(void)
         at = strchr(at + 1, ' ');
     uintptr_t start = at ? strtoull(at, NULL, 10) : 0;
     /* Under an emulator or valgrind, that is another program's heap. */
-    if (start && (uintptr_t)sbrk(0) - start < UINT32_MAX)
+    if (start && &__curbrk && (uintptr_t)__curbrk - start < UINT32_MAX)
         heap_start = start;
     if (file)
         fclose(file);
@@ -32,7 +35,7 @@ void gp_heap_find(void)
 
 bool gp_heap_holds(const void *address)
 {
-    return (uintptr_t)address >= heap_start && (uintptr_t)address < (uintptr_t)sbrk(0);
+    return (uintptr_t)address >= heap_start && (uintptr_t)address < (uintptr_t)__curbrk;
 }
 
 void gp_copy_past_cache(void *to, const void *from, size_t bytes)

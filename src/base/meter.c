@@ -5,7 +5,10 @@
 #include "base/status.h"
 
 /* A way's first round pays for setting it up, and is not counted. */
-enum { FEWEST_ROUNDS = 3, MARGIN_PERCENT = 8, MOST_PATIENCE = 1024 };
+enum { WARM_UP = 1, STUBBORN_WARM_UP = 7, FEWEST_ROUNDS = 3, MARGIN_PERCENT = 8 };
+/* A trial ends at its first round that is this many times as slow. */
+enum { HOPELESS = 3 };
+enum { FIRST_PATIENCE = 4, PATIENCE_GROWTH = 4, MOST_PATIENCE = 1024 };
 
 static bool beats(uint64_t challenger, uint64_t holder)
 {
@@ -19,18 +22,20 @@ int gp_costs_pick(const gp_costs_t *costs)
                                                                                 : costs->in_use;
 }
 
-void gp_meter_open(gp_meter_t *meter, uint64_t best_case_0, uint64_t best_case_1, uint64_t seed)
+void gp_meter_open(gp_meter_t *meter, uint64_t best_case_0, uint64_t best_case_1, bool stubborn,
+                   uint64_t seed)
 {
     *meter = (gp_meter_t){.costs.ns = {gp_min(best_case_0, best_case_1), best_case_1},
                           .best_case_ns = {best_case_0, best_case_1},
-                          .patience = 1,
+                          .history[0].to_ignore = stubborn ? STUBBORN_WARM_UP : WARM_UP,
+                          .patience = FIRST_PATIENCE,
                           .dice = seed};
 }
 
 static uint64_t median(const struct gp_history *history)
 {
     uint64_t sorted[GP_METER_WINDOW] = {0};
-    size_t count = gp_min(history->count - 1, GP_METER_WINDOW);
+    size_t count = gp_min(history->count, GP_METER_WINDOW);
     for (size_t i = 0; i < count; i++) {
         size_t place = i;
         for (; place && sorted[place - 1] > history->rounds[i]; place--)
@@ -40,50 +45,62 @@ static uint64_t median(const struct gp_history *history)
     return sorted[(count - 1) / 2];
 }
 
-static void plan_trial(gp_meter_t *meter, uint64_t now)
+/* The pause is a multiple of what the last trial cost, and the next one presumably will. */
+static void end_trial(gp_meter_t *meter, uint64_t now)
 {
-    uint64_t length = (2 + FEWEST_ROUNDS) * meter->costs.ns[!meter->costs.in_use];
+    gp_costs_t *costs = &meter->costs;
+    costs->on_trial = false;
+    costs->in_use = (uint8_t)gp_costs_pick(costs);
+    uint64_t length = (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[!costs->in_use];
     uint64_t pause = gp_max(length, GP_MILLISECOND) * meter->patience;
     meter->dice = gp_hash_pair(meter->dice, now);
     meter->next_trial = now + pause + meter->dice % pause;
-    meter->patience = gp_min(2 * meter->patience, MOST_PATIENCE);
+    meter->patience = gp_min(PATIENCE_GROWTH * meter->patience, MOST_PATIENCE);
 }
 
-static void reconsider(gp_meter_t *meter, int way, uint64_t now)
+/* What is known of the other way may be old, so it is measured again before it takes over. */
+static void consider_trial(gp_meter_t *meter, uint64_t now)
 {
     gp_costs_t *costs = &meter->costs;
     int other = !costs->in_use;
-    bool trial_ends = costs->on_trial && way == other;
-    if (costs->on_trial && !trial_ends)
+    costs->on_trial =
+        beats(costs->ns[other], costs->ns[costs->in_use]) ||
+        (now >= meter->next_trial && beats(meter->best_case_ns[other], costs->ns[costs->in_use]));
+    if (costs->on_trial)
+        meter->history[other] = (struct gp_history){.to_ignore = WARM_UP};
+}
+
+static void close_round(gp_meter_t *meter, int way, uint64_t ns, uint64_t now)
+{
+    gp_costs_t *costs = &meter->costs;
+    struct gp_history *history = &meter->history[way];
+    if (history->to_ignore) {
+        history->to_ignore--;
         return;
-    costs->on_trial = false;
-    if (gp_costs_pick(costs) == other) {
-        costs->in_use = (uint8_t)other;
-        if (!trial_ends)
-            meter->history[other] = (struct gp_history){0};
-        plan_trial(meter, now);
-    } else if (trial_ends) {
-        plan_trial(meter, now);
-    } else if (now >= meter->next_trial &&
-               beats(meter->best_case_ns[other], costs->ns[costs->in_use])) {
-        costs->on_trial = true;
-        meter->history[other] = (struct gp_history){0};
     }
+    history->rounds[history->count++ % GP_METER_WINDOW] = ns;
+    bool tried = costs->on_trial && way != costs->in_use;
+    bool hopeless = tried && ns > HOPELESS * costs->ns[costs->in_use];
+    /* A median costs as much as a small message's other work, and seldom moves. */
+    bool as_before = costs->measured[way] && !tried && history->count % GP_METER_WINDOW &&
+                     ns < costs->ns[way] / 4 * 5;
+    if ((history->count < FEWEST_ROUNDS && !hopeless) || as_before)
+        return;
+    costs->ns[way] = hopeless ? ns : median(history);
+    costs->measured[way] = true;
+    if (tried)
+        end_trial(meter, now);
+    else if (!costs->on_trial)
+        consider_trial(meter, now);
 }
 
 void gp_meter_add(gp_meter_t *meter, int way, uint64_t ns, uint64_t began, uint64_t ended)
 {
     struct gp_history *history = &meter->history[way];
     if (history->members && began >= history->first_ended) {
-        if (history->count++)
-            history->rounds[(history->count - 2) % GP_METER_WINDOW] =
-                history->sum / history->members;
+        uint64_t mean = history->sum / history->members;
         history->sum = history->members = 0;
-        if (history->count > FEWEST_ROUNDS) {
-            meter->costs.ns[way] = median(history);
-            meter->costs.measured[way] = true;
-            reconsider(meter, way, ended);
-        }
+        close_round(meter, way, mean, ended);
     }
     if (!history->members++)
         history->first_ended = ended;

@@ -24,16 +24,18 @@ typedef struct gp_meter {
     uint64_t best_case_ns[2];
     struct gp_history {
         uint64_t rounds[GP_METER_WINDOW];
-        uint64_t count;
+        uint64_t count, to_ignore;
         /* The open round: things that were under way together. */
         uint64_t sum, members, first_ended;
     } history[2];
     uint64_t next_trial, patience, dice;
 } gp_meter_t;
 
-/* Way 0 is used first. Ranks that compete for a GPU need different seeds, or they would make their
- * trials together and both find it busy. */
-void gp_meter_open(gp_meter_t *meter, uint64_t best_case_0, uint64_t best_case_1, uint64_t seed);
+/* Way 0 is used first. Of two ranks that are slow only because they compete for a GPU, one must be
+ * `stubborn`, and so judge it later: then the other gives way, and it has the GPU to itself. They
+ * need different seeds too, or they would make their trials together. */
+void gp_meter_open(gp_meter_t *meter, uint64_t best_case_0, uint64_t best_case_1, bool stubborn,
+                   uint64_t seed);
 /* Something done that way between these times cost `ns`, not counting time in a queue. */
 void gp_meter_add(gp_meter_t *meter, int way, uint64_t ns, uint64_t began, uint64_t ended);
 

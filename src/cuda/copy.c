@@ -9,7 +9,7 @@
 
 /* The driver hands a short copy to a GPU to its compute engine. That is quickest, unless it must
  * wait some 140 us for another process's turn to end. A copy of two rows goes to a copy engine. */
-enum { LONGEST_BY_COMPUTE = 32 << 10, AT_ONCE = 0, IN_ROWS = 1 };
+enum { LONGEST_BY_COMPUTE = 32 << 10, IN_ROWS = 0, AT_ONCE = 1 };
 enum { AT_ONCE_NS = 6000, IN_ROWS_NS = 9000, LONGEST_SPIN_NS = 25000 };
 
 static bool learning;
@@ -106,7 +106,7 @@ CUresult gp_context_write(gp_context_t *context, void *device, const void *host,
 
     gp_meter_t *meter = &context->small_writes;
     if (!meter->patience)
-        gp_meter_open(meter, AT_ONCE_NS, IN_ROWS_NS, (uint64_t)getpid());
+        gp_meter_open(meter, IN_ROWS_NS, AT_ONCE_NS, false, (uint64_t)getpid());
     int way = gp_costs_pick(&meter->costs);
     uint64_t began = gp_now();
     CUresult result = bounce(context, device, host, bytes, way == IN_ROWS);

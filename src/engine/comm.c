@@ -64,6 +64,7 @@ void gp_comm_release(gp_comm_t *comm)
         pthread_mutex_unlock(&tags_mutex);
     }
     free(comm->tags);
+    free(comm->cards);
     free(comm->world_ranks);
     free(comm);
 }

@@ -13,8 +13,10 @@ typedef struct gp_comm {
     bool inter;
     int *tags; /* with which each member sends its collectives' messages; NULL until one needs them
                 */
-    MPI_Group peer_group; /* the remote group of an intercommunicator */
-    int *world_ranks;     /* plus one; filled as they are asked for */
+    struct gp_cards *cards; /* of its last collective by kernels alone; one allocation */
+    bool any_news;          /* some member's card has changed since */
+    MPI_Group peer_group;   /* the remote group of an intercommunicator */
+    int *world_ranks;       /* plus one; filled as they are asked for */
     atomic_uint holders, duplicates;
     atomic_bool freed, errors_return; /* the second is set when it is freed */
     unsigned persistent;              /* requests that will need the handle again */

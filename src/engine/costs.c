@@ -21,9 +21,11 @@ gp_account_t *gp_account_of(int rank, size_t bytes, unsigned kind)
     gp_account_t *account = gp_map_get(&accounts, key);
     if (!account) {
         account = gp_alloc(sizeof *account);
+        /* It is the receiver that needs the GPU, and the lower rank keeps it. */
         gp_meter_open(&account->meter,
                       gp_plan_best_case(GP_WAY_PEER, bytes, kind & GP_COST_BLOCKING),
                       gp_plan_best_case(GP_WAY_STAGED, bytes, kind & GP_COST_BLOCKING),
+                      kind & GP_COST_AT_SENDER ? rank < gp_engine.rank : gp_engine.rank < rank,
                       gp_hash_pair((uint64_t)gp_engine.rank, key.a));
         gp_map_put(&accounts, key, account);
     }

@@ -28,6 +28,25 @@ void gp_types_open(void)
     PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget_layout, &layout_key, NULL);
 }
 
+/* Such types never change, so the last two are kept. */
+size_t gp_type_plain_size(MPI_Datatype type)
+{
+    static _Thread_local struct known {
+        MPI_Datatype type;
+        size_t size;
+    } last[2];
+    int size = 0;
+    for (size_t i = 0; i < GP_COUNT(last); i++)
+        if (type == last[i].type)
+            return last[i].size;
+    if (type == MPI_DATATYPE_NULL || !type || gp_type_is_derived(type) ||
+        PMPI_Type_size(type, &size) != MPI_SUCCESS || gp_type_extent(type) != size)
+        return 0;
+    last[1] = last[0];
+    last[0] = (struct known){type, (size_t)size};
+    return (size_t)size;
+}
+
 gp_layout_t *gp_type_layout(MPI_Datatype type)
 {
     static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;

@@ -7,6 +7,9 @@
 
 void gp_types_open(void);
 
+/* The size of a predefined type without gaps; 0 for any other, or a null one. Thread-safe. */
+size_t gp_type_plain_size(MPI_Datatype type);
+
 /* Made once, and valid for as long as the type is; NULL if it cannot be read. Call without the
  * lock, as gp_comm_of. */
 gp_layout_t *gp_type_layout(MPI_Datatype type);

@@ -7,22 +7,6 @@
 #include "engine/post.h"
 #include "engine/progress.h"
 
-/* The size of a predefined type without gaps, or 0. Those never change, so the last is kept. */
-static size_t plain_size(MPI_Datatype type)
-{
-    static MPI_Datatype known;
-    static int size;
-    int found = 0;
-    if (type == known)
-        return (size_t)size;
-    if (gp_type_is_null(type) || gp_type_is_derived(type) ||
-        PMPI_Type_size(type, &found) != MPI_SUCCESS || gp_type_extent(type) != found)
-        return 0;
-    known = type;
-    size = found;
-    return (size_t)size;
-}
-
 static gp_memory_t memory_of(const gp_message_t *m)
 {
     gp_buffer_t buffer;
@@ -38,7 +22,7 @@ static gp_comm_t *admit(const gp_message_t *m, gp_op_t op, gp_receipt_t *receipt
     if (gp_engine.threaded || gp_engine.requests || m->count <= 0 || m->comm == MPI_COMM_NULL ||
         !m->comm)
         return NULL;
-    size_t bytes = plain_size(m->type) * (size_t)m->count;
+    size_t bytes = gp_type_plain_size(m->type) * (size_t)m->count;
     gp_comm_t *comm = bytes && bytes < GP_HOST_OFFER_MIN ? gp_comm_of(m->comm) : NULL;
     if (!comm || !gp_is_peer(comm, m->peer, op) || !gp_is_tag(m->tag, op))
         return NULL;

@@ -9,20 +9,34 @@
 /* The program's alignment is kept up to this, for its own reduction functions. */
 enum { ALIGNMENT = 64 };
 
-static size_t span_of(const gp_layout_t *layout)
+static size_t span_of(const gp_mirror_t *mirror)
 {
-    return (size_t)(layout->element.high - layout->element.low) + ALIGNMENT;
+    const gp_layout_t *layout = mirror->device.layout;
+    return (layout ? (size_t)(layout->element.high - layout->element.low) : mirror->run_bytes) +
+           ALIGNMENT;
+}
+
+static int64_t lowest_of(const gp_mirror_t *mirror)
+{
+    return mirror->device.layout ? mirror->device.layout->element.low : 0;
 }
 
 bool gp_mirror_open(gp_mirror_t *mirror, const void *buffer, gp_layout_t *layout)
 {
-    int64_t low = layout->element.low;
     mirror->device = (gp_spread_t){.layout = layout, .base = (char *)buffer, .count = 1};
-    mirror->landing = gp_landing_take(span_of(layout));
+    int64_t low = lowest_of(mirror);
+    mirror->landing = gp_landing_take(span_of(mirror));
     if (mirror->landing)
         mirror->host = gp_displaced(
             mirror->landing->data + (uintptr_t)gp_displaced(buffer, low) % ALIGNMENT, -low);
     return mirror->landing != NULL;
+}
+
+bool gp_mirror_open_run(gp_mirror_t *mirror, const gp_buffer_t *run, size_t bytes)
+{
+    mirror->run = *run;
+    mirror->run_bytes = bytes;
+    return gp_mirror_open(mirror, run->address, NULL);
 }
 
 static CUresult copy(const gp_mirror_t *mirror, gp_view_t *view, gp_context_t *context,
@@ -30,7 +44,7 @@ static CUresult copy(const gp_mirror_t *mirror, gp_view_t *view, gp_context_t *c
 {
     gp_spread_t host = {.layout = mirror->device.layout, .base = mirror->host, .count = 1};
     if (!view->spread.layout) {
-        gp_buffer_t run = gp_host_buffer(gp_displaced(host.base, host.layout->element.low));
+        gp_buffer_t run = gp_host_buffer(gp_displaced(host.base, lowest_of(mirror)));
         return gp_view_move(view, context, direction, &run, view->bytes);
     }
     gp_buffer_t packed = gp_host_buffer(malloc(view->bytes));
@@ -48,11 +62,12 @@ static CUresult copy(const gp_mirror_t *mirror, gp_view_t *view, gp_context_t *c
 /* The memory is looked at afresh: between a persistent request's starts it may be replaced. */
 CUresult gp_mirror_copy(const gp_mirror_t *mirror, gp_direction_t direction, gp_receipt_t *receipt)
 {
-    gp_view_t view;
+    gp_view_t view = {.buffer = mirror->run, .bytes = mirror->run_bytes, .by_gpu = true};
     gp_context_t *context = NULL;
-    if (!mirror->device.layout)
+    if (!mirror->landing)
         return CUDA_SUCCESS;
-    gp_view_of_spread(&mirror->device, &view);
+    if (mirror->device.layout)
+        gp_view_of_spread(&mirror->device, &view);
     CUresult result = view.by_gpu ? gp_context_for(&view.buffer, &context) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         return result;
@@ -68,6 +83,6 @@ CUresult gp_mirror_copy(const gp_mirror_t *mirror, gp_direction_t direction, gp_
 void gp_mirror_close(gp_mirror_t *mirror)
 {
     if (mirror->landing)
-        gp_landing_give(mirror->landing, span_of(mirror->device.layout));
+        gp_landing_give(mirror->landing, span_of(mirror));
     gp_layout_destroy(mirror->device.layout);
 }

@@ -12,17 +12,22 @@ typedef struct sighting {
     gp_comm_t *comm;
     gp_in_use_t in_use;
     bool out_on_gpu, in_on_gpu;
+    gp_buffer_t out, in;
     gp_receipt_t receipt;
 } sighting_t;
 
-static const char *mirror(gp_mirror_t *mirror, gp_side_t *side, int *code)
+static const char *mirror(gp_mirror_t *mirror, gp_side_t *side, gp_form_t form,
+                          const gp_buffer_t *found, int *code)
 {
-    gp_layout_t *layout = gp_side_flatten(side);
-    *code = layout ? MPI_ERR_NO_MEM : MPI_ERR_TYPE;
-    if (!layout)
+    bool one_run = form != GP_FORM_PERSISTENT && gp_side_is_one_run(side);
+    gp_layout_t *layout = one_run ? NULL : gp_side_flatten(side);
+    *code = one_run || layout ? MPI_ERR_NO_MEM : MPI_ERR_TYPE;
+    if (!one_run && !layout)
         return GP_UNREADABLE_TYPE;
+    size_t bytes = one_run ? gp_side_bytes(side) : 0;
     gp_lock();
-    bool opened = gp_mirror_open(mirror, side->buffer, layout);
+    bool opened = one_run ? gp_mirror_open_run(mirror, found, bytes)
+                          : gp_mirror_open(mirror, side->buffer, layout);
     gp_unlock();
     side->buffer = mirror->host;
     return opened ? NULL : "there is no host address space for a copy of its buffer";
@@ -41,9 +46,10 @@ static bool stage(gp_operation_t *o, const sighting_t *seen)
     if (seen->comm)
         gp_comm_hold(seen->comm);
     int code = MPI_SUCCESS;
-    const char *why = seen->out_on_gpu ? mirror(&staging->out, &o->out, &code) : NULL;
+    const char *why =
+        seen->out_on_gpu ? mirror(&staging->out, &o->out, o->form, &seen->out, &code) : NULL;
     if (!why && seen->in_on_gpu)
-        why = mirror(&staging->in, &o->in, &code);
+        why = mirror(&staging->in, &o->in, o->form, &seen->in, &code);
     if (o->pattern == GP_PATTERN_BROADCAST && o->out.blocks)
         o->in.buffer = o->out.buffer;
 
@@ -63,17 +69,16 @@ static bool stage(gp_operation_t *o, const sighting_t *seen)
 /* False for arguments that MPI will reject. */
 static bool sight(gp_operation_t *o, sighting_t *seen)
 {
-    gp_buffer_t out;
-    gp_buffer_t in;
     if (o->pattern != GP_PATTERN_LOCAL && (o->comm == MPI_COMM_NULL || !o->comm))
         return false;
     seen->comm = o->pattern == GP_PATTERN_LOCAL ? NULL : gp_comm_of(o->comm);
     seen->in_use = gp_sides_shape(o, seen->comm);
     if (!gp_side_is_valid(&o->out) || !gp_side_is_valid(&o->in))
         return false;
-    seen->out_on_gpu = gp_side_on_gpu(&o->out, &out);
-    seen->in_on_gpu = gp_side_on_gpu(&o->in, &in);
-    seen->receipt.memory = seen->in_on_gpu || !out.memory ? in.memory : out.memory;
+    seen->out_on_gpu = gp_side_on_gpu(&o->out, &seen->out);
+    seen->in_on_gpu = gp_side_on_gpu(&o->in, &seen->in);
+    seen->receipt.memory =
+        seen->in_on_gpu || !seen->out.memory ? seen->in.memory : seen->out.memory;
     return true;
 }
 

@@ -143,14 +143,14 @@ static void prepare(gp_arrival_t *arrival, const gp_buffer_t *to, gp_context_t *
  * not. Within one GPU the driver's copy is a kernel too. */
 static bool suits_kernel(const gp_transfer_t *transfer, bool strided)
 {
-    enum { TIMES_ON_ONE_GPU = 16 };
+    enum { LARGEST_ON_ONE_GPU = 1 << 30 };
     const gp_offer_t *offer = transfer->offer;
     uint64_t largest = gp_engine.settings.batch;
     if (!largest || !transfer->context || !transfer->same_node ||
         (transfer->rank == gp_engine.rank && offer->sender->context != transfer->context))
         return false;
     if (memcmp(&offer->gpu.uuid, &transfer->context->gpu.uuid, sizeof offer->gpu.uuid) == 0)
-        largest *= TIMES_ON_ONE_GPU;
+        largest = LARGEST_ON_ONE_GPU;
     return strided || transfer->bytes <= largest;
 }
 

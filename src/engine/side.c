@@ -139,8 +139,9 @@ gp_part_t gp_side_part(const gp_side_t *side, int block)
 
 uint64_t gp_part_bytes(gp_part_t part)
 {
-    MPI_Count size;
-    PMPI_Type_size_x(part.type, &size);
+    MPI_Count size = (MPI_Count)gp_type_plain_size(part.type);
+    if (!size)
+        PMPI_Type_size_x(part.type, &size);
     return (uint64_t)size * (uint64_t)part.count;
 }
 
@@ -183,6 +184,11 @@ bool gp_side_on_gpu(const gp_side_t *side, gp_buffer_t *found)
             return true;
     }
     return false;
+}
+
+bool gp_side_is_one_run(const gp_side_t *side)
+{
+    return !side->counts.at && !side->absent && gp_type_plain_size(side->type);
 }
 
 gp_layout_t *gp_side_flatten(const gp_side_t *side)

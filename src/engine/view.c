@@ -43,18 +43,20 @@ static void look_at_ends(gp_view_t *view, MPI_Datatype type, bool *any)
 
 bool gp_view_of(const void *buffer, MPI_Count count, MPI_Datatype type, gp_view_t *view)
 {
-    MPI_Count size;
+    MPI_Count size = (MPI_Count)gp_type_plain_size(type);
+    bool plain = size != 0;
     bool needs_layout;
-    PMPI_Type_size_x(type, &size);
+    if (!plain)
+        PMPI_Type_size_x(type, &size);
     view->bytes = (size_t)size * (size_t)count;
     view->spread = (gp_spread_t){.base = (char *)buffer, .count = (uint64_t)count};
-    view->derived = gp_type_is_derived(type);
+    view->derived = !plain && gp_type_is_derived(type);
     if (view->derived && view->bytes) {
         look_at_ends(view, type, &needs_layout);
     } else {
         gp_buffer_classify(buffer, &view->buffer);
         view->by_gpu = view->bytes && gp_memory_on_gpu(view->buffer.memory);
-        needs_layout = view->by_gpu && gp_type_extent(type) != size;
+        needs_layout = view->by_gpu && !plain;
     }
     if (!needs_layout)
         return true;

@@ -11,6 +11,9 @@
 
 #include "transport/transport.h"
 
+/* A message this large passes through the CPU's caches to no purpose. */
+enum { GP_BEYOND_CACHE = 8 << 20 };
+
 typedef struct gp_staged_message {
     enum {
         GP_STAGED_PULL,  /* receiver: send me this much */
@@ -23,7 +26,7 @@ typedef struct gp_staged_message {
     struct gp_inflow *inflow;
     struct gp_outchunk *chunk;
 
-    uint64_t bytes, offset, ring_offset, chunk_limit, copy_ns;
+    uint64_t bytes, offset, ring_offset, chunk_limit, held_limit, copy_ns;
     bool shared, unpinned, stalled;
 } gp_staged_message_t;
 

@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BEYOND_CACHE = 8 << 20 };
+/* For a host buffer: the CPU is the slower hop, and reads best what the GPU has only just written.
+ */
+enum { CHUNK_FOR_CPU = 512 << 10, AHEAD_OF_CPU = 2 << 20 };
 
 typedef struct sender {
     gp_ring_t *ring;    /* NULL if its chunks come through MPI */
@@ -71,6 +73,7 @@ void gp_staged_start(gp_transfer_t *transfer)
                                 .sender = transfer->offer->sender,
                                 .bytes = transfer->bytes,
                                 .chunk_limit = UINT64_MAX,
+                                .held_limit = UINT64_MAX,
                                 .shared = sender->ring != NULL};
     if (transfer->context) {
         if (!sender->ring && !inbound)
@@ -84,6 +87,9 @@ void gp_staged_start(gp_transfer_t *transfer)
         if (!gp_ring_pin(ring, transfer->context))
             outcome->flags |= GP_FLAG_UNPINNED;
         pull.chunk_limit = gp_ring_chunk_limit(ring);
+    } else if (sender->ring) {
+        pull.chunk_limit = CHUNK_FOR_CPU;
+        pull.held_limit = AHEAD_OF_CPU;
     }
     pull.inflow = gp_alloc(sizeof *pull.inflow);
     *pull.inflow = (inflow_t){.transfer = transfer, .sender = sender};
@@ -125,7 +131,7 @@ static void copy_up(inchunk_t *chunk, const char *from)
     if (context)
         result =
             gp_context_copy(context, GP_STREAM_UP, to, from, chunk->message.bytes, &chunk->copied);
-    else if (to != from && chunk->message.inflow->transfer->bytes >= BEYOND_CACHE)
+    else if (to != from && chunk->message.inflow->transfer->bytes >= GP_BEYOND_CACHE)
         gp_copy_past_cache(to, from, chunk->message.bytes);
     else if (to != from)
         memcpy(to, from, chunk->message.bytes);

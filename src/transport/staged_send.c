@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/status.h"
 #include "transport/staged.h"
 
@@ -115,7 +116,7 @@ static bool queue_chunk(receiver_t *receiver)
     const gp_transfer_t *transfer = outflow->pull.sender;
     size_t bytes = gp_min(outflow->chunk_bytes, outflow->pull.bytes - outflow->queued);
     /* A receiver that has gone off to compute must leave some of the ring for the others. */
-    if (receiver->held >= ring->id.bytes / 4 * 3)
+    if (receiver->held >= gp_min(ring->id.bytes / 4 * 3, outflow->pull.held_limit))
         return false;
     char *slot = gp_ring_take(ring, bytes);
     if (!slot)
@@ -139,6 +140,8 @@ static bool queue_chunk(receiver_t *receiver)
     if (gp_memory_on_gpu(transfer->buffer.memory))
         chunk->message.error =
             gp_context_copy(transfer->context, GP_STREAM_DOWN, slot, from, bytes, &chunk->copied);
+    else if (outflow->pull.bytes >= GP_BEYOND_CACHE)
+        gp_copy_past_cache(slot, from, bytes);
     else
         memcpy(slot, from, bytes);
     gp_list_append(&copying, &chunk->node);

@@ -12,7 +12,7 @@ typedef struct world {
 static void open_world(world_t *w)
 {
     *w = (world_t){.now = 1, .dice = 1};
-    gp_meter_open(&w->meter, 8000, 15000, 7);
+    gp_meter_open(&w->meter, 8000, 15000, false, 7);
 }
 
 /* Each cost varies by a tenth, and one message in 50 is held up for a millisecond. */
@@ -65,10 +65,31 @@ TEST(a_change_in_the_machine_is_found)
     world_t w;
     open_world(&w);
     run(&w, 150000, 20000, 200000);
-    run(&w, 10000, 20000, 100000);
+    run(&w, 10000, 20000, 400000);
     assert_int_equal(w.meter.costs.in_use, 0);
     run(&w, 150000, 20000, 20);
     assert_int_equal(w.meter.costs.in_use, 1);
+}
+
+/* Way 0 takes 140 us more whenever the other rank was the last to use it. */
+TEST(of_two_ranks_on_one_gpu_one_keeps_it)
+{
+    gp_meter_t meters[2];
+    uint64_t now = 1;
+    int last_user = -1, switches = 0;
+    for (int rank = 0; rank < 2; rank++)
+        gp_meter_open(&meters[rank], 8000, 15000, rank == 0, (uint64_t)rank);
+    for (int i = 0; i < 2000; i++) {
+        int rank = i % 2, way = gp_costs_pick(&meters[rank].costs);
+        bool switched = way == 0 && last_user != rank;
+        uint64_t ns = way ? 25000 : switched ? 150000 : 10000;
+        gp_meter_add(&meters[rank], way, ns, now, now + ns);
+        now += ns;
+        switches += switched;
+        last_user = way ? last_user : rank;
+    }
+    assert_true(meters[0].costs.in_use == 0 && meters[1].costs.in_use == 1);
+    assert_in_range(switches, 1, 30);
 }
 
 TEST(messages_under_way_together_count_once)
@@ -93,5 +114,6 @@ RUN_TESTS(cmocka_unit_test(a_way_that_cannot_win_is_never_tried),
           cmocka_unit_test(the_slow_way_is_left_soon_and_tried_seldom),
           cmocka_unit_test(a_near_tie_does_not_flap),
           cmocka_unit_test(a_change_in_the_machine_is_found),
+          cmocka_unit_test(of_two_ranks_on_one_gpu_one_keeps_it),
           cmocka_unit_test(messages_under_way_together_count_once),
           cmocka_unit_test(a_receipt_keeps_a_cost_to_a_twentieth))

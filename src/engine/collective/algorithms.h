@@ -9,8 +9,10 @@ typedef void gp_algorithm_t(gp_team_t *team);
 
 gp_algorithm_t gp_broadcast, gp_allgather, gp_alltoall, gp_reduce;
 
-/* Does any of them by kernels alone. False, on every rank, if that cannot be. */
-bool gp_direct(gp_team_t *team);
+/* Any of them by kernels alone. The first says whether this rank has news for the others. The
+ * second needs to know whether any has, and returns false on every rank if it cannot be done. */
+bool gp_direct_prepare(const gp_operation_t *operation, gp_comm_t *comm, bool on_gpu);
+bool gp_direct(gp_team_t *team, bool any_news);
 
 /* Whether gp_reduce can do it. */
 bool gp_reduction_is_known(MPI_Op op, MPI_Datatype type);

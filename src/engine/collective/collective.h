@@ -9,8 +9,7 @@
  *
  * The choice rests on the call, its size and whether any rank has a device buffer. It never rests
  * on paths or failures, because it decides the order of a reduction. */
-gp_reason_t gp_collective_choose(const gp_operation_t *operation, const gp_comm_t *comm,
-                                 bool on_gpu);
+gp_reason_t gp_collective_choose(const gp_operation_t *operation, gp_comm_t *comm, bool on_gpu);
 /* Raises its own errors. `receipt` lacks only how it went. */
 int gp_collective_run(const gp_operation_t *operation, gp_comm_t *comm,
                       const gp_receipt_t *receipt);

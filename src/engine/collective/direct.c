@@ -22,15 +22,23 @@ typedef struct card {
     bool usable;
 } card_t;
 
+/* A program mostly calls with the same buffers again, so the cards are kept. */
+typedef struct gp_cards {
+    /* Of this call. */
+    card_t mine;
+    gp_context_t *context;
+    card_t all[];
+} cards_t;
+
 typedef struct direct {
     gp_team_t *team;
     gp_arithmetic_t arithmetic;
     gp_context_t *context;
     size_t block; /* a vector, or what one rank gives another */
     bool reduces;
-    card_t cards[GP_MOST_OPERANDS];
+    const card_t *cards;
     int worker_of[GP_MOST_OPERANDS], workers;
-    gp_transfer_t own[SIDES], views[GP_MOST_OPERANDS][SIDES];
+    gp_transfer_t views[GP_MOST_OPERANDS][SIDES];
 } direct_t;
 
 static bool is_worker(const direct_t *d, int rank)
@@ -38,41 +46,66 @@ static bool is_worker(const direct_t *d, int rank)
     return d->worker_of[rank] == rank;
 }
 
-/* Plain device memory in one run, in one context, and aligned for its numbers. */
-static bool look_at_side(direct_t *d, const gp_side_t *side, gp_view_t *view)
+static bool is_reduction(const gp_operation_t *o)
 {
-    *view = (gp_view_t){0};
-    if (!side->blocks)
-        return true;
-    d->block = gp_part_bytes(gp_side_part(side, 0));
-    return gp_view_of(side->buffer, side->count * side->blocks, side->type, view) && view->by_gpu &&
-           !view->spread.layout && view->buffer.memory == GP_MEMORY_DEVICE &&
-           (!d->reduces || (uintptr_t)view->buffer.address % d->arithmetic.width == 0);
+    return o->pattern == GP_PATTERN_REDUCE || o->pattern == GP_PATTERN_ALLREDUCE;
 }
 
-static bool fill_card(direct_t *d, card_t *card)
+static bool applies(const gp_operation_t *o, const gp_comm_t *comm)
 {
-    const gp_operation_t *o = d->team->operation;
-    gp_view_t views[SIDES];
-    if (!look_at_side(d, &o->out, &views[OUT]) || !look_at_side(d, &o->in, &views[IN]) ||
-        gp_engine.settings.path == GP_PATH_STAGED || !gp_engine.settings.batch)
+    return comm->size >= 2 && comm->size <= GP_MOST_OPERANDS && !o->in.counts.at &&
+           (o->pattern != GP_PATTERN_ALLTOALL || o->out.blocks);
+}
+
+/* It must be plain device memory in one run, aligned for its numbers, and in the other's context.
+ */
+static bool describe_side(const gp_operation_t *o, const gp_side_t *side, cards_t *cards,
+                          gp_offer_t *offer)
+{
+    gp_view_t view;
+    if (!side->blocks)
+        return true;
+    if (!gp_view_of(side->buffer, side->count * side->blocks, side->type, &view) || !view.by_gpu ||
+        view.spread.layout || view.buffer.memory != GP_MEMORY_DEVICE ||
+        (is_reduction(o) &&
+         (uintptr_t)view.buffer.address % gp_min(gp_type_plain_size(side->type), sizeof(double))))
         return false;
-    bool usable = true;
+    gp_transfer_t own = {.rank = GP_NO_RANK, .buffer = view.buffer};
     gp_lock();
-    for (int s = 0; s < SIDES && usable; s++) {
-        gp_transfer_t *own = &d->own[s];
-        if (!views[s].by_gpu)
-            continue;
-        *own = (gp_transfer_t){.rank = GP_NO_RANK, .buffer = views[s].buffer};
-        usable = gp_context_for(&own->buffer, &own->context) == CUDA_SUCCESS &&
-                 (!d->context || d->context == own->context) && gp_launch_is_possible(own->context);
-        d->context = own->context;
-        if (usable)
-            gp_offer_describe(own, &card->sides[s]);
-        usable &= card->sides[s].allocation.error == CUDA_SUCCESS;
-    }
+    bool usable = gp_context_for(&own.buffer, &own.context) == CUDA_SUCCESS &&
+                  (!cards->context || cards->context == own.context) &&
+                  gp_launch_is_possible(own.context);
+    if (usable)
+        gp_offer_describe(&own, offer);
     gp_unlock();
-    return usable;
+    cards->context = own.context;
+    offer->sender = NULL;
+    return usable && offer->allocation.error == CUDA_SUCCESS;
+}
+
+static bool is_same_side(const gp_offer_t *a, const gp_offer_t *b)
+{
+    return a->address == b->address && a->allocation.id == b->allocation.id &&
+           a->preferred == b->preferred;
+}
+
+bool gp_direct_prepare(const gp_operation_t *o, gp_comm_t *comm, bool on_gpu)
+{
+    if (!applies(o, comm))
+        return false;
+    if (!comm->cards)
+        comm->cards = gp_alloc(sizeof(cards_t) + (size_t)comm->size * sizeof(card_t));
+    cards_t *cards = comm->cards;
+    card_t *mine = &cards->mine;
+    const card_t *known = &cards->all[comm->rank];
+    *mine = (card_t){.rank = gp_engine.rank};
+    cards->context = NULL;
+    mine->usable = on_gpu && gp_engine.settings.path != GP_PATH_STAGED &&
+                   gp_engine.settings.batch &&
+                   describe_side(o, &o->out, cards, &mine->sides[OUT]) &&
+                   describe_side(o, &o->in, cards, &mine->sides[IN]);
+    return mine->usable != known->usable || !is_same_side(&mine->sides[OUT], &known->sides[OUT]) ||
+           !is_same_side(&mine->sides[IN], &known->sides[IN]);
 }
 
 static const gp_offer_t *any_side(const card_t *card)
@@ -348,24 +381,24 @@ static verdict_t work(direct_t *d)
     return verdict;
 }
 
-bool gp_direct(gp_team_t *team)
+bool gp_direct(gp_team_t *team, bool any_news)
 {
     const gp_operation_t *o = team->operation;
-    if (team->size < 2 || team->size > GP_MOST_OPERANDS || o->in.counts.at ||
-        (o->pattern == GP_PATTERN_ALLTOALL && !o->out.blocks))
+    cards_t *cards = team->comm->cards;
+    if (!applies(o, team->comm) ||
+        (any_news && PMPI_Allgather(&cards->mine, sizeof(card_t), MPI_BYTE, cards->all,
+                                    sizeof(card_t), MPI_BYTE, o->comm) != MPI_SUCCESS))
         return false;
     direct_t d;
-    memset(&d, 0, offsetof(direct_t, cards));
     d.team = team;
+    d.context = cards->context;
+    d.block = gp_part_bytes(gp_side_part(o->in.blocks ? &o->in : &o->out, 0));
+    d.reduces = is_reduction(o);
+    d.cards = cards->all;
     d.workers = 0;
-    d.reduces = o->pattern == GP_PATTERN_REDUCE || o->pattern == GP_PATTERN_ALLREDUCE;
     if (d.reduces)
         gp_arithmetic_find(o->op, o->out.type, &d.arithmetic);
-    card_t mine = {.rank = gp_engine.rank};
-    mine.usable = fill_card(&d, &mine);
-    if (PMPI_Allgather(&mine, sizeof mine, MPI_BYTE, d.cards, sizeof mine, MPI_BYTE, o->comm) !=
-            MPI_SUCCESS ||
-        !choose_workers(&d))
+    if (!choose_workers(&d))
         return false;
     verdict_t verdict = work(&d);
     team->agreed = verdict == FINE;
