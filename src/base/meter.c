@@ -8,7 +8,7 @@
 enum { WARM_UP = 1, STUBBORN_WARM_UP = 7, FEWEST_ROUNDS = 3, MARGIN_PERCENT = 8 };
 /* A trial ends at its first round that is this many times as slow. */
 enum { HOPELESS = 3 };
-enum { FIRST_PATIENCE = 4, PATIENCE_GROWTH = 4, MOST_PATIENCE = 1024 };
+enum { FIRST_PATIENCE = 32, PATIENCE_GROWTH = 4, MOST_PATIENCE = 1024 };
 
 static bool beats(uint64_t challenger, uint64_t holder)
 {
@@ -46,16 +46,26 @@ static uint64_t median(const struct gp_history *history)
 }
 
 /* The pause is a multiple of what the last trial cost, and the next one presumably will. */
+static void put_off_trial(gp_meter_t *meter, uint64_t length, uint64_t now)
+{
+    uint64_t pause = gp_max(length, GP_MILLISECOND) * meter->patience;
+    meter->dice = gp_hash_pair(meter->dice, now);
+    meter->next_trial = now + pause + meter->dice % pause;
+    meter->patience = gp_min(PATIENCE_GROWTH * meter->patience, MOST_PATIENCE);
+}
+
+void gp_meter_hold_back(gp_meter_t *meter, uint64_t now)
+{
+    meter->costs.ns[1] = UINT32_MAX;
+    put_off_trial(meter, 0, now);
+}
+
 static void end_trial(gp_meter_t *meter, uint64_t now)
 {
     gp_costs_t *costs = &meter->costs;
     costs->on_trial = false;
     costs->in_use = (uint8_t)gp_costs_pick(costs);
-    uint64_t length = (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[!costs->in_use];
-    uint64_t pause = gp_max(length, GP_MILLISECOND) * meter->patience;
-    meter->dice = gp_hash_pair(meter->dice, now);
-    meter->next_trial = now + pause + meter->dice % pause;
-    meter->patience = gp_min(PATIENCE_GROWTH * meter->patience, MOST_PATIENCE);
+    put_off_trial(meter, (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[!costs->in_use], now);
 }
 
 /* What is known of the other way may be old, so it is measured again before it takes over. */

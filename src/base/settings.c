@@ -61,8 +61,8 @@ static const setting_t table[] = {
     {SETTING("LEARN", learn, CHOICE), .initial = "on", .choices = switches,
      .help = "Choose paths by their measured cost. Off: by topology and size alone."},
     {SETTING("BATCH", batch, SIZE), .initial = "1M", .most = 64 << 20,
-     .help = "Largest peer copy that a kernel makes; 16 times that on one GPU. 0: kernels use no "
-             "mappings."},
+     .help = "Largest copy between two GPUs that a kernel makes. 0: no kernel touches another "
+             "rank's memory."},
     {SETTING("CHUNK", chunk, SIZE), .initial = "4M", .least = 256, .most = 1 << 30,
      .help = "Largest piece in the staging pipeline."},
     {SETTING("RING", ring, SIZE), .initial = "48M", .least = UINT64_C(2) * GP_RING_UNIT,

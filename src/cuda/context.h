@@ -73,6 +73,7 @@ typedef struct gp_context {
     gp_pinned_t *pinned; /* may be NULL */
     uint64_t signals_taken;
     uint32_t copies_begun;
+    bool crowded; /* for now, other ranks are likely to be copying too */
     gp_meter_t small_writes;
     struct gp_context *next;
 } gp_context_t;

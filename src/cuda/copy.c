@@ -48,7 +48,8 @@ static CUresult queue(CUstream stream, void *to, const void *from, size_t bytes,
     return gp_cu.copy(gp_address(to), gp_address(from), bytes, stream);
 }
 
-/* A word that the stream writes is seen a microsecond sooner than the driver would return. */
+/* A word that the stream writes is seen a microsecond sooner than the driver would return. But it
+ * is one more job for a copy engine, so it loses when several ranks copy at once. */
 static CUresult await_briefly(gp_context_t *context, CUstream stream)
 {
     const volatile uint32_t *ended = &context->pinned->copies_ended;
@@ -69,7 +70,7 @@ static CUresult bounce(gp_context_t *context, void *to, const void *from, size_t
         return result;
     result = queue(stream, to, from, bytes, in_rows);
     if (result == CUDA_SUCCESS)
-        result = await_briefly(context, stream);
+        result = context->crowded ? gp_cu.stream_wait(stream) : await_briefly(context, stream);
     gp_context_leave();
     return result;
 }
@@ -105,10 +106,12 @@ CUresult gp_context_write(gp_context_t *context, void *device, const void *host,
         return bounce(context, device, host, bytes, false);
 
     gp_meter_t *meter = &context->small_writes;
-    if (!meter->patience)
-        gp_meter_open(meter, IN_ROWS_NS, AT_ONCE_NS, false, (uint64_t)getpid());
-    int way = gp_costs_pick(&meter->costs);
     uint64_t began = gp_now();
+    if (!meter->patience) {
+        gp_meter_open(meter, IN_ROWS_NS, AT_ONCE_NS, false, (uint64_t)getpid());
+        gp_meter_hold_back(meter, began);
+    }
+    int way = gp_costs_pick(&meter->costs);
     CUresult result = bounce(context, device, host, bytes, way == IN_ROWS);
     uint64_t ended = gp_now();
     gp_meter_add(meter, way, ended - began, began, ended);

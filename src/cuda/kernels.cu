@@ -60,8 +60,7 @@ static __device__ void end(uint64_t address, bool wrote_afar)
 template <typename job_t> static __device__ void copy(const job_t &job)
 {
     begin();
-    for (uint32_t tile = blockIdx.x; tile < job.tiles; tile += gridDim.x)
-        gp_copy_body(job.copies, job.count, tile, threadIdx.x, GP_THREADS);
+    gp_copy_body(job.copies, job.count, blockIdx.x, threadIdx.x, GP_THREADS);
     end(job.signal, false);
 }
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/status.h"
 
-/* Enough blocks to fill a large GPU; each pays for an atomic. */
+/* Enough to fill a large GPU, where a block would have little to do for its atomic. */
 enum { MOST_BLOCKS = 1024 };
 /* A kernel that faults gives no signal, so the driver is asked as well. */
 enum { ASK_EVERY_NS = 20000 };
@@ -22,6 +22,11 @@ bool gp_copy_job_add(gp_copy_job_t *job, uint64_t to, uint64_t from, size_t byte
     return true;
 }
 
+static uint64_t blocks_for(uint64_t items)
+{
+    return gp_min((items + GP_THREADS - 1) / GP_THREADS, MOST_BLOCKS);
+}
+
 /* `signal` is the first member of the job. */
 static CUresult start(gp_context_t *context, gp_kernel_t kernel, uint64_t *signal, uint64_t blocks,
                       gp_launch_t *launch)
@@ -31,8 +36,7 @@ static CUresult start(gp_context_t *context, gp_kernel_t kernel, uint64_t *signa
     *launch = (gp_launch_t){context, slot, now, now, now, 0, false};
     context->pinned->signals[slot].ended = 0;
     *signal = gp_address((const void *)&context->pinned->signals[slot]);
-    CUresult result = gp_kernel_queue(context, kernel, GP_STREAM_DIRECT, signal,
-                                      (unsigned)gp_min(blocks, MOST_BLOCKS));
+    CUresult result = gp_kernel_queue(context, kernel, GP_STREAM_DIRECT, signal, (unsigned)blocks);
     if (result == CUDA_SUCCESS)
         context->signals_taken |= UINT64_C(1) << slot;
     return result;
@@ -57,14 +61,12 @@ CUresult gp_launch_restride(gp_context_t *context, uint64_t to, const gp_shape_t
         to | from | bytes | job.to_shape.bits | job.from_shape.bits | sizeof(gp_wide_word_t);
     job.word_bytes = bits & -bits;
     job.words = bytes / job.word_bytes;
-    return start(context, GP_KERNEL_RESTRIDE, &job.signal,
-                 (job.words + GP_THREADS - 1) / GP_THREADS, launch);
+    return start(context, GP_KERNEL_RESTRIDE, &job.signal, blocks_for(job.words), launch);
 }
 
 CUresult gp_launch_gather(gp_context_t *context, gp_gather_job_t *job, gp_launch_t *launch)
 {
-    return start(context, GP_KERNEL_GATHER, &job->signal,
-                 (job->count + GP_THREADS - 1) / GP_THREADS, launch);
+    return start(context, GP_KERNEL_GATHER, &job->signal, blocks_for(job->count), launch);
 }
 
 static CUresult look(gp_launch_t *launch, uint64_t now)

@@ -12,6 +12,7 @@
 /* Long messages are split to fit every MPI's eager limit. A rendezvous would hold up the one posted
  * receive, and with it every other rank's messages, until its sender came back to MPI. */
 enum { PIECE_BYTES = 3968, MOST_PER_PASS = 64 };
+enum { LATELY = 4096, QUIET_PASSES = 8 };
 
 typedef struct piece {
     uint32_t port, total_bytes;
@@ -44,6 +45,7 @@ const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT] = {
 
 static _Alignas(max_align_t) piece_t inbox;
 static MPI_Request inbox_request;
+static uint64_t passes_since_mail;
 static gp_traffic_t traffic;
 static gp_map_t partial_by_rank, backlog_by_rank;
 static GP_LIST_DEFINE(backlogs);
@@ -170,6 +172,7 @@ static void receive_from_mpi(void)
         PMPI_Test(&inbox_request, &arrived, &status);
         if (!arrived)
             return;
+        passes_since_mail = 0;
         traffic.received++;
         if (inbox.total_bytes <= PIECE_BYTES)
             dispatch(status.MPI_SOURCE, inbox.port, inbox.data);
@@ -179,17 +182,17 @@ static void receive_from_mpi(void)
     }
 }
 
-void gp_control_receive(void)
+void gp_control_receive(bool again_soon)
 {
     /* MPI can run the program's error handler from in here, and that can call MPI. */
-    static bool receiving, skipped;
+    static bool receiving;
     if (receiving)
         return;
     receiving = true;
     gp_neighbours_receive(dispatch_from_lane);
-    /* A launch need not wait for this, unless that would starve it. */
-    skipped = gp_engine.unflushed && !skipped;
-    if (!skipped)
+    /* Asking MPI costs more than the rest of a pass. */
+    if (++passes_since_mail < LATELY || !again_soon || !gp_neighbours_any() ||
+        passes_since_mail % QUIET_PASSES == 0)
         receive_from_mpi();
     receiving = false;
 }

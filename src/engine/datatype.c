@@ -1,10 +1,12 @@
 #include "engine/datatype.h"
 
+#include "base/hash.h"
 #include "base/status.h"
 #include "engine/progress.h"
 
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 typedef struct hold {
@@ -28,23 +30,22 @@ void gp_types_open(void)
     PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget_layout, &layout_key, NULL);
 }
 
-/* Such types never change, so the last two are kept. */
+/* Such types never change, so the last few are kept, each in one word with its size. */
 size_t gp_type_plain_size(MPI_Datatype type)
 {
-    static _Thread_local struct known {
-        MPI_Datatype type;
-        size_t size;
-    } last[2];
-    int size = 0;
-    for (size_t i = 0; i < GP_COUNT(last); i++)
-        if (type == last[i].type)
-            return last[i].size;
+    static _Atomic uint64_t known[16];
+    uint64_t handle = (uint64_t)(uintptr_t)type << CHAR_BIT;
+    _Atomic uint64_t *place = &known[gp_hash_mix(handle) % GP_COUNT(known)];
+    uint64_t size = atomic_load_explicit(place, memory_order_relaxed) ^ handle;
+    int found = 0;
+    if (size <= UCHAR_MAX)
+        return size;
     if (type == MPI_DATATYPE_NULL || !type || gp_type_is_derived(type) ||
-        PMPI_Type_size(type, &size) != MPI_SUCCESS || gp_type_extent(type) != size)
+        PMPI_Type_size(type, &found) != MPI_SUCCESS || gp_type_extent(type) != found ||
+        found > UCHAR_MAX)
         return 0;
-    last[1] = last[0];
-    last[0] = (struct known){type, (size_t)size};
-    return (size_t)size;
+    atomic_store_explicit(place, handle | (uint64_t)found, memory_order_relaxed);
+    return (size_t)found;
 }
 
 gp_layout_t *gp_type_layout(MPI_Datatype type)

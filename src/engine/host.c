@@ -14,43 +14,46 @@ static gp_memory_t memory_of(const gp_message_t *m)
     return buffer.memory;
 }
 
-/* NULL unless it is such a message, and valid. Its `memory` is left unknown if it is surely the
- * host's: whether that is pinned can be asked while the message is on its way. */
-static gp_comm_t *admit(const gp_message_t *m, gp_op_t op, gp_receipt_t *receipt)
+typedef struct admitted {
+    gp_comm_t *comm;
+    size_t bytes;
+    /* Unknown if it is surely the host's: whether that is pinned can be asked while the message is
+     * on its way. */
+    gp_memory_t memory;
+} admitted_t;
+
+/* False unless it is such a message, and valid. */
+static bool admit(const gp_message_t *m, gp_op_t op, admitted_t *a)
 {
     /* MPI's own waiting loops would tend other transfers too seldom. */
     if (gp_engine.threaded || gp_engine.requests || m->count <= 0 || m->comm == MPI_COMM_NULL ||
         !m->comm)
-        return NULL;
-    size_t bytes = gp_type_plain_size(m->type) * (size_t)m->count;
-    gp_comm_t *comm = bytes && bytes < GP_HOST_OFFER_MIN ? gp_comm_of(m->comm) : NULL;
-    if (!comm || !gp_is_peer(comm, m->peer, op) || !gp_is_tag(m->tag, op))
-        return NULL;
-    gp_memory_t memory = gp_heap_holds(m->buffer) ? GP_MEMORY_UNKNOWN : memory_of(m);
-    if (gp_memory_on_gpu(memory))
-        return NULL;
-    *receipt = (gp_receipt_t){.comm = comm->id,
-                              .bytes = bytes,
-                              .start_ns = gp_now() - gp_engine.started_ns,
-                              .tag = m->tag == MPI_ANY_TAG ? -1 : m->tag,
-                              .op = op,
-                              .call = m->call,
-                              .memory = memory,
-                              .gpu = GP_NO_GPU,
-                              .peer_gpu = GP_NO_GPU,
-                              .path = GP_PATH_HOST,
-                              .link = {GP_LINK_MPI, 0},
-                              .reason = GP_REASON_HOST_BUFFER,
-                              .timing = GP_TIMING_INCLUDES_WAIT};
-    return comm;
+        return false;
+    a->bytes = gp_type_plain_size(m->type) * (size_t)m->count;
+    a->comm = a->bytes && a->bytes < GP_HOST_OFFER_MIN ? gp_comm_of(m->comm) : NULL;
+    if (!a->comm || !gp_is_peer(a->comm, m->peer, op) || !gp_is_tag(m->tag, op))
+        return false;
+    a->memory = gp_heap_holds(m->buffer) ? GP_MEMORY_UNKNOWN : memory_of(m);
+    return !gp_memory_on_gpu(a->memory);
 }
 
-static gp_ticket_t open_receipt(const gp_message_t *m, gp_comm_t *comm, gp_receipt_t *receipt)
+static gp_receipt_t receipt_for(const gp_message_t *m, gp_op_t op, const admitted_t *a,
+                                uint64_t began)
 {
-    receipt->peer = gp_comm_world_rank(comm, m->peer);
-    if (!receipt->memory)
-        receipt->memory = memory_of(m);
-    return gp_writer_begin(gp_engine.writer, receipt);
+    return (gp_receipt_t){.comm = a->comm->id,
+                          .bytes = a->bytes,
+                          .start_ns = began - gp_engine.started_ns,
+                          .peer = gp_comm_world_rank(a->comm, m->peer),
+                          .tag = m->tag == MPI_ANY_TAG ? -1 : m->tag,
+                          .op = op,
+                          .call = m->call,
+                          .memory = a->memory ? a->memory : memory_of(m),
+                          .gpu = GP_NO_GPU,
+                          .peer_gpu = GP_NO_GPU,
+                          .path = GP_PATH_HOST,
+                          .link = {GP_LINK_MPI, 0},
+                          .reason = GP_REASON_HOST_BUFFER,
+                          .timing = GP_TIMING_INCLUDES_WAIT};
 }
 
 static void close_receipt(gp_ticket_t ticket, gp_receipt_t *receipt, int code)
@@ -62,14 +65,17 @@ static void close_receipt(gp_ticket_t ticket, gp_receipt_t *receipt, int code)
 
 bool gp_host_send(const gp_message_t *m, int *code)
 {
-    gp_receipt_t receipt;
+    /* Copying these takes less time than reading the clock would add to their latency. */
+    enum { TINY = 256 };
+    admitted_t a;
     MPI_Request request;
-    gp_comm_t *comm = m->call == GP_CALL_Send ? admit(m, GP_OP_SEND, &receipt) : NULL;
-    if (!comm)
+    if (m->call != GP_CALL_Send || !admit(m, GP_OP_SEND, &a))
         return false;
+    uint64_t began = a.bytes > TINY ? gp_now() : 0;
     *code = GP_WIDEST(PMPI_Isend)(m->buffer, m->count, m->type, m->peer, m->tag, m->comm, &request);
+    gp_receipt_t receipt = receipt_for(m, GP_OP_SEND, &a, began ? began : gp_now());
     receipt.flags = *code == MPI_SUCCESS ? 0 : GP_FLAG_UNPOSTED;
-    gp_ticket_t ticket = open_receipt(m, comm, &receipt);
+    gp_ticket_t ticket = gp_writer_begin(gp_engine.writer, &receipt);
     if (*code == MPI_SUCCESS)
         *code = PMPI_Wait(&request, MPI_STATUS_IGNORE);
     close_receipt(ticket, &receipt, *code);
@@ -96,23 +102,22 @@ static int await_note(const gp_message_t *m, gp_comm_t *comm, const gp_receipt_t
 
 bool gp_host_receive(const gp_message_t *m, MPI_Status *status, int *code)
 {
-    gp_receipt_t receipt;
+    admitted_t a;
     MPI_Status seen = gp_engine.empty_status;
-    int count = 0;
-    gp_comm_t *comm = admit(m, GP_OP_RECV, &receipt);
-    if (!comm || comm->id == GP_COMM_FOREIGN)
+    if (!admit(m, GP_OP_RECV, &a) || a.comm->id == GP_COMM_FOREIGN)
         return false;
-    gp_ticket_t ticket = open_receipt(m, comm, &receipt);
+    gp_receipt_t receipt = receipt_for(m, GP_OP_RECV, &a, gp_now());
+    gp_ticket_t ticket = gp_writer_begin(gp_engine.writer, &receipt);
     *code =
         GP_WIDEST(PMPI_Recv)((void *)m->buffer, m->count, m->type, m->peer, m->tag, m->comm, &seen);
-    PMPI_Get_count(&seen, MPI_BYTE, &count);
-    if (*code == MPI_SUCCESS && count == 0) {
-        *code = await_note(m, comm, &receipt, ticket, &seen, status);
+    size_t bytes = gp_status_bytes(&seen);
+    if (*code == MPI_SUCCESS && bytes == 0) {
+        *code = await_note(m, a.comm, &receipt, ticket, &seen, status);
         return true;
     }
-    receipt.peer = gp_comm_world_rank(comm, seen.MPI_SOURCE);
+    receipt.peer = gp_comm_world_rank(a.comm, seen.MPI_SOURCE);
     receipt.tag = seen.MPI_TAG;
-    receipt.bytes = gp_min(receipt.bytes, (size_t)count);
+    receipt.bytes = gp_min(receipt.bytes, bytes);
     close_receipt(ticket, &receipt, *code);
     gp_status_copy(&seen, status);
     return true;

@@ -12,17 +12,6 @@ static GP_LIST_DEFINE(watched);
 static size_t unclaimed;
 static uint64_t posted;
 
-size_t gp_status_bytes(const MPI_Status *status)
-{
-    int few = MPI_UNDEFINED;
-    PMPI_Get_count(status, MPI_BYTE, &few); /* much the quicker */
-    if (few >= 0)
-        return (size_t)few;
-    MPI_Count bytes = 0;
-    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
-    return bytes > 0 ? (size_t)bytes : 0;
-}
-
 static gp_key_t key_of(uint64_t comm, int source, int tag)
 {
     return gp_key(comm, (uint64_t)(uint32_t)source << 32 | (uint32_t)tag);

@@ -21,6 +21,15 @@ void gp_match_progress(void);
 void gp_match_close(void);
 
 /* Bytes in a status, whatever the datatype. */
-size_t gp_status_bytes(const MPI_Status *status);
+static inline size_t gp_status_bytes(const MPI_Status *status)
+{
+#ifdef OPEN_MPI /* part of its ABI, and much quicker than asking */
+    return status->_ucount;
+#else
+    MPI_Count bytes = 0;
+    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return bytes > 0 ? (size_t)bytes : 0;
+#endif
+}
 
 #endif

@@ -71,10 +71,14 @@ CUresult gp_mirror_copy(const gp_mirror_t *mirror, gp_direction_t direction, gp_
     CUresult result = view.by_gpu ? gp_context_for(&view.buffer, &context) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         return result;
-    if (context)
+    if (context) {
         receipt->gpu = gp_route_gpu_number(&context->gpu);
+        context->crowded = true;
+    }
     uint64_t began = gp_now();
     result = copy(mirror, &view, context, direction);
+    if (context)
+        context->crowded = false;
     receipt->move_ns += gp_now() - began;
     receipt->flags |= gp_view_flags(&view);
     return result;

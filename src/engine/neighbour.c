@@ -95,6 +95,11 @@ void gp_neighbour_send(gp_neighbour_t *neighbour, uint32_t port, const void *mes
         ++*unsent;
 }
 
+bool gp_neighbours_any(void)
+{
+    return !gp_list_empty(&readable);
+}
+
 void gp_neighbours_receive(void (*dispatch)(int rank, uint32_t port, const void *message))
 {
     GP_LIST_EACH (node, &readable) {

@@ -25,6 +25,8 @@ gp_neighbour_t *gp_neighbour_sending(int rank);
 void gp_neighbour_send(gp_neighbour_t *neighbour, uint32_t port, const void *message, size_t bytes,
                        unsigned *unsent);
 void gp_neighbours_on_message(int rank, const void *message);
+/* Whether any lane leads here. */
+bool gp_neighbours_any(void);
 void gp_neighbours_receive(void (*dispatch)(int rank, uint32_t port, const void *message));
 /* Returns whether any message still waits for room. */
 bool gp_neighbours_progress(void);

@@ -5,6 +5,7 @@
 #include "engine/control.h"
 #include "engine/match.h"
 #include "engine/offer.h"
+#include "transport/peer.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -25,6 +26,7 @@ static unsigned depth;
 
 static bool moving;
 static unsigned idle_spins;
+static uint64_t held_since;
 
 static pthread_t thread;
 static atomic_bool thread_wanted;
@@ -39,21 +41,35 @@ void gp_lock(void)
     depth++;
 }
 
+static bool holds_launch(void)
+{
+    uint64_t longest = gp_engine.expected ? gp_peer_worth_holding() : 0;
+    if (longest && !held_since)
+        held_since = gp_now();
+    return longest && gp_now() - held_since < longest;
+}
+
+static void flush(void)
+{
+    held_since = 0;
+    gp_control_flush();
+}
+
 void gp_unlock(void)
 {
     if (gp_engine.unflushed && depth == 1)
-        gp_control_flush();
+        flush();
     depth--;
     if (gp_engine.threaded)
         pthread_mutex_unlock(&mutex);
 }
 
-bool gp_progress(void)
+static bool pass(bool again_soon)
 {
-    gp_control_receive();
+    gp_control_receive(again_soon);
     gp_match_progress();
-    if (gp_engine.unflushed)
-        gp_control_flush();
+    if (gp_engine.unflushed && !(again_soon && holds_launch()))
+        flush();
     gp_arrivals_progress();
     gp_requests_progress();
     bool offering = gp_offers_progress();
@@ -61,15 +77,21 @@ bool gp_progress(void)
     return moving;
 }
 
-static void progress_if_due(void)
+bool gp_progress(void)
 {
-    if (moving || gp_engine.awaited || ++idle_spins % IDLE_SPINS_PER_PASS == 0)
-        gp_progress();
+    return pass(false);
+}
+
+static void progress_if_due(bool spinning)
+{
+    bool busy = moving || gp_engine.awaited;
+    if (busy || ++idle_spins % IDLE_SPINS_PER_PASS == 0)
+        pass(busy && spinning);
 }
 
 void gp_progress_spin(void)
 {
-    progress_if_due();
+    progress_if_due(true);
     if (gp_engine.threaded) {
         gp_unlock();
         if (contenders)
@@ -84,7 +106,7 @@ static int progress_hook(void)
     if (gp_engine.threaded && (contenders || pthread_mutex_trylock(&mutex) != 0))
         return 0;
     if (depth++ == 0)
-        progress_if_due();
+        progress_if_due(false);
     gp_unlock();
     return 0;
 }

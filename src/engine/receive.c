@@ -8,8 +8,10 @@
 
 static void give_landing_back(gp_request_t *receive, size_t bytes_landed)
 {
-    if (receive->landing)
-        gp_landing_give(receive->landing, bytes_landed);
+    if (!receive->landing)
+        return;
+    gp_landing_give(receive->landing, bytes_landed);
+    gp_engine.expected--;
     receive->landing = NULL;
 }
 
@@ -28,6 +30,7 @@ bool gp_receive_start(gp_request_t *receive, MPI_Message *matched)
     if (!receive->transfer.context) {
         receive->error.code = give_to_mpi(receive, (void *)m->buffer, m->count, m->type, matched);
     } else if ((receive->landing = gp_landing_take(receive->view.bytes))) {
+        gp_engine.expected++;
         gp_packed_t packed = gp_packed(receive->view.bytes);
         receive->error.code =
             give_to_mpi(receive, receive->landing->data, packed.count, packed.type, matched);

@@ -36,6 +36,10 @@ struct gp_writer {
     gp_block_t *transfers, *sums, *nics;
     gp_list_t blocks;
     gp_map_t totals;
+    struct {
+        gp_key_t key;
+        gp_receipt_t *total;
+    } last[GP_OP_COLLECTIVE + 1]; /* the next is mostly like it */
     char file[PATH_MAX];
 };
 
@@ -211,25 +215,25 @@ gp_ticket_t gp_writer_begin(gp_writer_t *writer, const gp_receipt_t *receipt)
 
 static gp_key_t key_of_total(const gp_receipt_t *r)
 {
-    const uint8_t bytes[] = {r->gpu,
-                             r->peer_gpu,
-                             r->link.nvlinks,
-                             r->link.class_,
-                             r->reason,
-                             r->size_class,
-                             r->flags & ~GP_FLAG_COSTS,
-                             (uint8_t)(r->memory << 4 | r->peer_memory)};
     uint32_t whose = r->op == GP_OP_COLLECTIVE ? r->call : (uint32_t)r->peer;
-    gp_key_t key = {.a = (uint64_t)whose << 32 | (uint64_t)gp_receipt_error(r) << 16 |
-                         (uint64_t)(r->state << 12 | r->op << 8 | r->path << 4 | r->timing)};
-    memcpy(&key.b, bytes, sizeof key.b);
-    return key;
+    uint32_t how = (uint32_t)(r->state << 12 | r->op << 8 | r->path << 4 | r->timing);
+    uint32_t where = (uint32_t)r->gpu << 24 |
+                     (uint32_t)(r->peer_gpu << 16 | r->link.nvlinks << 8 | r->link.class_);
+    uint32_t what = (uint32_t)r->reason << 24 |
+                    (uint32_t)(r->size_class << 16 | (r->flags & ~GP_FLAG_COSTS) << 8 |
+                               r->memory << 4 | r->peer_memory);
+    return gp_key((uint64_t)whose << 32 | gp_receipt_error(r) << 16 | how,
+                  (uint64_t)where << 32 | what);
 }
 
 static void add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
 {
     gp_key_t key = key_of_total(receipt);
-    gp_receipt_t *total = gp_map_get(&w->totals, key);
+    gp_receipt_t *total = w->last[receipt->op].total;
+    if (!total || key.a != w->last[receipt->op].key.a || key.b != w->last[receipt->op].key.b) {
+        total = w->last[receipt->op].total = gp_map_get(&w->totals, key);
+        w->last[receipt->op].key = key;
+    }
     if (total) {
         total->count++;
         total->bytes += receipt->bytes;

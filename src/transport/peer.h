@@ -8,6 +8,10 @@
 bool gp_peer_map(gp_transfer_t *transfer);
 void gp_peer_unmap(gp_transfer_t *transfer);
 
+/* How long a launch may wait for messages that are expected: 0, unless this process has lately had
+ * to wait for its turn on the GPU, which a second launch would do again. */
+uint64_t gp_peer_worth_holding(void);
+
 /* The rest is private to this folder. */
 
 /* Moves a mapped transfer by one of the GPU's copy engines. */

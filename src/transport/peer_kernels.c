@@ -6,6 +6,12 @@
 
 #include <stdlib.h>
 
+/* This much keeps the GPU busy for longer than a launch takes, while more is being matched. */
+enum { WORTH_A_LAUNCH = 24 << 20, FEWEST_FOR_THAT = 8 };
+
+/* One signal is left for a collective. */
+enum { MOST_RUNNING = GP_SIGNALS - 1 };
+
 typedef struct batch {
     gp_list_t node, transfers;
     gp_launch_t launch;
@@ -15,11 +21,20 @@ typedef struct batch {
 static GP_LIST_DEFINE(pending);
 static GP_LIST_DEFINE(running);
 static unsigned running_count;
-static uint64_t last_ended;
+static uint64_t last_ended, last_wait, held_bytes;
 
 void gp_peer_kernels_add(gp_transfer_t *transfer)
 {
     gp_list_append(&pending, &transfer->node);
+    held_bytes += gp_min(transfer->bytes, WORTH_A_LAUNCH / FEWEST_FOR_THAT);
+    if (held_bytes >= WORTH_A_LAUNCH)
+        gp_peer_kernels_flush();
+}
+
+uint64_t gp_peer_worth_holding(void)
+{
+    enum { LONGEST_LAUNCH_NS = 50000, PART = 4, LONGEST_HOLD_NS = 200000 };
+    return last_wait > LONGEST_LAUNCH_NS ? gp_min(last_wait / PART, LONGEST_HOLD_NS) : 0;
 }
 
 static bool is_strided(const gp_transfer_t *transfer)
@@ -70,9 +85,9 @@ static void do_without_kernel(batch_t *batch, CUresult error)
 
 void gp_peer_kernels_flush(void)
 {
-    /* One signal is left for a collective. */
-    for (gp_transfer_t *first; running_count < GP_SIGNALS - 1 &&
-                               (first = GP_LIST_FIRST(&pending, gp_transfer_t, node));) {
+    held_bytes = 0;
+    for (gp_transfer_t *first;
+         running_count < MOST_RUNNING && (first = GP_LIST_FIRST(&pending, gp_transfer_t, node));) {
         batch_t *batch = gp_alloc(sizeof *batch);
         gp_list_init(&batch->transfers);
         CUresult result = launch(batch, first);
@@ -85,21 +100,22 @@ void gp_peer_kernels_flush(void)
     }
 }
 
-/* The kernel's time is shared by bytes, and the wait for it in equal parts. */
+/* Time is shared by bytes, the wait too: a small message beside large ones adds nothing to it. */
 static void finish(batch_t *batch, CUresult error)
 {
     const gp_launch_t *ran = &batch->launch;
     uint64_t wall = ran->looked_ns - gp_max(ran->queued_ns, last_ended);
     uint64_t moving = ran->gpu_ns ? ran->gpu_ns : wall;
-    uint64_t waiting = (wall - gp_min(wall, moving)) / batch->count;
-    double per_byte = (double)moving / (double)batch->bytes;
+    last_wait = ran->watched ? wall - gp_min(wall, moving) : 0;
     last_ended = ran->looked_ns;
     for (gp_transfer_t *transfer;
          (transfer = GP_LIST_FIRST(&batch->transfers, gp_transfer_t, node));) {
         gp_outcome_t *outcome = &transfer->outcome;
         gp_list_remove(&transfer->node);
-        outcome->move_ns = 1 + (uint64_t)(per_byte * (double)transfer->bytes);
-        outcome->cost_ns = ran->watched ? outcome->move_ns + waiting : 0;
+        double share = (double)transfer->bytes / (double)batch->bytes;
+        outcome->move_ns = 1 + (uint64_t)(share * (double)moving);
+        outcome->cost_ns =
+            ran->watched ? outcome->move_ns + (uint64_t)(share * (double)last_wait) : 0;
         outcome->timing = !ran->gpu_ns       ? GP_TIMING_INCLUDES_WAIT
                           : batch->count > 1 ? GP_TIMING_SHARED
                                              : GP_TIMING_WHOLE;
@@ -110,6 +126,7 @@ static void finish(batch_t *batch, CUresult error)
 
 bool gp_peer_kernels_progress(void)
 {
+    bool was_full = running_count == MOST_RUNNING;
     for (batch_t *batch; (batch = GP_LIST_FIRST(&running, batch_t, node));) {
         CUresult result = gp_launch_query(&batch->launch);
         if (result == CUDA_ERROR_NOT_READY)
@@ -119,6 +136,7 @@ bool gp_peer_kernels_progress(void)
         finish(batch, result);
         free(batch);
     }
-    gp_peer_kernels_flush();
+    if (was_full)
+        gp_peer_kernels_flush();
     return running_count > 0;
 }

@@ -338,13 +338,14 @@ static void record(const direct_t *d, uint64_t began)
 
 typedef enum verdict { FINE, CANNOT, FAILED } verdict_t;
 
-static verdict_t agree(const gp_team_t *team, verdict_t mine)
+/* A lone worker is rank 0, and then nothing can go wrong elsewhere. */
+static verdict_t agree(const direct_t *d, verdict_t mine)
 {
+    MPI_Comm comm = d->team->operation->comm;
     int worst = mine;
-    return PMPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, team->operation->comm) ==
-                   MPI_SUCCESS
-               ? (verdict_t)worst
-               : FAILED;
+    int code = d->workers == 1 ? PMPI_Bcast(&worst, 1, MPI_INT, 0, comm)
+                               : PMPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, comm);
+    return code == MPI_SUCCESS ? (verdict_t)worst : FAILED;
 }
 
 static verdict_t work(direct_t *d)
@@ -359,7 +360,7 @@ static verdict_t work(direct_t *d)
     /* Nothing may be written unless every worker can do its part. */
     verdict_t verdict = able ? FINE : CANNOT;
     if (d->workers > 1)
-        verdict = agree(team, verdict);
+        verdict = agree(d, verdict);
     bool settled = d->workers > 1 && verdict != FINE;
 
     uint64_t began = gp_now();
@@ -373,7 +374,7 @@ static verdict_t work(direct_t *d)
     if (result != CUDA_SUCCESS)
         gp_team_fail(team, d->reduces ? "reducing" : "copying", result);
     if (!settled)
-        verdict = agree(team, result == CUDA_SUCCESS ? verdict : FAILED);
+        verdict = agree(d, result == CUDA_SUCCESS ? verdict : FAILED);
     gp_lock();
     if (verdict == FINE)
         record(d, began);
