@@ -7,9 +7,9 @@ AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SPEED_CFLAGS)
 include_HEADERS = include/gpupath.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = gpupath.pc gpupath-mpi.pc
-dist_doc_DATA = README.md LICENSE doc/architecture.md doc/binding.md doc/calls.md doc/doctor.md \
+dist_doc_DATA = README.md LICENSE doc/architecture.md doc/bench.md doc/binding.md doc/calls.md doc/doctor.md \
 	doc/files.md doc/limits.md doc/machine.svg doc/nodes.md doc/paths.md \
-	doc/performance.md doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md
+	doc/performance.md doc/performance.svg doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md
 EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/libgpupath.map \
 	src/interpose/libgpupath-mpi.map topology/machines
 CLEANFILES =

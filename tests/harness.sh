@@ -43,6 +43,10 @@ skip() { # NAME REASON
 }
 
 check() { # NAME FUNCTION [ARGUMENT...]
+    if ! [[ "$((number + 1)) - $1" =~ ${ONLY:-} ]]; then
+        skip "$1" "ONLY leaves it out"
+        return
+    fi
     local name=$1 folder=$scratch/$((++number)) status
     shift
     mkdir "$folder"
@@ -105,11 +109,7 @@ check_gpu() { # NAME FUNCTION [ARGUMENT...]
 }
 
 check_sim() { # NAME FUNCTION [ARGUMENT...]
-    if [ -n "${GPU_ONLY:-}" ]; then
-        skip "simulator: $1" "GPU_ONLY is set"
-    else
-        check "simulator: $1" on_target sim "${@:2}"
-    fi
+    check "simulator: $1" on_target sim "${@:2}"
 }
 
 check_both() { # NAME FUNCTION [ARGUMENT...]

@@ -12,8 +12,8 @@
 #endif
 
 /* The C library's own note of the heap's end. Where UCX is loaded, sbrk(0) makes system calls. */
-extern void *__curbrk
-    __attribute__((weak)); /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+extern void *__curbrk __attribute__((weak));
 
 static uintptr_t heap_start = UINTPTR_MAX;
 

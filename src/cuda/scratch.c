@@ -61,8 +61,8 @@ static bool allocate(const gp_context_t *context, size_t bytes, gp_buffer_t *buf
     }
     gp_context_leave();
     if (result == CUDA_SUCCESS)
-        gp_buffer_classify((void *)(uintptr_t)address,
-                           buffer); /* NOLINT(performance-no-int-to-ptr) */
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        gp_buffer_classify((void *)(uintptr_t)address, buffer);
     return result == CUDA_SUCCESS;
 }
 

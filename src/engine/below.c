@@ -63,10 +63,10 @@ static const char *objection(gp_use_t use)
                      "CUDA-aware; use host or managed memory";
 #ifdef OPEN_MPI
     const char *component = getenv("OMPI_MCA_osc");
+    bool by_ucx = component && strcmp(component, "ucx") == 0 && OMPI_MAJOR_VERSION >= 5;
     if (use == GP_USE_ATOMIC)
         return "on which Open MPI's accumulating calls crash; use host or managed memory";
-    if (use == GP_USE_ONE_SIDED &&
-        (OMPI_MAJOR_VERSION < 5 || !component || strcmp(component, "ucx") != 0))
+    if (use == GP_USE_ONE_SIDED && !by_ucx)
         return "which Open MPI's one-sided components may hand to the CPU; use host or managed "
                "memory, or Open MPI 5 with --mca osc ucx";
 #endif

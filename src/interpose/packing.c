@@ -63,5 +63,5 @@ static gp_side_t side_of(const void *packed, stretch_t *stretch, const char *for
              number count, MPI_Datatype type),                                                    \
             (form, out, room, at, in, count, type))
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses,misc-redundant-expression) */
+/* NOLINTNEXTLINE(misc-redundant-expression) */
 EACH_WIDTH(PACKINGS)

@@ -37,5 +37,11 @@ static void absent_close(void)
 {
 }
 
-const gp_transport_ops_t gp_gdr_ops = {absent_open,    absent_offer,    absent_start,
-                                       absent_deliver, absent_progress, absent_close};
+const gp_transport_ops_t gp_gdr_ops = {
+    .open = absent_open,
+    .offer = absent_offer,
+    .start = absent_start,
+    .deliver = absent_deliver,
+    .progress = absent_progress,
+    .close = absent_close,
+};

@@ -45,8 +45,11 @@ static gp_registration_t *wake(gp_list_t *node)
 
 static void trim(size_t most, size_t most_bytes)
 {
-    while (idle_count > most || idle_bytes > most_bytes)
-        destroy(wake(idle.next));
+    GP_LIST_EACH (node, &idle) {
+        if (idle_count <= most && idle_bytes <= most_bytes)
+            return;
+        destroy(wake(node));
+    }
 }
 
 static void drop_freed(size_t checks)

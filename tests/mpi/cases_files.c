@@ -143,7 +143,7 @@ static void converted_read(void)
         buffer_t in = buffer(DEVICE, SMALL);
         MPI_File_write_at(file, 0, out.data, INTS, MPI_INT, MPI_STATUS_IGNORE);
         MPI_File_iread_at(file, 0, in.data, INTS, MPI_INT, &request);
-        for (int done = round % 2; !done;)
+        for (int done = round % 2 == 1; !done;)
             MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         CONSUME(&in, SMALL, round);

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define EXPORTED(declaration)                           \
     __attribute__((visibility("default"))) declaration; \
     declaration
