@@ -12,7 +12,7 @@ has_namespaces() {
 }
 
 on_nodes() { # RANKS PER-NODE COMMAND...
-    launch -n "$1" unshare --uts sh -c "hostname node\$(($world_rank / \$0))"' && exec "$@"' "$2" "${@:3}"
+    launch -n "$1" unshare --uts sh -c "hostname node\$((${world_rank:?} / \$0))"' && exec "$@"' "$2" "${@:3}"
 }
 
 two_by_two() { # PATH REASON

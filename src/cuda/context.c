@@ -153,18 +153,24 @@ static CUresult find_or_create(CUcontext handle, gp_context_t **found)
  * them. SYNC_MEMOPS cures that for later calls, but only on plain device memory: pool memory takes
  * the attribute and ignores it, and VMM memory refuses it. Otherwise wait for the default stream,
  * though not for long, because a kernel there may be waiting for this very message. */
-static void await_program_copies(const gp_context_t *context, const gp_buffer_t *buffer)
+static CUresult await_program_copies(const gp_context_t *context, const gp_buffer_t *buffer)
 {
     bool curable = buffer->memory == GP_MEMORY_DEVICE || buffer->memory == GP_MEMORY_MANAGED;
-    if ((curable && buffer->sync_memops) || gp_context_enter(context) != CUDA_SUCCESS)
-        return;
+    if (curable && buffer->sync_memops)
+        return CUDA_SUCCESS;
+    CUresult result = gp_context_enter(context);
+    if (result != CUDA_SUCCESS)
+        return result;
     unsigned on = 1;
     if (curable)
         gp_cu.pointer_set(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, gp_address(buffer->address));
     uint64_t deadline = gp_now() + SETTLE_LIMIT;
-    while (gp_cu.stream_query(NULL) == CUDA_ERROR_NOT_READY && gp_now() < deadline)
+    while ((result = gp_cu.stream_query(NULL)) == CUDA_ERROR_NOT_READY && gp_now() < deadline)
         continue;
     gp_context_leave();
+    return result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+               ? CUDA_SUCCESS
+               : result;
 }
 
 CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context)
@@ -174,7 +180,7 @@ CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context)
     if (result == CUDA_SUCCESS)
         result = find_or_create(handle, context);
     if (result == CUDA_SUCCESS)
-        await_program_copies(*context, buffer);
+        result = await_program_copies(*context, buffer);
     return result;
 }
 

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "engine/control.h"
 #include "engine/neighbour.h"
 #include "engine/receive.h"
 
@@ -86,6 +87,16 @@ bool gp_arrival_take_stake(gp_arrival_t *arrival)
 {
     return gp_lane_take_stake(&gp_neighbour_sending(arrival->transfer.rank)->in,
                               arrival->note.stake);
+}
+
+void gp_arrival_advise_sender(const gp_arrival_t *arrival, bool could)
+{
+    gp_neighbour_t *sender = gp_neighbour_find(arrival->transfer.rank);
+    gp_answer_t answer = could ? GP_YES : GP_NO;
+    if (!sender || sender->told == GP_NO || sender->told == answer)
+        return;
+    sender->told = answer;
+    gp_control_send(sender->rank, GP_PORT_SMALL_OFFERS, &answer, sizeof answer, NULL);
 }
 
 void gp_arrival_stop_waiting(gp_arrival_t *arrival)

@@ -31,6 +31,8 @@ void gp_arrival_destroy(gp_arrival_t *arrival);
 
 /* False if its sender has withdrawn it. */
 bool gp_arrival_take_stake(gp_arrival_t *arrival);
+/* Tells its sender, if that is news, whether this rank could have fetched it unaided. */
+void gp_arrival_advise_sender(const gp_arrival_t *arrival, bool could);
 void gp_arrival_stop_waiting(gp_arrival_t *arrival);
 /* Its payload is here now. */
 void gp_arrival_buffered(gp_arrival_t *arrival);

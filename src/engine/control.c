@@ -135,6 +135,9 @@ static void dispatch(int rank, uint32_t port, const void *message)
     case GP_PORT_HOST_OFFERS:
         gp_neighbour_sending(rank)->wants_host_offers = true;
         break;
+    case GP_PORT_SMALL_OFFERS:
+        gp_neighbour_sending(rank)->takes_small_offers = *(const gp_answer_t *)message;
+        break;
     case GP_PORT_NEIGHBOUR:
         gp_neighbours_on_message(rank, message);
         break;

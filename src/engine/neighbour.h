@@ -11,7 +11,10 @@ typedef struct gp_neighbour {
     gp_list_t backlog;
     int rank;
     gp_lane_t in, out;
-    bool wants_host_offers;     /* its receives of large host messages are on a GPU */
+    bool wants_host_offers; /* its receives of large host messages are on a GPU */
+    /* Whether it can fetch small messages by itself, and what it has been told of this rank. "No"
+     * is final. */
+    gp_answer_t takes_small_offers, told;
     struct gp_arrival **staked; /* its offers that it may yet withdraw, by stake */
 } gp_neighbour_t;
 

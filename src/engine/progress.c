@@ -55,13 +55,23 @@ static void flush(void)
     gp_control_flush();
 }
 
-void gp_unlock(void)
+static void let_go(void)
 {
     if (gp_engine.unflushed && depth == 1)
         flush();
     depth--;
     if (gp_engine.threaded)
         pthread_mutex_unlock(&mutex);
+}
+
+/* The program may not be back for long, and a small send must not wait for that. */
+void gp_unlock(void)
+{
+    while (gp_engine.staked && depth == 1 && !thread_wanted) {
+        flush();
+        gp_peer_ops.progress();
+    }
+    let_go();
 }
 
 static bool pass(bool again_soon)
@@ -93,7 +103,7 @@ void gp_progress_spin(void)
 {
     progress_if_due(true);
     if (gp_engine.threaded) {
-        gp_unlock();
+        let_go();
         if (contenders)
             sched_yield(); /* mutexes are not fair, and this thread would win again */
         gp_lock();

@@ -52,6 +52,7 @@ static void conclude(gp_arrival_t *arrival)
 static void on_finished(gp_transfer_t *transfer)
 {
     gp_arrival_t *arrival = GP_OWNER(transfer, gp_arrival_t, transfer);
+    gp_engine.staked -= arrival->note.stake && transfer->outcome.path == GP_PATH_PEER;
     if (transfer->outcome.error == CUDA_SUCCESS || transfer->outcome.path == GP_PATH_STAGED) {
         conclude(arrival);
         return;
@@ -100,6 +101,7 @@ static void run(gp_arrival_t *arrival)
         gp_control_send(transfer->rank, GP_PORT_REPACK, &repack, sizeof repack, NULL);
     } else {
         gp_engine.unflushed |= by_peer;
+        gp_engine.staked += by_peer && arrival->note.stake;
         gp_transports[transfer->outcome.path]->start(transfer);
     }
 }
@@ -202,6 +204,8 @@ void gp_pull_start(gp_arrival_t *arrival, size_t bytes)
     transfer->by_kernel = by_peer &&
                           suits_kernel(transfer, transfer->to_shape || transfer->from_shape) &&
                           gp_launch_is_possible(transfer->context);
+    if (arrival->note.stake)
+        gp_arrival_advise_sender(arrival, by_peer && !needs_room);
     /* If its sender might withdraw it, that is quicker than any other way through the host. */
     if (arrival->note.stake && (!by_peer || needs_room || !gp_arrival_take_stake(arrival))) {
         arrival->buffering = true;

@@ -127,6 +127,8 @@ static void conclude(gp_request_t *receive, gp_arrival_t *arrival, size_t bytes)
 
 static void take_inline(gp_request_t *receive, const gp_arrival_t *arrival, size_t bytes)
 {
+    gp_arrival_advise_sender(arrival, receive->view.by_gpu &&
+                                          receive->view.buffer.memory != GP_MEMORY_MANAGED);
     gp_request_set_outcome(receive, &arrival->transfer.outcome);
     if (bytes && receive->error.code == MPI_SUCCESS && gp_request_read_host_type(receive))
         unpack_from_host(receive, arrival->payload, bytes);

@@ -122,7 +122,9 @@ static void send_offer(gp_request_t *request)
 static void send_small(gp_request_t *request)
 {
     gp_neighbour_t *neighbour = gp_neighbour_court(request->receipt.peer);
-    if (neighbour && request->view.buffer.memory == GP_MEMORY_DEVICE && !request->from_copy)
+    /* After a nonblocking call, this rank may not be there to withdraw it. */
+    if (neighbour && request->view.buffer.memory == GP_MEMORY_DEVICE && !request->from_copy &&
+        (is_blocking(request) || neighbour->takes_small_offers == GP_YES))
         request->account =
             gp_account_of(neighbour->rank, request->view.bytes,
                           GP_COST_AT_SENDER | (is_blocking(request) ? GP_COST_BLOCKING : 0) |

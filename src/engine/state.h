@@ -23,6 +23,7 @@ typedef struct gp_engine {
     bool unflushed;  /* a transport may be holding something back */
     size_t requests; /* sends and receives that have not been retired */
     size_t expected; /* device receives that have no message yet */
+    size_t staked;   /* small peer copies under way, whose senders cannot withdraw them now */
     size_t awaited;  /* control messages that some request here is waiting for */
 } gp_engine_t;
 

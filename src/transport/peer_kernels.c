@@ -104,7 +104,7 @@ void gp_peer_kernels_flush(void)
 static void finish(batch_t *batch, CUresult error)
 {
     const gp_launch_t *ran = &batch->launch;
-    uint64_t wall = ran->looked_ns - gp_max(ran->queued_ns, last_ended);
+    uint64_t wall = ran->looked_ns - gp_min(gp_max(ran->queued_ns, last_ended), ran->looked_ns);
     uint64_t moving = ran->gpu_ns ? ran->gpu_ns : wall;
     last_wait = ran->watched ? wall - gp_min(wall, moving) : 0;
     last_ended = ran->looked_ns;
@@ -127,10 +127,15 @@ static void finish(batch_t *batch, CUresult error)
 bool gp_peer_kernels_progress(void)
 {
     bool was_full = running_count == MOST_RUNNING;
-    for (batch_t *batch; (batch = GP_LIST_FIRST(&running, batch_t, node));) {
-        CUresult result = gp_launch_query(&batch->launch);
-        if (result == CUDA_ERROR_NOT_READY)
-            break;
+    const gp_context_t *busy = NULL;
+    GP_LIST_EACH (node, &running) {
+        batch_t *batch = GP_OWNER(node, batch_t, node);
+        CUresult result =
+            batch->launch.context == busy ? CUDA_ERROR_NOT_READY : gp_launch_query(&batch->launch);
+        if (result == CUDA_ERROR_NOT_READY) {
+            busy = batch->launch.context;
+            continue;
+        }
         gp_list_remove(&batch->node);
         running_count--;
         finish(batch, result);

@@ -37,14 +37,31 @@ static buffer_t source_or_target(memory_t memory, size_t bytes)
     return rank == 0 ? filled(memory, bytes, 1) : buffer(DEVICE, bytes);
 }
 
+/* Lets gpupath's own messages go to and fro. */
+static void settle(void)
+{
+    for (int i = 0, found; i < 8; i++) {
+        MPI_Barrier(WORLD);
+        MPI_Iprobe(MPI_ANY_SOURCE, 999, WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(WORLD);
+}
+
+static void get_acquainted(int bytes)
+{
+    for (int i = 0; i < 2; i++) {
+        (rank == 0 ? send_one : receive_one)(DEVICE, bytes, 1 - rank, 0, WORLD);
+        settle();
+    }
+}
+
 /* Messages that are all waiting share one launch. */
 static void batch(void)
 {
     enum { MESSAGES = 64, BYTES = 20 * KiB + 1 };
     MPI_Request requests[MESSAGES];
     buffer_t b = source_or_target(DEVICE, (size_t)MESSAGES * BYTES);
-    for (int i = 0; i < 3; i++)
-        window(&b, 1, BYTES);
+    get_acquainted(BYTES);
     long before = driver_calls("cuLaunchKernel") + driver_calls("cuMemcpyPeerAsync");
     for (int i = 0; i < MESSAGES && rank == 0; i++)
         MPI_Isend(b.data + (size_t)i * BYTES, BYTES, MPI_BYTE, 1, 1000, WORLD, &requests[i]);
@@ -70,21 +87,64 @@ static void ping_pong(void)
     CONSUME(&b, bytes, 1);
 }
 
+static void leave_mpi_until(const char *file)
+{
+    for (int tries = 0; access(file, F_OK) != 0; tries++, pause_ms(1))
+        CHECK(tries < 20000);
+}
+
 /* A small send may be offered, yet must finish though its receiver is not in MPI at all. */
 static void small_send_is_withdrawn(void)
 {
-    for (int tag = 0; tag < 2; tag++) {
-        (rank == 0 ? send_one : receive_one)(DEVICE, LARGE, 1 - rank, tag, WORLD);
-        MPI_Barrier(WORLD);
-    }
+    get_acquainted(LARGE);
     if (rank == 0) {
         send_one(DEVICE, SMALL, 1, 2, WORLD);
         fclose(fopen("sent", "w"));
-        return;
+    } else {
+        leave_mpi_until("sent");
+        receive_one(DEVICE, SMALL, 0, 2, WORLD);
     }
-    for (int tries = 0; access("sent", F_OK) != 0; tries++, pause_ms(1))
-        CHECK(tries < 20000);
-    receive_one(DEVICE, SMALL, 0, 2, WORLD);
+}
+
+/* Nor may it wait for a receiver that looked in once and left. */
+static void receiver_looks_once(void)
+{
+    MPI_Request request;
+    int done;
+    get_acquainted(SMALL);
+    buffer_t b = source_or_target(DEVICE, SMALL);
+    if (rank == 0) {
+        MPI_Isend(b.data, SMALL, MPI_BYTE, 1, 1, WORLD, &request);
+        fclose(fopen("posted", "w"));
+        leave_mpi_until("looked");
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        fclose(fopen("finished", "w"));
+    } else {
+        MPI_Irecv(b.data, SMALL, MPI_BYTE, 0, 1, WORLD, &request);
+        leave_mpi_until("posted");
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        fclose(fopen("looked", "w"));
+        leave_mpi_until("finished");
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    CONSUME(&b, SMALL, 1);
+}
+
+/* And a receiver with a host buffer must not need the sender. */
+static void small_send_to_host(void)
+{
+    MPI_Request request;
+    get_acquainted(LARGE);
+    buffer_t b = filled(DEVICE, SMALL, 1);
+    if (rank == 0) {
+        MPI_Isend(b.data, SMALL, MPI_BYTE, 1, 1, WORLD, &request);
+        leave_mpi_until("received");
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else {
+        receive_one(PAGEABLE, SMALL, 0, 1, WORLD);
+        fclose(fopen("received", "w"));
+    }
+    release(&b);
 }
 
 /* The receive is on a GPU for tags below 5, and then on the host. */
@@ -95,7 +155,7 @@ static void host_sender(void)
             send_one(PAGEABLE, 9 * MiB + 1, 1, tag, WORLD);
         else
             receive_one(tag < 5 ? DEVICE : PAGEABLE, 9 * MiB + 1, 0, tag, WORLD);
-        MPI_Barrier(WORLD);
+        settle();
     }
 }
 
@@ -185,10 +245,7 @@ static void strided_in_one_step(void)
     MPI_Datatype type;
     MPI_Type_vector(BLOCKS, 8, 8 * (2 + rank), MPI_BYTE, &type);
     MPI_Type_commit(&type);
-    for (int i = 0; i < 3; i++) {
-        (rank == 0 ? send_one : receive_one)(DEVICE, LARGE, 1 - rank, 0, WORLD);
-        MPI_Barrier(WORLD);
-    }
+    get_acquainted(LARGE);
     buffer_t b = buffer(DEVICE, 24 * (size_t)BLOCKS);
     long before = driver_calls("cuLaunchKernel") + driver_calls("cuMemAlloc");
     if (rank == 0)
@@ -204,6 +261,8 @@ const test_case_t speed_cases[] = {
     {"batch", batch},
     {"ping-pong", ping_pong},
     {"small-send-is-withdrawn", small_send_is_withdrawn},
+    {"receiver-looks-once", receiver_looks_once},
+    {"small-send-to-host", small_send_to_host},
     {"host-sender", host_sender},
     {"overlap", overlap},
     {"time-is-linear", time_is_linear},

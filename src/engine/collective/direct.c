@@ -15,6 +15,8 @@
 
 enum { OUT, IN, SIDES, LONGEST_COPY = 1 << 30, SHARE_ALIGNMENT = 256 };
 
+typedef enum verdict { FINE, THROUGH_HOST, CANNOT, FAILED } verdict_t;
+
 /* What a rank tells the others. A side that it lacks has no address. */
 typedef struct card {
     gp_offer_t sides[SIDES];
@@ -277,7 +279,7 @@ static CUresult reduce_on_host(const direct_t *d, const gp_gather_job_t *job)
     return result;
 }
 
-static CUresult reduce(const direct_t *d)
+static CUresult reduce(const direct_t *d, verdict_t *verdict)
 {
     const int size = d->team->size;
     const size_t start = share_start(d, d->team->rank);
@@ -298,6 +300,7 @@ static CUresult reduce(const direct_t *d)
     if (refusal == CUDA_SUCCESS)
         return await(&launch);
     gp_team_note_staging(d->team, GP_REASON_NO_KERNEL, refusal);
+    *verdict = THROUGH_HOST;
     return reduce_on_host(d, &job);
 }
 
@@ -310,7 +313,7 @@ static size_t bytes_from(const direct_t *d, int from)
 }
 
 /* What crossed each link goes into the totals, as messages would have. */
-static void record(const direct_t *d, uint64_t began)
+static void record(const direct_t *d, verdict_t verdict, uint64_t began)
 {
     gp_team_t *team = d->team;
     uint64_t elapsed = gp_now() - began;
@@ -330,13 +333,16 @@ static void record(const direct_t *d, uint64_t began)
                              .timing = GP_TIMING_INCLUDES_WAIT,
                              .flags = GP_FLAG_IN_COLLECTIVE,
                              .state = GP_STATE_DONE};
+        if (verdict == THROUGH_HOST) {
+            part.path = GP_PATH_STAGED;
+            part.link = (gp_link_t){GP_LINK_UNKNOWN, 0};
+            part.reason = GP_REASON_NO_KERNEL;
+        }
         gp_team_note(team, &part);
         if (part.bytes && r != team->rank)
             gp_writer_end(gp_engine.writer, (gp_ticket_t){0}, &part);
     }
 }
-
-typedef enum verdict { FINE, CANNOT, FAILED } verdict_t;
 
 /* A lone worker is rank 0, and then nothing can go wrong elsewhere. */
 static verdict_t agree(const direct_t *d, verdict_t mine)
@@ -366,7 +372,7 @@ static verdict_t work(direct_t *d)
     uint64_t began = gp_now();
     gp_lock();
     CUresult result = verdict != FINE || !is_worker(d, team->rank) ? CUDA_SUCCESS
-                      : d->reduces                                 ? reduce(d)
+                      : d->reduces                                 ? reduce(d, &verdict)
                                                                    : exchange(d);
     while (reached--)
         gp_peer_unmap(&d->views[reached / SIDES][reached % SIDES]);
@@ -376,8 +382,8 @@ static verdict_t work(direct_t *d)
     if (!settled)
         verdict = agree(d, result == CUDA_SUCCESS ? verdict : FAILED);
     gp_lock();
-    if (verdict == FINE)
-        record(d, began);
+    if (verdict < CANNOT)
+        record(d, verdict, began);
     gp_unlock();
     return verdict;
 }
@@ -402,6 +408,6 @@ bool gp_direct(gp_team_t *team, bool any_news)
     if (!choose_workers(&d))
         return false;
     verdict_t verdict = work(&d);
-    team->agreed = verdict == FINE;
+    team->agreed = verdict < CANNOT;
     return verdict != CANNOT;
 }
