@@ -8,7 +8,7 @@
 
 /* Open MPI's ob1 writes past the end of a truncated receive, so a page that
  * stops it follows each landing. Each guard costs two of the kernel's 65,530 mappings. */
-enum { MOST_GUARDED = 8192, MOST_SPARE = 4096, CLASSES = 48 };
+enum { MOST_GUARDED = 8192, MOST_SPARE = 16384, CLASSES = 48 };
 #define MOST_SPARE_TOUCHED ((size_t)512 << 20)
 
 static gp_landing_t *spare[CLASSES];

@@ -4,7 +4,7 @@
 
 #include "transport/ring.h"
 
-enum { GP_STAKES = 1024, GP_LANE_LONGEST = GP_EAGER_MAX + 1024 };
+enum { GP_STAKES = 16384, GP_LANE_LONGEST = GP_EAGER_MAX + 1024 };
 
 typedef struct gp_lane {
     gp_ring_t *ring;    /* NULL if there is no lane */

@@ -11,6 +11,7 @@ typedef struct gp_neighbour {
     gp_list_t backlog;
     int rank;
     gp_lane_t in, out;
+    uint64_t last_taken;    /* when it was last known to have taken an offer that had a stake */
     bool wants_host_offers; /* its receives of large host messages are on a GPU */
     /* Whether it can fetch small messages by itself, and what it has been told of this rank. "No"
      * is final. */

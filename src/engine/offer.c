@@ -93,6 +93,8 @@ static void end(gp_request_t *request, uint64_t cost_ns)
     request->ended_ns = gp_now();
     request->unfinished--;
     gp_engine.awaited--;
+    if (request->account)
+        request->account->last_ended = request->ended_ns;
     if (request->account && cost_ns)
         gp_meter_add(&request->account->meter, GP_WAY_PEER, cost_ns,
                      gp_engine.started_ns + request->receipt.start_ns, request->ended_ns);
@@ -114,9 +116,11 @@ void gp_offer_on_result(const gp_result_t *result)
     if (!request->view.by_gpu && !gp_memory_on_gpu(result->memory))
         gp_neighbour_find(request->transfer.rank)->wants_host_offers = false;
     end(request, result->outcome.cost_ns);
+    if (request->stake)
+        gp_neighbour_find(request->transfer.rank)->last_taken = request->ended_ns;
 }
 
-static void withdraw(gp_request_t *request, uint64_t patience)
+static void withdraw(gp_request_t *request, uint64_t waited)
 {
     static struct {
         gp_withdrawal_t head;
@@ -131,21 +135,28 @@ static void withdraw(gp_request_t *request, uint64_t patience)
                                      .flags = gp_view_flags(&request->view)};
     gp_control_send(request->transfer.rank, GP_PORT_WITHDRAWAL, &message,
                     sizeof message.head + request->view.bytes, &request->unfinished);
-    end(request, patience + 2 * request->receipt.move_ns);
+    end(request, waited + 2 * request->receipt.move_ns);
 }
 
-/* One at a time, so that a receiver who has just come can take the rest. */
+/* One at a time, so that a receiver who has just come can take the rest. One that is working
+ * through a long queue is given longer. */
 static void withdraw_overdue(gp_list_t *list, uint64_t patience)
 {
+    enum { TIMES_WHILE_BUSY = 100 };
     for (gp_transfer_t *transfer; (transfer = GP_LIST_FIRST(list, gp_transfer_t, node));) {
         gp_request_t *request = GP_OWNER(transfer, gp_request_t, transfer);
-        if (gp_now() - gp_engine.started_ns - request->receipt.start_ns < patience)
+        gp_neighbour_t *receiver = gp_neighbour_find(transfer->rank);
+        uint64_t posted = gp_engine.started_ns + request->receipt.start_ns;
+        uint64_t now = gp_now();
+        if (now - gp_max(posted, receiver->last_taken) < patience &&
+            now - posted < TIMES_WHILE_BUSY * patience)
             return;
         gp_list_remove(&transfer->node);
-        if (gp_lane_take_stake(&gp_neighbour_find(transfer->rank)->out, request->stake)) {
-            withdraw(request, patience);
+        if (gp_lane_take_stake(&receiver->out, request->stake)) {
+            withdraw(request, gp_min(patience, now - gp_max(posted, request->account->last_ended)));
             return;
         }
+        receiver->last_taken = now;
     }
 }
 

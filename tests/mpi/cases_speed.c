@@ -198,6 +198,7 @@ static void time_is_linear(void)
 {
     enum { FEW = 1000, MANY = 10000 };
     const size_t sizes[] = {64, 17 * (size_t)KiB};
+    get_acquainted(SMALL);
     for (size_t i = 0; i < COUNT(sizes); i++) {
         buffer_t b = source_or_target(DEVICE, MANY * sizes[i]);
         double few = best_window(&b, FEW, sizes[i]);
@@ -205,6 +206,8 @@ static void time_is_linear(void)
         if (rank == 1)
             printf("%zu bytes: %.2f us a message of %d, %.2f of %d\n", sizes[i], few * 1e6, FEW,
                    many * 1e6, MANY);
+        fflush(stdout);
+        MPI_Barrier(WORLD);
         CHECK(many < 5 * few);
         CONSUME(&b, b.bytes, 1);
     }
