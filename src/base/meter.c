@@ -32,7 +32,8 @@ void gp_meter_open(gp_meter_t *meter, uint64_t best_case_0, uint64_t best_case_1
                           .dice = seed};
 }
 
-static uint64_t median(const struct gp_history *history)
+/* Not the median: a rank that takes turns with another may be slow less than half the time. */
+static uint64_t typical(const struct gp_history *history)
 {
     uint64_t sorted[GP_METER_WINDOW] = {0};
     size_t count = gp_min(history->count, GP_METER_WINDOW);
@@ -42,30 +43,20 @@ static uint64_t median(const struct gp_history *history)
             sorted[place] = sorted[place - 1];
         sorted[place] = history->rounds[i];
     }
-    return sorted[(count - 1) / 2];
+    return sorted[(count - 1) * 2 / 3];
 }
 
 /* The pause is a multiple of what the last trial cost, and the next one presumably will. */
-static void put_off_trial(gp_meter_t *meter, uint64_t length, uint64_t now)
-{
-    uint64_t pause = gp_max(length, GP_MILLISECOND) * meter->patience;
-    meter->dice = gp_hash_pair(meter->dice, now);
-    meter->next_trial = now + pause + meter->dice % pause;
-    meter->patience = gp_min(PATIENCE_GROWTH * meter->patience, MOST_PATIENCE);
-}
-
-void gp_meter_hold_back(gp_meter_t *meter, uint64_t now)
-{
-    meter->costs.ns[1] = UINT32_MAX;
-    put_off_trial(meter, 0, now);
-}
-
 static void end_trial(gp_meter_t *meter, uint64_t now)
 {
     gp_costs_t *costs = &meter->costs;
     costs->on_trial = false;
     costs->in_use = (uint8_t)gp_costs_pick(costs);
-    put_off_trial(meter, (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[!costs->in_use], now);
+    uint64_t length = (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[!costs->in_use];
+    uint64_t pause = gp_max(length, GP_MILLISECOND) * meter->patience;
+    meter->dice = gp_hash_pair(meter->dice, now);
+    meter->next_trial = now + pause + meter->dice % pause;
+    meter->patience = gp_min(PATIENCE_GROWTH * meter->patience, MOST_PATIENCE);
 }
 
 /* What is known of the other way may be old, so it is measured again before it takes over. */
@@ -91,12 +82,12 @@ static void close_round(gp_meter_t *meter, int way, uint64_t ns, uint64_t now)
     history->rounds[history->count++ % GP_METER_WINDOW] = ns;
     bool tried = costs->on_trial && way != costs->in_use;
     bool hopeless = tried && ns > HOPELESS * costs->ns[costs->in_use];
-    /* A median costs as much as a small message's other work, and seldom moves. */
+    /* Sorting costs as much as a small message's other work, and seldom changes anything. */
     bool as_before = costs->measured[way] && !tried && history->count % GP_METER_WINDOW &&
                      ns < costs->ns[way] / 4 * 5;
     if ((history->count < FEWEST_ROUNDS && !hopeless) || as_before)
         return;
-    costs->ns[way] = hopeless ? ns : median(history);
+    costs->ns[way] = hopeless ? ns : typical(history);
     costs->measured[way] = true;
     if (tried)
         end_trial(meter, now);

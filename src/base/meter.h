@@ -1,8 +1,8 @@
 /* Learns which of two ways of doing one thing takes less time, from doing it.
  *
- * Costs are medians, and the other way must win by a margin, so neither one slow message nor a near
- * tie changes the choice. The way that lost is tried again ever more rarely, and only if at its
- * best it could win. It reads no clock. */
+ * Costs leave out the slowest third, and the other way must win by a margin, so neither one slow
+ * message nor a near tie changes the choice. The way that lost is tried again ever more rarely, and
+ * only if at its best it could win. It reads no clock. */
 #ifndef GP_BASE_METER_H
 #define GP_BASE_METER_H
 
@@ -36,8 +36,6 @@ typedef struct gp_meter {
  * need different seeds too, or they would make their trials together. */
 void gp_meter_open(gp_meter_t *meter, uint64_t best_case_0, uint64_t best_case_1, bool stubborn,
                    uint64_t seed);
-/* For a way 1 that could gain little and cost much: its first trial waits as later ones do. */
-void gp_meter_hold_back(gp_meter_t *meter, uint64_t now);
 /* Something done that way between these times cost `ns`, not counting time in a queue. */
 void gp_meter_add(gp_meter_t *meter, int way, uint64_t ns, uint64_t began, uint64_t ended);
 

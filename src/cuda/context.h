@@ -6,7 +6,6 @@
 #define GP_CUDA_CONTEXT_H
 
 #include "base/bus_id.h"
-#include "base/meter.h"
 #include "base/settings.h"
 #include "cuda/buffer.h"
 #include "cuda/direct_bodies.h"
@@ -74,7 +73,10 @@ typedef struct gp_context {
     uint64_t signals_taken;
     uint32_t copies_begun;
     bool crowded; /* for now, other ranks are likely to be copying too */
-    gp_meter_t small_writes;
+    struct {
+        uint64_t until, pause; /* small writes keep off the compute engine */
+        uint8_t slow;          /* a bit for each of the last that did not */
+    } shy;
     struct gp_context *next;
 } gp_context_t;
 

@@ -5,12 +5,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The driver hands a short copy to a GPU to its compute engine. That is quickest, unless it must
- * wait some 140 us for another process's turn to end. A copy of two rows goes to a copy engine. */
-enum { LONGEST_BY_COMPUTE = 32 << 10, IN_ROWS = 0, AT_ONCE = 1 };
-enum { AT_ONCE_NS = 6000, IN_ROWS_NS = 9000, LONGEST_SPIN_NS = 25000 };
+ * wait some 140 us for another process's turn to end. A copy of two rows goes to a copy engine,
+ * and always takes some 2 us more. */
+enum { LONGEST_BY_COMPUTE = 32 << 10, WAITED_FOR_TURN_NS = 60000, LONGEST_SPIN_NS = 25000 };
+#define FIRST_PAUSE   (32 * GP_MILLISECOND)
+#define LONGEST_PAUSE (2 * GP_SECOND)
 
 static bool learning;
 
@@ -97,6 +98,13 @@ CUresult gp_context_read(gp_context_t *context, void *host, const void *device, 
     return result;
 }
 
+static void keep_off_compute(gp_context_t *context, uint64_t now)
+{
+    context->shy.pause = gp_min(gp_max(4 * context->shy.pause, FIRST_PAUSE), LONGEST_PAUSE);
+    context->shy.until = now + context->shy.pause;
+    context->shy.slow = 0;
+}
+
 CUresult gp_context_write(gp_context_t *context, void *device, const void *host, size_t bytes)
 {
     if (!context->pinned || bytes > GP_EAGER_MAX)
@@ -105,16 +113,16 @@ CUresult gp_context_write(gp_context_t *context, void *device, const void *host,
     if (!has_two_ways(bytes))
         return bounce(context, device, host, bytes, false);
 
-    gp_meter_t *meter = &context->small_writes;
     uint64_t began = gp_now();
-    if (!meter->patience) {
-        gp_meter_open(meter, IN_ROWS_NS, AT_ONCE_NS, false, (uint64_t)getpid());
-        gp_meter_hold_back(meter, began);
-    }
-    int way = gp_costs_pick(&meter->costs);
-    CUresult result = bounce(context, device, host, bytes, way == IN_ROWS);
+    if (!context->shy.pause)
+        keep_off_compute(context, began);
+    if (began < context->shy.until)
+        return bounce(context, device, host, bytes, true);
+    CUresult result = bounce(context, device, host, bytes, false);
     uint64_t ended = gp_now();
-    gp_meter_add(meter, way, ended - began, began, ended);
+    context->shy.slow = (uint8_t)(context->shy.slow << 1 | (ended - began > WAITED_FOR_TURN_NS));
+    if (__builtin_popcount(context->shy.slow) >= 2)
+        keep_off_compute(context, ended);
     return result;
 }
 

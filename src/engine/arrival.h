@@ -11,7 +11,6 @@ typedef struct gp_arrival {
     gp_transfer_t transfer;
     gp_request_t *receive;
     struct gp_account *account;
-    uint64_t began;
 
     /* A small offer may become an inline note: its sender withdraws it, or if it is impatient and
      * nobody claims it, it is fetched. It is `buffering` while a receive must wait for that. */

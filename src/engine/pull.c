@@ -15,15 +15,15 @@ static void run(gp_arrival_t *arrival);
 static void learn(const gp_arrival_t *arrival, gp_outcome_t *outcome)
 {
     gp_account_t *account = arrival->account;
-    uint64_t now = gp_now();
+    uint64_t began = arrival->transfer.began_ns, now = arrival->transfer.ended_ns;
     bool chosen = outcome->reason == GP_REASON_MEASURED || outcome->reason == GP_REASON_TRIAL;
     if (outcome->path == GP_PATH_PEER && outcome->cost_ns)
-        gp_meter_add(&account->meter, GP_WAY_PEER, outcome->cost_ns + arrival->note.copy_ns,
-                     arrival->began, now);
+        gp_meter_add(&account->meter, GP_WAY_PEER, outcome->cost_ns + arrival->note.copy_ns, began,
+                     now);
     /* Staging needs both ranks in MPI, so waiting for the sender is part of its cost. */
     if (chosen)
-        gp_meter_add(&account->meter, GP_WAY_STAGED,
-                     now - gp_max(arrival->began, account->last_ended), arrival->began, now);
+        gp_meter_add(&account->meter, GP_WAY_STAGED, now - gp_max(began, account->last_ended),
+                     began, now);
     account->last_ended = now;
 }
 
@@ -31,10 +31,12 @@ static void conclude(gp_arrival_t *arrival)
 {
     const gp_request_t *receive = arrival->buffering ? NULL : arrival->receive;
     gp_outcome_t *outcome = &arrival->transfer.outcome;
+    if (outcome->path != GP_PATH_PEER)
+        arrival->transfer.ended_ns = gp_now();
     if (arrival->account && outcome->error == CUDA_SUCCESS)
         learn(arrival, outcome);
     if (arrival->note.stake && outcome->path != GP_PATH_PEER)
-        outcome->cost_ns = gp_now() - arrival->began;
+        outcome->cost_ns = arrival->transfer.ended_ns - arrival->transfer.began_ns;
     outcome->move_ns += arrival->note.copy_ns;
     outcome->flags |= arrival->note.flags;
     gp_result_t result = {.sender = arrival->offered.offer.sender,
@@ -91,6 +93,8 @@ static void run(gp_arrival_t *arrival)
 {
     gp_transfer_t *transfer = &arrival->transfer;
     bool by_peer = transfer->outcome.path == GP_PATH_PEER;
+    if (!by_peer && !transfer->began_ns)
+        transfer->began_ns = gp_now();
     if (!transfer->bytes) {
         conclude(arrival);
     } else if (transfer->to_shape && !by_peer && !receive_into_room(arrival)) {
@@ -212,8 +216,6 @@ void gp_pull_start(gp_arrival_t *arrival, size_t bytes)
         return;
     }
     gp_arrival_stop_waiting(arrival);
-    if (arrival->account || arrival->note.stake)
-        arrival->began = gp_now();
     run(arrival);
 }
 

@@ -160,5 +160,7 @@ void gp_receive_pulled(gp_arrival_t *arrival)
     gp_request_set_outcome(receive, &arrival->transfer.outcome);
     if ((receive->copy || receive->scratch) && receive->error.code == MPI_SUCCESS)
         gp_request_move(receive, GP_UNPACK, &arrival->transfer.buffer, arrival->transfer.bytes);
+    else
+        receive->ended_ns = arrival->transfer.ended_ns;
     conclude(receive, arrival, arrival->transfer.bytes);
 }

@@ -54,7 +54,7 @@ typedef struct gp_request {
     bool recorded;
     gp_receipt_t receipt;
     gp_ticket_t ticket;
-    uint64_t ended_ns; /* if the data had left before the request was seen to complete */
+    uint64_t ended_ns; /* if the data had moved before the request was seen to complete */
 
     /* Sends. */
     unsigned unfinished;        /* unsent pieces of the note, and the result if one is due */

@@ -2,6 +2,7 @@
 #ifndef GP_ENGINE_ROUTE_H
 #define GP_ENGINE_ROUTE_H
 
+#include "base/meter.h"
 #include "transport/transport.h"
 
 /* The GPU's number in `gpupath topo`, or GP_NO_GPU. The first call discovers the machine, which a

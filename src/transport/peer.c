@@ -176,7 +176,8 @@ static void time_copy(const copy_t *copy, uint64_t now)
     outcome->cost_ns = gp_was_watched(copy->queued_ns, last_looked, now)
                            ? now - gp_max(copy->queued_ns, last_ended)
                            : 0;
-    last_ended = now;
+    copy->transfer->began_ns = copy->queued_ns;
+    copy->transfer->ended_ns = last_ended = now;
     if (gp_cu.event_elapsed(&milliseconds, copy->began->handle, copy->ended->handle) ==
         CUDA_SUCCESS) {
         outcome->move_ns = (uint64_t)(milliseconds * (double)GP_MILLISECOND);

@@ -112,6 +112,8 @@ static void finish(batch_t *batch, CUresult error)
          (transfer = GP_LIST_FIRST(&batch->transfers, gp_transfer_t, node));) {
         gp_outcome_t *outcome = &transfer->outcome;
         gp_list_remove(&transfer->node);
+        transfer->began_ns = ran->queued_ns;
+        transfer->ended_ns = ran->looked_ns;
         double share = (double)transfer->bytes / (double)batch->bytes;
         outcome->move_ns = 1 + (uint64_t)(share * (double)moving);
         outcome->cost_ns =

@@ -63,6 +63,8 @@ typedef struct gp_transfer {
     gp_path_t preferred; /* by either rank */
     const gp_offer_t *offer;
     gp_outcome_t outcome;
+    uint64_t began_ns,
+        ended_ns; /* the peer path sets these, having read the clock for a whole batch */
     /* Called once for each start, perhaps from inside it, when nothing touches the buffers any
      * more. On failure `outcome.error` is set and `outcome.reason` names the step that failed. */
     void (*finished)(struct gp_transfer *transfer);

@@ -260,7 +260,22 @@ static void strided_in_one_step(void)
     MPI_Type_free(&type);
 }
 
+/* With a GPU that is always busy: few of the copies to it may be such as wait for a turn. */
+static void small_writes_avoid_turns(void)
+{
+    buffer_t b = buffer_at(DEVICE, sizeof(double), 0);
+    long calls = 0;
+    for (double until = MPI_Wtime() + 0.5, more = 1; more > 0; calls++) {
+        MPI_Allreduce(MPI_IN_PLACE, b.data, 1, MPI_LONG, MPI_BOR, WORLD);
+        more = until - MPI_Wtime();
+        MPI_Bcast(&more, 1, MPI_DOUBLE, 0, WORLD);
+    }
+    CHECK(calls - driver_calls("cuMemcpy2DAsync") <= 8);
+    CONSUME(&b, 0, 0);
+}
+
 const test_case_t speed_cases[] = {
+    {"small-writes-avoid-turns", small_writes_avoid_turns},
     {"batch", batch},
     {"ping-pong", ping_pong},
     {"small-send-is-withdrawn", small_send_is_withdrawn},

@@ -82,6 +82,8 @@ char *sim_resolve(CUdeviceptr address, size_t bytes);
 void sim_release(sim_region_t *region);
 CUresult sim_queue_kernel(CUstream handle, void (*run)(const void *parameter),
                           const void *parameter, size_t bytes);
+/* As another process on the GPU would, `gpuIsBusy` holds compute work up for some microseconds. */
+void sim_await_turn(void);
 void sim_drain_context(CUcontext context);
 void sim_drain_stream(CUstream stream);
 void sim_destroy_streams(CUcontext context);

@@ -66,12 +66,15 @@ static uint64_t now(void)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-/* As another process's turn on the GPU would, `gpuIsBusy` holds a kernel up for some microseconds.
- */
-static uint64_t begin(void)
+void sim_await_turn(void)
 {
     for (uint64_t until = now() + 1000 * (uint64_t)sim_fault("gpuIsBusy"); now() < until;)
         continue;
+}
+
+static uint64_t begin(void)
+{
+    sim_await_turn();
     return now();
 }
 

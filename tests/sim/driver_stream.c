@@ -37,6 +37,9 @@ struct CUevent_st {
     double milliseconds;
 };
 
+/* The driver gives so short a copy to a GPU to its compute engine. */
+enum { LONGEST_BY_COMPUTE = 24 << 10 };
+
 static CUstream streams;
 
 static void run_first(CUstream stream)
@@ -340,6 +343,9 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream handle)
 {
     STREAM_CALL(SIM_CONTEXT, handle);
+    const sim_region_t *target = sim_region_at(to);
+    if (bytes <= LONGEST_BY_COMPUTE && target && target->kind < SIM_MANAGED)
+        sim_await_turn();
     return from || !bytes ? queue_copy(stream, to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
 }
 

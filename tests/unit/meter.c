@@ -92,6 +92,20 @@ TEST(of_two_ranks_on_one_gpu_one_keeps_it)
     assert_in_range(switches, 1, 30);
 }
 
+TEST(a_way_that_is_often_slow_is_left)
+{
+    world_t w;
+    open_world(&w);
+    run(&w, 9000, 20000, 100);
+    for (int i = 0; i < 30; i++) {
+        int way = gp_costs_pick(&w.meter.costs);
+        uint64_t ns = way ? 20000 : i % 5 % 2 ? 150000 : 9000;
+        gp_meter_add(&w.meter, way, ns, w.now, w.now + ns);
+        w.now += ns;
+    }
+    assert_int_equal(w.meter.costs.in_use, 1);
+}
+
 TEST(messages_under_way_together_count_once)
 {
     world_t w;
@@ -115,5 +129,6 @@ RUN_TESTS(cmocka_unit_test(a_way_that_cannot_win_is_never_tried),
           cmocka_unit_test(a_near_tie_does_not_flap),
           cmocka_unit_test(a_change_in_the_machine_is_found),
           cmocka_unit_test(of_two_ranks_on_one_gpu_one_keeps_it),
+          cmocka_unit_test(a_way_that_is_often_slow_is_left),
           cmocka_unit_test(messages_under_way_together_count_once),
           cmocka_unit_test(a_receipt_keeps_a_cost_to_a_twentieth))
