@@ -142,6 +142,7 @@ gpupath_SOURCES = \
 	src/doctor/checks.h src/doctor/doctor.c src/doctor/doctor.h src/doctor/gather.c \
 	src/cli/cli.h src/cli/doctor.c src/cli/explain.c src/cli/main.c src/cli/report.c \
 	src/cli/report.h src/cli/report_pairs.c src/cli/report_transfers.c src/cli/run.c \
+	src/cli/diff.c src/cli/report_csv.c src/cli/report_expect.c src/cli/rule.c src/cli/rule.h \
 	src/cli/topo.c
 gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) -DGP_LIBDIR='"$(libdir)"' \
 	-DGP_LIBEXECDIR='"$(pkglibexecdir)"'

@@ -11,7 +11,7 @@ unit_tests = tests/unit/base tests/unit/formats tests/unit/meter tests/unit/nvml
 script_tests = tests/collectives.test tests/datatypes.test tests/languages.test \
 	tests/speed.test tests/applications.test tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
 	tests/command.test tests/report.test tests/topo.test tests/import.test tests/explain.test \
-	tests/doctor.test tests/bind.test tests/nodes.test tests/gdr.test
+	tests/doctor.test tests/bind.test tests/nodes.test tests/gdr.test tests/expect.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
 	tests/rdma.sh tests/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
 	tests/mpi/device_arrays.py tests/mpi/bindings.F90

@@ -20,6 +20,7 @@ int gp_cli_doctor(int argc, char **argv);
 int gp_cli_run(int argc, char **argv);
 int gp_cli_accept(int argc, char **argv);
 int gp_cli_bench(int argc, char **argv);
+int gp_cli_diff(int argc, char **argv);
 int gp_cli_report(int argc, char **argv);
 
 #define GP_INTERPOSER "libgpupath-mpi.so.0"

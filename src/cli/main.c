@@ -62,13 +62,17 @@ static const command_t commands[] = {
      "  --paths NAME,...  of auto, peer, gdr and staged (default: all that can run)\n"
      "  --json            print JSON\n",
      gp_cli_bench},
-    {"report", " DIR [--by-size | --transfers] [--json] [--run NAME]",
+    {"report", " DIR [--by-size | --transfers] [--json | --csv | --expect RULE] [--run NAME]",
      "Show which path each pair of ranks used, why, and how fast it was.",
      "  --by-size    give each size of message a row of its own\n"
-     "  --transfers  list every send and receive\n"
+     "  --transfers  list every send, receive and collective\n"
      "  --json       print JSON; with --transfers, one object a line\n"
+     "  --csv        print CSV\n"
+     "  --expect RULE  fail unless it holds, as in 'path=peer if bytes>=2M'; may be repeated\n"
      "  --run NAME   read this run, and not the newest in DIR\n",
      gp_cli_report},
+    {"diff", " DIR DIR [--json]", "Show the paths and bandwidths that differ between two runs.",
+     "  --json       print JSON\n", gp_cli_diff},
     {"settings", "", "List the GPUPATH_* variables.", "", list_settings},
 };
 

@@ -168,34 +168,52 @@ void gp_report_print_heading(const gp_run_t *run)
     putchar('\n');
 }
 
+enum { MOST_RULES = 256 };
+
 int gp_cli_report(int argc, char **argv)
 {
     static const struct option options[] = {
         {"transfers", no_argument, NULL, 't'}, {"by-size", no_argument, NULL, 's'},
         {"json", no_argument, NULL, 'j'},      {"run", required_argument, NULL, 'r'},
+        {"csv", no_argument, NULL, 'c'},       {"expect", required_argument, NULL, 'e'},
         {"help", no_argument, NULL, 'h'},      {0}};
-    bool transfers = false, by_size = false, json = false;
+    bool transfers = false, by_size = false, json = false, csv = false;
+    char *rules[MOST_RULES];
+    size_t rule_count = 0;
     const char *name = NULL;
     for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
         transfers |= option == 't';
         by_size |= option == 's';
         json |= option == 'j';
+        csv |= option == 'c';
+        if (option == 'e' && rule_count == MOST_RULES)
+            return gp_cli_misuse("report takes at most %d rules", MOST_RULES);
+        if (option == 'e')
+            rules[rule_count++] = optarg;
         name = option == 'r' ? optarg : name;
     }
     if (argc - optind != 1)
         return gp_cli_misuse("report needs one folder of receipts");
     if (transfers && by_size)
         return gp_cli_misuse("--by-size and --transfers are different reports");
+    if (json + csv + (rule_count > 0) > 1)
+        return gp_cli_misuse("--json, --csv and --expect are different reports");
 
     gp_run_t run;
+    int verdict = GP_EXIT_OK;
     gpupath_status_t status = gp_run_open(argv[optind], name, &run);
     if (status == GPUPATH_OK) {
-        if (transfers && json) /* every line of that output is a transfer */
+        if (csv || (transfers && json)) /* every line of that output is a row */
             print_warnings(&run, stderr, "gpupath: ");
-        status = transfers ? gp_report_transfers(&run, json) : gp_report_pairs(&run, by_size, json);
+        if (rule_count)
+            verdict = gp_report_expect(&run, rules, rule_count);
+        else
+            status = csv         ? gp_report_csv(&run, transfers, by_size)
+                     : transfers ? gp_report_transfers(&run, json)
+                                 : gp_report_pairs(&run, by_size, json);
         gp_run_close(&run);
     }
     if (status != GPUPATH_OK)
         gp_log("%s", gp_cause());
-    return status == GPUPATH_OK ? GP_EXIT_OK : GP_EXIT_USAGE;
+    return status == GPUPATH_OK ? verdict : GP_EXIT_USAGE;
 }

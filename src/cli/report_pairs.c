@@ -226,7 +226,7 @@ static json_t *describe_row(const row_t *row, bool by_size)
     return object;
 }
 
-static void print_json(const table_t *table)
+static json_t *describe_table(const table_t *table)
 {
     const gp_run_t *run = table->run;
     json_t *pairs = json_array();
@@ -237,16 +237,14 @@ static void print_json(const table_t *table)
                               describe_row(table->rows[i], table->by_size));
     for (size_t i = 0; i < run->count; i++)
         dropped += run->files[i].header.dropped;
-    gp_json_print(json_pack("{si ss si sb sI sI sI so so so}", "schema", GP_SCHEMA, "run",
-                            run->files[0].header.run, "ranks", run->files[0].header.ranks,
-                            "simulated", gp_report_simulated(run), "dropped", (json_int_t)dropped,
-                            "truncated", (json_int_t)table->truncated, "failed",
-                            (json_int_t)table->failed, "warnings", gp_report_warnings(run), "pairs",
-                            pairs, "collectives", collectives),
-                  false);
+    return json_pack("{si ss si sb sI sI sI so so so}", "schema", GP_SCHEMA, "run",
+                     run->files[0].header.run, "ranks", run->files[0].header.ranks, "simulated",
+                     gp_report_simulated(run), "dropped", (json_int_t)dropped, "truncated",
+                     (json_int_t)table->truncated, "failed", (json_int_t)table->failed, "warnings",
+                     gp_report_warnings(run), "pairs", pairs, "collectives", collectives);
 }
 
-gpupath_status_t gp_report_pairs(const gp_run_t *run, bool by_size, bool json)
+gpupath_status_t gp_report_totals(const gp_run_t *run, bool by_size, json_t **totals)
 {
     table_t table = {.run = run, .by_size = by_size};
     gpupath_status_t status = GPUPATH_OK;
@@ -258,9 +256,21 @@ gpupath_status_t gp_report_pairs(const gp_run_t *run, bool by_size, bool json)
         for (row_t *row; (row = gp_map_next(&table.rows_by_key, &cursor));)
             table.rows[table.count++] = row;
         qsort(table.rows, table.count, sizeof(row_t *), compare_rows);
-        (json ? print_json : print_text)(&table);
+        if (totals)
+            *totals = describe_table(&table);
+        else
+            print_text(&table);
     }
     free(table.rows);
     gp_map_clear(&table.rows_by_key, free);
+    return status;
+}
+
+gpupath_status_t gp_report_pairs(const gp_run_t *run, bool by_size, bool json)
+{
+    json_t *totals = NULL;
+    gpupath_status_t status = gp_report_totals(run, by_size, json ? &totals : NULL);
+    if (totals)
+        gp_json_print(totals, false);
     return status;
 }

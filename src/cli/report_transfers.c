@@ -7,7 +7,9 @@
 #include <stdlib.h>
 
 typedef struct listing {
-    bool json, simulated;
+    gp_transfer_visit_t *visit; /* NULL to print text */
+    void *argument;
+    bool simulated;
     gp_map_t counts; /* of this rank's messages so far, by envelope and direction */
     gp_nic_name_t *nics[UINT8_MAX + 1]; /* of this rank, as they are met */
 } listing_t;
@@ -60,8 +62,8 @@ static const char *nic_of(listing_t *listing, const gp_file_t *file, gp_link_t l
     return (*name)->device;
 }
 
-static void print_json(listing_t *listing, const gp_file_t *file, const gp_receipt_t *r,
-                       long long sequence)
+static json_t *describe(listing_t *listing, const gp_file_t *file, const gp_receipt_t *r,
+                        long long sequence)
 {
     bool ran = gp_receipt_delivered(r);
     bool planned = r->reason != GP_REASON_NONE && r->state != GP_STATE_PENDING &&
@@ -104,7 +106,12 @@ static void print_json(listing_t *listing, const gp_file_t *file, const gp_recei
     json_t *object = json_object();
     for (size_t i = 0; i < GP_COUNT(fields); i++)
         json_object_set_new_nocheck(object, fields[i].key, fields[i].value);
-    gp_json_print(object, true);
+    return object;
+}
+
+json_t *gp_report_sample_transfer(void)
+{
+    return describe(&(listing_t){0}, &(gp_file_t){0}, &(gp_receipt_t){0}, 0);
 }
 
 static const char *or_dash(const char *text)
@@ -152,20 +159,20 @@ static void print_transfer(const gp_file_t *file, const gp_receipt_t *receipt, v
 {
     listing_t *listing = argument;
     long long sequence = sequence_of(listing, receipt);
-    if (listing->json)
-        print_json(listing, file, receipt, sequence);
-    else
+    if (!listing->visit) {
         print_text(listing, file, receipt, sequence);
+        return;
+    }
+    json_t *transfer = describe(listing, file, receipt, sequence);
+    listing->visit(transfer, listing->argument);
+    json_decref(transfer);
 }
 
-gpupath_status_t gp_report_transfers(const gp_run_t *run, bool json)
+gpupath_status_t gp_report_each_transfer(const gp_run_t *run, gp_transfer_visit_t *visit,
+                                         void *argument)
 {
-    listing_t listing = {.json = json, .simulated = gp_report_simulated(run)};
-    if (!json) {
-        gp_report_print_heading(run);
-        printf(COLUMNS "\n", "Rank", "Op", "Peer", "Comm", "Tag", "Seq", "Bytes", "Memory", "Path",
-               "Link", "Start us", "Wait us", "Move us", "GB/s", "Timing", "Why");
-    }
+    listing_t listing = {
+        .visit = visit, .argument = argument, .simulated = gp_report_simulated(run)};
     gpupath_status_t status = GPUPATH_OK;
     for (size_t i = 0; i < run->count && status == GPUPATH_OK; i++) {
         status = gp_file_read(&run->files[i], GP_BLOCK_TRANSFERS, print_transfer, &listing);
@@ -176,4 +183,20 @@ gpupath_status_t gp_report_transfers(const gp_run_t *run, bool json)
         }
     }
     return status;
+}
+
+static void print_json(json_t *transfer, void *unused)
+{
+    (void)unused;
+    gp_json_print(json_incref(transfer), true);
+}
+
+gpupath_status_t gp_report_transfers(const gp_run_t *run, bool json)
+{
+    if (!json) {
+        gp_report_print_heading(run);
+        printf(COLUMNS "\n", "Rank", "Op", "Peer", "Comm", "Tag", "Seq", "Bytes", "Memory", "Path",
+               "Link", "Start us", "Wait us", "Move us", "GB/s", "Timing", "Why");
+    }
+    return gp_report_each_transfer(run, json ? print_json : NULL, NULL);
 }

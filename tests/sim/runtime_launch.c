@@ -4,10 +4,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define EXPORTED(declaration)                           \
-    __attribute__((visibility("default"))) declaration; \
-    declaration
+#define VISIBLE __attribute__((visibility("default")))
+#define EXPORTED(...)    \
+    VISIBLE __VA_ARGS__; \
+    __VA_ARGS__
 
 enum { MOST_KERNELS = 64 };
 
