@@ -5,13 +5,19 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SPEED_CFLAGS)
 
 include_HEADERS = include/gpupath.h
-dist_doc_DATA = README.md LICENSE doc/api.md doc/clusters.md doc/findings.md doc/page.png doc/reports.md \
+dist_doc_DATA = README.md LICENSE NEWS doc/mpis.md doc/api.md doc/clusters.md doc/findings.md doc/page.png doc/reports.md \
 	doc/architecture.md doc/bench.md doc/binding.md doc/calls.md doc/doctor.md \
 	doc/files.md doc/limits.md doc/machine.svg doc/nodes.md doc/paths.md \
 	doc/performance.md doc/performance.svg doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md
 EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/libgpupath.map \
-	src/interpose/libgpupath-mpi.map topology/machines
+	src/loader/libgpupath-mpi.map topology/machines
 CLEANFILES =
+
+# An installation's parts find each other by relative paths, so that it can be moved.
+relative = `realpath -ms --relative-to='$(1)' '$(2)'`
+place_cppflags = -DGP_LIBDIR='"$(libdir)"' \
+	-DGP_LIBDIR_FROM_BINDIR=\"$(call relative,$(bindir),$(libdir))\" \
+	-DGP_BINDIR_FROM_LIBDIR=\"$(call relative,$(libdir),$(bindir))\"
 
 # What the command shares with the library. No MPI, and no CUDA header.
 noinst_LTLIBRARIES = libcore.la
@@ -20,7 +26,7 @@ libcore_la_SOURCES = \
 	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
 	src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
 	src/base/memory.c src/base/memory.h src/base/meter.c src/base/meter.h \
-	src/base/ranks.c src/base/ranks.h src/base/stamp.h \
+	src/base/ranks.c src/base/ranks.h src/base/shared.h src/base/stamp.h \
 	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \
 	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/traps.h src/base/version.c \
 	src/cuda/census.c src/cuda/census.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
@@ -78,58 +84,60 @@ endif
 kernel_image.c: kernels.fatbin src/cuda/embed.sh
 	$(AM_V_GEN)$(SHELL) $(srcdir)/src/cuda/embed.sh <kernels.fatbin >$@.tmp && mv $@.tmp $@
 
-engine_cppflags = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
-noinst_LTLIBRARIES += libengine.la
-libengine_la_SOURCES = \
-	src/engine/arguments.c src/engine/arguments.h \
-	src/engine/comm.c src/engine/comm.h src/engine/control.c src/engine/control.h \
-	src/engine/datatype.c src/engine/datatype.h src/engine/flatten.c src/engine/flatten.h \
-	src/engine/engine.h \
-	src/engine/envelope.h src/engine/landing.c src/engine/landing.h src/engine/lifecycle.c \
-	src/engine/match.c src/engine/match.h src/engine/nics.c src/engine/nics.h \
-	src/engine/outcome.c src/engine/post.c \
-	src/engine/post.h src/engine/probe.c src/engine/progress.c src/engine/progress.h \
-	src/engine/protocol.h src/engine/pull.c src/engine/pull.h src/engine/receive.c \
-	src/engine/receive.h src/engine/request.c src/engine/request.h src/engine/route.c \
-	src/engine/route.h src/engine/send.c src/engine/send.h src/engine/state.h \
-	src/engine/below.c src/engine/mirror.c src/engine/mirror.h src/engine/operation.c \
-	src/engine/operation.h src/engine/pack.c src/engine/payload.c src/engine/side.c \
-	src/engine/side.h src/engine/staging.c src/engine/staging.h src/engine/summary.c \
-	src/engine/tally.h src/engine/view.c src/engine/view.h src/engine/wait.c \
-	src/engine/costs.c src/engine/costs.h src/engine/host.c src/engine/host.h src/engine/lane.c \
-	src/engine/lane.h src/engine/offer.c src/engine/offer.h src/engine/collective/direct.c \
-	src/engine/ranges.c src/engine/ranges.h src/engine/sites.c src/engine/sites.h \
-	src/engine/witness.c src/engine/witness.h src/engine/regions.c src/engine/regions.h \
-	src/engine/arrival.c src/engine/arrival.h src/engine/neighbour.c src/engine/neighbour.h \
-	src/engine/collective/algorithms.h src/engine/collective/arithmetic.c \
-	src/engine/collective/arithmetic.h src/engine/collective/collective.c \
-	src/engine/collective/collective.h src/engine/collective/exchange.c \
-	src/engine/collective/reduce.c src/engine/collective/team.c src/engine/collective/team.h
-libengine_la_CPPFLAGS = $(engine_cppflags)
-libengine_la_LIBADD = libtransport.la libcore.la
+# Finding the program's MPI, and the engine for it.
+noinst_LTLIBRARIES += libloader.la
+libloader_la_SOURCES = src/loader/engines.c src/loader/engines.h src/loader/mpi_library.c \
+	src/loader/mpi_library.h src/loader/objects.c src/loader/objects.h
 
-# order.c stands apart so that the tests can link the engine without it.
+# Neither library needs an MPI. The second needs only the C library, since it is loaded ahead of
+# everything that a program brings.
 lib_LTLIBRARIES = libgpupath.la libgpupath-mpi.la
-libgpupath_la_SOURCES = src/engine/order.c \
-	src/api/item.c src/api/item.h src/api/messages.c src/api/sized.h src/api/stream.c \
-	src/api/stream.h src/api/topology.c src/api/usher.c
-libgpupath_la_CPPFLAGS = $(engine_cppflags)
-libgpupath_la_LIBADD = libengine.la $(MPI_LIBS)
-libgpupath_la_LDFLAGS = -version-info 1:0:1 -Wl,--version-script=$(srcdir)/src/libgpupath.map
+libgpupath_la_SOURCES = src/api/forward.c src/api/regions.c src/api/sized.h src/api/topology.c
+libgpupath_la_LIBADD = libloader.la libcore.la
+libgpupath_la_LDFLAGS = -version-info 1:1:1 -Wl,--version-script=$(srcdir)/src/libgpupath.map
 EXTRA_libgpupath_la_DEPENDENCIES = src/libgpupath.map
 
-interposer_sources = \
-	src/interpose/collectives.c src/interpose/communicators.c src/interpose/files.c \
-	src/interpose/fortran.c src/interpose/fortran.h src/interpose/guards.c src/interpose/init.c \
-	src/interpose/packing.c src/interpose/point_to_point.c src/interpose/requests.c \
-	src/interpose/caller.c src/interpose/caller.h src/interpose/wrap.h
-libgpupath_mpi_la_SOURCES = $(interposer_sources)
-libgpupath_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
-libgpupath_mpi_la_LIBADD = $(MPI_LIBS)
-# It finds the engine beside itself. Named by its .la, libtool would tie it to one prefix.
-libgpupath_mpi_la_LDFLAGS = -version-info 0:0:0 -Wl,.libs/libgpupath.so -Wl,-rpath,'$$ORIGIN' \
-	-Wl,--version-script=$(srcdir)/src/interpose/libgpupath-mpi.map
-EXTRA_libgpupath_mpi_la_DEPENDENCIES = libgpupath.la src/interpose/libgpupath-mpi.map
+libgpupath_mpi_la_SOURCES = src/base/status.c src/loader/calls.h src/loader/entries.c \
+	src/loader/routes.c src/loader/routes.h src/loader/words.h
+libgpupath_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUPATH_NO_MPI
+libgpupath_mpi_la_LIBADD = lookup.lo libloader.la
+libgpupath_mpi_la_LDFLAGS = -version-info 1:0:1 \
+	-Wl,--version-script=$(srcdir)/src/loader/libgpupath-mpi.map
+EXTRA_libgpupath_mpi_la_DEPENDENCIES = src/loader/libgpupath-mpi.map
+
+# It must end in a tail call, so it takes none of the user's CFLAGS but for their hardening.
+EXTRA_DIST += src/loader/lookup.c
+lookup.lo: src/loader/lookup.c $(libloader_la_SOURCES) src/loader/routes.h src/loader/calls.h
+	$(AM_V_CC)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) \
+	    $(filter -m% -fcf-protection%,$(CFLAGS)) -g -O2 -c -o $@ $(srcdir)/src/loader/lookup.c
+
+# One engine for each ABI of MPI; src/engine.mk.in has the rules.
+EXTRA_DIST += src/accept src/bench src/engine src/interpose src/rig src/api/item.c src/api/item.h \
+	src/api/messages.c src/api/stream.c src/api/stream.h src/api/usher.c
+engine_needs = libgpupath.la libtransport.la libformats.la libloader.la
+engine_options = $(if $(AM_V_at),-s) --no-print-directory -f engine.mk AM_CFLAGS='$(AM_CFLAGS)' \
+	AM_CPPFLAGS="$(subst \",\\\",$(AM_CPPFLAGS) $(filter-out -DGP_LIBDIR=%,$(place_cppflags)))"
+engine_targets = $(ENGINES:%=engine-%)
+enginedir = $(libdir)/gpupath
+
+.PHONY: install-engines $(engine_targets)
+all-local: $(engine_targets)
+$(engine_targets): $(engine_needs)
+	$(AM_V_GEN)$(MAKE) $(engine_options) ENGINE=$(@:engine-%=%)
+
+install-exec-local: install-engines
+install-engines: $(engine_targets)
+	for engine in $(ENGINES); do \
+	    from=.libs/gpupath/$$engine to="$(DESTDIR)$(enginedir)/$$engine"; \
+	    $(MKDIR_P) "$$to" && $(INSTALL_PROGRAM) $$from/libgpupath-engine.so $$from/bench $$from/accept "$$to" && \
+	        $(INSTALL_DATA) $$from/serves "$$to" || exit; \
+	done
+
+uninstall-local:
+	for engine in $(ENGINES); do rm -rf "$(DESTDIR)$(enginedir)/$$engine"; done
+
+clean-local:
+	rm -rf engines
 
 # Reading and drawing machines, apart from the command so that the tests and the fuzzer can link it.
 noinst_LTLIBRARIES += libformats.la
@@ -174,22 +182,10 @@ bin_PROGRAMS = gpupath
 gpupath_SOURCES = \
 	src/doctor/check_gpus.c src/doctor/check_pcie.c src/doctor/check_software.c \
 	src/doctor/checks.h src/doctor/doctor.c src/doctor/doctor.h src/doctor/gather.c \
-	src/cli/cli.h src/cli/diff.c src/cli/doctor.c src/cli/explain.c src/cli/main.c \
+	src/cli/cli.h src/cli/diff.c src/cli/doctor.c src/cli/engines.c src/cli/explain.c src/cli/main.c \
 	src/cli/report.c src/cli/run.c src/cli/topo.c
-gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) -DGP_LIBDIR='"$(libdir)"' \
-	-DGP_LIBEXECDIR='"$(pkglibexecdir)"'
-gpupath_LDADD = libreport.la
-
-pkglibexec_PROGRAMS = gpupath-accept gpupath-bench
-rig_sources = src/rig/rig.c src/rig/rig.h
-gpupath_accept_SOURCES = src/accept/accept.c src/accept/accept.h src/accept/traffic.c \
-	src/accept/verdict.c $(rig_sources)
-gpupath_accept_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
-gpupath_accept_LDADD = libcore.la $(MPI_LIBS)
-gpupath_bench_SOURCES = src/bench/bench.c src/bench/bench.h src/bench/measure.c src/bench/print.c \
-	$(rig_sources)
-gpupath_bench_CPPFLAGS = $(gpupath_accept_CPPFLAGS) $(JANSSON_CFLAGS)
-gpupath_bench_LDADD = libformats.la $(MPI_LIBS)
+gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(place_cppflags)
+gpupath_LDADD = libreport.la libloader.la
 
 .PHONY: tidy
 tidy: config.h
@@ -197,7 +193,7 @@ tidy: config.h
 	    'clang-tidy --quiet "$$@" -- -fno-caret-diagnostics -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -I$(abs_builddir) \
 	    $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS) $(UCX_CPPFLAGS) $(HWLOC_CFLAGS) \
 	    $(JANSSON_CFLAGS) $(EXPAT_CFLAGS) $(LIBDW_CFLAGS) $(CMOCKA_CFLAGS) \
-	    -DGP_LIBDIR=\"\" -DGP_LIBEXECDIR=\"\" -DSIM_CUDART=\"\"' sh
+	    -DGP_LIBDIR=\"\" -DGP_LIBDIR_FROM_BINDIR=\"\" -DGP_BINDIR_FROM_LIBDIR=\"\" -DSIM_CUDART=\"\"' sh
 
 include packaging/Makefile.inc
 include examples/Makefile.inc

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([gpupath], [0.2.0])
+AC_INIT([gpupath], [0.3.0])
 AC_CONFIG_SRCDIR([include/gpupath.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -45,7 +45,7 @@ AC_SUBST([MISSING_FOR_TESTS], [$gp_missing])
 AM_CONDITIONAL([HAVE_CUDART], [test $gp_cudart = yes])
 AM_CONDITIONAL([CAN_TEST], [test -z "$gp_missing"])
 
-AC_CONFIG_FILES([Makefile packaging/gpupath.pc packaging/gpupath-mpi.pc])
+AC_CONFIG_FILES([Makefile engine.mk:src/engine.mk.in])
 AC_OUTPUT
 
 AS_IF([test -z "$gp_missing"], [gp_tests=yes], [gp_tests="no; missing:$gp_missing"])
@@ -53,7 +53,7 @@ cat <<END
 
 gpupath $PACKAGE_VERSION
   Prefix                 $prefix
-  MPI                    $gp_mpi_name ($MPICC)
+$gp_mpis
   CUDA                   $gp_cuda_name; the driver is opened at run time
   Kernels                $gp_kernels
   NVLink discovery       yes; NVML is opened at run time, and needs no header

@@ -3,7 +3,7 @@ LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver
 TEST_LOG_DRIVER = $(LOG_DRIVER)
 TEST_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
-	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' MPIFC='$(MPIFC)' LDFLAGS='$(LDFLAGS)' \
+	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' MPICCS='$(MPICCS)' MPIFC='$(MPIFC)' LDFLAGS='$(LDFLAGS)' \
 	CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
 
 unit_tests = tests/unit/base tests/unit/formats tests/unit/meter tests/unit/nvml_abi tests/unit/plan \
@@ -16,7 +16,7 @@ script_tests = tests/collectives.test tests/datatypes.test tests/languages.test 
 	tests/field.test tests/faults.test tests/soak.test tests/install.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
 	tests/rdma.sh tests/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
-	tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \
+	tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \
 	tests/mpi/device_arrays.py tests/mpi/bindings.F90 tests/page/browse.js \
 	tests/page/eslint.config.js tests/page/package.json tests/page/package-lock.json
 
@@ -38,7 +38,8 @@ endif
 if HAVE_NVCC
 check_SCRIPTS += examples/jacobi-static
 endif
-check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/no_order_rule.la tests/mpi/nvtx_tool.la
+check_SCRIPTS += tests/mpi/no_order_rule.so
+check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/nvtx_tool.la
 else
 check-local:
 	@echo "The tests need:$(MISSING_FOR_TESTS). Run ./quickstart.sh check." >&2; exit 1
@@ -140,8 +141,7 @@ $(fortran_tests): tests/mpi/bindings.F90 tests/mpi/libsupport.la
 	$(AM_V_GEN)$(MPIFC) $(FCFLAGS) $(LDFLAGS) -g -D`echo $@ | sed 's/.*_//'` -o $@ $(srcdir)/tests/mpi/bindings.F90 \
 	    tests/mpi/.libs/libsupport.a $(CUDART_LIBS)
 
-# The interposer and the engine in one module, without the matching-order rule.
-tests_mpi_no_order_rule_la_SOURCES = tests/mpi/no_order_rule.c $(interposer_sources)
-tests_mpi_no_order_rule_la_CPPFLAGS = $(engine_cppflags)
-tests_mpi_no_order_rule_la_LIBADD = libengine.la $(MPI_LIBS)
-tests_mpi_no_order_rule_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+.PHONY: tests/mpi/no_order_rule.so
+CLEANFILES += tests/mpi/no_order_rule.so
+tests/mpi/no_order_rule.so: engine-$(FIRST_ENGINE)
+	$(AM_V_GEN)$(MAKE) $(engine_options) ENGINE=$(FIRST_ENGINE) $@

@@ -132,6 +132,14 @@ allowed_cpus() {
     taskset -pc $$ | sed 's/.*: //' | tr , '\n' | while IFS=- read -r from to; do seq "$from" "${to:-$from}"; done | xargs
 }
 
+# Makes $gpupath a copy in this folder, whose engines a test may change.
+copy_of_build() {
+    mkdir .libs
+    cp -a "$top_builddir"/.libs/{libgpupath*.so*,gpupath} .libs
+    cp "$top_builddir/gpupath" .
+    gpupath=$PWD/gpupath
+}
+
 built_with() { # MACRO
     grep -q "^#define $1 1" "$top_builddir/config.h"
 }

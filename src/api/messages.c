@@ -1,13 +1,23 @@
-/* The public calls that take MPI's types. */
+/* The public calls that take MPI's types, as libgpupath finds them in the engine. */
 #include "api/item.h"
 #include "api/stream.h"
+#include "base/shared.h"
 #include "engine/progress.h"
+#include "interpose/caller.h"
 
 #include <stdlib.h>
 
+/* The engine and libgpupath each have their own cause, and the program reads the second. */
+static gpupath_status_t told(gpupath_status_t status)
+{
+    if (status)
+        gpupath_private_set_cause(gp_cause());
+    return status;
+}
+
 gpupath_status_t gpupath_init(void)
 {
-    return gp_engine_join();
+    return told(gp_engine_join());
 }
 
 gpupath_status_t gpupath_comm_attach(MPI_Comm comm)
@@ -17,7 +27,7 @@ gpupath_status_t gpupath_comm_attach(MPI_Comm comm)
         status = gp_fail(GPUPATH_ERR_INVALID, "%s: the communicator is null", __func__);
     if (!status && gp_comm_of(comm)->id == GP_COMM_FOREIGN)
         gpupath_engine_comm_created(MPI_COMM_NULL, comm);
-    return status;
+    return told(status);
 }
 
 static void record_cause(const gp_item_t *item)
@@ -61,8 +71,7 @@ static gpupath_status_t carry_out(const gp_order_t *order)
     return first;
 }
 
-#define ORDER(call, ...) \
-    (&(gp_order_t){GP_CALL_##call, __builtin_return_address(0), __VA_ARGS__, comm})
+#define ORDER(call, ...) (&(gp_order_t){GP_CALL_##call, CALLER, __VA_ARGS__, comm})
 #define ONE(op, peer)                                                                    \
     &(gpupath_message_t){                                                                \
         sizeof(gpupath_message_t), op, (void *)buffer, count, type, peer, tag, receipt}, \
@@ -71,36 +80,36 @@ static gpupath_status_t carry_out(const gp_order_t *order)
 gpupath_status_t gpupath_send(const void *buffer, int64_t count, MPI_Datatype type, int to, int tag,
                               MPI_Comm comm, gpupath_receipt_t *receipt)
 {
-    return carry_out(ORDER(gpupath_send, ONE(GPUPATH_SEND, to)));
+    return told(carry_out(ORDER(gpupath_send, ONE(GPUPATH_SEND, to))));
 }
 
 gpupath_status_t gpupath_recv(void *buffer, int64_t count, MPI_Datatype type, int from, int tag,
                               MPI_Comm comm, gpupath_receipt_t *receipt)
 {
-    return carry_out(ORDER(gpupath_recv, ONE(GPUPATH_RECV, from)));
+    return told(carry_out(ORDER(gpupath_recv, ONE(GPUPATH_RECV, from))));
 }
 
 gpupath_status_t gpupath_exchange(const gpupath_message_t *messages, int count, MPI_Comm comm)
 {
-    return carry_out(ORDER(gpupath_exchange, messages, count));
+    return told(carry_out(ORDER(gpupath_exchange, messages, count)));
 }
 
 gpupath_status_t gpupath_stream_send(const void *buffer, int64_t count, MPI_Datatype type, int to,
                                      int tag, MPI_Comm comm, gpupath_stream_t stream,
                                      gpupath_receipt_t *receipt)
 {
-    return gp_stream_enqueue(ORDER(gpupath_stream_send, ONE(GPUPATH_SEND, to)), stream);
+    return told(gp_stream_enqueue(ORDER(gpupath_stream_send, ONE(GPUPATH_SEND, to)), stream));
 }
 
 gpupath_status_t gpupath_stream_recv(void *buffer, int64_t count, MPI_Datatype type, int from,
                                      int tag, MPI_Comm comm, gpupath_stream_t stream,
                                      gpupath_receipt_t *receipt)
 {
-    return gp_stream_enqueue(ORDER(gpupath_stream_recv, ONE(GPUPATH_RECV, from)), stream);
+    return told(gp_stream_enqueue(ORDER(gpupath_stream_recv, ONE(GPUPATH_RECV, from)), stream));
 }
 
 gpupath_status_t gpupath_stream_exchange(const gpupath_message_t *messages, int count,
                                          MPI_Comm comm, gpupath_stream_t stream)
 {
-    return gp_stream_enqueue(ORDER(gpupath_stream_exchange, messages, count), stream);
+    return told(gp_stream_enqueue(ORDER(gpupath_stream_exchange, messages, count), stream));
 }

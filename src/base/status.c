@@ -89,6 +89,17 @@ void gp_text_append(char *text, size_t room, const char *format, ...)
     va_end(args);
 }
 
+char *gp_text_format(const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    if (vasprintf(&text, format, args) < 0)
+        gp_die("out of memory: could not allocate a text");
+    va_end(args);
+    return text;
+}
+
 char *gp_text_copy(const char *text)
 {
     size_t bytes = strlen(text) + 1;

@@ -26,6 +26,7 @@ _Noreturn void gp_die(const char *format, ...) GP_PRINTF(1);
 void *gp_alloc(size_t bytes) __attribute__((returns_nonnull));
 /* Makes room for item number `count` in an array that only this function has sized. */
 void *gp_grow(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+char *gp_text_format(const char *format, ...) GP_PRINTF(1) __attribute__((returns_nonnull));
 char *gp_text_copy(const char *text) __attribute__((returns_nonnull));
 /* Adds to a text, cutting what does not fit. */
 void gp_text_append(char *text, size_t room, const char *format, ...) GP_PRINTF(3);

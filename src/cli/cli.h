@@ -22,11 +22,14 @@ int gp_cli_accept(int argc, char **argv);
 int gp_cli_bench(int argc, char **argv);
 int gp_cli_diff(int argc, char **argv);
 int gp_cli_report(int argc, char **argv);
+int gp_cli_version(void);
+int gp_cli_serves(int argc, char **argv);
 
-#define GP_INTERPOSER "libgpupath-mpi.so.0"
-
-/* The folder of the interposer that `run` preloads; `folder` has room for PATH_MAX. */
-bool gp_cli_find_interposer(char *folder);
+/* The folder of the interposer that `run` preloads. Each `folder` has room for PATH_MAX. */
+gpupath_status_t gp_cli_find_libraries(char *folder);
+/* The folder of the engine that is `asked` for, or else of the launcher's MPI. `mpi_library` is set
+ * to the launcher's own, to be freed, or to NULL if that is not known. */
+gpupath_status_t gp_cli_choose_engine(const char *asked, char *folder, char **mpi_library);
 
 /* The next option's `val`, or -1 at the end. It answers --help and mistakes itself, and exits.
  * With `stop_at_operand`, what follows the first operand is left alone. */

@@ -116,11 +116,9 @@ int gp_cli_doctor(int argc, char **argv)
         return GP_EXIT_FAILED;
     }
     gp_subject_t subject = gp_subject_open(file);
-    char interposer[2 * PATH_MAX];
-    bool found = gp_cli_find_interposer(interposer);
-    if (found)
-        gp_text_append(interposer, sizeof interposer, "/" GP_INTERPOSER);
-    gp_patient_t patient = {subject.topo, &subject.settings, found ? interposer : NULL,
+    char libraries[PATH_MAX];
+    bool found = gp_cli_find_libraries(libraries) == GPUPATH_OK;
+    gp_patient_t patient = {subject.topo, &subject.settings, found ? libraries : NULL,
                             .live = !file};
     result_t result = {.patient = &patient};
     result.count = gp_doctor_examine(&patient, result.findings);

@@ -24,6 +24,8 @@ static int list_settings(int argc, char **argv)
     "  --from FILE  read the machine from FILE, or - for standard input: the output of\n" \
     "               `nvidia-smi topo -m`, hwloc XML, NCCL topology XML or `gpupath topo --json`\n"
 
+#define MPI_OPTION_HELP "the engine to use, where the launcher does not show its MPI\n"
+
 static const command_t commands[] = {
     {"topo", " [--from FILE] [--json | --svg | --hwloc-xml]",
      "Show a machine's GPUs and NICs, the links between them, and the paths that gpupath would "
@@ -49,18 +51,19 @@ static const command_t commands[] = {
      "to it\n"
      "  --bind=by-rank  the same for a program that picks its own GPU by local rank\n",
      gp_cli_run},
-    {"accept", " [--require PATH,...] [--size BYTES]",
+    {"accept", " [--require PATH,...] [--size BYTES] [--mpi NAME]",
      "Check every byte on every path between all ranks, and say which paths ran; put it after "
      "mpirun.",
      "  --require PATH,...  fail unless these ran wherever they could apply, such as peer,gdr\n"
-     "  --size BYTES        of the largest message (default: 64M)\n",
+     "  --size BYTES        of the largest message (default: 64M)\n"
+     "  --mpi NAME          " MPI_OPTION_HELP,
      gp_cli_accept},
-    {"bench", " [--sizes MIN,MAX] [--factor N] [--paths NAME,...] [--json]",
+    {"bench", " [--sizes MIN,MAX] [--factor N] [--paths NAME,...] [--mpi NAME] [--json]",
      "Measure latency and bandwidth by path and size for each pair of ranks; put it after mpirun.",
      "  --sizes MIN,MAX   or one size (default: 8,64M)\n"
      "  --factor N        from one size to the next (default: 4)\n"
      "  --paths NAME,...  of auto, peer, gdr and staged (default: all that can run)\n"
-     "  --json            print JSON\n",
+     "  --mpi NAME        " MPI_OPTION_HELP "  --json            print JSON\n",
      gp_cli_bench},
     {"report",
      " DIR [--table NAME,... | --transfers] [--json | --csv | --html | --perfetto] [--expect RULE]",
@@ -93,7 +96,10 @@ static void print_usage(FILE *to)
     fputs("gpupath moves an MPI program's GPU buffers, and keeps a receipt for each.\n\n", to);
     for (const command_t *c = commands; c < commands + GP_COUNT(commands); c++)
         fprintf(to, "gpupath %s%s\n    %s\n", c->name, c->arguments, c->purpose);
-    fputs("gpupath --version\n", to);
+    fputs("gpupath --version\n    Give the release, and list the MPIs that it serves.\n"
+          "gpupath --serves LIBRARY...\n    Say whether it serves the MPI that has these "
+          "libraries.\n",
+          to);
 }
 
 int gp_cli_misuse(const char *format, ...)
@@ -140,7 +146,9 @@ static int dispatch(int argc, char **argv)
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
         print_usage(stdout);
     else if (strcmp(argv[1], "--version") == 0)
-        printf("gpupath %s\n", gpupath_version());
+        return gp_cli_version();
+    else if (strcmp(argv[1], "--serves") == 0)
+        return gp_cli_serves(argc - 1, argv + 1);
     else
         return gp_cli_misuse("there is no command \"%s\"", argv[1]);
     return GP_EXIT_OK;

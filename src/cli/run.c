@@ -2,6 +2,7 @@
 #include "base/settings.h"
 #include "bind/bind.h"
 #include "cli/cli.h"
+#include "loader/engines.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,39 +15,13 @@
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 enum { MOST_NUMBERS = 5 };
 
-/* Beside this program first, so that a build tree or a moved installation uses its own files. */
-static bool find_folder(const char *const *places, size_t count, const char *file, char *folder)
-{
-    char here[PATH_MAX] = "";
-    char *slash = realpath("/proc/self/exe", here) ? strrchr(here, '/') : NULL;
-    if (slash)
-        slash[1] = '\0';
-    for (size_t i = 0; i < count; i++) {
-        char path[2 * PATH_MAX];
-        snprintf(path, sizeof path, "%s%s", places[i][0] == '/' ? "" : here, places[i]);
-        if (!realpath(path, folder))
-            continue;
-        snprintf(path, sizeof path, "%s/%s", folder, file);
-        if (access(path, R_OK) == 0)
-            return true;
-    }
-    return false;
-}
-
-bool gp_cli_find_interposer(char *folder)
-{
-    static const char *const places[] = {".libs", "../lib", "../lib64", GP_LIBDIR};
-    return find_folder(places, GP_COUNT(places), GP_INTERPOSER, folder);
-}
-
-/* At the end, so that a sanitizer or profiler that was preloaded stays first. */
+/* At the end, so that a sanitizer that was preloaded stays first. */
 static void append_to(const char *variable, const char *first, const char *second)
 {
     const char *before = getenv(variable);
-    char *value;
-    if (asprintf(&value, "%s%s%s%s", before ? before : "", before && *before ? ":" : "", first,
-                 second) < 0 ||
-        setenv(variable, value, 1) != 0)
+    char *value = gp_text_format("%s%s%s%s", before ? before : "", before && *before ? ":" : "",
+                                 first, second);
+    if (setenv(variable, value, 1) != 0)
         gp_die("out of memory while setting %s", variable);
     free(value);
 }
@@ -54,9 +29,12 @@ static void append_to(const char *variable, const char *first, const char *secon
 static gpupath_status_t preload(void)
 {
     char folder[PATH_MAX];
-    if (!gp_cli_find_interposer(folder))
-        return gp_fail(GPUPATH_ERR_UNAVAILABLE,
-                       "cannot find " GP_INTERPOSER " beside this program, or in %s", GP_LIBDIR);
+    const char *before = getenv("LD_PRELOAD");
+    if (before && strstr(before, GP_INTERPOSER)) /* a second would be taken for a tool */
+        return GPUPATH_OK;
+    gpupath_status_t status = gp_cli_find_libraries(folder);
+    if (status != GPUPATH_OK)
+        return status;
     if (strpbrk(folder, ":;"))
         return gp_fail(GPUPATH_ERR_INVALID,
                        "cannot preload from %s: the loader splits paths at ':' and ';'", folder);
@@ -80,7 +58,8 @@ static bool is_launcher(const char *program)
     return false;
 }
 
-static int become(char **argv)
+/* `mpi_library`, if given, takes the place of the one that the program was linked with. */
+static int become(char **argv, const char *mpi_library)
 {
     gp_settings_t settings;
     if (gp_settings_load(&settings) != GPUPATH_OK)
@@ -91,6 +70,8 @@ static int become(char **argv)
         gp_log("%s", gp_cause());
         return GP_EXIT_USAGE;
     }
+    if (mpi_library)
+        append_to("LD_PRELOAD", mpi_library, "");
     execvp(argv[0], argv);
     int error = errno;
     gp_log("cannot run %s: %s", argv[0], strerror(error));
@@ -112,18 +93,18 @@ int gp_cli_run(int argc, char **argv)
     if (optind == argc)
         return gp_cli_misuse("run needs a program");
 
-    return become(argv + optind);
+    return become(argv + optind, NULL);
 }
 
 /* One of gpupath's own MPI programs, which take only numbers. */
-static int become_own(const char *name, const uint64_t *numbers, size_t count)
+static int become_own(const char *name, const char *engine, const uint64_t *numbers, size_t count)
 {
-    static const char *const places[] = {".", "../libexec/gpupath", GP_LIBEXECDIR};
     char program[2 * PATH_MAX];
+    char *mpi_library;
     gp_word_t words[MOST_NUMBERS];
     char *argv[1 + MOST_NUMBERS + 1] = {program};
-    if (!find_folder(places, GP_COUNT(places), name, program)) {
-        gp_log("cannot find %s beside this program, or in %s", name, GP_LIBEXECDIR);
+    if (gp_cli_choose_engine(engine, program, &mpi_library) != GPUPATH_OK) {
+        gp_log("%s", gp_cause());
         return GP_EXIT_USAGE;
     }
     gp_text_append(program, sizeof program, "/%s", name);
@@ -134,7 +115,9 @@ static int become_own(const char *name, const uint64_t *numbers, size_t count)
     const char *binding = getenv("GPUPATH_BIND");
     if (!binding || strcmp(binding, "off") != 0)
         setenv("GPUPATH_BIND", "by-rank", 1);
-    return become(argv);
+    int status = become(argv, mpi_library);
+    free(mpi_library);
+    return status;
 }
 
 /* Sets a bit for each. `extra` is the name that it takes beside peer, gdr and staged. */
@@ -157,21 +140,24 @@ int gp_cli_accept(int argc, char **argv)
 {
     static const struct option options[] = {{"size", required_argument, NULL, 's'},
                                             {"require", required_argument, NULL, 'r'},
+                                            {"mpi", required_argument, NULL, 'm'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     uint64_t bytes = 64 << 20;
     uint64_t required = 0;
+    const char *engine = NULL;
     for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
         if (option == 's' &&
             (!gp_number_parse(optarg, true, &bytes) || bytes < 1 << 20 || bytes > 1 << 30))
             return gp_cli_misuse("--size is \"%s\"; it takes 1M to 1G", optarg);
         if (option == 'r' && !parse_paths("--require", optarg, "host", &required))
             return GP_EXIT_USAGE;
+        engine = option == 'm' ? optarg : engine;
     }
     if (optind < argc)
         return gp_cli_misuse("accept takes no \"%s\"", argv[optind]);
     setenv("GPUPATH_LEARN", "off", 1); /* it asks what is possible, and not what is quickest */
-    return become_own("gpupath-accept", (uint64_t[]){bytes, required}, 2);
+    return become_own("accept", engine, (uint64_t[]){bytes, required}, 2);
 }
 
 static bool parse_sizes(const char *text, uint64_t *smallest, uint64_t *largest)
@@ -186,11 +172,15 @@ static bool parse_sizes(const char *text, uint64_t *smallest, uint64_t *largest)
 
 int gp_cli_bench(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"sizes", required_argument, NULL, 's'}, {"factor", required_argument, NULL, 'f'},
-        {"paths", required_argument, NULL, 'p'}, {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},        {0}};
+    static const struct option options[] = {{"sizes", required_argument, NULL, 's'},
+                                            {"factor", required_argument, NULL, 'f'},
+                                            {"paths", required_argument, NULL, 'p'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"mpi", required_argument, NULL, 'm'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     uint64_t smallest = 8, largest = 64 << 20, factor = 4, paths = 0, json = 0;
+    const char *engine = NULL;
     for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
         if (option == 's' && !parse_sizes(optarg, &smallest, &largest))
             return gp_cli_misuse(
@@ -201,10 +191,11 @@ int gp_cli_bench(int argc, char **argv)
         if (option == 'p' && !parse_paths("--paths", optarg, "auto", &paths))
             return GP_EXIT_USAGE;
         json |= option == 'j';
+        engine = option == 'm' ? optarg : engine;
     }
     if (optind < argc)
         return gp_cli_misuse("bench takes no \"%s\"", argv[optind]);
-    return become_own("gpupath-bench",
+    return become_own("bench", engine,
                       (uint64_t[]){smallest, largest, factor, paths ? paths : UINT8_MAX, json},
                       MOST_NUMBERS);
 }

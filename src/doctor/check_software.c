@@ -4,6 +4,7 @@
 #include "base/child.h"
 #include "base/sysfile.h"
 #include "doctor/checks.h"
+#include "loader/engines.h"
 #include "plan/reason.h"
 #include "topology/ports.h"
 #include "transport/gdr_proof.h"
@@ -61,38 +62,37 @@ void gp_check_driver(const gp_patient_t *patient, gp_finding_t *finding)
 }
 
 typedef struct trial {
-    const char *path;
-    char problem[300], mpi[8192];
+    const char *libraries;
+    char problem[300];
 } trial_t;
 
 static void load_interposer(void *data)
 {
     trial_t *trial = data;
-    int (*version)(char *text, int *length);
-    int length;
-    void *library = dlopen(trial->path, RTLD_NOW);
-    void *symbol = library ? dlsym(library, "MPI_Get_library_version") : NULL;
-    memcpy(&version, &symbol, sizeof symbol);
-    if (symbol)
-        version(trial->mpi, &length);
-    else
+    if (!dlopen(gp_text_format("%s/" GP_INTERPOSER, trial->libraries), RTLD_NOW))
         snprintf(trial->problem, sizeof trial->problem, "%s", dlerror());
+}
+
+static void add_engine(const char *abi, const char *serves, void *names)
+{
+    (void)abi;
+    gp_names_add(names, "%s", serves);
 }
 
 void gp_check_interposer(const gp_patient_t *patient, gp_finding_t *finding)
 {
-    trial_t trial = {.path = patient->interposer};
-    if (!trial.path)
+    trial_t trial = {.libraries = patient->libraries};
+    gp_names_t served = {0};
+    if (!trial.libraries)
         snprintf(trial.problem, sizeof trial.problem, "libgpupath-mpi is not beside this program");
     else if (gp_child_run(load_interposer, &trial, sizeof trial, 30) != GPUPATH_OK)
         snprintf(trial.problem, sizeof trial.problem, "loading libgpupath-mpi: %s", gp_cause());
+    else if (!*trial.problem && !gp_engines_list(trial.libraries, add_engine, &served))
+        snprintf(trial.problem, sizeof trial.problem, "libgpupath-mpi has no engine for any MPI");
     finding->blocks = *trial.problem;
     if (*trial.problem)
-        gp_report(finding, GP_VERDICT_PROBLEM,
-                  "load the MPI that gpupath was built with, or install gpupath again", "%s",
-                  trial.problem);
-    gp_report_well(finding, "gpupath " PACKAGE_VERSION " loads, with %.*s",
-                   (int)gp_min(strcspn(trial.mpi, ",\n"), 80), trial.mpi);
+        gp_report(finding, GP_VERDICT_PROBLEM, "install gpupath again", "%s", trial.problem);
+    gp_report_well(finding, "gpupath " PACKAGE_VERSION " loads, and serves %s", served.text);
 }
 
 /* Without an RDMA NIC nothing would use it, so it is no fault of the set-up. */

@@ -42,8 +42,8 @@ typedef struct gp_health {
 typedef struct gp_patient {
     const gp_topo_t *topo;
     const gp_settings_t *settings;
-    const char *interposer; /* its path; NULL if it was not found */
-    bool live;              /* if not, what follows is empty */
+    const char *libraries; /* the interposer's folder; NULL if it was not found */
+    bool live;             /* if not, what follows is empty */
     gp_census_t census;
     char driver_version[96];
     gp_health_t health[GP_MAX_GPUS];

@@ -1,10 +1,10 @@
-/* Calls that gpupath does not carry: whether the MPI below can be given their device memory. */
+/* Calls that gpupath does not carry. Their device memory goes to the MPI below, as it would without
+ * gpupath, unless nothing suggests that this MPI could survive it. */
 #include "base/status.h"
 #include "engine/comm.h"
 #include "engine/view.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 bool gpupath_engine_load_driver(void)
@@ -16,22 +16,30 @@ bool gpupath_engine_load_driver(void)
     return gp_cu.loaded;
 }
 
-/* Asked of MPI's own library, since gpupath stands in for this name. */
-static bool below_knows_cuda(void)
+/* An MPI that was built without CUDA can still move device memory through a UCX that has it, and
+ * some vendors' MPIs have a switch and no query. */
+static bool shows_signs_of_cuda(void)
 {
-    int (*query)(void) = NULL;
-    int (*any_call)(int *) = PMPI_Initialized;
-    void *address;
-    Dl_info where;
-    memcpy(&address, &any_call, sizeof address);
-    void *library =
-        dladdr(address, &where) ? dlopen(where.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!library)
-        return false;
-    address = dlsym(library, "MPIX_Query_cuda_support");
-    memcpy(&query, &address, sizeof query);
-    dlclose(library);
-    return query && query();
+    static const char *const switches[] = {"MPICH_GPU_SUPPORT_ENABLED", "MV2_USE_CUDA",
+                                           "MVP_ENABLE_GPU", "I_MPI_OFFLOAD"};
+    int (*query)(void) = gp_mpi_symbol("MPIX_Query_cuda_support");
+    void *ucx_module = gp_cu.simulated ? NULL : dlopen("libuct_cuda.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    bool any = ucx_module || (query && query());
+    for (size_t i = 0; i < GP_COUNT(switches); i++)
+        any |= getenv(switches[i]) && strcmp(getenv(switches[i]), "0") != 0;
+    if (ucx_module)
+        dlclose(ucx_module);
+    return any;
+}
+
+bool gp_below_takes_device_memory(void)
+{
+    static atomic_int answer;
+    if (!answer)
+        answer = gp_engine.settings.pass_through ? (int)gp_engine.settings.pass_through
+                 : shows_signs_of_cuda()         ? GP_YES
+                                                 : GP_NO;
+    return answer == GP_YES;
 }
 
 bool gpupath_engine_on_device(const void *buffer, MPI_Count count, MPI_Datatype type)
@@ -43,85 +51,36 @@ bool gpupath_engine_on_device(const void *buffer, MPI_Count count, MPI_Datatype 
     return view.by_gpu && (view.buffer.memory != GP_MEMORY_MANAGED || view.spread.piecemeal);
 }
 
-/* NULL if nothing stands against it. */
-static const char *objection(gp_use_t use)
+static const char *objection(void)
 {
-    static atomic_int knows_cuda;
-    if (use == GP_USE_BY_CPU)
-        return "which only the CPU would use; give it host memory";
-    if (gp_engine.settings.pass_through == GP_YES)
-        return NULL;
     if (gp_engine.settings.pass_through == GP_NO)
         return "and GPUPATH_PASS_THROUGH is off";
-    if (!knows_cuda)
-        knows_cuda = below_knows_cuda() ? GP_YES : GP_NO;
-    if (knows_cuda == GP_NO)
-        return use == GP_USE_BEFORE_INIT
-                   ? "which gpupath moves only between MPI_Init and MPI_Finalize, and the MPI "
-                     "below is not CUDA-aware; call MPI_Init as well as MPI_Session_init"
-                   : "which gpupath does not move in this call, and the MPI below is not "
-                     "CUDA-aware; use host or managed memory";
-#ifdef OPEN_MPI
-    const char *component = getenv("OMPI_MCA_osc");
-    bool by_ucx = component && strcmp(component, "ucx") == 0 && OMPI_MAJOR_VERSION >= 5;
-    if (use == GP_USE_ATOMIC)
-        return "on which Open MPI's accumulating calls crash; use host or managed memory";
-    if (use == GP_USE_ONE_SIDED && !by_ucx)
-        return "which Open MPI's one-sided components may hand to the CPU; use host or managed "
-               "memory, or Open MPI 5 with --mca osc ucx";
-#endif
-    return NULL;
+    return gpupath_engine_running()
+               ? "which gpupath does not move in this call, and the MPI below is not CUDA-aware; "
+                 "use host or managed memory"
+               : "which gpupath moves only between MPI_Init and MPI_Finalize, and the MPI below is "
+                 "not CUDA-aware; call MPI_Init as well as MPI_Session_init";
 }
 
-int gpupath_engine_admit(const char *call, gp_use_t use)
+int gpupath_engine_admit(const char *call)
 {
-    const char *why = objection(use);
-    if (!why)
+    if (gp_below_takes_device_memory())
         return MPI_SUCCESS;
-    if (use == GP_USE_BEFORE_INIT) /* there may be no error handler to call */
-        gp_die("%s was given device memory, %s", call, why);
-    gp_log("%s was given device memory, %s", call, why);
+    if (!gpupath_engine_running()) /* there may be no error handler to call */
+        gp_die("%s was given device memory, %s", call, objection());
+    gp_log("%s was given device memory, %s", call, objection());
     return MPI_ERR_BUFFER;
 }
 
-static atomic_int window_key = MPI_KEYVAL_INVALID;
-
-static void make_window_key(void)
-{
-    int key;
-    PMPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, &key, NULL);
-    window_key = key;
-}
-
 /* A rank that refused alone would leave the others waiting in the call. */
-int gpupath_engine_admit_window(const char *call, bool *on_device, MPI_Comm comm)
+int gpupath_engine_admit_window(const char *call, bool on_device, MPI_Comm comm)
 {
-    enum { HOST, ADMITTED, REFUSED };
-    int mine = !*on_device                                    ? HOST
-               : gpupath_engine_admit(call, GP_USE_ONE_SIDED) ? REFUSED
-                                                              : ADMITTED;
-    int worst = mine;
+    int refused = on_device && gpupath_engine_admit(call) != MPI_SUCCESS;
+    int any = refused;
     if (gpupath_engine_running() && gp_engine.any_driver && comm != MPI_COMM_NULL && comm &&
         gp_comm_of(comm)->id != GP_COMM_FOREIGN)
-        PMPI_Allreduce(&mine, &worst, 1, MPI_INT, MPI_MAX, comm);
-    if (worst == REFUSED && mine != REFUSED)
+        PMPI_Allreduce(&refused, &any, 1, MPI_INT, MPI_MAX, comm);
+    if (any && !refused)
         gp_log("%s was given device memory on another rank", call);
-    *on_device = worst != HOST;
-    return worst == REFUSED ? MPI_ERR_BUFFER : MPI_SUCCESS;
-}
-
-void gpupath_engine_mark_window(MPI_Win win)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_window_key);
-    PMPI_Win_set_attr(win, window_key, NULL);
-}
-
-bool gpupath_engine_window_is_marked(MPI_Win win)
-{
-    void *unused;
-    int found = 0;
-    if (window_key != MPI_KEYVAL_INVALID && win != MPI_WIN_NULL)
-        PMPI_Win_get_attr(win, window_key, &unused, &found);
-    return found;
+    return any ? MPI_ERR_BUFFER : MPI_SUCCESS;
 }

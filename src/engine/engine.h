@@ -1,30 +1,17 @@
-/* What the interposer calls. These names are exported for it alone, and may change in any release.
+/* What the wrappers in src/interpose call.
  *
  * Each function behaves as the MPI call of the same name, and raises its own errors through the
- * communicator's handler. All but the first four need a running engine. */
+ * communicator's handler. All but the first three need a running engine. */
 #ifndef GP_ENGINE_ENGINE_H
 #define GP_ENGINE_ENGINE_H
 
-#include "config.h"
-
+#include "engine/mpi_compat.h"
 #include "record/format.h"
-
-#include <mpi.h>
 
 int gpupath_engine_init(int *argc, char ***argv, int required, int *provided);
 int gpupath_engine_finalize(void);
 /* From MPI_Init until MPI_Finalize has run the program's own callbacks on MPI_COMM_SELF. */
 bool gpupath_engine_running(void);
-bool gpupath_engine_has_run(void);
-
-/* As wide as this MPI's widest calls take. */
-#if HAVE_DECL_MPI_SEND_C
-typedef MPI_Count gp_count_t;
-#define GP_WIDEST(call) call##_c
-#else
-typedef int gp_count_t;
-#define GP_WIDEST(call) call
-#endif
 
 /* One side of a message, as the program gave it. The call decides the send mode. */
 typedef struct gp_message {

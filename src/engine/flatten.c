@@ -1,5 +1,3 @@
-#include "config.h"
-
 #include "engine/flatten.h"
 
 #include "base/status.h"
@@ -23,7 +21,7 @@ typedef struct envelope {
 static envelope_t envelope_of(MPI_Datatype type)
 {
     envelope_t e;
-#if HAVE_DECL_MPI_SEND_C
+#if GP_WRAPS_LARGE_COUNTS
     PMPI_Type_get_envelope_c(type, &e.integers, &e.addresses, &e.counts, &e.types, &e.combiner);
 #else
     int integers, addresses, types;
@@ -63,7 +61,7 @@ static recipe_t read_recipe(MPI_Datatype type, const envelope_t *e)
     MPI_Count leading = e->combiner == MPI_COMBINER_SUBARRAY ? 1
                         : e->combiner == MPI_COMBINER_DARRAY ? 3
                                                              : 0;
-#if HAVE_DECL_MPI_SEND_C
+#if GP_WRAPS_LARGE_COUNTS
     PMPI_Type_get_contents_c(type, e->integers, e->addresses, e->counts, e->types, integers,
                              addresses, r.numbers + leading, r.types);
 #else

@@ -3,8 +3,7 @@
 #define GP_ENGINE_FLATTEN_H
 
 #include "cuda/layout.h"
-
-#include <mpi.h>
+#include "engine/mpi_compat.h"
 
 bool gp_type_is_derived(MPI_Datatype type);
 MPI_Aint gp_type_extent(MPI_Datatype type);

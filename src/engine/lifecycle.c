@@ -13,6 +13,7 @@
 #include "engine/progress.h"
 #include "engine/route.h"
 #include "engine/staging.h"
+#include "loader/engines.h"
 #include "transport/peer_check.h"
 
 #include <stdlib.h>
@@ -38,25 +39,17 @@ void gpupath_engine_prefer(int path)
     gp_unlock();
 }
 
-static _Noreturn void abort_job(void)
-{
-    usleep(100000); /* MPICH's launcher drops what it has not yet read of standard error */
-    PMPI_Abort(MPI_COMM_WORLD, 2);
-    _exit(2);
-}
-
 /* A rank without gpupath would read placeholders as empty messages, so the job may not go on. */
 static void await_every_rank(MPI_Request *request, uint64_t deadline)
 {
     for (int done = 0; !done;) {
         PMPI_Test(request, &done, MPI_STATUS_IGNORE);
-        if (!done && gp_now() > deadline) {
-            gp_log("not every rank loaded gpupath within %d s. Start each program of the job with "
-                   "`gpupath run`, link each with libgpupath-mpi, or call gpupath_init() in each. "
-                   "If the job is only slow to start, raise GPUPATH_INIT_TIMEOUT",
-                   (int)gp_engine.settings.init_timeout);
-            abort_job();
-        }
+        if (!done && gp_now() > deadline)
+            gp_abort_job(
+                "not every rank loaded gpupath within %d s. Start each program of the job with "
+                "`gpupath run`, link each with libgpupath-mpi, or call gpupath_init() in each. "
+                "If the job is only slow to start, raise GPUPATH_INIT_TIMEOUT",
+                (int)gp_engine.settings.init_timeout);
     }
 }
 
@@ -89,10 +82,8 @@ static void meet_other_ranks(void)
     PMPI_Bcast(&hello, sizeof hello, MPI_BYTE, 0, gp_engine.comm);
     gp_engine.any_driver = driver;
     gp_engine.settings.collective_min = hello.collective_min;
-    if (hello.release != release) {
-        gp_log("this is release " PACKAGE_VERSION ", and rank 0 loaded another");
-        abort_job();
-    }
+    if (hello.release != release)
+        gp_abort_job("this is release " PACKAGE_VERSION ", and rank 0 loaded another");
 }
 
 /* Freed requests may still have work on any rank. The job is quiet when every control message has
@@ -178,6 +169,7 @@ static void start(int thread_level, bool interposed)
     if (gp_engine.rank == 0)
         gp_settings_warn_unknown();
     gpupath_engine_load_driver();
+    gp_below_takes_device_memory(); /* asked now, before gdr loads a UCX of its own */
     gp_heap_find();
     gp_copies_open(gp_engine.settings.learn);
     gp_scratch_open(gp_engine.settings.scratch);
@@ -200,10 +192,8 @@ static void start(int thread_level, bool interposed)
     PMPI_Comm_free_keyval(&key);
 
     running = ever_ran = true;
-    if (gp_progress_start(thread_level, interposed) != GPUPATH_OK) {
-        gp_log("%s", gp_cause());
-        abort_job();
-    }
+    if (gp_progress_start(thread_level, interposed) != GPUPATH_OK)
+        gp_abort_job("%s", gp_cause());
 }
 
 int gpupath_engine_init(int *argc, char ***argv, int required, int *provided)

@@ -111,7 +111,7 @@ static bool refuse_unless_host(gp_operation_t *o)
 {
     bool device = gpupath_engine_on_device(o->out.buffer, 1, MPI_BYTE) ||
                   gpupath_engine_on_device(o->in.buffer, 1, MPI_BYTE);
-    o->code = device ? gpupath_engine_admit(o->name, GP_USE_BEFORE_INIT) : MPI_SUCCESS;
+    o->code = device ? gpupath_engine_admit(o->name) : MPI_SUCCESS;
     return o->code == MPI_SUCCESS;
 }
 

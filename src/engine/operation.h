@@ -75,25 +75,14 @@ int gpupath_engine_split_end(MPI_File file, int code);
 bool gpupath_engine_pack(gp_operation_t *operation, bool unpack, MPI_Count room, MPI_Count at,
                          MPI_Count *bytes);
 
-/* What device memory would be left to the MPI below for. */
-typedef enum gp_use {
-    GP_USE_BY_CPU,
-    GP_USE_ONE_SIDED,
-    GP_USE_ATOMIC,     /* or anything that could lead to it unseen */
-    GP_USE_TWO_SIDED,  /* partitioned, or an extension */
-    GP_USE_BEFORE_INIT /* a refusal ends the process */
-} gp_use_t;
-
 /* Returns whether there is one. */
 bool gpupath_engine_load_driver(void);
 /* Whether the CPU would fault on this buffer. */
 bool gpupath_engine_on_device(const void *buffer, MPI_Count count, MPI_Datatype type);
 /* MPI_SUCCESS if `call` may be given device memory. Else it says why not, and returns the code to
- * raise. The second is collective, and sets `on_device` if any rank has. */
-int gpupath_engine_admit(const char *call, gp_use_t use);
-int gpupath_engine_admit_window(const char *call, bool *on_device, MPI_Comm comm);
-/* Of a window that has device memory on some rank. */
-void gpupath_engine_mark_window(MPI_Win win);
-bool gpupath_engine_window_is_marked(MPI_Win win);
+ * raise; or with no engine running, ends the process. The second is collective. */
+int gpupath_engine_admit(const char *call);
+int gpupath_engine_admit_window(const char *call, bool on_device, MPI_Comm comm);
+bool gp_below_takes_device_memory(void);
 
 #endif

@@ -74,15 +74,6 @@ void gp_request_matched(gp_request_t *receive, size_t bytes_by_mpi)
         receive->ended_ns = now;
 }
 
-gp_state_t gp_state_after(int code)
-{
-    int error_class;
-    if (code == MPI_SUCCESS)
-        return GP_STATE_DONE;
-    PMPI_Error_class(code, &error_class);
-    return error_class == MPI_ERR_TRUNCATE ? GP_STATE_TRUNCATED : GP_STATE_FAILED;
-}
-
 void gp_request_complete(gp_request_t *request)
 {
     gp_receipt_t *receipt = &request->receipt;
@@ -102,32 +93,14 @@ void gp_request_complete(gp_request_t *request)
         gp_tally_close(request->tally, receipt);
 }
 
-static gp_error_t __attribute__((format(printf, 4, 0)))
-describe(int code, MPI_Comm comm, const char *call, const char *format, va_list args)
-{
-    char why[512];
-    int used = snprintf(why, sizeof why, "%s: ", call);
-    vsnprintf(why + used, sizeof why - (size_t)used, format, args);
-    return (gp_error_t){.code = code, .comm = comm, .why = gp_text_copy(why)};
-}
-
-gp_error_t gp_error_of(int code, MPI_Comm comm, const char *call, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    gp_error_t error = describe(code, comm, call, format, args);
-    va_end(args);
-    return error;
-}
-
 void gp_request_fail(gp_request_t *request, int code, const char *format, ...)
 {
     if (request->error.code != MPI_SUCCESS)
         return;
     va_list args;
     va_start(args, format);
-    request->error =
-        describe(code, request->message.comm, gp_call_name(request->message.call), format, args);
+    request->error = gp_error_of_list(code, request->message.comm,
+                                      gp_call_name(request->message.call), format, args);
     va_end(args);
 }
 
@@ -136,29 +109,4 @@ void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult res
     request->receipt.detail = (uint16_t)result;
     request->receipt.flags &= ~GP_FLAG_COSTS;
     gp_request_fail(request, MPI_ERR_OTHER, "%s failed with %s", doing, gp_driver_error(result));
-}
-
-static bool handler_is_fatal(MPI_Comm comm)
-{
-    MPI_Errhandler handler;
-    PMPI_Comm_get_errhandler(comm, &handler);
-    bool fatal = handler == MPI_ERRORS_ARE_FATAL;
-    PMPI_Errhandler_free(&handler);
-    return fatal;
-}
-
-int gp_error_raise(gp_error_t error)
-{
-    if (error.code == MPI_SUCCESS)
-        return MPI_SUCCESS;
-    bool raise = error.comm != MPI_COMM_NULL;
-    /* A program that handles errors understands truncation; the other codes say too little. */
-    if (error.why && (error.code != MPI_ERR_TRUNCATE || (raise && handler_is_fatal(error.comm))))
-        gp_log("%s", error.why);
-    free(error.why);
-    if (error.file)
-        PMPI_File_call_errhandler(error.file, error.code);
-    else if (raise)
-        PMPI_Comm_call_errhandler(error.comm, error.code);
-    return error.code;
 }

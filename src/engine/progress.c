@@ -7,7 +7,6 @@
 #include "engine/offer.h"
 #include "transport/peer.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -145,15 +144,8 @@ static void *progress_thread(void *unused)
 /* The hook is internal to Open MPI, so it is used only on the versions that are tested. */
 static hook_call_t *find_hook_call(const char *name)
 {
-    hook_call_t *call = NULL;
-#if defined(OMPI_MAJOR_VERSION) && (OMPI_MAJOR_VERSION * 100 + OMPI_MINOR_VERSION == 401 || \
-                                    OMPI_MAJOR_VERSION * 100 + OMPI_MINOR_VERSION == 500)
-    void *symbol = dlsym(RTLD_DEFAULT, name);
-    memcpy(&call, &symbol, sizeof call);
-#else
-    (void)name;
-#endif
-    return call;
+    int release = gp_open_mpi_release();
+    return release == 401 || release == 500 ? gp_mpi_symbol(name) : NULL;
 }
 
 bool gp_progress_needs_thread(void)

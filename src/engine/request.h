@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "cuda/scratch.h"
 #include "engine/comm.h"
+#include "engine/error.h"
 #include "engine/tally.h"
 #include "engine/view.h"
 #include "transport/transport.h"
@@ -20,16 +21,6 @@ typedef enum gp_stage {
     GP_STAGE_PAIR,      /* stands for a receive and a send */
     GP_STAGE_PERSISTENT /* stands for the request that its last start posted, if any */
 } gp_stage_t;
-
-/* An error that is yet to be given to the program. */
-typedef struct gp_error {
-    int code;
-    MPI_Comm comm; /* whose handler to call; MPI_COMM_NULL if there is no need */
-    char *why;
-    MPI_File file; /* whose handler to call instead, if it is set */
-} gp_error_t;
-
-#define GP_NO_ERROR ((gp_error_t){.code = MPI_SUCCESS, .comm = MPI_COMM_NULL})
 
 typedef struct gp_request {
     /* What the program holds: a generalized request that never completes. It is unique and
@@ -103,7 +94,6 @@ void gp_request_fail(gp_request_t *request, int code, const char *format, ...) G
 void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result);
 /* Tests the inner request, keeping its status and any error. */
 bool gp_request_test_inner(gp_request_t *request);
-gp_state_t gp_state_after(int code);
 /* Closes its receipt; the stage becomes DONE. */
 void gp_request_complete(gp_request_t *request);
 
@@ -129,10 +119,5 @@ void gp_requests_progress(void);
 /* Looks at every abandoned request once. */
 void gp_requests_reap(void);
 void gp_requests_close(void);
-
-gp_error_t gp_error_of(int code, MPI_Comm comm, const char *call, const char *format, ...)
-    GP_PRINTF(4);
-/* Calls the handler if that is still to do, and returns the code. Call without the lock. */
-int gp_error_raise(gp_error_t error);
 
 #endif

@@ -1,8 +1,8 @@
 #include "engine/sites.h"
 
+#include "base/shared.h"
 #include "base/stamp.h"
 #include "base/status.h"
-#include "engine/regions.h"
 #include "engine/state.h"
 
 #include <limits.h>
@@ -83,7 +83,7 @@ static void name_region(const gp_region_t *region)
 
 uint16_t gp_site_of(const void *caller, gp_call_t call)
 {
-    const gp_region_t *region = gp_region;
+    const gp_region_t *region = gpupath_private_region;
     gp_key_t key = gp_key((uintptr_t)caller, (uint64_t)(region ? region->number : 0) << 8 | call);
     uint16_t *number = gp_map_get(&sites, key);
     if (!number && sites.count < UINT16_MAX) {

@@ -1,13 +1,9 @@
 /* Every collective, blocking, nonblocking and persistent. */
 #include "interpose/wrap.h"
 
-#if HAVE_DECL_MPIX_ALLREDUCE_INIT
-#include <mpi-ext.h>
-#endif
-
 /* `sent` is the parameter that holds what is sent. */
 #define FORM(prefix, function, c, of_form, request, sent, fields, parameters, arguments) \
-    int prefix##function##c parameters                                                   \
+    DEFINE(prefix##function##c, parameters)                                              \
     {                                                                                    \
         gp_operation_t o = {.name = #prefix #function #c,                                \
                             .call = GP_CALL_##function,                                  \
@@ -24,10 +20,10 @@
          (LIST arguments, comm, info, request))
 
 /* Open MPI 4 has them as an extension. */
-#if HAVE_DECL_MPI_ALLREDUCE_INIT
+#ifdef OPEN_MPI
+#define PERSISTENT(...) PERSISTENT_AS(MPI_, __VA_ARGS__) PERSISTENT_AS(MPIX_, __VA_ARGS__)
+#elif GP_WRAPS_MPI_4
 #define PERSISTENT(...) PERSISTENT_AS(MPI_, __VA_ARGS__)
-#elif HAVE_DECL_MPIX_ALLREDUCE_INIT
-#define PERSISTENT(...) PERSISTENT_AS(MPIX_, __VA_ARGS__)
 #else
 #define PERSISTENT(...)
 #endif

@@ -40,7 +40,7 @@ CREATOR(Intercomm_create, comm,
         (comm, leader, bridge, remote_leader, tag, made))
 CREATOR(Intercomm_merge, comm, (MPI_Comm comm, int high, MPI_Comm *made), (comm, high, made))
 
-#if HAVE_DECL_MPI_COMM_CREATE_FROM_GROUP
+#if GP_WRAPS_MPI_4
 CREATOR(Comm_create_from_group, MPI_COMM_NULL,
         (MPI_Group group, const char *tag, MPI_Info info, MPI_Errhandler handler, MPI_Comm *made),
         (group, tag, info, handler, made))
@@ -56,7 +56,7 @@ CREATOR(Intercomm_create_from_groups, MPI_COMM_NULL,
           gpupath_engine_comm_idup_end(PMPI_##name arguments)))
 
 IDUP(Comm_idup, (MPI_Comm comm, MPI_Comm *made, MPI_Request *request), (comm, made, request))
-#if HAVE_DECL_MPI_COMM_IDUP_WITH_INFO
+#if GP_WRAPS_MPI_4
 IDUP(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made, MPI_Request *request),
      (comm, info, made, request))
 #endif

@@ -47,7 +47,7 @@
           engine_call(MESSAGE(name##_replace, buf, count, type, to, out_tag, comm),              \
                       MESSAGE(name##_replace, ONE), last))
 
-#if HAVE_DECL_MPI_ISENDRECV
+#if GP_WRAPS_MPI_4
 #define ISENDRECV(c, number) SENDRECV(Isendrecv, gpupath_engine_post, MPI_Request *, c, number)
 #else
 #define ISENDRECV(c, number)

@@ -41,7 +41,9 @@ WRAP(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status),
 WRAP(Cancel, (MPI_Request * request), (request), gpupath_engine_request_cancel(request))
 WRAP(Request_free, (MPI_Request * request), (request), gpupath_engine_request_free(request))
 
-#if HAVE_DECL_MPI_REQUEST_GET_STATUS_ALL
+#if GP_WRAPS_MPI_4_1
+GP_DECLARE_MPI(MPI_Request_get_status_any, (int, const MPI_Request *, int *, int *, MPI_Status *))
+
 static bool is_active(MPI_Request request)
 {
     bool active;

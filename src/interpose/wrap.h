@@ -7,9 +7,12 @@
 
 #define LIST(...) __VA_ARGS__
 
+/* Begins a wrapper, which must also be listed in loader/calls.h. */
+#define DEFINE(name, parameters) GP_DECLARE_MPI(name, parameters) int name parameters
+
 /* Expands a table once for each width of count that this MPI has. It is given the suffix of the
  * calls' names, and the types of counts and of displacements. */
-#if HAVE_DECL_MPI_SEND_C
+#if GP_WRAPS_LARGE_COUNTS
 #define EACH_WIDTH(table) table(, int, int) table(_c, MPI_Count, MPI_Aint)
 #else
 #define EACH_WIDTH(table) table(, int, int)
@@ -20,20 +23,20 @@
 
 /* Defines MPI_name as `engine_call`, or as MPI's own while the engine is not running. */
 #define WRAP(name, parameters, arguments, engine_call)                           \
-    int MPI_##name parameters                                                    \
+    DEFINE(MPI_##name, parameters)                                               \
     {                                                                            \
         return gpupath_engine_running() ? (engine_call) : PMPI_##name arguments; \
     }
 
 /* The same for a call with a buffer. A program that has only a session never starts the engine. */
-#define CARRY(name, on_device, parameters, arguments, engine_call)  \
-    int MPI_##name parameters                                       \
-    {                                                               \
-        if (gpupath_engine_running())                               \
-            return engine_call;                                     \
-        if (on_device)                                              \
-            gpupath_engine_admit("MPI_" #name, GP_USE_BEFORE_INIT); \
-        return PMPI_##name arguments;                               \
+#define CARRY(name, on_device, parameters, arguments, engine_call) \
+    DEFINE(MPI_##name, parameters)                                 \
+    {                                                              \
+        if (gpupath_engine_running())                              \
+            return engine_call;                                    \
+        if (on_device)                                             \
+            gpupath_engine_admit("MPI_" #name);                    \
+        return PMPI_##name arguments;                              \
     }
 
 /* Makes MPI's own call, with `out` and `in` replaced by whatever stands in for them. */

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/library.h"
 #include "base/status.h"
+#include "loader/engines.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -46,6 +47,23 @@ static void check(CUresult result, const char *doing)
     stop(doing, name ? name : "an unknown error");
 }
 
+/* Under another MPI's launcher, each process believes that it is alone. */
+static void check_launcher(void)
+{
+    const char *started = getenv("OMPI_COMM_WORLD_SIZE");
+    gp_mpi_library_t mpi;
+    int ranks;
+    started = started ? started : getenv("PMI_SIZE");
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (!started || strtol(started, NULL, 10) == ranks || !gp_mpi_library_find(&mpi))
+        return;
+    gp_log("the launcher started %s ranks, and %s (%s) sees %d. Put the launcher's own MPI "
+           "library on LD_LIBRARY_PATH, or choose another with --mpi",
+           started, gp_mpi_library_version(mpi.handle).text, mpi.object.path, ranks);
+    gp_rig_finish();
+    exit(2);
+}
+
 void gp_rig_start(const char *command, const char *receipt_limit)
 {
     const char *temporary = getenv("TMPDIR");
@@ -59,6 +77,7 @@ void gp_rig_start(const char *command, const char *receipt_limit)
     setenv("GPUPATH_SUMMARY", "off", 1);
     setenv("GPUPATH_RECEIPT_LIMIT", receipt_limit, 1);
     MPI_Init(NULL, NULL);
+    check_launcher();
 }
 
 void gp_rig_open_receipts(gp_run_t *run)
@@ -122,11 +141,10 @@ void gp_rig_clear(void *device, size_t bytes)
 
 void gp_rig_prefer(gp_path_t path)
 {
-    void (*prefer)(int);
-    void *symbol = dlsym(RTLD_DEFAULT, "gpupath_engine_prefer");
-    if (!symbol)
+    __typeof__(gpupath_loader_symbol) *find = dlsym(RTLD_DEFAULT, "gpupath_loader_symbol");
+    void (*prefer)(int) = find ? find("gpupath_engine_prefer") : NULL;
+    if (!prefer)
         stop("starting", "gpupath is not loaded; start this through the gpupath command");
-    memcpy(&prefer, &symbol, sizeof symbol);
     prefer((int)path);
 }
 

@@ -13,10 +13,10 @@
 static uintptr_t code_from, code_bytes;
 static atomic_long left;
 
-static int find_gpupath(struct dl_phdr_info *info, size_t size, void *unused)
+static int find_engine(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    for (int i = 0; strstr(info->dlpi_name, "libgpupath.so") && i < info->dlpi_phnum; i++) {
+    for (int i = 0; strstr(info->dlpi_name, "libgpupath-engine.so") && i < info->dlpi_phnum; i++) {
         if (info->dlpi_phdr[i].p_type == PT_LOAD && info->dlpi_phdr[i].p_flags & PF_X) {
             code_from = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
             code_bytes = info->dlpi_phdr[i].p_memsz;
@@ -29,11 +29,12 @@ __attribute__((constructor)) static void start(void)
 {
     const char *number = getenv("FAIL_ALLOCATION");
     left = number ? strtol(number, NULL, 10) : 0;
-    dl_iterate_phdr(find_gpupath, NULL);
 }
 
 static bool fails(const char *call, const void *caller)
 {
+    if (left > 0 && !code_bytes) /* the engine is opened at the first MPI call */
+        dl_iterate_phdr(find_engine, NULL);
     if ((uintptr_t)caller - code_from >= code_bytes || --left != 0)
         return false;
     fprintf(stderr, "simulated fault: %s\n", call);

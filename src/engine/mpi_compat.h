@@ -1,0 +1,46 @@
+/* What differs between MPIs, and between releases of one ABI.
+ *
+ * An engine serves every release of its ABI, whichever one's header built it. So it wraps the
+ * newest release's calls, refers to them weakly, and asks for versions at run time. */
+#ifndef GP_ENGINE_MPI_COMPAT_H
+#define GP_ENGINE_MPI_COMPAT_H
+
+#include <mpi.h>
+#include <stdbool.h>
+
+/* Open MPI 5 has most of MPI 4, though not its large counts. MPICH 4 and 5 go on to MPI 4.1. */
+#if MPI_VERSION >= 4 || defined OPEN_MPI
+#define GP_WRAPS_MPI_4 1
+#endif
+#if MPI_VERSION >= 4
+#define GP_WRAPS_LARGE_COUNTS 1
+#define GP_WRAPS_MPI_4_1      1
+#endif
+#if MPI_VERSION >= 4 && defined MPICH_NUMVERSION
+#define GP_WRAPS_MPICH_EXTENSIONS 1
+#endif
+
+#if defined OPEN_MPI && OMPI_MAJOR_VERSION < 5
+typedef struct ompi_instance_t *MPI_Session;
+#endif
+
+/* Declares a call that the header, or the library at run time, may lack. */
+#define GP_DECLARE_MPI(name, parameters) \
+    int name parameters;                 \
+    int P##name parameters __attribute__((weak));
+
+/* As wide as this MPI's widest calls take. */
+#if GP_WRAPS_LARGE_COUNTS
+typedef MPI_Count gp_count_t;
+#define GP_WIDEST(call) call##_c
+#else
+typedef int gp_count_t;
+#define GP_WIDEST(call) call
+#endif
+
+/* A symbol of MPI's own library or of one that it depends on, past every tool; or NULL. */
+void *gp_mpi_symbol(const char *name);
+/* 401 for Open MPI 4.1; 0 for any other MPI. It needs no MPI_Init. */
+int gp_open_mpi_release(void);
+
+#endif
