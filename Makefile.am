@@ -26,7 +26,7 @@ libcore_la_SOURCES = \
 	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
 	src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
 	src/base/memory.c src/base/memory.h src/base/meter.c src/base/meter.h \
-	src/base/ranks.c src/base/ranks.h src/base/shared.h src/base/stamp.h \
+	src/base/ranks.c src/base/ranks.h src/base/shared.h src/base/stack.c src/base/stack.h src/base/stamp.h \
 	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \
 	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/traps.h src/base/version.c \
 	src/cuda/census.c src/cuda/census.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
@@ -56,6 +56,7 @@ libtransport_la_SOURCES = \
 	src/cuda/gate.c src/cuda/gate.h src/cuda/launch.c src/cuda/launch.h \
 	src/transport/peer.h src/transport/peer_kernels.c \
 	src/transport/peer.c src/transport/peer_exports.c src/transport/peer_exports.h \
+	src/transport/beacon.c src/transport/beacon.h \
 	src/transport/peer_check.c src/transport/peer_check.h \
 	src/transport/peer_mappings.c src/transport/peer_mappings.h src/transport/ring.c \
 	src/transport/ring.h src/transport/staged.c src/transport/staged.h \
@@ -63,6 +64,7 @@ libtransport_la_SOURCES = \
 libtransport_la_SOURCES += src/transport/gdr_proof.c src/transport/gdr_proof.h
 if HAVE_UCX
 libtransport_la_SOURCES += src/transport/gdr.c src/transport/gdr.h src/transport/gdr_memory.c \
+	src/transport/gdr_check.c \
 	src/transport/gdr_rails.c src/transport/gdr_read.c src/transport/ucx.c src/transport/ucx.h
 else
 libtransport_la_SOURCES += src/transport/gdr_absent.c
@@ -185,6 +187,7 @@ gpupath_SOURCES = \
 	src/cli/cli.h src/cli/diff.c src/cli/doctor.c src/cli/engines.c src/cli/explain.c src/cli/main.c \
 	src/cli/report.c src/cli/run.c src/cli/topo.c
 gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(place_cppflags)
+nodist_gpupath_SOURCES = kernel_image.c
 gpupath_LDADD = libreport.la libloader.la
 
 .PHONY: tidy

@@ -31,6 +31,14 @@ static bool is_locked(const char *device)
     return locked;
 }
 
+/* The functions through which an HGX board manages its NVSwitches look like InfiniBand ports. */
+static bool manages_switch(const char *device)
+{
+    static const char mark[] = "SW_MNG";
+    gp_sysfile_t vpd = gp_sysfile_read(gp_syspath("/sys/class/infiniband/%s/device/vpd", device));
+    return memmem(vpd.text, vpd.bytes, mark, sizeof mark - 1);
+}
+
 gp_ports_t gp_ports_read(const char *device)
 {
     gp_ports_t ports = {.first = 1};
@@ -65,17 +73,41 @@ static int distance_to_gpus(const gp_topo_t *topo, const bool *nics)
     return sum;
 }
 
+/* Whether every GPU has a faster one that is as near. Such a NIC is mostly there for storage. */
+static bool is_outdone(const gp_topo_t *topo, const bool *usable, const double *speeds, int nic)
+{
+    bool outdone = topo->gpu_count > 0;
+    for (int gpu = 0; gpu < topo->gpu_count && outdone; gpu++) {
+        gp_link_class_t its = gp_topo_pcie_class(topo, gpu, gp_device_of_nic(topo, nic));
+        outdone = false;
+        for (int other = 0; other < topo->nic_count; other++) {
+            gp_link_class_t class_ = gp_topo_pcie_class(topo, gpu, gp_device_of_nic(topo, other));
+            outdone |= usable[other] && speeds[other] > speeds[nic] && class_ != GP_LINK_UNKNOWN &&
+                       class_ <= its;
+        }
+    }
+    return outdone;
+}
+
 bool *gp_ports_usable(const gp_topo_t *topo)
 {
     bool *ethernet = gp_alloc((size_t)topo->nic_count * sizeof *ethernet);
     bool *infiniband = gp_alloc((size_t)topo->nic_count * sizeof *infiniband);
+    double *speeds = gp_alloc((size_t)topo->nic_count * sizeof *speeds);
     for (int nic = 0; nic < topo->nic_count; nic++) {
         gp_ports_t ports = gp_ports_read(topo->nics[nic].device);
-        (ports.infiniband ? infiniband : ethernet)[nic] = ports.up != GP_NO && !ports.locked;
+        speeds[nic] = ports.gb_per_s;
+        (ports.infiniband ? infiniband : ethernet)[nic] =
+            ports.up != GP_NO && !ports.locked &&
+            !(ports.infiniband && manages_switch(topo->nics[nic].device));
     }
     bool nearer = distance_to_gpus(topo, ethernet) < distance_to_gpus(topo, infiniband);
+    bool *usable = nearer ? ethernet : infiniband;
+    for (int nic = 0; nic < topo->nic_count; nic++)
+        usable[nic] &= !is_outdone(topo, usable, speeds, nic);
     free(nearer ? infiniband : ethernet);
-    return nearer ? ethernet : infiniband;
+    free(speeds);
+    return usable;
 }
 
 bool gp_peer_memory_is_loaded(void)

@@ -15,7 +15,8 @@ typedef struct gp_ports {
 gp_ports_t gp_ports_read(const char *device);
 
 /* Which NICs can carry a job's traffic: those that are up, on the one fabric that is nearest to the
- * GPUs. A rank on Ethernet would not reach the ranks on InfiniBand. Free the result. */
+ * GPUs. A rank on Ethernet would not reach the ranks on InfiniBand. Left out are those that only
+ * manage NVSwitches, and those that a faster one outdoes for every GPU. Free the result. */
 bool *gp_ports_usable(const gp_topo_t *topo);
 
 /* The two ways in which the kernel lets a NIC register GPU memory. */

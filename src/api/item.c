@@ -67,12 +67,12 @@ gpupath_status_t gp_items_check(const gp_order_t *order, gp_item_t **items)
 static gpupath_status_t status_of(const gp_request_t *request)
 {
     int code = request->error.code;
-    return code == MPI_SUCCESS                          ? GPUPATH_OK
-           : gp_state_after(code) == GP_STATE_TRUNCATED ? GPUPATH_ERR_TRUNCATED
-           : !request->error.why                        ? GPUPATH_ERR_MPI
-           : code == MPI_ERR_NO_MEM                     ? GPUPATH_ERR_NO_MEMORY
-           : code == MPI_ERR_TYPE                       ? GPUPATH_ERR_INVALID
-                                                        : GPUPATH_ERR_CUDA;
+    return code == MPI_SUCCESS                              ? GPUPATH_OK
+           : gp_state_after(code) == GP_STATE_TRUNCATED     ? GPUPATH_ERR_TRUNCATED
+           : !request->error.why                            ? GPUPATH_ERR_MPI
+           : code == MPI_ERR_NO_MEM                         ? GPUPATH_ERR_NO_MEMORY
+           : code == MPI_ERR_TYPE || code == MPI_ERR_BUFFER ? GPUPATH_ERR_INVALID
+                                                            : GPUPATH_ERR_CUDA;
 }
 
 static void describe_way(const gp_receipt_t *r, gpupath_receipt_t *to)

@@ -63,6 +63,9 @@ static gpupath_status_t seat(const target_t *target, gp_turn_t *turn)
     gp_gate_t *gate = &turn->line->gate;
     size_t room = 0, table = 0;
     for (const gp_item_t *item = turn->items; item < turn->items + turn->count; item++) {
+        if (bytes_of(item) && item->checked.view.beyond)
+            return gp_fail(GPUPATH_ERR_INVALID, "%s: %s", target->call,
+                           gp_view_overrun(&item->checked.view).text);
         if (bytes_of(item) && !is_within_reach(&item->checked.view, gate->context))
             return gp_fail(GPUPATH_ERR_INVALID, "%s: a buffer is not memory of the stream's GPU",
                            target->call);

@@ -84,7 +84,7 @@ static const setting_t table[] = {
     {SETTING("REGISTER_BYTES", register_bytes, SIZE), .initial = "32G", .most = UINT64_C(1) << 50,
      .help = "Most device memory that those idle registrations may cover."},
     {SETTING("PEER_CHECK", peer_check, CHOICE), .initial = "auto", .choices = answers,
-     .help = "Test a peer copy from each rank before trusting any. Auto: between two GPUs."},
+     .help = "Test each direct path with known bytes before trusting it. Auto: between two GPUs."},
     {SETTING("PEER_TIMEOUT", peer_timeout, NUMBER), .initial = "10", .least = 1, .most = 86400,
      .help = "Seconds after which that test has failed, and any other peer copy is reported."},
     {SETTING("GDR_TIMEOUT", gdr_timeout, NUMBER), .initial = "10", .least = 1, .most = 86400,

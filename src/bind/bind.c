@@ -37,7 +37,7 @@ static void find_gpus(binder_t *binder)
         at += length;
     }
     gp_census_t census;
-    gp_census_take(&census);
+    gp_census_take(&census, NULL);
     binder->grant.gpus = binder->gpus;
     binder->grant.gpu_count = census.count;
     for (int i = 0; i < census.count; i++) {

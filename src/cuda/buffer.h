@@ -13,10 +13,16 @@ typedef struct gp_buffer {
     CUcontext owner;  /* NULL for pool and VMM memory */
     uint64_t id;      /* of the allocation; never reused in this process */
     bool sync_memops; /* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
+    /* Of the allocation, pinned ones too. For VMM memory, of the reserved addresses. */
+    CUdeviceptr range_start;
+    size_t range_bytes;
 } gp_buffer_t;
 
 /* Thread-safe. Needs no driver and no context, and creates none. */
 void gp_buffer_classify(const void *address, gp_buffer_t *buffer);
+/* How many of `bytes`, from a GPU buffer's address, are in its allocation; or for VMM memory, in
+ * mappings that follow each other. Thread-safe. */
+size_t gp_buffer_room(const gp_buffer_t *buffer, size_t bytes);
 /* False until the program has initialised CUDA. Thread-safe. */
 bool gp_buffer_gpus_in_use(void);
 

@@ -17,9 +17,12 @@ typedef struct driver {
     int (*device)(int *device, int ordinal);
     int (*bus_id)(char *text, int room, int device);
     int (*attribute)(int *value, int attribute, int device);
+    int (*retain)(void **context, int device);
+    int (*make_current)(void *context);
+    int (*load)(void **module, const void *image);
 } driver_t;
 
-enum { RDMA_SUPPORTED = 116, DMA_BUF_SUPPORTED = 124 };
+enum { CAPABILITY_MAJOR = 75, RDMA_SUPPORTED = 116, DMA_BUF_SUPPORTED = 124 };
 
 /* Without persistence mode, starting eight GPUs can take most of a minute. */
 enum { PATIENCE_SECONDS = 120 };
@@ -28,6 +31,25 @@ static gp_answer_t attribute(const driver_t *driver, int which, int device)
 {
     int value;
     return driver->attribute(&value, which, device) ? GP_UNKNOWN : value ? GP_YES : GP_NO;
+}
+
+/* Once for each generation of GPU, since a context takes a while to make. */
+static void try_kernels(const driver_t *driver, int device, gp_census_t *census)
+{
+    static uint64_t generations;
+    void *context, *module;
+    int major = 0;
+    driver->attribute(&major, CAPABILITY_MAJOR, device);
+    if (generations >> major % 64 & 1 || census->kernels.load == GP_NO ||
+        driver->retain(&context, device) || driver->make_current(context))
+        return;
+    generations |= UINT64_C(1) << major % 64;
+    int error = driver->load(&module, census->kernels.image);
+    const char *name = NULL;
+    driver->error_name(error, &name);
+    census->kernels.load = error ? GP_NO : GP_YES;
+    snprintf(census->kernels.error, sizeof census->kernels.error, "%s (%d)", name ? name : "error",
+             error);
 }
 
 static void count_gpus(void *data)
@@ -42,7 +64,10 @@ static void count_gpus(void *data)
                                           SYMBOL(count, "cuDeviceGetCount"),
                                           SYMBOL(device, "cuDeviceGet"),
                                           SYMBOL(bus_id, "cuDeviceGetPCIBusId"),
-                                          SYMBOL(attribute, "cuDeviceGetAttribute")};
+                                          SYMBOL(attribute, "cuDeviceGetAttribute"),
+                                          SYMBOL(retain, "cuDevicePrimaryCtxRetain"),
+                                          SYMBOL(make_current, "cuCtxSetCurrent"),
+                                          SYMBOL(load, "cuModuleLoadData")};
     gp_census_t *census = data;
     driver_t driver;
     bool simulated;
@@ -68,12 +93,14 @@ static void count_gpus(void *data)
         census->gpus[census->count].bus_id = gp_bus_id_parse(bus_id);
         census->gpus[census->count].rdma = attribute(&driver, RDMA_SUPPORTED, device);
         census->gpus[census->count].dma_buf = attribute(&driver, DMA_BUF_SUPPORTED, device);
+        if (census->kernels.image)
+            try_kernels(&driver, device, census);
     }
 }
 
-void gp_census_take(gp_census_t *census)
+void gp_census_take(gp_census_t *census, const void *kernels)
 {
-    *census = (gp_census_t){0};
+    *census = (gp_census_t){.kernels.image = kernels};
     census->stuck =
         gp_child_run(count_gpus, census, sizeof *census, PATIENCE_SECONDS) != GPUPATH_OK;
     if (census->stuck)

@@ -17,11 +17,17 @@ typedef struct gp_census {
         gp_bus_id_t bus_id;
         gp_answer_t rdma, dma_buf;
     } gpus[GP_CENSUS_MOST]; /* by ordinal */
+    struct {
+        const void *image;
+        gp_answer_t load;
+        char error[64];
+    } kernels;
 } gp_census_t;
 
 enum { GP_CENSUS_NO_DEVICE = 100, GP_CENSUS_NO_FABRIC = 802 };
 
-void gp_census_take(gp_census_t *census);
+/* With an image of `kernels`, it tries to load them too. */
+void gp_census_take(gp_census_t *census, const void *kernels);
 /* Whether this process has already started the driver, which fixes the order of its GPUs. */
 bool gp_census_is_too_late(void);
 

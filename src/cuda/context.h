@@ -122,6 +122,9 @@ CUresult gp_kernel_wait(const gp_context_t *context);
 CUresult gp_kernel_queue(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,
                          unsigned blocks);
 
+/* As cuMemcpyAsync, with the context current. The driver refuses a copy that runs out of a pinned
+ * range or an allocation, so such a one is cut there. */
+CUresult gp_copy_queue(CUstream stream, void *to, const void *from, size_t bytes);
 /* Queues a copy. After a failure nothing is left running. */
 CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,
                          size_t bytes, gp_event_t **finished);

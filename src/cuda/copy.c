@@ -37,6 +37,29 @@ static CUresult queue_rows(CUstream stream, char *device, const char *host, size
     return result;
 }
 
+static size_t within_range(const char *address, size_t bytes)
+{
+    gp_buffer_t buffer;
+    gp_buffer_classify(address, &buffer);
+    size_t into = gp_address(address) - buffer.range_start;
+    return into < buffer.range_bytes ? gp_min(bytes, buffer.range_bytes - into) : bytes;
+}
+
+CUresult gp_copy_queue(CUstream stream, void *to, const void *from, size_t bytes)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (size_t at = 0, part; at < bytes && result == CUDA_SUCCESS; at += part) {
+        char *target = (char *)to + at;
+        const char *source = (const char *)from + at;
+        part = bytes - at;
+        result = gp_cu.copy(gp_address(target), gp_address(source), part, stream);
+        if (result == CUDA_ERROR_INVALID_VALUE &&
+            (part = within_range(target, within_range(source, part))) < bytes - at)
+            result = gp_cu.copy(gp_address(target), gp_address(source), part, stream);
+    }
+    return result;
+}
+
 static bool has_two_ways(size_t bytes)
 {
     return learning && bytes >= 2 && bytes <= LONGEST_BY_COMPUTE;
@@ -46,7 +69,7 @@ static CUresult queue(CUstream stream, void *to, const void *from, size_t bytes,
 {
     if (in_rows && queue_rows(stream, to, from, bytes) == CUDA_SUCCESS)
         return CUDA_SUCCESS;
-    return gp_cu.copy(gp_address(to), gp_address(from), bytes, stream);
+    return gp_copy_queue(stream, to, from, bytes);
 }
 
 /* A word that the stream writes is seen a microsecond sooner than the driver would return. But it
@@ -82,11 +105,10 @@ CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size
     CUresult result = gp_context_enter(context);
     if (result != CUDA_SUCCESS)
         return result;
-    result = gp_cu.copy(gp_address(to), gp_address(from), bytes, stream);
-    if (result == CUDA_SUCCESS)
-        result = gp_cu.stream_wait(stream);
+    result = gp_copy_queue(stream, to, from, bytes);
+    CUresult waited = gp_cu.stream_wait(stream); /* after a failure too, for the parts before it */
     gp_context_leave();
-    return result;
+    return result == CUDA_SUCCESS ? waited : result;
 }
 
 CUresult gp_context_read(gp_context_t *context, void *host, const void *device, size_t bytes)

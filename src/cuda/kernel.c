@@ -25,9 +25,19 @@ static CUresult load(gp_context_t *context)
 
 CUresult gp_kernels_load(gp_context_t *context)
 {
-    if (!context->kernels.tried)
-        context->kernels.error = load(context);
+    static bool said;
+    if (context->kernels.tried)
+        return context->kernels.error;
     context->kernels.tried = true;
+    context->kernels.error = load(context);
+    if (context->kernels.error != CUDA_SUCCESS && !said) {
+        gp_log("gpupath's kernels do not load (%s), so datatypes are copied block by block and the "
+               "CPU reduces. Build gpupath with an nvcc that knows this GPU, and is no newer than "
+               "its driver",
+               gp_kernel_image_bytes ? gp_driver_error(context->kernels.error)
+                                     : "it was built without them");
+        said = true;
+    }
     return context->kernels.error;
 }
 

@@ -95,18 +95,26 @@ gp_piece_t gp_piece_join(gp_layout_t *layout, gp_piece_t *pieces, size_t count)
     return all;
 }
 
-/* Visits the first turn of every step. Groups can be shared, so `budget` bounds the visits. */
-static void add_islands(gp_layout_t *layout, const gp_step_t *step, int64_t offset, size_t *budget)
+/* Visits the first turn of every step. Groups can be shared, so a budget bounds the visits. */
+static void add_islands(gp_layout_t *layout)
 {
-    offset += step->offset;
-    for (uint32_t i = 0; i < step->count && *budget; i++) {
-        --*budget;
-        add_islands(layout, &layout->table[step->first + i], offset, budget);
+    size_t budget = 4 * (size_t)layout->steps + 1, waiting = 1;
+    struct visit {
+        const gp_step_t *step;
+        int64_t offset;
+    } *visits = gp_alloc(budget-- * sizeof *visits);
+    visits[0].step = &layout->element.step;
+    while (waiting > 0) {
+        const gp_step_t *step = visits[--waiting].step;
+        int64_t offset = visits[waiting].offset + step->offset;
+        for (uint32_t i = 0; i < step->count && budget; i++, budget--)
+            visits[waiting++] = (struct visit){&layout->table[step->first + i], offset};
+        if (!step->count) {
+            layout->islands = gp_grow(layout->islands, layout->island_count, sizeof offset);
+            layout->islands[layout->island_count++] = offset;
+        }
     }
-    if (!step->count) {
-        layout->islands = gp_grow(layout->islands, layout->island_count, sizeof offset);
-        layout->islands[layout->island_count++] = offset;
-    }
+    free(visits);
 }
 
 static int ascending(const void *a, const void *b)
@@ -117,9 +125,8 @@ static int ascending(const void *a, const void *b)
 
 static void find_islands(gp_layout_t *layout)
 {
-    size_t budget = 4 * (size_t)layout->steps;
     size_t kept = 0;
-    add_islands(layout, &layout->element.step, 0, &budget);
+    add_islands(layout);
     if (layout->island_count)
         qsort(layout->islands, layout->island_count, sizeof *layout->islands, ascending);
     for (size_t i = 0; i < layout->island_count; i++)

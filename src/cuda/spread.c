@@ -45,16 +45,6 @@ bool gp_spread_survey(gp_spread_t *spread, gp_buffer_t *found)
     return survey.any;
 }
 
-/* A run can pass from one allocation into the next, which a copy may not. */
-static size_t within_allocation(const char *address, size_t bytes)
-{
-    CUdeviceptr base;
-    size_t size;
-    return gp_cu.address_range(&base, &size, gp_address(address)) == CUDA_SUCCESS
-               ? gp_min(bytes, base + size - gp_address(address))
-               : bytes;
-}
-
 /* With no context, the CPU copies. */
 static CUresult move_runs(gp_context_t *context, const gp_spread_t *spread,
                           gp_direction_t direction, char *packed, size_t bytes)
@@ -68,10 +58,7 @@ static CUresult move_runs(gp_context_t *context, const gp_spread_t *spread,
         char *from = direction == GP_PACK ? there : packed + at;
         run = gp_min(run, bytes - at);
         if (context)
-            run = within_allocation(there, run);
-        if (context)
-            result =
-                gp_cu.copy(gp_address(to), gp_address(from), run, context->streams[GP_STREAM_NOW]);
+            result = gp_copy_queue(context->streams[GP_STREAM_NOW], to, from, run);
         else
             memcpy(to, from, run);
     }

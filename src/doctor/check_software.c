@@ -61,6 +61,22 @@ void gp_check_driver(const gp_patient_t *patient, gp_finding_t *finding)
                    census->version / 1000, census->version % 1000 / 10);
 }
 
+void gp_check_kernels(const gp_patient_t *patient, gp_finding_t *finding)
+{
+#define WITHOUT ", so datatypes are copied block by block and the CPU reduces"
+    const gp_census_t *census = &patient->census;
+    if (!census->kernels.image)
+        gp_report(finding, GP_VERDICT_WARNING, "build gpupath where nvcc is found",
+                  "gpupath was built without its kernels" WITHOUT);
+    else if (census->kernels.load == GP_NO)
+        gp_report(finding, GP_VERDICT_PROBLEM,
+                  "build gpupath with an nvcc that knows this GPU, and is no newer than its driver",
+                  "gpupath's kernels do not load" WITHOUT ": %s", census->kernels.error);
+    else if (census->kernels.load == GP_UNKNOWN)
+        gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "no GPU was free to try them on");
+    gp_report_well(finding, "they load on each kind of GPU here");
+}
+
 typedef struct trial {
     const char *libraries;
     char problem[300];

@@ -12,6 +12,7 @@ static const struct {
     {"driver", gp_check_driver, GP_ON_ALL, true},
     {"interposer", gp_check_interposer, GP_ON_ALL, true},
     {"gpus", gp_check_gpus, GP_ON_ALL, false},
+    {"kernels", gp_check_kernels, GP_ON_ALL, true},
     {"mig", gp_check_mig, GP_ON_PEER, true},
     {"peer_access", gp_check_peer_access, GP_ON_PEER, false},
     {"nvlink", gp_check_nvlink, GP_ON_PEER, false},

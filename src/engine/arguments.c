@@ -29,6 +29,20 @@ int gp_check_envelope(const gp_message_t *message, gp_op_t op, gp_comm_t **comm)
     return MPI_SUCCESS;
 }
 
+/* Such as a type that is not committed. In the call that gpupath makes for the program's, MPI would
+ * blame the wrong one, and run the handler under the lock. */
+static int ask_mpi(const gp_message_t *message)
+{
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int code = GP_WIDEST(PMPI_Send)(message->buffer, message->count, message->type, MPI_PROC_NULL,
+                                    0, gp_engine.lenient);
+    if (code == MPI_SUCCESS)
+        return code;
+    PMPI_Error_class(code, &code);
+    PMPI_Error_string(code, text, &(int){0});
+    return reject(message, code, "MPI refuses the buffer or the datatype: %s", text);
+}
+
 int gp_check_buffer(const gp_message_t *message, gp_view_t *view)
 {
     if (message->count < 0)
@@ -38,5 +52,8 @@ int gp_check_buffer(const gp_message_t *message, gp_view_t *view)
     if (!gp_view_of(message->buffer, message->count, message->type, view) &&
         message->peer != MPI_PROC_NULL)
         return reject(message, MPI_ERR_TYPE, GP_UNREADABLE_TYPE);
-    return MPI_SUCCESS;
+    bool doubtful = view->derived || (!message->buffer && view->bytes);
+    return doubtful && message->peer != MPI_PROC_NULL && !gp_call_is_own(message->call)
+               ? ask_mpi(message)
+               : MPI_SUCCESS;
 }

@@ -61,6 +61,8 @@ gp_arrival_t *gp_arrival_create(int rank, const gp_note_t *note)
         keep_payload(arrival, note + 1, note->copy_ns, note->flags);
     else if (note->kind == GP_NOTE_OFFER)
         memcpy(&arrival->offered, note + 1, gp_offered_bytes((const gp_offered_t *)(note + 1)));
+    else if (note->kind == GP_NOTE_FAILED)
+        arrival->payload = gp_text_copy((const char *)(note + 1));
     if (note->stake)
         *place_of(rank, note->stake) = arrival;
     if (note->impatient) {

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/status.h"
+#include "engine/bypass.h"
 #include "engine/progress.h"
 
 #include <pthread.h>
@@ -13,7 +14,10 @@ static atomic_uint proposals;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
 static GP_LIST_DEFINE(all);
 static gp_map_t tags_in_use;
-static _Thread_local uint64_t id_for_copy;
+
+/* The duplication that this thread is in. An attribute's copy callback can make others inside it.
+ */
+static _Thread_local gp_duplication_t *duplication;
 
 /* MPI may delete gpupath's attribute before the program's, whose callbacks can still communicate.
  */
@@ -28,6 +32,7 @@ static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
     gp_comm_t *comm = gp_alloc(sizeof *comm);
     int inter;
     comm->id = id;
+    comm->handle = MPI_COMM_NULL;
     comm->holders = 1;
     PMPI_Comm_rank(handle, &comm->rank);
     PMPI_Comm_test_inter(handle, &inter);
@@ -47,6 +52,7 @@ static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
 static gp_comm_t *attach(MPI_Comm handle, uint64_t id)
 {
     gp_comm_t *comm = describe(handle, id);
+    comm->handle = handle;
     PMPI_Comm_set_attr(handle, key, comm);
     return comm;
 }
@@ -83,10 +89,11 @@ void gp_comm_release(gp_comm_t *comm)
 static int on_copy(MPI_Comm handle, int keyval, void *extra, void *value, void *copy, int *copied)
 {
     (void)keyval, (void)extra, (void)value;
-    *copied = id_for_copy != GP_COMM_FOREIGN;
-    if (*copied)
-        *(void **)copy = describe(handle, id_for_copy);
-    id_for_copy = GP_COMM_FOREIGN;
+    *copied = duplication && duplication->parent == handle && duplication->id != GP_COMM_FOREIGN;
+    if (*copied) {
+        *(void **)copy = describe(handle, duplication->id);
+        duplication->id = GP_COMM_FOREIGN;
+    }
     return MPI_SUCCESS;
 }
 
@@ -100,6 +107,7 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
     PMPI_Comm_get_errhandler(handle, &handler);
     comm->errors_return = handler == MPI_ERRORS_RETURN;
     comm->freed = true;
+    comm->handle = MPI_COMM_NULL;
     PMPI_Errhandler_free(&handler);
     gp_comm_release(comm);
     return MPI_SUCCESS;
@@ -129,7 +137,21 @@ static gp_comm_t *attached_to(MPI_Comm handle)
         if (d->handle == handle)
             return d->comm;
     PMPI_Comm_get_attr(handle, key, &comm, &found);
+    if (found && comm->handle != handle) /* MPI_Comm_idup made it */
+        comm->handle = handle;
     return found ? comm : NULL;
+}
+
+gp_comm_t *gp_comm_with_id(uint64_t id)
+{
+    gp_comm_t *found = NULL;
+    pthread_mutex_lock(&mutex);
+    for (gp_list_t *node = all.next; node != &all && !found; node = node->next) {
+        gp_comm_t *comm = GP_OWNER(node, gp_comm_t, node);
+        found = comm->id == id && comm->handle != MPI_COMM_NULL ? comm : NULL;
+    }
+    pthread_mutex_unlock(&mutex);
+    return found;
 }
 
 gp_comm_t *gp_comm_of(MPI_Comm handle)
@@ -232,16 +254,24 @@ void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm)
 
 /* Every member starts these in the same order, so all derive the same id without a word. The top
  * bit keeps it apart from agreed ids. */
-void gpupath_engine_comm_idup_begin(MPI_Comm parent)
+static uint64_t derived_id(MPI_Comm parent)
 {
     gp_comm_t *known = parent == MPI_COMM_NULL ? NULL : gp_comm_of(parent);
-    if (known && known->id != GP_COMM_FOREIGN)
-        id_for_copy = gp_hash_pair(known->id, known->duplicates++) | UINT64_C(1) << 63;
+    return known && known->id != GP_COMM_FOREIGN
+               ? gp_hash_pair(known->id, known->duplicates++) | UINT64_C(1) << 63
+               : GP_COMM_FOREIGN;
 }
 
-int gpupath_engine_comm_idup_end(int code)
+void gpupath_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking)
 {
-    id_for_copy = GP_COMM_FOREIGN;
+    *frame =
+        (gp_duplication_t){parent, nonblocking ? derived_id(parent) : GP_COMM_FOREIGN, duplication};
+    duplication = frame;
+}
+
+int gpupath_engine_comm_copy_end(int code)
+{
+    duplication = duplication->outer;
     return code;
 }
 
@@ -250,6 +280,10 @@ static int destroy(gp_comm_t *known, MPI_Comm *handle, int (*by)(MPI_Comm *))
     if (!known)
         return by(handle);
     struct dying entry = {*handle, known, dying};
+    gp_lock();
+    gp_bypass_settle(known);
+    known->handle = MPI_COMM_NULL;
+    gp_unlock();
     gp_comm_hold(known);
     dying = &entry;
     int code = by(handle);

@@ -11,6 +11,7 @@
 typedef struct gp_comm {
     gp_list_t node;
     uint64_t id; /* the same on every member; GP_COMM_FOREIGN if they could not agree on one */
+    _Atomic MPI_Comm handle; /* null until it is first used, and once it is being freed */
     int rank, size, peers;
     bool inter;
     int *tags; /* with which each member sends its collectives' messages; NULL until one needs them
@@ -23,6 +24,10 @@ typedef struct gp_comm {
     atomic_bool freed, errors_return; /* the second is set when it is freed */
     unsigned persistent;              /* requests that will need the handle again */
     bool free_deferred;
+    size_t deferred; /* receives; see deferred.h */
+    /* Collectives are numbered from 1. The second is the last that was given to MPI. */
+    uint64_t collectives_begun;
+    _Atomic uint64_t collectives_entered;
 } gp_comm_t;
 
 void gp_comms_open(void);
@@ -31,6 +36,8 @@ void gp_comms_close(void);
 
 /* Call without the engine's lock: MPI holds one of its own while it runs attribute callbacks. */
 gp_comm_t *gp_comm_of(MPI_Comm handle);
+/* NULL unless its handle is known and valid, which lasts while the caller holds the lock. */
+gp_comm_t *gp_comm_with_id(uint64_t id);
 void gp_comm_hold(gp_comm_t *comm);
 void gp_comm_release(gp_comm_t *comm);
 

@@ -2,6 +2,8 @@
 
 #include "base/list.h"
 #include "base/status.h"
+#include "engine/bypass.h"
+#include "engine/collective/absence.h"
 #include "engine/match.h"
 #include "engine/neighbour.h"
 #include "engine/offer.h"
@@ -78,8 +80,13 @@ void gp_control_send(int rank, int port, const void *message, size_t bytes, unsi
     if (neighbour) {
         traffic.sent++;
         gp_neighbour_send(neighbour, (uint32_t)port, message, bytes, unsent);
-        return;
+    } else {
+        gp_control_send_by_mpi(rank, port, message, bytes, unsent);
     }
+}
+
+void gp_control_send_by_mpi(int rank, int port, const void *message, size_t bytes, unsigned *unsent)
+{
     for (size_t offset = 0; offset < bytes; offset += PIECE_BYTES) {
         size_t length = gp_min(bytes - offset, PIECE_BYTES);
         outgoing_t *out = gp_alloc(offsetof(outgoing_t, piece.data) + length);
@@ -140,6 +147,12 @@ static void dispatch(int rank, uint32_t port, const void *message)
         break;
     case GP_PORT_NEIGHBOUR:
         gp_neighbours_on_message(rank, message);
+        break;
+    case GP_PORT_PING:
+        gp_bypass_on_ping(rank, message);
+        break;
+    case GP_PORT_ABSENCE:
+        gp_absence_on_message(rank, message);
         break;
     default:
         gp_transports[port]->deliver(rank, message);
@@ -251,13 +264,19 @@ static bool bulk_finished(gp_bulk_t *bulk)
     return true;
 }
 
+static gp_channel_t channel = {.choose_nic = gp_route_nic,
+                               .send = transport_send,
+                               .bulk_send = bulk_send,
+                               .bulk_receive = bulk_receive,
+                               .bulk_finished = bulk_finished};
+
+void gp_control_finish(void)
+{
+    channel.finishing = true;
+}
+
 void gp_control_open(void)
 {
-    static gp_channel_t channel = {.choose_nic = gp_route_nic,
-                                   .send = transport_send,
-                                   .bulk_send = bulk_send,
-                                   .bulk_receive = bulk_receive,
-                                   .bulk_finished = bulk_finished};
     channel.rank = gp_engine.rank;
     channel.ranks = gp_engine.ranks;
     for (int path = 0; path < GP_PATH_COUNT; path++)

@@ -13,7 +13,9 @@ enum {
     GP_PORT_REPACKED,
     GP_PORT_HOST_OFFERS,
     GP_PORT_SMALL_OFFERS,
-    GP_PORT_NEIGHBOUR
+    GP_PORT_NEIGHBOUR,
+    GP_PORT_PING,
+    GP_PORT_ABSENCE
 };
 
 /* By path; NULL where there is none. */
@@ -21,11 +23,16 @@ extern const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT];
 
 /* Opens the channel, and the transports on it. */
 void gp_control_open(void);
+/* Tells the transports that only what is under way remains to be done. */
+void gp_control_finish(void);
 void gp_control_close(void);
 
 /* Copies the message and never waits. Order between two ranks is kept. `unsent`, if given, stays
  * above its present value until MPI needs no more help from this rank to deliver it. */
 void gp_control_send(int rank, int port, const void *message, size_t bytes, unsigned *unsent);
+/* The same, but never by a lane, so it may overtake what went by one. */
+void gp_control_send_by_mpi(int rank, int port, const void *message, size_t bytes,
+                            unsigned *unsent);
 /* Hands what has arrived to its ports. With `again_soon` it may leave what came through MPI. */
 void gp_control_receive(bool again_soon);
 /* Launches what the transports have held back. */

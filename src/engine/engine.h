@@ -53,9 +53,16 @@ int gpupath_engine_request_free(MPI_Request *request);
 
 /* Collective over a communicator just made from `parent`, which may be null: agrees on its id. */
 void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm);
-/* Around MPI's own nonblocking duplication. The second returns `code`. */
-void gpupath_engine_comm_idup_begin(MPI_Comm parent);
-int gpupath_engine_comm_idup_end(int code);
+
+typedef struct gp_duplication {
+    MPI_Comm parent;
+    uint64_t id; /* for its copy, until that is made */
+    struct gp_duplication *outer;
+} gp_duplication_t;
+
+/* Around any call of MPI's that may copy attributes. The second returns `code`. */
+void gpupath_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking);
+int gpupath_engine_comm_copy_end(int code);
 void gpupath_engine_comm_named(MPI_Comm comm, const char *name);
 int gpupath_engine_comm_free(MPI_Comm *comm);
 int gpupath_engine_comm_disconnect(MPI_Comm *comm);

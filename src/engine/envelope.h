@@ -11,9 +11,12 @@ typedef struct gp_envelope {
     gp_list_t receives; /* in the order posted */
     gp_list_t arrivals; /* in the order sent */
     gp_list_t node;     /* in a list that progress watches, if it may have work */
+    unsigned doubts;    /* see bypass.c */
 } gp_envelope_t;
 
 gp_envelope_t *gp_envelope_find(uint64_t comm, int source, int tag);
+/* Visits each, as gp_map_next. */
+gp_envelope_t *gp_envelope_next(size_t *cursor);
 
 /* The first-posted listed receive that could have matched a message with this envelope.
  * Notes pair with placeholders in matching order, so it alone may take the next note. */

@@ -11,6 +11,10 @@ typedef struct recipe {
     size_t type_count;
     MPI_Count *numbers;
     MPI_Datatype *types;
+    /* Of the first `described` types. */
+    gp_piece_t *pieces;
+    size_t described;
+    uint64_t size; /* of the type that it makes */
 } recipe_t;
 
 typedef struct envelope {
@@ -56,7 +60,8 @@ static recipe_t read_recipe(MPI_Datatype type, const envelope_t *e)
     MPI_Aint *addresses = gp_alloc((size_t)e->addresses * sizeof(MPI_Aint));
     recipe_t r = {e->combiner, (size_t)e->types,
                   gp_alloc((size_t)(e->integers + e->addresses + e->counts) * sizeof(MPI_Count)),
-                  gp_alloc((size_t)e->types * sizeof(MPI_Datatype))};
+                  gp_alloc((size_t)e->types * sizeof(MPI_Datatype)),
+                  .pieces = gp_alloc((size_t)e->types * sizeof(gp_piece_t))};
     /* Large counts come after the arrays' leading integers, and before their other ones. */
     MPI_Count leading = e->combiner == MPI_COMBINER_SUBARRAY ? 1
                         : e->combiner == MPI_COMBINER_DARRAY ? 3
@@ -82,6 +87,7 @@ static void forget_recipe(recipe_t *r)
     for (size_t i = 0; i < r->type_count; i++)
         if (gp_type_is_derived(r->types[i]))
             PMPI_Type_free(&r->types[i]);
+    free(r->pieces);
     free(r->types);
     free(r->numbers);
 }
@@ -100,8 +106,8 @@ static gp_piece_t predefined(MPI_Datatype type, gp_layout_t *layout)
     return gp_piece_join(layout, pair, GP_COUNT(pair));
 }
 
-/* The indexed types and structs. `element` is that of the first type, and then the result. */
-static bool list_of_blocks(const recipe_t *r, gp_layout_t *layout, gp_piece_t *element)
+/* The indexed types and structs. */
+static gp_piece_t list_of_blocks(const recipe_t *r, gp_layout_t *layout)
 {
     const MPI_Count *n = r->numbers;
     bool alike =
@@ -111,19 +117,18 @@ static bool list_of_blocks(const recipe_t *r, gp_layout_t *layout, gp_piece_t *e
     const MPI_Count *places = n + (alike ? 2 : 1 + n[0]);
     gp_piece_t *blocks = gp_alloc((size_t)n[0] * sizeof *blocks);
     MPI_Aint extent = gp_type_extent(r->types[0]);
-    bool known = true;
-    for (MPI_Count i = 0; i < n[0] && known; i++) {
-        if (r->combiner == MPI_COMBINER_STRUCT && i && r->types[i] != r->types[i - 1]) {
-            known = gp_type_describe(r->types[i], layout, element);
-            extent = gp_type_extent(r->types[i]);
-        }
+    for (MPI_Count i = 0; i < n[0]; i++) {
+        size_t member = r->combiner == MPI_COMBINER_STRUCT ? (size_t)i : 0;
+        if (member && r->types[member] != r->types[member - 1])
+            extent = gp_type_extent(r->types[member]);
         blocks[i] = gp_piece_shift(
-            gp_piece_repeat(layout, *element, (uint64_t)n[alike ? 1 : 1 + i], extent),
+            gp_piece_repeat(layout, r->pieces[member], (uint64_t)n[alike ? 1 : 1 + i], extent),
             places[i] * (in_elements ? extent : 1));
     }
-    *element = gp_piece_join(layout, blocks, (size_t)n[0]);
+    gp_piece_t joined = gp_piece_join(layout, blocks, (size_t)n[0]);
     free(blocks);
-    return known;
+    layout->has_displacements |= n[0] > 1;
+    return joined;
 }
 
 static gp_piece_t subarray(const MPI_Count *n, gp_layout_t *layout, gp_piece_t piece, int64_t unit)
@@ -178,8 +183,7 @@ static gp_piece_t darray(const MPI_Count *n, gp_layout_t *layout, gp_piece_t pie
 static bool follow(const recipe_t *r, gp_layout_t *layout, gp_piece_t *element)
 {
     const MPI_Count *n = r->numbers;
-    if (!gp_type_describe(r->types[0], layout, element))
-        return false;
+    *element = r->pieces[0];
     MPI_Aint extent = gp_type_extent(r->types[0]);
     switch (r->combiner) {
     case MPI_COMBINER_DUP:
@@ -190,6 +194,7 @@ static bool follow(const recipe_t *r, gp_layout_t *layout, gp_piece_t *element)
         return true;
     case MPI_COMBINER_VECTOR:
     case MPI_COMBINER_HVECTOR:
+        layout->has_displacements |= r->combiner == MPI_COMBINER_HVECTOR;
         *element = gp_piece_repeat(
             layout, gp_piece_repeat(layout, *element, (uint64_t)n[1], extent), (uint64_t)n[0],
             n[2] * (r->combiner == MPI_COMBINER_VECTOR ? extent : 1));
@@ -199,7 +204,8 @@ static bool follow(const recipe_t *r, gp_layout_t *layout, gp_piece_t *element)
     case MPI_COMBINER_INDEXED_BLOCK:
     case MPI_COMBINER_HINDEXED_BLOCK:
     case MPI_COMBINER_STRUCT:
-        return list_of_blocks(r, layout, element);
+        *element = list_of_blocks(r, layout);
+        return true;
     case MPI_COMBINER_SUBARRAY:
         *element = subarray(n, layout, *element, extent);
         return true;
@@ -211,20 +217,51 @@ static bool follow(const recipe_t *r, gp_layout_t *layout, gp_piece_t *element)
     }
 }
 
-bool gp_type_describe(MPI_Datatype type, gp_layout_t *layout, gp_piece_t *element)
+/* Types can nest deeper than any thread's stack, so the recipes that are open are kept in an array.
+ */
+typedef struct nest {
+    recipe_t *open;
+    size_t depth, deepest;
+} nest_t;
+
+/* True, with its piece, if the type has no parts to describe first. */
+static bool enter(nest_t *nest, MPI_Datatype type, gp_layout_t *layout, gp_piece_t *piece)
 {
     MPI_Count size;
     envelope_t envelope = envelope_of(type);
     PMPI_Type_size_x(type, &size);
     if (!size || is_predefined(envelope.combiner)) {
-        *element = predefined(type, layout);
+        *piece = predefined(type, layout);
         return true;
     }
-    recipe_t recipe = read_recipe(type, &envelope);
-    bool known = recipe.type_count && follow(&recipe, layout, element);
-    forget_recipe(&recipe);
-    /* If MPI reads a recipe differently, an error is better than wrong data. */
-    return known && element->bytes == (uint64_t)size;
+    if (nest->depth == nest->deepest)
+        nest->open = gp_grow(nest->open, nest->deepest++, sizeof *nest->open);
+    nest->open[nest->depth] = read_recipe(type, &envelope);
+    nest->open[nest->depth++].size = (uint64_t)size;
+    return false;
+}
+
+bool gp_type_describe(MPI_Datatype type, gp_layout_t *layout, gp_piece_t *element)
+{
+    nest_t nest = {0};
+    bool known = true;
+    for (bool has_piece = enter(&nest, type, layout, element); nest.depth > 0;) {
+        recipe_t *r = &nest.open[nest.depth - 1];
+        if (has_piece)
+            r->pieces[r->described++] = *element;
+        if (known && r->described < r->type_count) {
+            has_piece = (r->described && r->types[r->described] == r->types[r->described - 1]) ||
+                        enter(&nest, r->types[r->described], layout, element);
+            continue;
+        }
+        /* If MPI reads a recipe differently, an error is better than wrong data. */
+        known = known && r->type_count && follow(r, layout, element) && element->bytes == r->size;
+        has_piece = true;
+        forget_recipe(r);
+        nest.depth--;
+    }
+    free(nest.open);
+    return known;
 }
 
 gp_layout_t *gp_type_flatten(MPI_Datatype type)

@@ -48,7 +48,7 @@ static bool admit(const gp_message_t *m, gp_op_t op, admitted_t *a)
 {
     /* MPI's own waiting loops would tend other transfers too seldom. */
     if (gp_engine.threaded || gp_engine.requests || m->count <= 0 || m->comm == MPI_COMM_NULL ||
-        !m->comm)
+        !m->comm || !m->buffer)
         return false;
     a->bytes = gp_type_plain_size(m->type) * (size_t)m->count;
     a->comm = a->bytes ? gp_comm_of(m->comm) : NULL;
@@ -104,7 +104,7 @@ bool gp_host_send(const gp_message_t *m, int *code)
     receipt.flags = *code == MPI_SUCCESS ? 0 : GP_FLAG_UNPOSTED;
     gp_tally_t tally = gp_tally_open(&receipt);
     if (*code == MPI_SUCCESS)
-        *code = PMPI_Wait(&request, MPI_STATUS_IGNORE);
+        *code = GP_ERROR_OF(PMPI_Wait(&request, MPI_STATUS_IGNORE));
     close_receipt(tally, &receipt, *code);
     return true;
 }
@@ -136,8 +136,8 @@ bool gp_host_receive(const gp_message_t *m, MPI_Status *status, int *code)
         return false;
     gp_receipt_t receipt = receipt_for(m, GP_OP_RECV, &a, gp_now());
     gp_tally_t tally = gp_tally_open(&receipt);
-    *code =
-        GP_WIDEST(PMPI_Recv)((void *)m->buffer, m->count, m->type, m->peer, m->tag, m->comm, &seen);
+    *code = GP_ERROR_OF(GP_WIDEST(PMPI_Recv)((void *)m->buffer, m->count, m->type, m->peer, m->tag,
+                                             m->comm, &seen));
     size_t bytes = gp_status_bytes(&seen);
     if (*code == MPI_SUCCESS && bytes == 0) {
         *code = await_note(m, a.comm, &receipt, tally, &seen, status);

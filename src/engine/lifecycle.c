@@ -4,8 +4,11 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/stack.h"
 #include "base/status.h"
 #include "bind/bind.h"
+#include "engine/bypass.h"
+#include "engine/collective/absence.h"
 #include "engine/control.h"
 #include "engine/costs.h"
 #include "engine/landing.h"
@@ -14,7 +17,7 @@
 #include "engine/route.h"
 #include "engine/staging.h"
 #include "loader/engines.h"
-#include "transport/peer_check.h"
+#include "transport/beacon.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -108,6 +111,12 @@ static void drain(void)
     }
 }
 
+static void print_summary(void *unused)
+{
+    (void)unused;
+    gp_summary_print(hello.run);
+}
+
 /* MPI_Finalize deletes MPI_COMM_SELF's attributes last to first. This one was set first, so
  * libraries that still communicate in their own callbacks find the engine running. */
 static int stop(MPI_Comm comm, int key, void *value, void *extra)
@@ -115,12 +124,16 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     (void)comm, (void)key, (void)value, (void)extra;
     gp_progress_stop();
     gp_writer_set_flag(gp_engine.writer, GP_FILE_FINALIZING);
+    gp_control_finish();
     drain();
     gp_requests_reap();
+    gp_bypass_settle(NULL);
     running = false;
     gp_witness_close();
-    gp_summary_print(hello.run);
+    gp_call_on_large_stack(print_summary, NULL);
     gp_control_close();
+    gp_bypass_close();
+    gp_absences_close();
     gp_match_close();
     gp_arrivals_close();
     gp_accounts_close();
@@ -128,12 +141,13 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     gp_stagings_close();
     gp_landings_close();
     PMPI_Barrier(gp_engine.comm); /* CUDA wants every importer to unmap before the owner frees */
-    gp_peer_beacons_free();
+    gp_beacons_free();
     gp_scratch_close();
     gp_routes_close();
     gp_contexts_close();
     gp_sites_close();
     gp_writer_close(gp_engine.writer);
+    PMPI_Comm_free(&gp_engine.lenient);
     PMPI_Comm_free(&gp_engine.comm);
     gp_comms_close();
     free((void *)gp_engine.settings.out);
@@ -180,6 +194,9 @@ static void start(int thread_level, bool interposed)
     gp_engine.largest_tag = *largest_tag;
     MPI_Request none = MPI_REQUEST_NULL;
     PMPI_Wait(&none, &gp_engine.empty_status);
+    gp_engine.interposed = interposed;
+    PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &gp_engine.lenient);
+    PMPI_Comm_set_errhandler(gp_engine.lenient, MPI_ERRORS_RETURN);
     meet_other_ranks();
     open_receipts();
     gp_comms_open();
@@ -192,7 +209,7 @@ static void start(int thread_level, bool interposed)
     PMPI_Comm_free_keyval(&key);
 
     running = ever_ran = true;
-    if (gp_progress_start(thread_level, interposed) != GPUPATH_OK)
+    if (gp_progress_start(thread_level) != GPUPATH_OK)
         gp_abort_job("%s", gp_cause());
 }
 

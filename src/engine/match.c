@@ -1,5 +1,6 @@
 #include "engine/match.h"
 
+#include "engine/deferred.h"
 #include "engine/envelope.h"
 #include "engine/receive.h"
 
@@ -20,6 +21,16 @@ static gp_key_t key_of(uint64_t comm, int source, int tag)
 gp_envelope_t *gp_envelope_find(uint64_t comm, int source, int tag)
 {
     return gp_map_get(&envelopes, key_of(comm, source, tag));
+}
+
+gp_envelope_t *gp_envelope_next(size_t *cursor)
+{
+    return gp_map_next(&envelopes, cursor);
+}
+
+bool gp_match_has_notes(void)
+{
+    return unclaimed > 0;
 }
 
 static gp_envelope_t *envelope_for(uint64_t comm, int source, int tag)
@@ -101,6 +112,10 @@ static bool took_placeholder(const gp_request_t *receive)
  * raises the error for a look too, and on the wrong communicator. */
 static bool mpi_has_completed(gp_request_t *receive)
 {
+    if (receive->deferred && !gp_deferred_match(receive))
+        return false;
+    if (receive->inner == MPI_REQUEST_NULL) /* it was cancelled while it was deferred */
+        return true;
 #ifdef OPEN_MPI
     int done = 0;
     if (PMPI_Request_get_status(receive->inner, &done, &receive->status) == MPI_SUCCESS && !done)
@@ -144,9 +159,12 @@ static bool look_at(gp_request_t *receive)
 
 void gp_match_claim(gp_arrival_t *arrival)
 {
+    gp_envelope_t *envelope =
+        gp_envelope_find(arrival->note.comm, arrival->note.source, arrival->note.tag);
     gp_list_remove(&arrival->node);
     unclaimed--;
-    review(gp_envelope_find(arrival->note.comm, arrival->note.source, arrival->note.tag));
+    envelope->doubts = 0;
+    review(envelope);
 }
 
 /* Hands out an envelope's notes. Returns the next one if no listed receive can want it. */

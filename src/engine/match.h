@@ -17,6 +17,8 @@ gp_arrival_t *gp_match_peek(const gp_comm_t *comm, int source, int tag);
 /* Takes that note away from later receives. */
 void gp_match_claim(gp_arrival_t *arrival);
 
+/* Whether any note is unclaimed. */
+bool gp_match_has_notes(void);
 void gp_match_progress(void);
 void gp_match_close(void);
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* The program's alignment is kept up to this, for its own reduction functions. */
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = GP_LANDING_ALIGNMENT };
 
 static size_t span_of(const gp_mirror_t *mirror)
 {

@@ -11,6 +11,10 @@
 
 static void *mpi_handle;
 
+#if GP_WRAPS_MPICH_EXTENSIONS
+_Thread_local int gp_handled_error;
+#endif
+
 void *gp_mpi_symbol(const char *name)
 {
     void *symbol = gp_real_dlsym()(mpi_handle, name);
@@ -41,4 +45,20 @@ int gp_open_mpi_release(void)
         return 0;
     long major = strtol(version.text + strlen(start), &dot, 10);
     return (int)(100 * major + strtol(dot + 1, NULL, 10));
+}
+
+bool gp_mpi_overruns_plain_receives(void)
+{
+#ifdef OPEN_MPI
+    enum { NAME_LIES_WITHIN = 148 }; /* bytes of the component's description */
+    static bool known, overruns;
+    if (!known) {
+        const void *component = gp_mpi_symbol("mca_pml_base_selected_component");
+        overruns = !component || !memmem(component, NAME_LIES_WITHIN, "ucx", sizeof "ucx");
+        known = true;
+    }
+    return overruns;
+#else
+    return false;
+#endif
 }

@@ -38,6 +38,25 @@ typedef int gp_count_t;
 #define GP_WIDEST(call) call
 #endif
 
+#if GP_WRAPS_MPICH_EXTENSIONS
+/* Set by interpose/handlers.c. */
+extern _Thread_local int gp_handled_error;
+
+static inline int gp_code_or_handled_error(int code)
+{
+    return code == MPI_SUCCESS ? gp_handled_error : code;
+}
+
+/* The error of one of MPI's calls, even if it returns success after the program's own handler. */
+#define GP_ERROR_OF(call) (gp_handled_error = MPI_SUCCESS, gp_code_or_handled_error(call))
+#else
+#define GP_ERROR_OF(call) (call)
+#endif
+
+/* Open MPI's ob1 writes a large message past the end of a receive that truncates it, unless the
+ * receive's datatype has a gap. Ask after MPI_Init. */
+bool gp_mpi_overruns_plain_receives(void);
+
 /* A symbol of MPI's own library or of one that it depends on, past every tool; or NULL. */
 void *gp_mpi_symbol(const char *name);
 /* 401 for Open MPI 4.1; 0 for any other MPI. It needs no MPI_Init. */

@@ -80,10 +80,13 @@ static int choose(const gp_topo_t *topo, int gpu, int socket)
     return chosen;
 }
 
+bool gp_nics_is_settled(int gpu)
+{
+    return gpus[gpu].settled;
+}
+
 void gp_nics_settle(gp_topo_t *topo, int gpu, const gp_context_t *context)
 {
-    if (gpu == GP_NONE || gpus[gpu].settled)
-        return;
     gpus[gpu].settled = true;
     gpus[gpu].seat = topo->nic_count ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
     topo->gpus[gpu].rdma = context->rdma.supported ? GP_YES : GP_NO;

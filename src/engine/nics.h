@@ -5,7 +5,8 @@
 #include "topology/topo.h"
 #include "transport/transport.h"
 
-/* The first time for a GPU, puts into the topology what only a running job can know: whether the
+bool gp_nics_is_settled(int gpu);
+/* Once for a GPU, puts into the topology what only a running job can know: whether the
  * card and its NIC can do GPUDirect RDMA, and which of the equally near NICs is this rank's. */
 void gp_nics_settle(gp_topo_t *topo, int gpu, const gp_context_t *context);
 /* Of a GPU that has been settled and has a NIC. */

@@ -4,6 +4,7 @@
 #include "engine/control.h"
 #include "engine/costs.h"
 #include "engine/neighbour.h"
+#include "transport/beacon.h"
 
 #include <stdlib.h>
 
@@ -33,6 +34,8 @@ void gp_offer_describe(gp_transfer_t *transfer, gp_offer_t *offer)
                           .preferred = (uint8_t)gp_engine.settings.path};
     if (transfer->context)
         offer->gpu = transfer->context->gpu;
+    if (transfer->context && transfer->rank != gp_engine.rank && offer->preferred != GP_PATH_STAGED)
+        offer->beacon = gp_beacon_offer(transfer->context, &gp_engine.settings);
     for (int path = 0; path < GP_PATH_COUNT; path++)
         if (gp_transports[path])
             gp_transports[path]->offer(transfer, offer);

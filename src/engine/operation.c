@@ -1,8 +1,11 @@
 /* Where collectives, file transfers and local operations enter the engine. */
+#include "engine/collective/absence.h"
 #include "engine/collective/collective.h"
 #include "engine/progress.h"
 #include "engine/side.h"
 #include "engine/staging.h"
+
+#include <stdlib.h>
 
 /* Split collectives under way, by file. */
 static gp_map_t splits;
@@ -10,6 +13,7 @@ static gp_map_t splits;
 /* What was found of an operation's buffers. */
 typedef struct sighting {
     gp_comm_t *comm;
+    uint64_t number; /* among the communicator's collectives */
     gp_in_use_t in_use;
     bool out_on_gpu, in_on_gpu;
     gp_buffer_t out, in;
@@ -33,8 +37,20 @@ static const char *mirror(gp_mirror_t *mirror, gp_side_t *side, gp_form_t form,
     return opened ? NULL : "there is no host address space for a copy of its buffer";
 }
 
+/* Returns false, as the caller is not to make MPI's call. */
+static bool stay_out(gp_operation_t *o, const sighting_t *seen, gp_error_t error, bool alone)
+{
+    gp_lock();
+    if (seen->comm && alone)
+        gp_absence_announce(seen->comm, seen->number, error.why);
+    gp_unlock();
+    o->code = gp_error_raise(error);
+    return false;
+}
+
 static bool stage(gp_operation_t *o, const sighting_t *seen)
 {
+    const gp_operation_t given = *o;
     gp_staging_t *staging = gp_alloc(sizeof *staging);
     *staging = (gp_staging_t){.name = o->name,
                               .caller = o->caller,
@@ -42,6 +58,7 @@ static bool stage(gp_operation_t *o, const sighting_t *seen)
                               .handle = o->comm,
                               .file = o->file,
                               .comm = seen->comm,
+                              .number = seen->number,
                               .in_use = seen->in_use,
                               .blank = seen->receipt};
     if (seen->comm)
@@ -51,8 +68,6 @@ static bool stage(gp_operation_t *o, const sighting_t *seen)
         seen->out_on_gpu ? mirror(&staging->out, &o->out, o->form, &seen->out, &code) : NULL;
     if (!why && seen->in_on_gpu)
         why = mirror(&staging->in, &o->in, o->form, &seen->in, &code);
-    if (o->pattern == GP_PATTERN_BROADCAST && o->out.blocks)
-        o->in.buffer = o->out.buffer;
 
     gp_lock();
     gp_error_t error = why                             ? gp_staging_error(staging, code, why)
@@ -63,8 +78,13 @@ static bool stage(gp_operation_t *o, const sighting_t *seen)
     else
         gp_staging_destroy(staging);
     gp_unlock();
-    o->code = gp_error_raise(error);
-    return o->code == MPI_SUCCESS;
+    /* A datatype that joins the heap to device memory spans terabytes. */
+    if (why && gp_below_takes_device_memory()) {
+        free(error.why);
+        *o = given;
+        return true;
+    }
+    return error.code == MPI_SUCCESS || stay_out(o, seen, error, true);
 }
 
 /* False for arguments that MPI will reject. */
@@ -73,6 +93,7 @@ static bool sight(gp_operation_t *o, sighting_t *seen)
     if (o->pattern != GP_PATTERN_LOCAL && (o->comm == MPI_COMM_NULL || !o->comm))
         return false;
     seen->comm = o->pattern == GP_PATTERN_LOCAL ? NULL : gp_comm_of(o->comm);
+    seen->number = seen->comm ? ++seen->comm->collectives_begun : 0;
     seen->in_use = gp_sides_shape(o, seen->comm);
     if (!gp_side_is_valid(&o->out) || !gp_side_is_valid(&o->in))
         return false;
@@ -115,6 +136,43 @@ static bool refuse_unless_host(gp_operation_t *o)
     return o->code == MPI_SUCCESS;
 }
 
+static gp_error_t overrun_of(const gp_operation_t *o, const sighting_t *seen)
+{
+    gp_view_t view;
+    if (!(seen->out_on_gpu && gp_side_overruns(&o->out, &view)) &&
+        !(seen->in_on_gpu && gp_side_overruns(&o->in, &view)))
+        return GP_NO_ERROR;
+    gp_error_t error = gp_error_of(MPI_ERR_BUFFER, o->file ? MPI_COMM_NULL : o->comm, o->name, "%s",
+                                   gp_view_overrun(&view).text);
+    error.file = o->file;
+    return error;
+}
+
+/* The standard says that MPI ignores such a buffer. But a CUDA-aware Open MPI copies any that is on
+ * a GPU, for the length of the other side. */
+static void hide_if_unused(gp_side_t *side, gp_buffer_t found, const char *stand_in)
+{
+    if (!found.memory && side->buffer && side->buffer != MPI_IN_PLACE)
+        gp_buffer_classify(side->buffer, &found);
+    if (gp_memory_on_gpu(found.memory))
+        side->buffer = stand_in;
+}
+
+static bool leave_to_mpi(gp_operation_t *o, const sighting_t *seen)
+{
+    static _Alignas(max_align_t) char stand_ins[2][sizeof(max_align_t)];
+    if (!seen->out_on_gpu)
+        hide_if_unused(&o->out, seen->out, stand_ins[0]);
+    if (!seen->in_on_gpu)
+        hide_if_unused(&o->in, seen->in, stand_ins[1]);
+    bool enters = !(seen->out_on_gpu || seen->in_on_gpu) || stage(o, seen);
+    if (o->pattern == GP_PATTERN_BROADCAST && o->out.blocks) /* it has one buffer for both */
+        o->in.buffer = o->out.buffer;
+    if (enters && seen->comm)
+        atomic_store_explicit(&seen->comm->collectives_entered, seen->number, memory_order_relaxed);
+    return enters;
+}
+
 bool gpupath_engine_operation_begin(gp_operation_t *o)
 {
     sighting_t seen;
@@ -124,16 +182,21 @@ bool gpupath_engine_operation_begin(gp_operation_t *o)
     if (!gp_engine.any_driver || !sight(o, &seen))
         return true;
     bool on_gpu = seen.out_on_gpu || seen.in_on_gpu;
-    if (seen.comm) {
-        gp_reason_t against = gp_collective_choose(o, seen.comm, on_gpu);
-        if (on_gpu || !against)
-            prepare_receipt(o, &seen, against);
-        if (!against) {
-            o->code = gp_collective_run(o, seen.comm, &seen.receipt);
-            return false;
-        }
-    }
-    return !on_gpu || stage(o, &seen);
+    gp_error_t error = overrun_of(o, &seen);
+    gp_choice_t choice = {.against = GP_REASON_NO_ALGORITHM};
+    if (seen.comm)
+        choice = gp_collective_choose(o, seen.comm, on_gpu, error.code != MPI_SUCCESS);
+    if (choice.any_refuses && error.code == MPI_SUCCESS)
+        error = gp_error_of(MPI_ERR_OTHER, o->comm, o->name,
+                            "another rank's count runs past its allocation");
+    if (error.code != MPI_SUCCESS)
+        return stay_out(o, &seen, error, !choice.any_refuses);
+    if (seen.comm && (on_gpu || !choice.against))
+        prepare_receipt(o, &seen, choice.against);
+    if (choice.against)
+        return leave_to_mpi(o, &seen);
+    o->code = gp_collective_run(o, seen.comm, &seen.receipt);
+    return false;
 }
 
 static int finish(gp_staging_t *staging, int code)

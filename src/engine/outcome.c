@@ -78,6 +78,7 @@ void gp_request_complete(gp_request_t *request)
 {
     gp_receipt_t *receipt = &request->receipt;
     request->stage = GP_STAGE_DONE;
+    gp_list_remove(&request->listed);
     gp_request_free_room(request);
     if (!request->recorded)
         return;

@@ -13,6 +13,9 @@ bool gpupath_engine_pack(gp_operation_t *o, bool unpack, MPI_Count room, MPI_Cou
         !view.by_gpu || at < 0 || room - at < (MPI_Count)view.bytes)
         return false;
     gp_buffer_classify(gp_displaced((unpack ? o->out : o->in).buffer, at), &packed);
+    if (view.beyond ||
+        (gp_memory_on_gpu(packed.memory) && gp_buffer_room(&packed, view.bytes) < view.bytes))
+        return false; /* the way through host copies refuses it */
 
     gp_context_t *context;
     gp_lock();

@@ -38,16 +38,15 @@ gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked)
                                               checked->message, checked->comm);
     request->receipt.site = checked->site;
     request->keeps_receipt = checked->keeps_receipt;
-    if (gp_request_bind(request, &checked->view)) {
-        if (op == GP_OP_SEND) {
-            request->from_copy = checked->from_copy;
-            if (request->view.spread.layout) /* it may be asked to pack later */
-                gp_post_hold_type(request);
-            gp_send_post(request);
-        } else {
+    gp_request_bind(request, &checked->view);
+    if (op == GP_OP_SEND) {
+        request->from_copy = checked->from_copy;
+        if (request->view.spread.layout) /* it may be asked to pack later */
             gp_post_hold_type(request);
-            gp_receive_post(request);
-        }
+        gp_send_post(request);
+    } else {
+        gp_post_hold_type(request);
+        gp_receive_post(request);
     }
     request->unposted = request->error.code != MPI_SUCCESS;
     return request;
@@ -64,15 +63,18 @@ static gp_request_t *post_one(gp_op_t op, const gp_checked_t *checked, gp_error_
 }
 
 /* The send goes first: if it replaces its buffer, it must copy that before the receive is posted.
- */
+ * Once its receiver knows that it has failed, the other half is due as ever. */
 static gp_request_t *post_both(const gp_checked_t *send, const gp_checked_t *receive,
                                gp_error_t *error)
 {
-    gp_request_t *sending = post_one(GP_OP_SEND, send, error);
-    gp_request_t *receiving = sending ? post_one(GP_OP_RECV, receive, error) : NULL;
+    gp_request_t *sending = gp_post_start(GP_OP_SEND, send);
+    if (sending->unposted && !sending->receiver_told) {
+        *error = gp_request_retire(sending);
+        return NULL;
+    }
+    gp_request_t *receiving = post_one(GP_OP_RECV, receive, error);
     if (!receiving) {
-        if (sending)
-            gp_request_abandon(sending);
+        gp_request_abandon(sending);
         return NULL;
     }
     gp_request_t *pair = gp_request_create(GP_STAGE_PAIR, receive->message, receive->comm);

@@ -1,6 +1,7 @@
 /* Probes, which must report a placeholder's real size, and receives of what they matched. */
 #include "base/clock.h"
 #include "engine/arguments.h"
+#include "engine/deferred.h"
 #include "engine/match.h"
 #include "engine/post.h"
 #include "engine/progress.h"
@@ -10,10 +11,11 @@ static gp_map_t held; /* by MPI_Message */
 
 /* Its receipt is opened now, since this is when it takes its place in the matching order. */
 static void hold(const gp_message_t *found, gp_comm_t *comm, gp_arrival_t *arrival,
-                 MPI_Message message)
+                 MPI_Message message, size_t bytes)
 {
     gp_request_t *receive = gp_request_create(GP_STAGE_HELD, found, comm);
     receive->arrival = arrival;
+    receive->probed_bytes = bytes;
     receive->message.call = receive->receipt.call = GP_CALL_Mrecv;
     if (arrival)
         gp_match_claim(arrival);
@@ -29,9 +31,10 @@ static int probe_once(gp_message_t pattern, gp_comm_t *comm, int *flag, MPI_Mess
         return code;
     pattern.peer = status->MPI_SOURCE;
     pattern.tag = status->MPI_TAG;
+    *flag = !gp_deferred_claims(comm, pattern.peer, pattern.tag);
 
     gp_arrival_t *arrival = NULL;
-    if (comm->id != GP_COMM_FOREIGN && gp_status_bytes(status) == 0) {
+    if (*flag && comm->id != GP_COMM_FOREIGN && gp_status_bytes(status) == 0) {
         arrival = gp_match_peek(comm, pattern.peer, pattern.tag);
         if (!arrival) {
             gp_progress();
@@ -47,7 +50,7 @@ static int probe_once(gp_message_t pattern, gp_comm_t *comm, int *flag, MPI_Mess
     if (arrival)
         PMPI_Status_set_elements_x(status, MPI_BYTE, (MPI_Count)arrival->note.bytes);
     if (message)
-        hold(&pattern, comm, arrival, *message);
+        hold(&pattern, comm, arrival, *message, gp_status_bytes(status));
     return MPI_SUCCESS;
 }
 
@@ -110,7 +113,7 @@ static void take_message(gp_request_t *receive, MPI_Message *message)
         while (!gp_request_test_inner(receive))
             continue;
         gp_receive_deliver(receive, receive->arrival);
-    } else if (gp_receive_start(receive, message)) {
+    } else if (gp_receive_start(receive, message, receive->probed_bytes)) {
         receive->stage = GP_STAGE_POSTED;
     }
 }
@@ -143,8 +146,8 @@ int gpupath_engine_receive_matched(const gp_message_t *receive, MPI_Message *mes
     gp_key_t key = GP_HANDLE_KEY(*message);
     gp_error_t error = GP_NO_ERROR;
     gp_lock();
-    if (gp_request_bind(holder, &view))
-        take_message(holder, message);
+    gp_request_bind(holder, &view);
+    take_message(holder, message);
     /* After a failure here the message is still the program's to receive. */
     bool taken = holder->stage != GP_STAGE_HELD;
     if (taken) {

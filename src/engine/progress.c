@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "engine/bypass.h"
+#include "engine/collective/absence.h"
 #include "engine/control.h"
+#include "engine/deferred.h"
 #include "engine/match.h"
 #include "engine/offer.h"
 #include "transport/peer.h"
@@ -83,6 +86,9 @@ static bool pass(bool again_soon)
         flush();
     gp_arrivals_progress();
     gp_requests_progress();
+    gp_deferred_progress();
+    gp_absences_progress();
+    gp_bypass_progress();
     bool offering = gp_offers_progress();
     moving = gp_control_progress() || offering;
     return moving;
@@ -168,14 +174,14 @@ gpupath_status_t gp_thread_start(pthread_t *started, void *(*run)(void *), const
                  : GPUPATH_OK;
 }
 
-gpupath_status_t gp_progress_start(int thread_level, bool interposed)
+gpupath_status_t gp_progress_start(int thread_level)
 {
     gp_engine.threaded = thread_level == MPI_THREAD_MULTIPLE;
     hooked = !gp_progress_needs_thread();
     if (hooked)
         find_hook_call("opal_progress_register")(progress_hook);
     /* Without the interposer every call is a blocking one, and makes its own progress. */
-    if (hooked || !interposed)
+    if (hooked || !gp_engine.interposed)
         return GPUPATH_OK;
     if (!gp_engine.threaded)
         return gp_fail(

@@ -8,7 +8,8 @@
 typedef enum gp_note_kind {
     GP_NOTE_EMPTY,  /* the message really is empty */
     GP_NOTE_INLINE, /* the payload follows the note */
-    GP_NOTE_OFFER   /* a gp_offered_t follows it */
+    GP_NOTE_OFFER,  /* a gp_offered_t follows it */
+    GP_NOTE_FAILED  /* there will be no data; the cause follows, as text */
 } gp_note_kind_t;
 
 /* Says what an empty message on one of the program's communicators stands for. */

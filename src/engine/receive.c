@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/control.h"
+#include "engine/deferred.h"
 #include "engine/landing.h"
 #include "engine/match.h"
 #include "engine/neighbour.h"
@@ -19,36 +20,54 @@ static int give_to_mpi(gp_request_t *receive, void *target, gp_count_t count, MP
                        MPI_Message *matched)
 {
     const gp_message_t *m = &receive->message;
-    return matched ? GP_WIDEST(PMPI_Imrecv)(target, count, type, matched, &receive->inner)
-                   : GP_WIDEST(PMPI_Irecv)(target, count, type, m->peer, m->tag, m->comm,
-                                           &receive->inner);
+    return GP_ERROR_OF(matched
+                           ? GP_WIDEST(PMPI_Imrecv)(target, count, type, matched, &receive->inner)
+                           : GP_WIDEST(PMPI_Irecv)(target, count, type, m->peer, m->tag, m->comm,
+                                                   &receive->inner));
 }
 
-bool gp_receive_start(gp_request_t *receive, MPI_Message *matched)
+/* An empty receive too: MPI is given no address on a GPU. */
+static bool needs_landing(const gp_request_t *receive)
+{
+    return gp_memory_on_gpu(receive->view.buffer.memory) && receive->message.peer != MPI_PROC_NULL;
+}
+
+/* On `bytes` of its landing, if it has one. */
+static bool start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
 {
     const gp_message_t *m = &receive->message;
-    if (!receive->transfer.context) {
-        receive->error.code = give_to_mpi(receive, (void *)m->buffer, m->count, m->type, matched);
-    } else if ((receive->landing = gp_landing_take(receive->view.bytes))) {
+    if (receive->landing) {
         gp_engine.expected++;
-        gp_packed_t packed = gp_packed(receive->view.bytes);
+        gp_packed_t packed = gp_landing_post(receive->landing, bytes);
         receive->error.code =
             give_to_mpi(receive, receive->landing->data, packed.count, packed.type, matched);
-        gp_packed_release(&packed);
+        gp_landing_posted(receive->landing, &packed);
     } else {
-        gp_request_fail(receive, MPI_ERR_NO_MEM, "cannot reserve %zu bytes of host address space",
-                        receive->view.bytes);
+        receive->error.code = give_to_mpi(receive, (void *)m->buffer, m->count, m->type, matched);
     }
     if (receive->error.code != MPI_SUCCESS)
         give_landing_back(receive, 0);
     return receive->error.code == MPI_SUCCESS;
 }
 
+bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
+{
+    bytes = gp_min(bytes, receive->view.bytes);
+    if (!needs_landing(receive) || (receive->landing = gp_landing_take(bytes)))
+        return start(receive, matched, bytes);
+    gp_request_fail(receive, MPI_ERR_NO_MEM,
+                    "there is no host address space for a message of %zu bytes", bytes);
+    return false;
+}
+
 void gp_receive_post(gp_request_t *receive)
 {
     const gp_message_t *m = &receive->message;
     uint64_t began = gp_now();
-    if (!gp_receive_start(receive, NULL))
+    if ((receive->comm->deferred && m->peer != MPI_PROC_NULL) ||
+        (needs_landing(receive) && !(receive->landing = gp_landing_reserve(receive->view.bytes))))
+        gp_deferred_add(receive);
+    else if (!start(receive, NULL, receive->view.bytes))
         return;
     gp_request_record(receive, GP_OP_RECV, began);
     if (m->peer != MPI_PROC_NULL && receive->comm->id != GP_COMM_FOREIGN)
@@ -98,7 +117,8 @@ void gp_receive_landed(gp_request_t *receive)
         gp_request_set_path(receive, GP_PATH_STAGED,
                             foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_HOST_SENDER);
         gp_request_matched(receive, bytes);
-        unpack_from_host(receive, receive->landing->data, bytes);
+        if (gp_request_can_use(receive, bytes))
+            unpack_from_host(receive, receive->landing->data, bytes);
         if (!foreign && bytes >= GP_HOST_OFFER_MIN)
             ask_for_offers(receive);
     } else {
@@ -144,6 +164,8 @@ void gp_receive_deliver(gp_request_t *receive, gp_arrival_t *arrival)
     gp_engine.awaited += receive->stage != GP_STAGE_MOVING;
     receive->stage = GP_STAGE_MOVING;
     arrival->receive = receive;
+    if (!gp_request_can_use(receive, bytes))
+        bytes = 0; /* the message is still taken, so that its sender does not wait */
     if (arrival->buffering)
         return; /* this is called again when that ends */
     if (arrival->note.kind == GP_NOTE_OFFER) {
@@ -152,6 +174,9 @@ void gp_receive_deliver(gp_request_t *receive, gp_arrival_t *arrival)
     }
     if (arrival->note.kind == GP_NOTE_INLINE)
         take_inline(receive, arrival, bytes);
+    else if (arrival->note.kind == GP_NOTE_FAILED)
+        gp_request_fail(receive, MPI_ERR_OTHER, "rank %d could not send the message: %s",
+                        receive->status.MPI_SOURCE, arrival->payload);
     else
         gp_request_set_path(receive, GP_PATH_HOST, GP_REASON_EMPTY);
     conclude(receive, arrival, bytes);

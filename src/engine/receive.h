@@ -4,9 +4,9 @@
 
 #include "engine/pull.h"
 
-/* Gives a bound receive to MPI, for a message that a probe has `matched` if that is set. False with
- * the error set. */
-bool gp_receive_start(gp_request_t *receive, MPI_Message *matched);
+/* Gives a bound receive to MPI, for a message of `bytes` that a probe has matched. False with the
+ * error set. */
+bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes);
 /* Posts and lists a bound request. If its error is set afterwards, nothing was posted. */
 void gp_receive_post(gp_request_t *receive);
 

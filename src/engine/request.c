@@ -26,6 +26,7 @@ gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, g
                               .error.comm = MPI_COMM_NULL,
                               .receipt = {.gpu = GP_NO_GPU, .peer_gpu = GP_NO_GPU}};
     gp_list_init(&request->node);
+    gp_list_init(&request->listed);
     gp_comm_hold(comm);
     gp_engine.requests += stage != GP_STAGE_PERSISTENT;
     return request;
@@ -44,40 +45,53 @@ void gp_request_destroy(gp_request_t *request)
     gp_list_insert_after(&spares, &request->node);
 }
 
-bool gp_request_bind(gp_request_t *request, const gp_view_t *view)
+void gp_request_bind(gp_request_t *request, const gp_view_t *view)
 {
     request->view = *view;
     request->transfer.buffer = view->buffer;
     request->receipt.call = request->message.call;
     request->receipt.memory = view->buffer.memory;
     if (!view->by_gpu || request->message.peer == MPI_PROC_NULL)
+        return;
+    request->unusable = gp_context_for(&view->buffer, &request->transfer.context);
+    if (request->unusable == CUDA_SUCCESS)
+        request->receipt.gpu = gp_route_own_gpu(request->transfer.context);
+    else
+        request->transfer.context = NULL;
+}
+
+bool gp_request_can_use(gp_request_t *request, size_t bytes)
+{
+    const gp_view_t *view = &request->view;
+    if (bytes > view->bytes - view->beyond)
+        gp_request_fail(request, MPI_ERR_BUFFER, "%s", gp_view_overrun(view).text);
+    else if (bytes && request->unusable != CUDA_SUCCESS)
+        gp_request_fail_cuda(request, "preparing the buffer's CUDA context", request->unusable);
+    else
         return true;
-    CUresult result = gp_context_for(&view->buffer, &request->transfer.context);
-    if (result != CUDA_SUCCESS) {
-        gp_request_fail_cuda(request, "preparing the buffer's CUDA context", result);
-        return false;
-    }
-    request->receipt.gpu = gp_route_own_gpu(request->transfer.context);
-    return true;
+    return false;
+}
+
+/* A handle is complete from the start, so MPI calls these at once if it is ever given one. */
+static int token_free(void *extra)
+{
+    (void)extra;
+    if (gpupath_engine_running())
+        gp_die("a request of gpupath's was given to MPI by a call that went round gpupath. A tool "
+               "or a library must have found MPI's functions by a means of its own");
+    return MPI_SUCCESS;
 }
 
 static int token_query(void *extra, MPI_Status *status)
 {
-    (void)extra;
     *status = gp_engine.empty_status;
-    return MPI_SUCCESS;
-}
-
-static int token_free(void *extra)
-{
-    (void)extra;
-    return MPI_SUCCESS;
+    return token_free(extra);
 }
 
 static int token_cancel(void *extra, int complete)
 {
-    (void)extra, (void)complete;
-    return MPI_SUCCESS;
+    (void)complete;
+    return token_free(extra);
 }
 
 MPI_Request gp_request_handle(gp_request_t *request)
@@ -86,6 +100,7 @@ MPI_Request gp_request_handle(gp_request_t *request)
         if (PMPI_Grequest_start(token_query, token_free, token_cancel, NULL, &request->handle) !=
             MPI_SUCCESS)
             gp_die("MPI has run out of requests");
+        PMPI_Grequest_complete(request->handle);
         gp_map_put(&by_handle, GP_HANDLE_KEY(request->handle), request);
     }
     return request->handle;
@@ -104,7 +119,7 @@ bool gp_request_test_inner(gp_request_t *request)
     int done = 1;
     if (request->inner == MPI_REQUEST_NULL)
         return true;
-    int code = PMPI_Test(&request->inner, &done, &request->status);
+    int code = GP_ERROR_OF(PMPI_Test(&request->inner, &done, &request->status));
     if (code == MPI_SUCCESS)
         return done;
     request->inner = MPI_REQUEST_NULL;
@@ -222,10 +237,7 @@ void gp_requests_close(void)
 {
     GP_LIST_EACH (node, &spares) {
         gp_request_t *request = GP_OWNER(node, gp_request_t, node);
-        if (request->handle != MPI_REQUEST_NULL) {
-            PMPI_Grequest_complete(request->handle);
-            PMPI_Wait(&request->handle, MPI_STATUS_IGNORE);
-        }
+        PMPI_Wait(&request->handle, MPI_STATUS_IGNORE);
         free(request);
     }
     gp_list_init(&spares);

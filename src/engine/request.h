@@ -23,9 +23,8 @@ typedef enum gp_stage {
 } gp_stage_t;
 
 typedef struct gp_request {
-    /* What the program holds: a generalized request that never completes. It is unique and
-     * converts to Fortran, and a call that bypassed gpupath would wait, not report false success.
-     */
+    /* What the program holds: a generalized request that MPI is never asked about. It is unique,
+     * and converts to Fortran. */
     MPI_Request handle;
 
     gp_list_t node; /* in the list of orphans or of spares */
@@ -38,7 +37,8 @@ typedef struct gp_request {
     gp_error_t error;
     gp_transfer_t transfer;
     bool holds_type;
-    bool unposted; /* it failed before MPI took it */
+    bool unposted;     /* it failed before MPI took it */
+    CUresult unusable; /* why its buffer's context cannot be used */
     /* The message in packed form, on the GPU or on the host, if it needs one. */
     gp_scratch_t *scratch;
     void *copy;
@@ -56,10 +56,14 @@ typedef struct gp_request {
     uint32_t stake;             /* if it may be withdrawn */
     struct gp_account *account; /* that chose for it */
     bool from_copy;             /* its buffer is about to be overwritten */
+    bool receiver_told;         /* that it has failed */
+    uint64_t doubts;            /* see bypass.c */
 
     /* Receives. */
     uint64_t order;
-    gp_list_t listed;
+    gp_list_t listed; /* in its envelope; a send may be in bypass.c's list */
+    bool deferred;
+    size_t probed_bytes; /* of the message that it holds */
     struct gp_envelope *envelope;
     struct gp_landing *landing;
     struct gp_arrival *arrival;
@@ -69,8 +73,10 @@ typedef struct gp_request {
 
 gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, gp_comm_t *comm);
 void gp_request_destroy(gp_request_t *request);
-/* Gives it its buffer, and a CUDA context if that needs one. On failure its error is set. */
-bool gp_request_bind(gp_request_t *request, const gp_view_t *view);
+/* Gives it its buffer, and a CUDA context if that needs one. */
+void gp_request_bind(gp_request_t *request, const gp_view_t *view);
+/* Whether the first `bytes` of its buffer can be used. If not, its error is set. */
+bool gp_request_can_use(gp_request_t *request, size_t bytes);
 MPI_Request gp_request_handle(gp_request_t *request);
 /* NULL for a handle of MPI's own. */
 gp_request_t *gp_request_find(MPI_Request handle);

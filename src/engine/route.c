@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/stack.h"
 #include "base/status.h"
 #include "engine/nics.h"
 #include "engine/state.h"
@@ -25,16 +26,21 @@ typedef struct route {
 static gp_topo_t *topo;
 static gp_map_t routes;
 
-static gp_topo_t *topology(void)
+static void discover(void *unused)
 {
-    if (topo)
-        return topo;
+    (void)unused;
     if (gp_topo_discover(&topo) == GPUPATH_OK) {
         gp_witness_machine(topo);
     } else {
         gp_log("receipts will name no links: %s", gp_cause());
         topo = gp_alloc(sizeof *topo);
     }
+}
+
+static gp_topo_t *topology(void)
+{
+    if (!topo)
+        gp_call_on_large_stack(discover, NULL);
     return topo;
 }
 
@@ -49,12 +55,17 @@ uint8_t gp_route_gpu_number(const gp_gpu_id_t *gpu)
     return number == GP_NONE ? GP_NO_GPU : (uint8_t)number;
 }
 
+static void witness(void *context)
+{
+    gp_witness_gpu(topo, ((gp_context_t *)context)->number, context);
+}
+
 uint8_t gp_route_own_gpu(gp_context_t *context)
 {
     if (!context->numbered) {
         context->number = gp_route_gpu_number(&context->gpu);
         context->numbered = true;
-        gp_witness_gpu(topo, context->number, context);
+        gp_call_on_large_stack(witness, context);
     }
     return context->number;
 }
@@ -82,11 +93,18 @@ static gp_path_t preference(gp_path_t senders)
     return senders == GP_PATH_STAGED || mine == GP_PATH_NONE ? senders : mine;
 }
 
+static void settle_nic(void *argument)
+{
+    const gp_context_t *context = argument;
+    gp_nics_settle(topo, gp_topo_find_gpu(topo, context->gpu.bus_id), context);
+}
+
 /* The GPU of a buffer here, with its NIC chosen. */
-static int settled_gpu(const gp_context_t *context)
+static int settled_gpu(gp_context_t *context)
 {
     int gpu = gp_topo_find_gpu(topology(), context->gpu.bus_id);
-    gp_nics_settle(topo, gpu, context);
+    if (gpu != GP_NONE && !gp_nics_is_settled(gpu))
+        gp_call_on_large_stack(settle_nic, context);
     return gpu;
 }
 

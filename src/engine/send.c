@@ -1,6 +1,7 @@
 #include "engine/send.h"
 
 #include "base/clock.h"
+#include "engine/bypass.h"
 #include "engine/control.h"
 #include "engine/costs.h"
 #include "engine/neighbour.h"
@@ -39,16 +40,25 @@ static bool is_blocking(const gp_request_t *request)
            call == GP_CALL_gpupath_send;
 }
 
+static bool give_to_mpi_as(send_mode_t mode, gp_request_t *request, const void *buffer,
+                           gp_count_t count, MPI_Datatype type)
+{
+    const gp_message_t *m = &request->message;
+    if (m->call == GP_CALL_Bsend) /* it never waits, and if the buffer is full MPI names the call */
+        request->error.code =
+            GP_ERROR_OF(GP_WIDEST(PMPI_Bsend)(buffer, count, type, m->peer, m->tag, m->comm));
+    else
+        request->error.code = GP_ERROR_OF((mode == SYNCHRONOUS ? GP_WIDEST(PMPI_Issend)
+                                           : mode == BUFFERED  ? GP_WIDEST(PMPI_Ibsend)
+                                                               : GP_WIDEST(PMPI_Isend))(
+            buffer, count, type, m->peer, m->tag, m->comm, &request->inner));
+    return request->error.code == MPI_SUCCESS;
+}
+
 static bool give_to_mpi(gp_request_t *request, const void *buffer, gp_count_t count,
                         MPI_Datatype type)
 {
-    const gp_message_t *m = &request->message;
-    send_mode_t mode = mode_of(request);
-    request->error.code = (mode == SYNCHRONOUS ? GP_WIDEST(PMPI_Issend)
-                           : mode == BUFFERED  ? GP_WIDEST(PMPI_Ibsend)
-                                               : GP_WIDEST(PMPI_Isend))(
-        buffer, count, type, m->peer, m->tag, m->comm, &request->inner);
-    return request->error.code == MPI_SUCCESS;
+    return give_to_mpi_as(mode_of(request), request, buffer, count, type);
 }
 
 static bool post_placeholder(gp_request_t *request)
@@ -60,7 +70,7 @@ static void send_note(gp_request_t *request, gp_note_kind_t kind, size_t trailin
 {
     outbox.note = (gp_note_t){
         .comm = request->comm->id,
-        .bytes = request->view.bytes,
+        .bytes = kind == GP_NOTE_FAILED ? 0 : request->view.bytes,
         .copy_ns = request->receipt.move_ns,
         .source = request->comm->rank,
         .tag = request->message.tag,
@@ -75,7 +85,8 @@ static void send_note(gp_request_t *request, gp_note_kind_t kind, size_t trailin
         .blocking = is_blocking(request),
     };
     gp_control_send(request->receipt.peer, GP_PORT_NOTE, &outbox,
-                    sizeof outbox.note + trailing_bytes, &request->unfinished);
+                    sizeof outbox.note + trailing_bytes,
+                    kind == GP_NOTE_FAILED ? NULL : &request->unfinished);
 }
 
 /* An ordinary message from a host copy, which any receiver can take. */
@@ -115,8 +126,29 @@ static void send_offered(gp_request_t *request)
 
 static void send_offer(gp_request_t *request)
 {
-    if (gp_offer_somehow(request, &outbox.offered) && post_placeholder(request))
-        send_offered(request);
+    send_mode_t mode = gp_engine.interposed ? mode_of(request) : SYNCHRONOUS;
+    if (!gp_offer_somehow(request, &outbox.offered) ||
+        !give_to_mpi_as(mode, request, NULL, 0, request->message.type))
+        return;
+    send_offered(request);
+    if (!gp_engine.interposed && request->comm->id != GP_COMM_PRIVATE)
+        gp_bypass_watch_send(request);
+}
+
+/* Without the interposer, its receive may be MPI's own. So the payload goes as an ordinary message,
+ * which is left to finish by itself. */
+static void send_small_copy(gp_request_t *request)
+{
+    gp_request_set_path(request, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
+    send_copy(request);
+    if (request->inner == MPI_REQUEST_NULL)
+        return;
+    gp_request_t *rest = gp_request_create(GP_STAGE_SENDING, &request->message, request->comm);
+    rest->inner = request->inner;
+    rest->copy = request->copy;
+    request->inner = MPI_REQUEST_NULL;
+    request->copy = NULL;
+    gp_request_abandon(rest);
 }
 
 /* The receiver's kernel can fetch it with one hop in place of two, and many at once. */
@@ -162,10 +194,25 @@ static void send_from_gpu(gp_request_t *request)
         send_copy(request);
     } else if (gp_plan_is_eager(request->view.bytes, (gp_path_t)gp_engine.settings.path,
                                 gp_engine.settings.eager)) {
-        send_small(request);
+        (gp_engine.interposed ? send_small : send_small_copy)(request);
     } else {
         send_offer(request);
     }
+}
+
+/* The receiver would wait for ever. A collective's own messages are kept in step by its team. */
+static bool tell_receiver(gp_request_t *request)
+{
+    const gp_message_t *m = &request->message;
+    MPI_Request placeholder;
+    if (!request->error.why || request->comm->id == GP_COMM_FOREIGN ||
+        request->comm->id == GP_COMM_PRIVATE ||
+        PMPI_Isend(NULL, 0, MPI_BYTE, m->peer, m->tag, m->comm, &placeholder) != MPI_SUCCESS)
+        return false;
+    PMPI_Request_free(&placeholder);
+    send_note(request, GP_NOTE_FAILED,
+              (size_t)(stpcpy(outbox.payload, request->error.why) + 1 - outbox.payload));
+    return true;
 }
 
 void gp_send_post(gp_request_t *request)
@@ -179,7 +226,8 @@ void gp_send_post(gp_request_t *request)
         if (post_placeholder(request) && request->comm->id != GP_COMM_FOREIGN)
             send_note(request, GP_NOTE_EMPTY, 0);
     } else if (request->view.by_gpu) {
-        send_from_gpu(request);
+        if (gp_request_can_use(request, request->view.bytes))
+            send_from_gpu(request);
     } else {
         gp_request_set_path(request, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
         if (request->from_copy)
@@ -190,7 +238,8 @@ void gp_send_post(gp_request_t *request)
             give_to_mpi(request, m->buffer, m->count, m->type);
     }
     if (request->error.code != MPI_SUCCESS) {
-        request->receipt.flags |= GP_FLAG_UNPOSTED;
+        request->receiver_told = tell_receiver(request);
+        request->receipt.flags |= request->receiver_told ? 0 : GP_FLAG_UNPOSTED;
         gp_request_complete(request);
     }
 }

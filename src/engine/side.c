@@ -202,6 +202,16 @@ bool gp_side_on_gpu(const gp_side_t *side, gp_buffer_t *found)
     return false;
 }
 
+bool gp_side_overruns(const gp_side_t *side, gp_view_t *view)
+{
+    for (int i = 0; i < part_count(side); i++) {
+        gp_part_t part = joined_part(side, i);
+        if (part.count && gp_view_of(part.buffer, part.count, part.type, view) && view->beyond)
+            return true;
+    }
+    return false;
+}
+
 bool gp_side_is_one_run(const gp_side_t *side)
 {
     return !side->counts.at && !side->absent && gp_type_plain_size(side->type);

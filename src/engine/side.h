@@ -28,6 +28,8 @@ uint64_t gp_part_bytes(gp_part_t part);
 uint64_t gp_side_bytes(const gp_side_t *side);
 /* Whether any of it is on a GPU. `found` describes such a byte if so, or else the first. */
 bool gp_side_on_gpu(const gp_side_t *side, gp_buffer_t *found);
+/* Whether a block runs past its allocation on a GPU. If so, `view` is of that block. */
+bool gp_side_overruns(const gp_side_t *side, gp_view_t *view);
 /* Whether that is plain to see. If so it begins at its buffer. */
 bool gp_side_is_one_run(const gp_side_t *side);
 /* All its blocks as one element, at the side's buffer. The caller owns it; NULL if unreadable. */

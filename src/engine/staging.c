@@ -1,5 +1,6 @@
 #include "engine/staging.h"
 
+#include "engine/collective/absence.h"
 #include "engine/progress.h"
 #include "engine/tally.h"
 
@@ -92,6 +93,8 @@ int gp_staging_start_request(MPI_Request *request)
     gp_staging_t *staging = request ? gp_map_get(&by_request, GP_HANDLE_KEY(*request)) : NULL;
     bool starting = staging && !staging->active; /* else MPI reports the mistake */
     gp_error_t error = starting ? gp_staging_start(staging) : GP_NO_ERROR;
+    if (error.code != MPI_SUCCESS && staging->comm)
+        gp_absence_announce(staging->comm, staging->number, error.why);
     gp_unlock();
     if (error.code != MPI_SUCCESS)
         return gp_error_raise(error);

@@ -12,6 +12,7 @@ typedef struct gp_staging {
     MPI_Comm handle;
     MPI_File file;
     gp_comm_t *comm; /* of a collective; nothing else leaves a receipt */
+    uint64_t number; /* among the communicator's collectives */
     gp_mirror_t out, in;
     gp_in_use_t in_use;
     bool active;

@@ -15,8 +15,10 @@ typedef struct gp_engine {
     gp_settings_t settings;
     gp_node_t node;
     int rank, ranks, largest_tag;
-    bool any_driver; /* on any rank; without one, collectives are left alone */
-    MPI_Comm comm;   /* private; ranks as in MPI_COMM_WORLD */
+    bool any_driver;  /* on any rank; without one, collectives are left alone */
+    MPI_Comm comm;    /* private; ranks as in MPI_COMM_WORLD */
+    MPI_Comm lenient; /* of this rank alone; its errors return */
+    bool interposed;  /* else only the calls of <gpupath.h> come here */
     MPI_Status empty_status;
     gp_writer_t *writer;
     uint64_t started_ns;

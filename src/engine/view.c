@@ -1,26 +1,68 @@
 #include "engine/view.h"
 
-/* Arrays that were allocated one after another can touch. */
-static bool is_one_allocation(const gp_buffer_t *first, size_t bytes)
+#include "base/status.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* The kernel's copy fails where the CPU's would fault. A sandbox may forbid it. */
+static bool is_memory(const void *address)
 {
-    gp_buffer_t last;
-    if (!gp_memory_on_gpu(first->memory) || !bytes)
-        return true;
-    gp_buffer_classify(first->address + bytes - 1, &last);
-    return last.id == first->id;
+    char byte;
+    gp_buffer_t buffer;
+    gp_buffer_classify(address, &buffer);
+    return buffer.memory != GP_MEMORY_PAGEABLE ||
+           process_vm_readv(getpid(), &(struct iovec){&byte, 1}, 1,
+                            &(struct iovec){buffer.address, 1}, 1, 0) == 1 ||
+           errno != EFAULT;
+}
+
+/* Packed bytes that lie outside the allocation of `lowest`, which has `room` of their span. Only
+ * displacements can lead from one array to another, and those must lead to some memory. */
+static size_t bytes_beyond(const gp_spread_t *spread, const gp_piece_t *all,
+                           const gp_buffer_t *lowest, size_t room)
+{
+    const gp_layout_t *layout = spread->layout;
+    size_t span = (size_t)(layout->element.high - layout->element.low);
+    if (layout->has_displacements && is_memory(lowest->address) &&
+        is_memory(gp_displaced(spread->base, all->high - 1)))
+        return 0;
+    if (gp_piece_is_dense(all))
+        return all->bytes - room;
+    size_t fitting =
+        room >= span && layout->extent > 0 ? (room - span) / (size_t)layout->extent + 1 : 0;
+    return all->bytes - fitting * layout->element.bytes;
 }
 
 void gp_view_of_spread(const gp_spread_t *spread, gp_view_t *view)
 {
     gp_piece_t all = gp_layout_times(spread->layout, spread->count);
+    size_t span = (size_t)(all.high - all.low);
+    gp_buffer_t lowest;
+    gp_buffer_classify(gp_displaced(spread->base, all.low), &lowest);
+    size_t room = gp_memory_on_gpu(lowest.memory) ? gp_buffer_room(&lowest, span) : 0;
     view->bytes = all.bytes;
     view->spread = *spread;
-    gp_buffer_classify(gp_displaced(spread->base, all.low), &view->buffer);
-    if (gp_piece_is_dense(&all) && is_one_allocation(&view->buffer, all.bytes))
+    view->buffer = lowest;
+    bool dense = gp_piece_is_dense(&all);
+    if ((dense && room == span) || (!gp_spread_survey(&view->spread, &view->buffer) && dense))
         view->spread.layout = NULL;
-    else
-        gp_spread_survey(&view->spread, &view->buffer);
     view->by_gpu = all.bytes && gp_memory_on_gpu(view->buffer.memory);
+    view->beyond = view->by_gpu && room < span ? bytes_beyond(spread, &all, &lowest, room) : 0;
+}
+
+gp_overrun_text_t gp_view_overrun(const gp_view_t *view)
+{
+    const gp_buffer_t *buffer = &view->buffer;
+    gp_overrun_text_t overrun;
+    snprintf(overrun.text, sizeof overrun.text,
+             "%zu bytes from offset %zu run past %s of %zu bytes on the GPU", view->bytes,
+             (size_t)(gp_address(buffer->address) - buffer->range_start),
+             buffer->memory == GP_MEMORY_VMM ? "what is mapped in a reservation" : "an allocation",
+             buffer->range_bytes);
+    return overrun;
 }
 
 /* A struct of addresses can join host and device memory. `any` is false only if it surely has not,
@@ -50,6 +92,7 @@ bool gp_view_of(const void *buffer, MPI_Count count, MPI_Datatype type, gp_view_
         PMPI_Type_size_x(type, &size);
     view->bytes = (size_t)size * (size_t)count;
     view->spread = (gp_spread_t){.base = (char *)buffer, .count = (uint64_t)count};
+    view->beyond = 0;
     view->derived = !plain && gp_type_is_derived(type);
     if (view->derived && view->bytes) {
         look_at_ends(view, type, &needs_layout);
@@ -57,6 +100,8 @@ bool gp_view_of(const void *buffer, MPI_Count count, MPI_Datatype type, gp_view_
         gp_buffer_classify(buffer, &view->buffer);
         view->by_gpu = view->bytes && gp_memory_on_gpu(view->buffer.memory);
         needs_layout = view->by_gpu && !plain;
+        if (view->by_gpu && plain)
+            view->beyond = view->bytes - gp_buffer_room(&view->buffer, view->bytes);
     }
     if (!needs_layout)
         return true;

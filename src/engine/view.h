@@ -8,6 +8,7 @@
 typedef struct gp_view {
     gp_buffer_t buffer; /* of the first byte of a run; otherwise of some byte, on a GPU if any is */
     size_t bytes;
+    size_t beyond;      /* of those, how many lie past the end of a GPU's allocation */
     gp_spread_t spread; /* has no layout for one run, nor where host memory was left unread */
     bool derived;
     bool by_gpu; /* gpupath must copy it; else it may be left to MPI and the CPU */
@@ -21,6 +22,13 @@ bool gp_view_of(const void *buffer, MPI_Count count, MPI_Datatype type, gp_view_
  * it needs one; the caller owns `made`, which is NULL until then. */
 bool gp_view_read_host_type(gp_view_t *view, MPI_Datatype type, gp_layout_t **made);
 void gp_view_of_spread(const gp_spread_t *spread, gp_view_t *view);
+
+typedef struct gp_overrun_text {
+    char text[160];
+} gp_overrun_text_t;
+
+/* For a view that has bytes `beyond` its allocation. */
+gp_overrun_text_t gp_view_overrun(const gp_view_t *view);
 
 /* Moves the first `bytes` between the view and `packed`, which must be host memory if the view is.
  * Needs the lock. */

@@ -1,4 +1,5 @@
 /* The Wait and Test forms, over any mix of gpupath's requests and MPI's own. */
+#include "engine/deferred.h"
 #include "engine/progress.h"
 #include "engine/staging.h"
 
@@ -304,7 +305,11 @@ int gpupath_engine_request_cancel(MPI_Request *request)
     gp_lock();
     gp_request_t *ours = request ? gp_request_find(*request) : NULL;
     gp_request_t *part = ours && ours->parts[0] ? ours->parts[0] : ours;
-    int code = part && part->stage == GP_STAGE_POSTED ? PMPI_Cancel(&part->inner) : MPI_SUCCESS;
+    int code = MPI_SUCCESS;
+    if (part && part->deferred)
+        gp_deferred_cancel(part);
+    else if (part && part->stage == GP_STAGE_POSTED && part->inner != MPI_REQUEST_NULL)
+        code = PMPI_Cancel(&part->inner);
     gp_unlock();
     return ours ? code : PMPI_Cancel(request);
 }

@@ -7,8 +7,13 @@ static int created(int code, MPI_Comm parent, const MPI_Comm *made)
     return code;
 }
 
+#define COPYING(parent, nonblocking, call)                                        \
+    (gpupath_engine_comm_copy_begin(&(gp_duplication_t){0}, parent, nonblocking), \
+     gpupath_engine_comm_copy_end(call))
+
 #define CREATOR(name, parent, parameters, arguments) \
-    WRAP(name, parameters, arguments, created(PMPI_##name arguments, parent, made))
+    WRAP(name, parameters, arguments,                \
+         created(GP_ERROR_OF(COPYING(parent, false, PMPI_##name arguments)), parent, made))
 
 CREATOR(Comm_dup, comm, (MPI_Comm comm, MPI_Comm *made), (comm, made))
 CREATOR(Comm_dup_with_info, comm, (MPI_Comm comm, MPI_Info info, MPI_Comm *made),
@@ -50,10 +55,8 @@ CREATOR(Intercomm_create_from_groups, MPI_COMM_NULL,
         (local, leader, remote, remote_leader, tag, info, handler, made))
 #endif
 
-#define IDUP(name, parameters, arguments)       \
-    WRAP(name, parameters, arguments,           \
-         (gpupath_engine_comm_idup_begin(comm), \
-          gpupath_engine_comm_idup_end(PMPI_##name arguments)))
+#define IDUP(name, parameters, arguments) \
+    WRAP(name, parameters, arguments, COPYING(comm, true, PMPI_##name arguments))
 
 IDUP(Comm_idup, (MPI_Comm comm, MPI_Comm *made, MPI_Request *request), (comm, made, request))
 #if GP_WRAPS_MPI_4

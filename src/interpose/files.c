@@ -1,16 +1,29 @@
 /* MPI-IO, through host copies. */
 #include "interpose/wrap.h"
 
+/* A rank that has failed still makes the call, with no data, since others may be waiting in it. */
+static int after_empty_call(int error, int code, MPI_Request *request)
+{
+    if (request && code == MPI_SUCCESS)
+        PMPI_Wait(request, MPI_STATUS_IGNORE);
+    return error;
+}
+
 /* `side` is `in` for a read, and `out` for a write. */
-#define IO(function, c, side, of_form, request, parameters, arguments)              \
-    int MPI_File_##function##c parameters                                           \
-    {                                                                               \
-        gp_operation_t o = {.name = "MPI_File_" #function #c,                       \
-                            .form = GP_FORM_##of_form,                              \
-                            .side = {.buffer = side, .count = count, .type = type}, \
-                            .file = file};                                          \
-        const void *OTHER_THAN_##side __attribute__((unused));                      \
-        RUN_OPERATION(o, out, in, PMPI_File_##function##c arguments, request);      \
+#define IO(function, c, side, of_form, request, parameters, arguments)                   \
+    int MPI_File_##function##c parameters                                                \
+    {                                                                                    \
+        gp_operation_t o = {.name = "MPI_File_" #function #c,                            \
+                            .form = GP_FORM_##of_form,                                   \
+                            .side = {.buffer = side, .count = count, .type = type},      \
+                            .file = file};                                               \
+        const void *OTHER_THAN_##side __attribute__((unused));                           \
+        if (!gpupath_engine_operation_begin(&o)) {                                       \
+            side = (void *)&o;                                                           \
+            count = 0;                                                                   \
+            return after_empty_call(o.code, PMPI_File_##function##c arguments, request); \
+        }                                                                                \
+        CALL_MPI(o, out, in, PMPI_File_##function##c arguments, request);                \
     }
 
 #define OTHER_THAN_in  out

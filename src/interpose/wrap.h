@@ -40,13 +40,17 @@
     }
 
 /* Makes MPI's own call, with `out` and `in` replaced by whatever stands in for them. */
-#define RUN_OPERATION(operation, sent, received, mpi_call, request)                            \
-    if (!gpupath_engine_operation_begin(&(operation)))                                         \
-        return (operation).code;                                                               \
-    (sent) = (void *)(operation).out.buffer;                                                   \
-    (received) = (void *)(operation).in.buffer;                                                \
-    return (operation).staging ? gpupath_engine_operation_end(&(operation), mpi_call, request) \
-                               : (mpi_call)
+#define RUN_OPERATION(operation, sent, received, mpi_call, request) \
+    if (!gpupath_engine_operation_begin(&(operation)))              \
+        return (operation).code;                                    \
+    CALL_MPI(operation, sent, received, mpi_call, request)
+
+#define CALL_MPI(operation, sent, received, mpi_call, request)                              \
+    (sent) = (void *)(operation).out.buffer;                                                \
+    (received) = (void *)(operation).in.buffer;                                             \
+    return (operation).staging                                                              \
+               ? gpupath_engine_operation_end(&(operation), GP_ERROR_OF(mpi_call), request) \
+               : (mpi_call)
 
 #define NUMBERS(array)         \
     {                          \

@@ -30,6 +30,7 @@
     GP_AND_C(X, MPI_Bsend, 6) GP_AND_C(X, MPI_Bsend_init, 7) GP_AND_C(X, MPI_Buffer_attach, 2)    \
     X(MPI_Cancel, 1) X(MPI_Cart_create, 6) X(MPI_Cart_sub, 3)                                     \
     GP_AND_C(X, MPI_Comm_attach_buffer, 3) X(MPI_Comm_create, 3) X(MPI_Comm_create_from_group, 5) \
+    X(MPI_Comm_create_errhandler, 2) X(MPIX_Comm_create_errhandler_x, 4) \
     X(MPI_Comm_create_group, 4) X(MPI_Comm_disconnect, 1) X(MPI_Comm_dup, 2)                      \
     X(MPI_Comm_dup_with_info, 3) X(MPI_Comm_free, 1) X(MPI_Comm_idup, 3)                          \
     X(MPI_Comm_idup_with_info, 4) X(MPI_Comm_set_name, 2) X(MPI_Comm_spawn, 8)                    \

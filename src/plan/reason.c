@@ -144,6 +144,13 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_PEER_STALLED] =
         FALLBACK("peer_copy_stalled", "a test copy between the two GPUs did not end",
                  "see ACS and the IOMMU in `gpupath doctor`"),
+    [GP_REASON_UNCHECKED] = FALLBACK(
+        "path_unchecked",
+        "the direct path's test had not run: a GPU was full or busy, or a NIC slow to connect",
+        "leave 2 MiB free on each GPU; the test is tried again with later messages"),
+    [GP_REASON_GDR_WRONG] =
+        FALLBACK("gdr_read_wrong", "a test read between the two NICs delivered wrong data",
+                 "see ACS and the IOMMU in `gpupath doctor`, on both nodes"),
 };
 
 const gp_reason_info_t *gp_reason_info(unsigned reason)

@@ -63,6 +63,8 @@ typedef enum gp_reason {
     GP_REASON_STREAM_ORDERED,
     GP_REASON_PEER_WRONG,
     GP_REASON_PEER_STALLED,
+    GP_REASON_UNCHECKED,
+    GP_REASON_GDR_WRONG,
     GP_REASON_COUNT
 } gp_reason_t;
 

@@ -1,5 +1,8 @@
 #include "record/guard.h"
 
+#include "base/clock.h"
+#include "base/status.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdint.h>
@@ -7,11 +10,18 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static struct sigaction before;
+/* A handler that the program sets later may call the one that it replaced. So each time that the
+ * guard goes back on top it does so under another name, which remembers what lies beneath it. */
+enum { LAYERS = 8 };
+typedef void handler_t(int number, siginfo_t *info, void *context);
+
+static struct sigaction beneath[LAYERS];
+static size_t layers_used;
 static gp_guard_claim_t *volatile claims;
 static void *claimant;
 static size_t page_bytes;
-static bool installed;
+_Thread_local uint64_t gp_guard_due;
+static _Thread_local volatile bool unblocked_here;
 
 static bool make_private(char *address)
 {
@@ -25,41 +35,106 @@ static bool make_private(char *address)
     return mremap(copy, page_bytes, page_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, page) != MAP_FAILED;
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *context)
+static void on_bus_error(int number, siginfo_t *info, void *context, const struct sigaction *before)
 {
     int error = errno;
     bool is_fault = info->si_code > 0;
     bool mended =
         is_fault && claims && claims(claimant, info->si_addr) && make_private(info->si_addr);
+    /* The program had blocked it, and so must find it pending. */
+    if (!is_fault && unblocked_here) {
+        sigaddset(&((ucontext_t *)context)->uc_sigmask, number);
+        unblocked_here = false;
+        mended = kill(getpid(), number) == 0;
+    }
     errno = error;
-    if (mended || (before.sa_handler == SIG_IGN && !is_fault))
+    if (mended || (before->sa_handler == SIG_IGN && !is_fault))
         return;
-    bool has_handler = before.sa_handler != SIG_DFL && before.sa_handler != SIG_IGN;
-    if (!has_handler || before.sa_flags & SA_RESETHAND)
+    bool has_handler = before->sa_handler != SIG_DFL && before->sa_handler != SIG_IGN;
+    if (!has_handler || before->sa_flags & SA_RESETHAND)
         signal(number, SIG_DFL);
     if (!has_handler)
         raise(number);
-    else if (before.sa_flags & SA_SIGINFO)
-        before.sa_sigaction(number, info, context);
+    else if (before->sa_flags & SA_SIGINFO)
+        before->sa_sigaction(number, info, context);
     else
-        before.sa_handler(number);
+        before->sa_handler(number);
+}
+
+#define LAYER(n)                                                     \
+    static void layer##n(int number, siginfo_t *info, void *context) \
+    {                                                                \
+        on_bus_error(number, info, context, &beneath[n]);            \
+    }
+LAYER(0)
+LAYER(1) LAYER(2) LAYER(3) LAYER(4) LAYER(5) LAYER(6) LAYER(7)
+
+    static handler_t *const layers[LAYERS] = {layer0, layer1, layer2, layer3,
+                                              layer4, layer5, layer6, layer7};
+
+static void go_on_top(void)
+{
+    struct sigaction now;
+    size_t layer = layers_used;
+    sigaction(SIGBUS, NULL, &now);
+    for (size_t i = 0; i < layers_used; i++) {
+        if (now.sa_sigaction == layers[i])
+            return;
+        layer = now.sa_sigaction == beneath[i].sa_sigaction ? i : layer;
+    }
+    if (layer == LAYERS)
+        return;
+    beneath[layer] = now;
+    layers_used += layer == layers_used;
+    sigaction(
+        SIGBUS,
+        &(struct sigaction){.sa_sigaction = layers[layer],
+                            .sa_mask = now.sa_mask,
+                            .sa_flags = SA_SIGINFO | SA_ONSTACK | (now.sa_flags & SA_RESTART)},
+        NULL);
+}
+
+/* A fault in a thread that blocks the signal kills the process, whatever the handler. */
+static void unblock(void)
+{
+    sigset_t set;
+    if (pthread_sigmask(SIG_BLOCK, NULL, &set) != 0 || !sigismember(&set, SIGBUS) ||
+        (sigpending(&set) == 0 && sigismember(&set, SIGBUS)))
+        return;
+    unblocked_here = true;
+    sigemptyset(&set);
+    sigaddset(&set, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+void gp_guard_renew(uint64_t now)
+{
+    enum { SHORTEST_NS = 20000, LONGEST_NS = 1000000, TIMES_ITS_COST = 200 };
+    static uint64_t least_cost = LONGEST_NS;
+    uint64_t began = gp_now();
+    if (claims) {
+        go_on_top();
+        unblock();
+        least_cost = gp_min(least_cost, gp_now() - began);
+    }
+    gp_guard_due = now + gp_min(gp_max(TIMES_ITS_COST * least_cost, SHORTEST_NS), LONGEST_NS);
 }
 
 void gp_guard_open(gp_guard_claim_t *claim, void *owner)
 {
-    struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     claimant = owner;
     claims = claim;
-    if (!installed)
-        installed = sigaction(SIGBUS, &action, &before) == 0;
+    gp_guard_renew(0);
 }
 
-/* If the program has set a handler since, that may still call this one. */
+/* A handler that the program has set since may still call a layer. */
 void gp_guard_close(void)
 {
     struct sigaction now;
     claims = NULL;
-    if (sigaction(SIGBUS, NULL, &now) == 0 && now.sa_sigaction == on_bus_error)
-        installed = sigaction(SIGBUS, &before, NULL) != 0;
+    sigaction(SIGBUS, NULL, &now);
+    for (size_t i = 0; i < layers_used; i++)
+        if (now.sa_sigaction == layers[i])
+            sigaction(SIGBUS, &beneath[i], NULL);
 }

@@ -4,6 +4,7 @@
 #define GP_RECORD_GUARD_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Runs in the signal handler. If it returns true, the page becomes private memory. */
 typedef bool gp_guard_claim_t(void *owner, const void *address);
@@ -11,5 +12,17 @@ typedef bool gp_guard_claim_t(void *owner, const void *address);
 /* One at a time. Any other SIGBUS goes to whatever handled it before. */
 void gp_guard_open(gp_guard_claim_t *claim, void *owner);
 void gp_guard_close(void);
+
+/* The program may since have set a handler of its own, or blocked the signal in this thread. That
+ * takes system calls to undo, so it is done only once `now` has reached the thread's next turn. */
+extern _Thread_local uint64_t gp_guard_due;
+void gp_guard_renew(uint64_t now);
+
+/* Before stores to the file. `now` counts from any fixed moment. */
+static inline void gp_guard_keep(uint64_t now)
+{
+    if (now >= gp_guard_due)
+        gp_guard_renew(now);
+}
 
 #endif

@@ -227,6 +227,7 @@ bool gp_writer_has_file(const gp_writer_t *writer)
 
 void gp_writer_close(gp_writer_t *writer)
 {
+    gp_guard_renew(0);
     writer->header->flags |= GP_FILE_FINISHED | (writer->open ? GP_FILE_LEFT_PENDING : 0);
     if (writer->lost)
         gp_log("%s was cut short or could not be written, so receipts are missing", writer->file);
@@ -268,6 +269,7 @@ static gp_ticket_t begin_past_limit(gp_writer_t *w, const gp_receipt_t *receipt)
 
 gp_ticket_t gp_writer_begin(gp_writer_t *writer, const gp_receipt_t *receipt)
 {
+    gp_guard_keep(receipt->start_ns);
     if (writer->receipts_left && !has_room(writer->transfers)) {
         release_block(writer->transfers);
         writer->transfers = add_block(writer, GP_BLOCK_TRANSFERS, writer->next_block_bytes);
@@ -313,6 +315,7 @@ static bool add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
 
 bool gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receipt)
 {
+    gp_guard_keep(gp_receipt_end(receipt));
     receipt->size_class = gp_size_class(receipt->bytes);
     receipt->awaited = GP_AWAITED_NOT;
     writer->header->active_ns = gp_max(writer->header->active_ns, gp_receipt_end(receipt));
@@ -331,6 +334,8 @@ bool gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receip
 void gp_writer_probe(gp_writer_t *writer, const gp_receipt_t *pattern)
 {
     if (pattern)
+        gp_guard_keep(pattern->start_ns);
+    if (pattern)
         store(&writer->header->probe, pattern, GP_STATE_PENDING);
     else
         writer->header->probe.state = GP_STATE_UNUSED;
@@ -338,6 +343,7 @@ void gp_writer_probe(gp_writer_t *writer, const gp_receipt_t *pattern)
 
 void gp_writer_add_fact(gp_writer_t *writer, const gp_fact_t *fact, const char *text)
 {
+    gp_guard_renew(0);
     const gp_fact_t *whole = gp_facts_add(&writer->facts, fact, text);
     gp_block_t *block = writer->facts_block;
     if (!block || block->used + whole->bytes > block->bytes) {
@@ -357,6 +363,7 @@ void gp_writer_add_fact(gp_writer_t *writer, const gp_fact_t *fact, const char *
 
 void gp_writer_set_flag(gp_writer_t *writer, enum gp_file_flag flag)
 {
+    gp_guard_renew(0);
     writer->header->flags |= flag;
 }
 

@@ -73,6 +73,7 @@ static void gdr_deliver(int rank, const void *data)
         break;
     case GP_GDR_PONG:
         gp_gdr_on_pong(rank);
+        gp_gdr_checks_on_pong(rank);
     }
 }
 
@@ -90,6 +91,7 @@ static bool gdr_progress(void)
 static void gdr_close(void)
 {
     gp_gdr_read_close();
+    gp_gdr_checks_close();
     gp_registrations_close();
     gp_rails_close();
 }
@@ -97,7 +99,7 @@ static void gdr_close(void)
 const gp_transport_ops_t gp_gdr_ops = {
     .open = gdr_open,
     .offer = gdr_offer,
-    .start = gp_gdr_start,
+    .start = gp_gdr_check_and_read,
     .deliver = gdr_deliver,
     .progress = gdr_progress,
     .close = gdr_close,

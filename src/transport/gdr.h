@@ -77,7 +77,12 @@ void gp_registration_release(gp_registration_t *registration);
 void gp_registrations_sweep(void);
 void gp_registrations_close(void);
 
-void gp_gdr_start(gp_transfer_t *transfer);
+/* Reads once the sender's beacon has come whole by the same NICs; see beacon.h. */
+void gp_gdr_check_and_read(gp_transfer_t *transfer);
+void gp_gdr_checks_on_pong(int rank);
+void gp_gdr_checks_close(void);
+
+void gp_gdr_read(gp_transfer_t *transfer);
 void gp_gdr_on_answer(const gp_gdr_message_t *answer);
 void gp_gdr_on_pong(int rank);
 bool gp_gdr_read_progress(void);

@@ -1,3 +1,4 @@
+#include "base/stack.h"
 #include "base/status.h"
 #include "transport/gdr.h"
 
@@ -5,7 +6,7 @@
 
 static gp_rail_t *rails;
 
-static gp_reason_t equip(gp_rail_t *rail)
+static gp_reason_t open_worker(gp_rail_t *rail)
 {
     /* Any thread may hold the engine's lock. */
     const ucp_worker_params_t wanted = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
@@ -24,6 +25,20 @@ static gp_reason_t equip(gp_rail_t *rail)
     return gp_fail(GP_REASON_NIC_UNUSABLE, "making a worker: %s", gp_ucp.status_string(status));
 }
 
+static void equip(void *argument)
+{
+    gp_rail_t *rail = argument;
+    unsigned flags;
+    rail->failure = GP_REASON_NIC_UNUSABLE;
+    if (!gp_ucx_enter(rail->gpu, &flags))
+        return;
+    rail->failure = open_worker(rail);
+    gp_ucx_leave(flags);
+    /* The other reasons say it all. */
+    if (rail->failure == GP_REASON_NIC_UNUSABLE)
+        gp_log("cannot use %s for GPUDirect RDMA: %s", rail->nic.port, gp_cause());
+}
+
 gp_reason_t gp_rail_for(const gp_transfer_t *transfer, bool sending, gp_path_t preferred,
                         gp_rail_t **rail)
 {
@@ -34,17 +49,10 @@ gp_reason_t gp_rail_for(const gp_transfer_t *transfer, bool sending, gp_path_t p
     for (*rail = rails; *rail && (*rail)->nic.number != nic.number;)
         *rail = (*rail)->next;
     if (!*rail) {
-        unsigned flags;
-        if (!gp_ucx_enter(transfer->context, &flags))
-            return GP_REASON_NIC_UNUSABLE;
         *rail = gp_alloc(sizeof **rail);
-        **rail = (gp_rail_t){.next = rails, .nic = nic};
+        **rail = (gp_rail_t){.next = rails, .nic = nic, .gpu = transfer->context};
         rails = *rail;
-        rails->failure = equip(rails);
-        gp_ucx_leave(flags);
-        /* The other reasons say it all. */
-        if (rails->failure == GP_REASON_NIC_UNUSABLE)
-            gp_log("cannot use %s for GPUDirect RDMA: %s", nic.port, gp_cause());
+        gp_call_on_large_stack(equip, rails);
     }
     (*rail)->gpu = transfer->context;
     (*rail)->nic.forced = nic.forced;

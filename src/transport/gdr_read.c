@@ -72,7 +72,7 @@ static void finish(read_t *read, gp_reason_t failure)
     transfer->finished(transfer);
 }
 
-void gp_gdr_start(gp_transfer_t *transfer)
+void gp_gdr_read(gp_transfer_t *transfer)
 {
     GP_HOLD_TRAPS;
     gp_rail_t *rail;
@@ -308,8 +308,10 @@ static void time_out(connection_t *connection)
 
 static void watch(connection_t *connection)
 {
-    if (connection->ticks >
-        gp_gdr.settings->gdr_timeout * (GP_SECOND / TICK) + connection->bytes / BYTES_PER_TICK) {
+    uint64_t patience = gp_gdr.channel->finishing && connection->connecting
+                            ? 0
+                            : gp_gdr.settings->gdr_timeout * (GP_SECOND / TICK);
+    if (connection->ticks > patience + connection->bytes / BYTES_PER_TICK) {
         time_out(connection);
     } else if (connection->endpoint && !connection->pinged &&
                last_looked > connection->ticked_at + TICK) {

@@ -48,17 +48,15 @@ static void peer_open(const gp_channel_t *given, const gp_settings_t *settings)
 {
     channel = given;
     gp_exports_open(revoke_at);
-    gp_peer_check_open(settings, tell_mapped);
+    gp_peer_check_open(settings, channel->rank, tell_mapped);
     gp_mappings_open(settings->map_entries, settings->map_bytes);
 }
 
 static void peer_offer(const gp_transfer_t *transfer, gp_offer_t *offer)
 {
     if (transfer->buffer.memory == GP_MEMORY_DEVICE && transfer->rank != channel->rank &&
-        offer->preferred != GP_PATH_STAGED) {
+        offer->preferred != GP_PATH_STAGED)
         offer->allocation = gp_exports_get(&transfer->buffer, transfer->context);
-        offer->beacon = gp_peer_beacon(transfer->context);
-    }
 }
 
 static void peer_deliver(int rank, const void *data)
@@ -70,7 +68,7 @@ static void peer_deliver(int rank, const void *data)
         gp_mappings_revoke(rank, message->id);
 }
 
-bool gp_peer_map(gp_transfer_t *transfer)
+bool gp_peer_map(gp_transfer_t *transfer, gp_peer_use_t use)
 {
     const gp_export_t *allocation = &transfer->offer->allocation;
     gp_outcome_t *outcome = &transfer->outcome;
@@ -88,7 +86,7 @@ bool gp_peer_map(gp_transfer_t *transfer)
     }
     if (transfer->setup_ns)
         tell_mapped(transfer->rank, allocation->id);
-    if (!gp_peer_check(transfer)) {
+    if (!gp_peer_check(transfer, use)) {
         gp_peer_unmap(transfer);
         return false;
     }
@@ -173,7 +171,8 @@ void gp_peer_copy(gp_transfer_t *transfer)
 
 static void peer_start(gp_transfer_t *transfer)
 {
-    if (!gp_peer_map(transfer))
+    bool strided = transfer->from_shape || transfer->to_shape;
+    if (!gp_peer_map(transfer, strided ? GP_PEER_KERNEL_READS : GP_PEER_READS))
         transfer->finished(transfer);
     else if (transfer->by_kernel)
         gp_peer_kernels_add(transfer);

@@ -4,8 +4,15 @@
 
 #include "transport/transport.h"
 
+/* What will be done with the other rank's memory. */
+typedef enum gp_peer_use {
+    GP_PEER_READS, /* by a kernel if `by_kernel` is still set once it is mapped */
+    GP_PEER_KERNEL_READS,
+    GP_PEER_READS_AND_WRITES
+} gp_peer_use_t;
+
 /* Sets the transfer's `mapping` and `source`; or on failure, its outcome's error and reason. */
-bool gp_peer_map(gp_transfer_t *transfer);
+bool gp_peer_map(gp_transfer_t *transfer, gp_peer_use_t use);
 void gp_peer_unmap(gp_transfer_t *transfer);
 
 /* How long a launch may wait for messages that are expected: 0, unless this process has lately had

@@ -10,8 +10,8 @@
 /* This much keeps the GPU busy for longer than a launch takes, while more is being matched. */
 enum { WORTH_A_LAUNCH = 24 << 20, FEWEST_FOR_THAT = 8 };
 
-/* One signal is left for a collective. */
-enum { MOST_RUNNING = GP_SIGNALS - 1 };
+/* One signal is left for a collective, and one for a test of the path. */
+enum { MOST_RUNNING = GP_SIGNALS - 2 };
 
 typedef struct batch {
     gp_list_t node, transfers;

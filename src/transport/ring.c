@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "base/sysfile.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <stdio.h>
@@ -93,7 +94,7 @@ static bool is_ring(const struct stat *info, const gp_ring_id_t *id)
            (uint64_t)info->st_size == id->bytes;
 }
 
-gp_ring_t *gp_ring_attach(const gp_ring_id_t *id)
+static gp_ring_t *attach(const gp_ring_id_t *id)
 {
     /* In another PID namespace this path names a stranger's file: look before opening it. */
     char path[64];
@@ -106,6 +107,22 @@ gp_ring_t *gp_ring_attach(const gp_ring_id_t *id)
         return NULL;
     gp_ring_t *ring = fstat(fd, &info) == 0 && is_ring(&info, id) ? map_ring(id, fd) : NULL;
     close(fd);
+    return ring;
+}
+
+gp_ring_t *gp_ring_attach(const gp_ring_id_t *id)
+{
+    static bool said;
+    errno = 0;
+    gp_ring_t *ring = attach(id);
+    if (!ring && !said)
+        gp_log(
+            "staging inside this node goes through MPI, which is slower: another rank's ring "
+            "cannot be mapped (%s). In containers, a node's ranks need one PID and user namespace",
+            id->fd < 0 ? "it could not share it"
+            : errno    ? strerror(errno)
+                       : "its process id names another process");
+    said |= !ring;
     return ring;
 }
 

@@ -13,6 +13,13 @@ void gp_staged_tell(int rank, const gp_staged_message_t *message)
     gp_staged.channel->send(rank, GP_PATH_STAGED, message, sizeof *message);
 }
 
+bool gp_staged_is_starved(uint64_t *since)
+{
+    uint64_t now = gp_now();
+    *since = *since ? *since : now;
+    return now - *since > 2 * STALL;
+}
+
 static void staged_open(const gp_channel_t *channel, const gp_settings_t *settings)
 {
     gp_staged = (gp_staged_t){.channel = channel, .settings = settings};

@@ -3,9 +3,10 @@
  * Inside a node the receiver reads the sender's ring. Between nodes, or where that ring cannot be
  * mapped, MPI carries each chunk to a ring of the receiver's.
  *
- * Nothing is staged before its receive has matched, and the two directions have a ring each, so a
- * full ring always drains. Every byte is accounted for by a chunk, even a failed one, so neither
- * end finishes while the other still refers to it. Private to this folder. */
+ * Nothing is staged before its receive has matched, and the two directions have a ring each. Ranks
+ * that are away from MPI can still hold all of one, so a pair that is kept out of it goes on
+ * through ordinary memory, a chunk at a time. Every byte is accounted for by a chunk, even a failed
+ * one, so neither end finishes while the other still refers to it. Private to this folder. */
 #ifndef GP_TRANSPORT_STAGED_H
 #define GP_TRANSPORT_STAGED_H
 
@@ -13,6 +14,10 @@
 
 /* A message this large passes through the CPU's caches to no purpose. */
 enum { GP_BEYOND_CACHE = 8 << 20 };
+
+/* Whether a pair that has nothing in a ring, and finds no room, has waited long enough. The caller
+ * clears `since` when it gets some. */
+bool gp_staged_is_starved(uint64_t *since);
 
 typedef struct gp_staged_message {
     enum {

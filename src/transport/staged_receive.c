@@ -17,6 +17,9 @@ enum { CHUNK_FOR_CPU = 512 << 10, AHEAD_OF_CPU = 2 << 20 };
 typedef struct sender {
     gp_ring_t *ring;    /* NULL if its chunks come through MPI */
     uint64_t idle_from; /* when its last message ended */
+    size_t slots;       /* that its chunks hold here */
+    char *spare;        /* the one of them that is not in the inbound ring */
+    uint64_t starved_since, full_in_pass;
     /* Its messages that ended in this pass. */
     uint64_t batch_began, batch_bytes;
 } sender_t;
@@ -33,7 +36,7 @@ typedef struct gp_inflow {
 typedef struct inchunk {
     gp_list_t node;
     gp_staged_message_t message;
-    char *slot; /* in the inbound ring */
+    char *slot; /* where MPI puts it, for a GPU */
     gp_bulk_t *bulk;
     gp_event_t *copied;
 } inchunk_t;
@@ -102,6 +105,30 @@ static char *destination_of(const inchunk_t *chunk)
     return chunk->message.inflow->transfer->buffer.address + chunk->message.offset;
 }
 
+static char *find_room(sender_t *sender, gp_outcome_t *outcome, size_t bytes)
+{
+    char *slot = inbound && !sender->ring ? gp_ring_take(inbound, bytes) : NULL;
+    if (slot) {
+        sender->starved_since = 0;
+    } else if (!sender->slots && gp_staged_is_starved(&sender->starved_since)) {
+        slot = sender->spare = malloc(bytes);
+        outcome->flags |= GP_FLAG_UNPINNED;
+    }
+    sender->slots += slot != NULL;
+    return slot;
+}
+
+static void give_room(sender_t *sender, char *slot, size_t bytes)
+{
+    sender->slots--;
+    if (slot != sender->spare) {
+        gp_ring_give(inbound, slot, bytes);
+        return;
+    }
+    free(slot);
+    sender->spare = NULL;
+}
+
 static void settle(inchunk_t *chunk, CUresult error)
 {
     gp_staged_message_t *message = &chunk->message;
@@ -114,7 +141,7 @@ static void settle(inchunk_t *chunk, CUresult error)
         gp_list_append(&ended, &inflow->node);
 
     if (chunk->slot)
-        gp_ring_give(inbound, chunk->slot, message->bytes);
+        give_room(inflow->sender, chunk->slot, message->bytes);
     if (message->shared && message->error == CUDA_SUCCESS) {
         message->type = GP_STAGED_FREED;
         gp_staged_tell(transfer->rank, message);
@@ -163,16 +190,20 @@ void gp_staged_on_chunk(const gp_staged_message_t *announced)
         gp_list_append(&unposted, &chunk->node);
 }
 
-/* Strictly in the order announced, which is the order in which they were sent. */
+/* A sender's are posted in the order announced, which is the order in which they were sent. */
 static void post_receives(void)
 {
+    static uint64_t pass;
+    pass++;
     GP_LIST_EACH (node, &unposted) {
         inchunk_t *chunk = GP_OWNER(node, inchunk_t, node);
-        const gp_transfer_t *transfer = chunk->message.inflow->transfer;
-        if (transfer->context) {
-            chunk->slot = gp_ring_take(inbound, chunk->message.bytes);
-            if (!chunk->slot)
-                return;
+        gp_transfer_t *transfer = chunk->message.inflow->transfer;
+        sender_t *sender = chunk->message.inflow->sender;
+        if (sender->full_in_pass == pass ||
+            (transfer->context &&
+             !(chunk->slot = find_room(sender, &transfer->outcome, chunk->message.bytes)))) {
+            sender->full_in_pass = pass;
+            continue;
         }
         chunk->bulk = gp_staged.channel->bulk_receive(
             transfer->rank, chunk->slot ? chunk->slot : destination_of(chunk),

@@ -19,6 +19,8 @@ typedef struct receiver {
     gp_list_t outflows;
     int rank;
     size_t held; /* bytes of the ring */
+    char *spare; /* a chunk that is not in the ring */
+    uint64_t starved_since;
 } receiver_t;
 
 /* A message that has bytes not yet queued. */
@@ -40,6 +42,7 @@ typedef struct gp_outchunk {
 } outchunk_t;
 
 static gp_ring_t *ring;
+static size_t all_held;
 static gp_map_t receivers;
 static GP_LIST_DEFINE(waiting);
 static GP_LIST_DEFINE(copying);
@@ -96,9 +99,13 @@ void gp_staged_on_pull(int rank, const gp_staged_message_t *pull)
 
 static void release(outchunk_t *chunk)
 {
-    if (chunk->slot) {
+    if (chunk->slot == chunk->receiver->spare) {
+        free(chunk->slot);
+        chunk->receiver->spare = NULL;
+    } else {
         gp_ring_give(ring, chunk->slot, chunk->message.bytes);
         chunk->receiver->held -= gp_max(chunk->message.bytes, GP_RING_UNIT);
+        all_held -= gp_max(chunk->message.bytes, GP_RING_UNIT);
     }
     gp_list_remove(&chunk->node);
     free(chunk);
@@ -109,19 +116,31 @@ void gp_staged_on_freed(const gp_staged_message_t *freed)
     release(freed->chunk);
 }
 
+static char *find_room(receiver_t *receiver, size_t held_limit, size_t bytes)
+{
+    /* A receiver that has gone off to compute must leave some of the ring for the others. */
+    size_t share = (ring->id.bytes - gp_min(all_held - receiver->held, ring->id.bytes)) / 4 * 3;
+    char *slot = receiver->held < gp_min(share, held_limit) ? gp_ring_take(ring, bytes) : NULL;
+    if (slot) {
+        receiver->held += gp_max(bytes, GP_RING_UNIT);
+        all_held += gp_max(bytes, GP_RING_UNIT);
+        receiver->starved_since = 0;
+    } else if (!receiver->held && !receiver->spare &&
+               gp_staged_is_starved(&receiver->starved_since)) {
+        slot = receiver->spare = malloc(bytes);
+    }
+    return slot;
+}
+
 /* Returns false if there is no room for it yet. */
 static bool queue_chunk(receiver_t *receiver)
 {
     outflow_t *outflow = GP_OWNER(receiver->outflows.next, outflow_t, node);
     const gp_transfer_t *transfer = outflow->pull.sender;
     size_t bytes = gp_min(outflow->chunk_bytes, outflow->pull.bytes - outflow->queued);
-    /* A receiver that has gone off to compute must leave some of the ring for the others. */
-    if (receiver->held >= gp_min(ring->id.bytes / 4 * 3, outflow->pull.held_limit))
-        return false;
-    char *slot = gp_ring_take(ring, bytes);
+    char *slot = find_room(receiver, outflow->pull.held_limit, bytes);
     if (!slot)
         return false;
-    receiver->held += gp_max(bytes, GP_RING_UNIT);
 
     outchunk_t *chunk = gp_alloc(sizeof *chunk);
     chunk->queued_ns = gp_now();
@@ -135,7 +154,12 @@ static bool queue_chunk(receiver_t *receiver)
     chunk->message.chunk = chunk;
     chunk->message.bytes = bytes;
     chunk->message.offset = outflow->queued;
-    chunk->message.ring_offset = (uint64_t)(slot - ring->base);
+    if (slot == receiver->spare) {
+        chunk->message.shared = false;
+        chunk->message.unpinned = transfer->context != NULL;
+    } else {
+        chunk->message.ring_offset = (uint64_t)(slot - ring->base);
+    }
     const char *from = transfer->buffer.address + outflow->queued;
     if (gp_memory_on_gpu(transfer->buffer.memory))
         chunk->message.error =

@@ -19,6 +19,15 @@ typedef struct gp_export {
     CUresult error;
 } gp_export_t;
 
+/* See beacon.h. */
+typedef struct gp_beacon_offer {
+    struct gp_transfer *sender;
+    char *address; /* NULL if it could not be made */
+    gp_export_t allocation;
+    uint64_t salt;
+    bool waived; /* the sender's settings ask for no test */
+} gp_beacon_offer_t;
+
 /* What a sender tells the receiver about a payload that is still in its buffer. */
 typedef struct gp_offer {
     /* Addresses in the sender's process, only ever handed back to it. */
@@ -30,7 +39,7 @@ typedef struct gp_offer {
     uint8_t memory;    /* at `address`, which may hold a copy of the program's buffer */
     uint8_t preferred; /* gp_path_t */
     gp_export_t allocation;
-    gp_export_t beacon; /* for peer_check.h */
+    gp_beacon_offer_t beacon;
     gp_ring_id_t ring;
 } gp_offer_t;
 
@@ -85,6 +94,7 @@ typedef struct gp_nic_id {
 
 typedef struct gp_channel {
     int rank, ranks;
+    bool finishing; /* this rank is in MPI_Finalize */
     /* The NIC for this end of a transfer, or what rules out GPUDirect RDMA here. */
     gp_reason_t (*choose_nic)(const gp_transfer_t *transfer, bool sending, gp_path_t preferred,
                               gp_nic_id_t *nic);

@@ -70,6 +70,8 @@ static ucs_status_t configure(ucp_config_t *config, const char *port)
         /* One queue pair uses one port of a bond, and cannot fill the fastest links. */
         {getenv("UCX_MAX_RMA_RAILS") || getenv("GPUPATH_UCX_MAX_RMA_RAILS") ? UINT_MAX : 0,
          "MAX_RMA_RAILS", "2"},
+        /* Data Direct reaches one GPU only, and CUDA's flush does not order its writes. */
+        {1020, "IB_DIRECT_NIC", "n"},
         {1021, "PROTO_EMULATION_ENABLE", "n"},
     };
     ucs_status_t status = UCS_OK;

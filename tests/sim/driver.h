@@ -49,6 +49,7 @@ void *sim_alloc(size_t bytes);
 typedef enum sim_kind {
     SIM_DEVICE,
     SIM_POOL,
+    SIM_VMM,
     SIM_IMPORTED,
     SIM_MANAGED, /* from here on, the CPU may touch it */
     SIM_PINNED,
@@ -82,6 +83,18 @@ void sim_region_remove(sim_region_t *region);
 /* Where the CPU can reach these bytes; NULL if they are not all allocated. */
 char *sim_resolve(CUdeviceptr address, size_t bytes);
 
+typedef struct sim_mapping {
+    CUdeviceptr base;
+    size_t bytes;
+    unsigned long long id;
+} sim_mapping_t;
+
+/* In a region of VMM memory; NULL where nothing is mapped. */
+sim_mapping_t *sim_mapping_at(CUdeviceptr address);
+bool sim_is_mapped(CUdeviceptr address, size_t bytes);
+
+/* Device memory, in the current context. */
+CUresult sim_allocate(sim_kind_t kind, CUdeviceptr *address, size_t bytes);
 /* Frees a region, whatever its kind. */
 void sim_release(sim_region_t *region);
 CUresult sim_queue_kernel(CUstream handle, void (*run)(const void *parameter),

@@ -85,6 +85,13 @@ static void end(uint64_t signal, uint64_t began)
         *(gp_signal_t *)reach(signal, sizeof(gp_signal_t)) = (gp_signal_t){began, now()};
 }
 
+/* As with ACS or an IOMMU in the way, where a copy engine's requests may still get through. */
+static bool is_lost(uint64_t address, const char *fault)
+{
+    const sim_region_t *region = sim_region_at(address);
+    return region && region->kind == SIM_IMPORTED && sim_fault(fault);
+}
+
 static void run_copies(const void *parameter)
 {
     gp_copy_job_t job = {0};
@@ -93,6 +100,9 @@ static void run_copies(const void *parameter)
            job.count * sizeof *job.copies);
     uint64_t began = begin();
     job.copies[0].bytes -= sim_fault("corruptPeerCopy") != 0;
+    for (gp_copy_t *copy = job.copies; copy < job.copies + job.count; copy++)
+        if (is_lost(copy->from, "kernelReadsAreLost") || is_lost(copy->to, "kernelWritesAreLost"))
+            copy->bytes = 0;
     for (uint32_t tile = 0; tile < job.tiles; tile++)
         for (uint32_t lane = 0, lanes = 1 + tile % 3; lane < lanes; lane++)
             gp_copy_body(job.copies, job.count, tile, lane, lanes);
@@ -114,18 +124,26 @@ static void run_restride(const void *parameter)
     require_shape_aligned(job, job->to, &job->to_shape);
     require_shape_aligned(job, job->from, &job->from_shape);
     uint64_t began = begin();
-    gp_restride_body(job, 0, 1);
+    if (!is_lost(job->from, "kernelReadsAreLost"))
+        gp_restride_body(job, 0, 1);
     end(job->signal, began);
 }
 
 static void run_gather(const void *parameter)
 {
-    const gp_gather_job_t *job = parameter;
-    for (size_t i = 0; i < GP_MOST_OPERANDS; i++)
-        require_aligned(job->operands[i] | job->results[i], sizes[job->number]);
+    const gp_gather_job_t *asked = parameter;
+    gp_gather_job_t job = *asked;
+    job.result_count = 0;
+    for (size_t i = 0; i < GP_MOST_OPERANDS; i++) {
+        require_aligned(asked->operands[i] | asked->results[i], sizes[job.number]);
+        if (is_lost(asked->operands[i], "kernelReadsAreLost"))
+            job.count = 0;
+        if (i < asked->result_count && !is_lost(asked->results[i], "kernelWritesAreLost"))
+            job.results[job.result_count++] = asked->results[i];
+    }
     uint64_t began = begin();
-    gp_gather_body(job, 0, 1);
-    end(job->signal, began);
+    gp_gather_body(&job, 0, 1);
+    end(job.signal, began);
 }
 
 static void run_jacobi(const void *parameter)
@@ -159,6 +177,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     SIM_CALL(SIM_CONTEXT);
     if (memcmp(image, &(uint32_t){FAT_BINARY_MAGIC}, sizeof(uint32_t)) != 0)
         return CUDA_ERROR_INVALID_IMAGE;
+    /* Code loads on any driver of the major version that built it, and on no older one. */
+    if (sim_machine()->cuda_version && sim_machine()->cuda_version / 1000 < CUDA_VERSION / 1000)
+        return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
     *module = sim_alloc(sizeof **module);
     **module = (struct CUmod_st){sim_current(), sim_current()->id};
     return CUDA_SUCCESS;

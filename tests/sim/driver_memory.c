@@ -32,7 +32,7 @@ static char *map_span(int fd, uint64_t offset, size_t bytes)
     return span == MAP_FAILED ? NULL : span + PREFIX;
 }
 
-static CUresult allocate_device(sim_kind_t kind, CUdeviceptr *address, size_t bytes)
+CUresult sim_allocate(sim_kind_t kind, CUdeviceptr *address, size_t bytes)
 {
     CUcontext context = sim_current();
     if (!bytes)
@@ -65,7 +65,7 @@ static void *allocate_host(sim_kind_t kind, size_t bytes)
 
 void sim_release(sim_region_t *region)
 {
-    if (region->kind == SIM_DEVICE || region->kind == SIM_POOL) {
+    if (region->kind <= SIM_VMM) {
         fallocate(video_memory, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                   (off_t)region->origin.offset, (off_t)span_of(region->bytes));
         region->context->allocated -= region->bytes;
@@ -91,14 +91,14 @@ static CUresult release_at(CUdeviceptr address, unsigned kinds)
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
 {
     SIM_CALL(SIM_CONTEXT);
-    return allocate_device(SIM_DEVICE, address, bytes);
+    return sim_allocate(SIM_DEVICE, address, bytes);
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
 {
     SIM_CALL(SIM_CONTEXT);
     (void)stream;
-    return allocate_device(SIM_POOL, address, bytes);
+    return sim_allocate(SIM_POOL, address, bytes);
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
@@ -195,8 +195,14 @@ CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *bytes, CUdeviceptr addr
 }
 
 /* Pageable memory gets zeros and no error, as from the real driver. */
-static bool answer(const sim_region_t *r, CUpointer_attribute attribute, void *to)
+static bool answer(CUdeviceptr address, CUpointer_attribute attribute, void *to)
 {
+    const sim_region_t *r = sim_region_at(address);
+    sim_mapping_t mapping = r ? (sim_mapping_t){r->base, r->bytes, r->id} : (sim_mapping_t){0};
+    if (r && r->kind == SIM_VMM) {
+        r = sim_mapping_at(address) ? r : NULL;
+        mapping = r ? *sim_mapping_at(address) : (sim_mapping_t){0};
+    }
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
         *(unsigned *)to = !r                      ? 0
@@ -213,7 +219,19 @@ static bool answer(const sim_region_t *r, CUpointer_attribute attribute, void *t
         *(bool *)to = r && r->sync_memops;
         return true;
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-        *(unsigned long long *)to = r ? r->id : 0;
+        *(unsigned long long *)to = mapping.id;
+        return true;
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+        *(CUdeviceptr *)to = r ? r->base : 0;
+        return true;
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+        *(size_t *)to = r ? r->bytes : 0;
+        return true;
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
+        *(CUdeviceptr *)to = mapping.base;
+        return true;
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
+        *(size_t *)to = mapping.bytes;
         return true;
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
         *(void **)to = r && r->kind == SIM_POOL ? r->context : NULL;
@@ -222,7 +240,7 @@ static bool answer(const sim_region_t *r, CUpointer_attribute attribute, void *t
         *(int *)to = r ? r->context->device : CU_DEVICE_INVALID;
         return true;
     case CU_POINTER_ATTRIBUTE_CONTEXT:
-        *(CUcontext *)to = r && r->kind != SIM_POOL ? r->context : NULL;
+        *(CUcontext *)to = r && r->kind != SIM_POOL && r->kind != SIM_VMM ? r->context : NULL;
         return true;
     default:
         return false;
@@ -234,7 +252,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
 {
     SIM_CALL(SIM_INIT);
     for (unsigned i = 0; i < count; i++)
-        if (!answer(sim_region_at(address), attributes[i], answers[i]))
+        if (!answer(address, attributes[i], answers[i]))
             return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
 }
@@ -246,6 +264,8 @@ CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
     sim_region_t *region = sim_region_at(address);
     if (!region || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
         return CUDA_ERROR_INVALID_VALUE;
+    if (region->kind == SIM_VMM)
+        return CUDA_ERROR_NOT_SUPPORTED;
     region->sync_memops = *(const unsigned *)value;
     return CUDA_SUCCESS;
 }

@@ -92,7 +92,8 @@ char *sim_resolve(CUdeviceptr address, size_t bytes)
 {
     const sim_region_t *region = sim_region_at(address);
     if (region)
-        return address - region->base + bytes <= region->bytes
+        return address - region->base + bytes <= region->bytes &&
+                       (region->kind != SIM_VMM || sim_is_mapped(address, bytes))
                    ? region->data + (address - region->base)
                    : NULL;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): pageable memory is passed as a device pointer */

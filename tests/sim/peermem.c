@@ -305,6 +305,8 @@ ucs_status_t ucp_request_check_status(void *request)
     thing_t *read = find(request);
     ucs_status_t status = REAL(ucp_request_check_status)(request);
     if (read && read->bytes && status == UCS_OK) {
+        if (gpusim_fault("readBringsZeros")) /* as behind ACS or an IOMMU */
+            memset(read->window, 0, read->bytes);
         gpusim_rdma_written(read->window, read->bytes);
         read->bytes = 0;
     }

@@ -57,6 +57,7 @@ static bool fails(const char *call, const void *caller)
 
 SCARCE(void *, malloc, (size_t bytes), (bytes), NULL)
 SCARCE(void *, calloc, (size_t count, size_t bytes), (count, bytes), NULL)
+SCARCE(void *, aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes), NULL)
 SCARCE(void *, realloc, (void *old, size_t bytes), (old, bytes), NULL)
 SCARCE(void *, mmap, (void *at, size_t bytes, int access, int flags, int fd, off_t offset),
        (at, bytes, access, flags, fd, offset), MAP_FAILED)

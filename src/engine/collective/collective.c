@@ -28,31 +28,34 @@ static uint64_t block_bytes(const gp_side_t *side)
     return used ? gp_side_bytes(side) / (uint64_t)used : 0;
 }
 
-gp_reason_t gp_collective_choose(const gp_operation_t *o, gp_comm_t *comm, bool on_gpu)
+gp_choice_t gp_collective_choose(const gp_operation_t *o, gp_comm_t *comm, bool on_gpu,
+                                 bool refuses)
 {
     bool rooted = o->pattern == GP_PATTERN_BROADCAST || o->pattern == GP_PATTERN_REDUCE;
     if (!algorithm_for(o->pattern) || o->form != GP_FORM_BLOCKING || comm->inter ||
         (rooted && (o->root < 0 || o->root >= comm->size)))
-        return GP_REASON_NO_ALGORITHM;
+        return (gp_choice_t){.against = GP_REASON_NO_ALGORITHM};
     if (comm->id == GP_COMM_FOREIGN)
-        return GP_REASON_FOREIGN_COMM;
+        return (gp_choice_t){.against = GP_REASON_FOREIGN_COMM};
 
     /* Only in an all-to-all with counts does a rank not know the others' sizes. */
     bool sizes_known = o->pattern != GP_PATTERN_ALLTOALL || !o->in.counts.at;
-    enum { ON_GPU, LARGE, NEWS, FACTS };
-    int facts[FACTS] = {on_gpu, block_bytes(o->in.blocks ? &o->in : &o->out) >=
-                                    gp_engine.settings.collective_min};
+    enum { ON_GPU, LARGE, REFUSES, NEWS, FACTS };
+    int facts[FACTS] = {
+        on_gpu, block_bytes(o->in.blocks ? &o->in : &o->out) >= gp_engine.settings.collective_min,
+        refuses};
     if (sizes_known && !facts[LARGE])
-        return GP_REASON_SMALL_COLLECTIVE;
+        return (gp_choice_t){.against = GP_REASON_SMALL_COLLECTIVE};
     if (algorithm_for(o->pattern) == gp_reduce && !gp_reduction_is_known(o->op, o->out.type))
-        return GP_REASON_NO_REDUCTION_KERNEL;
+        return (gp_choice_t){.against = GP_REASON_NO_REDUCTION_KERNEL};
     facts[NEWS] = gp_direct_prepare(o, comm, on_gpu);
     if (PMPI_Allreduce(MPI_IN_PLACE, facts, FACTS, MPI_INT, MPI_MAX, o->comm) != MPI_SUCCESS)
-        return GP_REASON_NO_ALGORITHM;
+        return (gp_choice_t){.against = GP_REASON_NO_ALGORITHM};
     comm->any_news = facts[NEWS];
-    return !facts[ON_GPU]  ? GP_REASON_HOST_BUFFER
-           : !facts[LARGE] ? GP_REASON_SMALL_COLLECTIVE
-                           : GP_REASON_NONE;
+    return (gp_choice_t){!facts[ON_GPU]  ? GP_REASON_HOST_BUFFER
+                         : !facts[LARGE] ? GP_REASON_SMALL_COLLECTIVE
+                                         : GP_REASON_NONE,
+                         facts[REFUSES]};
 }
 
 int gp_collective_run(const gp_operation_t *operation, gp_comm_t *comm, const gp_receipt_t *receipt)

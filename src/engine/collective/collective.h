@@ -5,11 +5,17 @@
 #include "engine/comm.h"
 #include "plan/reason.h"
 
-/* Why it is left to MPI, or GP_REASON_NONE. Every rank must call this, and all decide alike.
+typedef struct gp_choice {
+    gp_reason_t against; /* why it is left to MPI, or GP_REASON_NONE */
+    bool any_refuses;    /* every rank has heard that one cannot take part */
+} gp_choice_t;
+
+/* Every rank must call this, and all decide alike.
  *
  * The choice rests on the call, its size and whether any rank has a device buffer. It never rests
  * on paths or failures, because it decides the order of a reduction. */
-gp_reason_t gp_collective_choose(const gp_operation_t *operation, gp_comm_t *comm, bool on_gpu);
+gp_choice_t gp_collective_choose(const gp_operation_t *operation, gp_comm_t *comm, bool on_gpu,
+                                 bool refuses);
 /* Raises its own errors. `receipt` lacks only how it went. */
 int gp_collective_run(const gp_operation_t *operation, gp_comm_t *comm,
                       const gp_receipt_t *receipt);

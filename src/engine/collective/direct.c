@@ -88,7 +88,8 @@ static bool describe_side(const gp_operation_t *o, const gp_side_t *side, cards_
 static bool is_same_side(const gp_offer_t *a, const gp_offer_t *b)
 {
     return a->address == b->address && a->allocation.id == b->allocation.id &&
-           a->preferred == b->preferred;
+           a->preferred == b->preferred && a->beacon.allocation.id == b->beacon.allocation.id &&
+           a->beacon.allocation.error == b->beacon.allocation.error;
 }
 
 bool gp_direct_prepare(const gp_operation_t *o, gp_comm_t *comm, bool on_gpu)
@@ -159,7 +160,9 @@ static bool reach(direct_t *d, int rank, int side)
     view->outcome = gp_route_plan(view, NULL);
     if (view->outcome.path != GP_PATH_PEER)
         return false;
-    if (!is_needed(d, rank, side) || gp_peer_map(view))
+    if (!is_needed(d, rank, side) ||
+        gp_peer_map(view,
+                    d->reduces && side == IN ? GP_PEER_READS_AND_WRITES : GP_PEER_KERNEL_READS))
         return true;
     gp_route_failed(view);
     return false;

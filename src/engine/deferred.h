@@ -1,0 +1,17 @@
+/* Receives that MPI has not been given, because no landing could be spared for them. Each is
+ * matched by probing, and then needs room only for what has really come. Later receives on its
+ * communicator are deferred too, which keeps MPI's order of matching. Needs the lock. */
+#ifndef GP_ENGINE_DEFERRED_H
+#define GP_ENGINE_DEFERRED_H
+
+#include "engine/request.h"
+
+void gp_deferred_add(gp_request_t *receive);
+/* Returns whether MPI has the receive now. */
+bool gp_deferred_match(gp_request_t *receive);
+/* Whether a deferred receive comes before any other for a message that a probe has found. */
+bool gp_deferred_claims(const gp_comm_t *comm, int source, int tag);
+void gp_deferred_cancel(gp_request_t *receive);
+void gp_deferred_progress(void);
+
+#endif

@@ -1,0 +1,85 @@
+/* Virtual memory management. A reservation is one region, whose bytes all exist from the start; its
+ * mappings say which of them the program may use. A handle is just its size. */
+#include "driver.h"
+
+enum { MOST_MAPPINGS = 256, GRANULARITY = 2 << 20 };
+
+static sim_mapping_t mappings[MOST_MAPPINGS];
+
+sim_mapping_t *sim_mapping_at(CUdeviceptr address)
+{
+    for (sim_mapping_t *mapping = mappings; mapping < mappings + MOST_MAPPINGS; mapping++)
+        if (address - mapping->base < mapping->bytes)
+            return mapping;
+    return NULL;
+}
+
+bool sim_is_mapped(CUdeviceptr address, size_t bytes)
+{
+    const sim_mapping_t *mapping = NULL;
+    for (CUdeviceptr at = address; at < address + bytes; at = mapping->base + mapping->bytes)
+        if (!(mapping = sim_mapping_at(at)))
+            return false;
+    return true;
+}
+
+CUresult cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationProp *kind,
+                                       CUmemAllocationGranularity_flags option)
+{
+    (void)kind, (void)option;
+    *bytes = GRANULARITY;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr hint,
+                             unsigned long long flags)
+{
+    SIM_CALL(SIM_CONTEXT);
+    (void)alignment, (void)hint, (void)flags;
+    return bytes % GRANULARITY ? CUDA_ERROR_INVALID_VALUE : sim_allocate(SIM_VMM, address, bytes);
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
+                     const CUmemAllocationProp *kind, unsigned long long flags)
+{
+    (void)kind, (void)flags;
+    *handle = bytes;
+    return bytes % GRANULARITY ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
+                  CUmemGenericAllocationHandle handle, unsigned long long flags)
+{
+    static unsigned long long ids = 1ULL << 40;
+    SIM_CALL(SIM_CONTEXT);
+    const sim_region_t *region = sim_region_at(address);
+    if (!region || region->kind != SIM_VMM || bytes != handle || offset || flags ||
+        sim_mapping_at(address))
+        return CUDA_ERROR_INVALID_VALUE;
+    for (sim_mapping_t *mapping = mappings; mapping < mappings + MOST_MAPPINGS; mapping++) {
+        if (!mapping->bytes) {
+            *mapping = (sim_mapping_t){address, bytes, ++ids};
+            return CUDA_SUCCESS;
+        }
+    }
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuMemUnmap(CUdeviceptr address, size_t bytes)
+{
+    SIM_CALL(SIM_CONTEXT);
+    sim_mapping_t *mapping = sim_mapping_at(address);
+    if (!mapping || mapping->base != address || mapping->bytes != bytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    sim_drain_context(sim_current());
+    mapping->bytes = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access,
+                        size_t count)
+{
+    SIM_CALL(SIM_CONTEXT);
+    (void)access, (void)count;
+    return sim_is_mapped(address, bytes) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
