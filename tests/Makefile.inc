@@ -13,10 +13,11 @@ script_tests = tests/collectives.test tests/datatypes.test tests/languages.test 
 	tests/command.test tests/report.test tests/topo.test tests/import.test tests/explain.test \
 	tests/doctor.test tests/bind.test tests/nodes.test tests/gdr.test tests/expect.test \
 	tests/findings.test tests/endings.test tests/tables.test tests/page.test tests/api.test \
-	tests/field.test tests/faults.test tests/soak.test tests/install.test
+	tests/field.test tests/faults.test tests/soak.test tests/install.test tests/mpis.test \
+	tests/safety.test tests/tools.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
 	tests/rdma.sh tests/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
-	tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \
+	tests/mpi/count_tool.c tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \
 	tests/mpi/device_arrays.py tests/mpi/bindings.F90 tests/page/browse.js \
 	tests/page/eslint.config.js tests/page/package.json tests/page/package-lock.json
 
@@ -27,7 +28,7 @@ if CAN_TEST
 TESTS = $(unit_tests) $(script_tests)
 check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matrix \
 	tests/mpi/datatypes tests/mpi/collectives tests/mpi/bandwidth tests/mpi/startup \
-	tests/mpi/stencil tests/mpi/troubles tests/unit/forge tests/sim/cuda_facts \
+	tests/mpi/observed tests/mpi/stencil tests/mpi/troubles tests/unit/forge tests/sim/cuda_facts \
 	tests/mpi/api tests/mpi/brief tests/mpi/field tests/mpi/field_static tests/mpi/soak tests/unit/queries
 if HAVE_LARGE_COUNTS
 check_PROGRAMS += tests/mpi/datatypes_wide tests/mpi/collectives_wide
@@ -82,7 +83,8 @@ tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \
 	tests/mpi/cases_datatypes.c tests/mpi/cases_memory.c tests/mpi/cases_nodes.c tests/mpi/cases_refusals.c \
 	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c tests/mpi/cases_files.c \
-	tests/mpi/cases_collectives.c tests/mpi/cases_speed.c
+	tests/mpi/cases_collectives.c tests/mpi/cases_speed.c tests/mpi/cases_bounds.c \
+	tests/mpi/cases_reach.c tests/mpi/cases_scarcity.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)
 tests_mpi_datatypes_SOURCES = tests/mpi/datatypes.c tests/mpi/random.c tests/mpi/random.h
@@ -104,6 +106,9 @@ tests_mpi_matrix_CPPFLAGS = $(program_cppflags)
 tests_mpi_matrix_LDADD = $(program_libs)
 tests_mpi_bandwidth_CPPFLAGS = $(program_cppflags)
 tests_mpi_bandwidth_LDADD = $(program_libs)
+tests_mpi_observed_CPPFLAGS = $(program_cppflags)
+tests_mpi_observed_CFLAGS = $(AM_CFLAGS) -g
+tests_mpi_observed_LDADD = $(program_libs)
 tests_mpi_stencil_CPPFLAGS = $(program_cppflags)
 tests_mpi_stencil_LDADD = $(program_libs)
 tests_mpi_troubles_CPPFLAGS = $(program_cppflags)

@@ -3,7 +3,7 @@
 # reports in TAP. make check gives top_srcdir, top_builddir and the MPI's programs.
 : "${top_srcdir:?}" "${top_builddir:?}" "${MPIRUN:?}"
 
-gpupath=$top_builddir/gpupath
+gpupath=${INSTALLED_GPUPATH:-$top_builddir/gpupath}
 programs=$top_builddir/tests/mpi
 machines=$top_srcdir/topology/machines
 simulate=$top_builddir/tests/sim/simulate
@@ -15,23 +15,18 @@ while read -r variable; do unset "$variable"; done < <(compgen -e | grep -E '^(G
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_odls_base_sigkill_timeout=0
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
 
-# Paths are predictable unless a test asks otherwise.
-export GPUPATH_LEARN=off
-
-# Tests that count the driver's calls, or fail the nth, would meet the test copy's.
-export GPUPATH_PEER_CHECK=off
-
 # No test finds a real NIC unless it asks to.
 export GPUPATH_SYSROOT=/nonexistent
 
 # Open MPI must be told to share cores; MPICH does so anyway.
-if "$MPIRUN" --version 2>&1 | grep -q 'Open MPI\|OpenRTE'; then
-    open_mpi=yes
-    sharing=(--oversubscribe --bind-to none)
-else
-    open_mpi=
-    sharing=()
-fi
+use_launcher() { # MPIRUN
+    MPIRUN=$1 open_mpi='' sharing=()
+    if "$MPIRUN" --version 2>&1 | grep 'Open MPI\|OpenRTE' >/dev/null; then
+        open_mpi=yes
+        sharing=(--oversubscribe --bind-to none)
+    fi
+}
+use_launcher "$MPIRUN"
 world_rank='${OMPI_COMM_WORLD_RANK:-$PMI_RANK}'
 
 real_visible=${CUDA_VISIBLE_DEVICES:-}
@@ -74,10 +69,11 @@ finish() {
 
 # The reason that a peer copy has on the real GPUs, or nothing if there are none. Unless NVLink joins
 # them all, the tests keep to one of them.
-real_reason=$("$gpupath" topo --json | jq -r '
+real_reason=$(set -o pipefail && "$gpupath" topo --json | jq -r '
     if (.gpus | map(select(.uuid)) | length) == 0 then ""
     elif (.gpus | length) > 1 and all(.links[] | select(.b | test("GPU")); .class // "" | test("^NV"))
-    then "nvlink" else "same_gpu" end')
+    then "nvlink" else "same_gpu" end') ||
+    { echo 'Bail out! "gpupath topo --json | jq" failed, so it is not known whether there is a GPU' && exit 1; }
 
 on_target() { # TARGET FUNCTION [ARGUMENT...]
     target=$1
@@ -128,6 +124,17 @@ with() { # VARIABLE=VALUE... FUNCTION [ARGUMENT...]
     "$@"
 }
 
+# Tests run with the defaults, unless they are about which path a message takes: a job that learns
+# now and then tries the other one.
+fixed_paths() { # FUNCTION [ARGUMENT...]
+    with GPUPATH_LEARN=off "$@"
+}
+
+# For tests that fail the nth call of a kind, or count them, and would meet the path's own test.
+unchecked() { # FUNCTION [ARGUMENT...]
+    with GPUPATH_LEARN=off GPUPATH_PEER_CHECK=off "$@"
+}
+
 allowed_cpus() {
     taskset -pc $$ | sed 's/.*: //' | tr , '\n' | while IFS=- read -r from to; do seq "$from" "${to:-$from}"; done | xargs
 }
@@ -138,6 +145,18 @@ copy_of_build() {
     cp -a "$top_builddir"/.libs/{libgpupath*.so*,gpupath} .libs
     cp "$top_builddir/gpupath" .
     gpupath=$PWD/gpupath
+}
+
+stage_install() {
+    MAKEFLAGS='' make -s -C "$top_builddir" install DESTDIR="$scratch/staged" >/dev/null 2>&1
+}
+
+# Moves a copy of that there, and makes it the one under test.
+install_to() { # FOLDER
+    cp -a "$(dirname "$(find "$scratch/staged" -type d -name bin)")" "$1"
+    gpupath=$PWD/$1/bin/gpupath
+    PKG_CONFIG_PATH=$(echo "$PWD/$1"/lib*/pkgconfig)
+    export PKG_CONFIG_PATH
 }
 
 built_with() { # MACRO
@@ -221,8 +240,9 @@ says_nothing() { # COMMAND...
     [ -z "$complaints" ] || { echo "$complaints" && false; }
 }
 
+# There must be some, unless NO_RECEIPTS says that there are none.
 receipts_are_sound() {
-    transfers | says_nothing jq -r -s -f "$top_srcdir/tests/mpi/sound.jq"
+    transfers | says_nothing jq -r -s -f "$top_srcdir/tests/mpi/sound.jq" --arg none "${NO_RECEIPTS:-}"
 }
 
 cases() { # NAME...
@@ -231,7 +251,7 @@ cases() { # NAME...
 }
 
 matrix() { # PATH [LARGEST]
-    GPUPATH_PATH=$1 job 2 "$programs/matrix" "${@:2}" >sent
+    GPUPATH_LEARN=off GPUPATH_PATH=$1 job 2 "$programs/matrix" "${@:2}" >sent
     transfers | says_nothing jq -r -s -f "$top_srcdir/tests/mpi/matrix.jq" --slurpfile sent sent \
         --arg path "$1" --arg direct "$direct" --argjson nodes $((1 + ${SPLIT:-0})) \
         --argjson simulated "$([ "$target" = sim ] && echo true || echo false)"
@@ -241,7 +261,7 @@ matrix() { # PATH [LARGEST]
 holds() { # JQ-TEST [JQ-OPTION...], of the JSON on standard input
     local json
     json=$(cat)
-    jq -e "${@:2}" "$1" <<<"$json" >/dev/null || { printf '%.3000s\nnot true: %s\n' "$json" "$1" && false; }
+    { [ -n "$json" ] && jq -e "${@:2}" "$1" <<<"$json" >/dev/null; } || { printf '%.3000s\nnot true: %s\n' "$json" "$1" && false; }
 }
 
 # At least one transfer is selected, and each of those passes.

@@ -29,7 +29,7 @@ on_nodes() { # RANKS PER-NODE COMMAND...
 }
 
 two_by_two() { # PATH REASON
-    on_nodes 4 2 "$gpupath" run --out receipts -- "$programs/cases" all-pairs
+    fixed_paths on_nodes 4 2 "$gpupath" run --out receipts -- "$programs/cases" all-pairs
     receipts_are_sound
     expect '(.rank / 2 | floor) == (.peer / 2 | floor)' '.path == "peer" and .host == "node\(.rank / 2 | floor)"'
     expect '(.rank / 2 | floor) != (.peer / 2 | floor)' ".path == \"$1\" and .reason_code == \"$2\""

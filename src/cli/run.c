@@ -15,13 +15,24 @@
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 enum { MOST_NUMBERS = 5 };
 
+/* Some tools' launchers add a second entry of one name. The dynamic linker heeds the last, and
+ * getenv the first. */
+static const char *last_value_of(const char *variable)
+{
+    const char *value = "";
+    size_t length = strlen(variable);
+    for (char **entry = environ; *entry; entry++)
+        if (strncmp(*entry, variable, length) == 0 && (*entry)[length] == '=')
+            value = *entry + length + 1;
+    return value;
+}
+
 /* At the end, so that a sanitizer that was preloaded stays first. */
 static void append_to(const char *variable, const char *first, const char *second)
 {
-    const char *before = getenv(variable);
-    char *value = gp_text_format("%s%s%s%s", before ? before : "", before && *before ? ":" : "",
-                                 first, second);
-    if (setenv(variable, value, 1) != 0)
+    const char *before = last_value_of(variable);
+    char *value = gp_text_format("%s%s%s%s", before, *before ? ":" : "", first, second);
+    if (unsetenv(variable) != 0 || setenv(variable, value, 1) != 0)
         gp_die("out of memory while setting %s", variable);
     free(value);
 }
@@ -29,8 +40,7 @@ static void append_to(const char *variable, const char *first, const char *secon
 static gpupath_status_t preload(void)
 {
     char folder[PATH_MAX];
-    const char *before = getenv("LD_PRELOAD");
-    if (before && strstr(before, GP_INTERPOSER)) /* a second would be taken for a tool */
+    if (strstr(last_value_of("LD_PRELOAD"), GP_INTERPOSER)) /* a second would be taken for a tool */
         return GPUPATH_OK;
     gpupath_status_t status = gp_cli_find_libraries(folder);
     if (status != GPUPATH_OK)

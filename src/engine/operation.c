@@ -140,7 +140,7 @@ static gp_error_t overrun_of(const gp_operation_t *o, const sighting_t *seen)
 {
     gp_view_t view;
     if (!(seen->out_on_gpu && gp_side_overruns(&o->out, &view)) &&
-        !(seen->in_on_gpu && gp_side_overruns(&o->in, &view)))
+        !(seen->in_on_gpu && seen->in_use != GP_IN_IGNORED && gp_side_overruns(&o->in, &view)))
         return GP_NO_ERROR;
     gp_error_t error = gp_error_of(MPI_ERR_BUFFER, o->file ? MPI_COMM_NULL : o->comm, o->name, "%s",
                                    gp_view_overrun(&view).text);

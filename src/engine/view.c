@@ -20,13 +20,15 @@ static bool is_memory(const void *address)
 }
 
 /* Packed bytes that lie outside the allocation of `lowest`, which has `room` of their span. Only
- * displacements can lead from one array to another, and those must lead to some memory. */
+ * displacements, or the extent between two elements, can lead from one array to another, and those
+ * must lead to some memory. */
 static size_t bytes_beyond(const gp_spread_t *spread, const gp_piece_t *all,
                            const gp_buffer_t *lowest, size_t room)
 {
     const gp_layout_t *layout = spread->layout;
     size_t span = (size_t)(layout->element.high - layout->element.low);
-    if (layout->has_displacements && is_memory(lowest->address) &&
+    bool may_join = layout->has_displacements || (spread->count == 2 && !gp_piece_is_dense(all));
+    if (may_join && is_memory(lowest->address) &&
         is_memory(gp_displaced(spread->base, all->high - 1)))
         return 0;
     if (gp_piece_is_dense(all))

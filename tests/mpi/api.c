@@ -422,6 +422,29 @@ static void stream_captured(void)
     CHECK(!real || cudaStreamEndCapture(stream, &graph) == cudaSuccess);
 }
 
+/* Without the interposer. */
+static void to_plain_receive(size_t bytes)
+{
+    buffer_t b = rank == 0 ? filled(DEVICE, bytes, 1) : buffer(PAGEABLE, bytes);
+    if (rank == 0)
+        OK(gpupath_send(b.data, (int)bytes, MPI_BYTE, 1, 1, WORLD, NULL));
+    else
+        MPI_Recv(b.data, (int)bytes, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
+    if (bytes > SMALL)
+        MPI_Barrier(WORLD);
+    CONSUME(&b, bytes, 1);
+}
+
+static void small_to_plain_receive(void)
+{
+    to_plain_receive(SMALL);
+}
+
+static void large_to_plain_receive(void)
+{
+    to_plain_receive(LARGE);
+}
+
 int main(int argc, char **argv)
 {
     static const test_case_t cases[] = {{"receipts", receipts},
@@ -430,6 +453,8 @@ int main(int argc, char **argv)
                                         {"longer-structs", longer_structs},
                                         {"mistakes", mistakes},
                                         {"regions", regions},
+                                        {"small-to-plain-receive", small_to_plain_receive},
+                                        {"large-to-plain-receive", large_to_plain_receive},
                                         {"stream-order", stream_order},
                                         {"stream-does-not-block", stream_does_not_block},
                                         {"stream-sizes", stream_sizes},

@@ -171,6 +171,21 @@ static void ignored_blocks(void)
     MPI_Comm_free(&line);
 }
 
+/* A CUDA-aware Open MPI copies any buffer that is on a GPU, for the length of the other one, even
+ * where the standard says to ignore it. */
+static void ignored_buffers(void)
+{
+    for (int i = 0; i < 4; i++) {
+        int bytes = i % 2 ? 4 * MiB : 8;
+        buffer_t out = buffer_at(i / 2 ? DEVICE : PAGEABLE, (size_t)bytes, 0);
+        buffer_t in = buffer_at(rank ? DEVICE : out.memory, rank ? 1 : (size_t)bytes, 0);
+        fill(&out, out.bytes, 1);
+        MPI_Reduce(out.data, in.data, bytes, MPI_BYTE, MPI_BOR, 0, WORLD);
+        CONSUME(&in, rank ? 0 : in.bytes, 1);
+        release(&out);
+    }
+}
+
 /* The block of a graph's MPI_PROC_NULL keeps what it held. */
 static void null_neighbour(void)
 {
@@ -194,6 +209,7 @@ static void null_neighbour(void)
 const test_case_t collective_cases[] = {
     {"null-neighbour", null_neighbour},
     {"beside-pending-idup", beside_pending_idup},
+    {"ignored-buffers", ignored_buffers},
     {"ignored-blocks", ignored_blocks},
     {"same-bits", same_bits},
     {"reduction-in-segments", reduction_in_segments},

@@ -99,7 +99,7 @@ static void communicators(void)
 static void foreign_communicator(void)
 {
     MPI_Comm comms[2];
-    PMPI_Comm_split(WORLD, 0, 0, &comms[0]);
+    BEHIND_GPUPATH(Comm_split)(WORLD, 0, 0, &comms[0]);
     for (int i = 0; i < 2; i++) {
         if (i == 1)
             MPI_Comm_dup(comms[0], &comms[1]); /* this one is seen, and gets an id */
@@ -108,6 +108,39 @@ static void foreign_communicator(void)
     }
     MPI_Comm_free(&comms[1]);
     MPI_Comm_free(&comms[0]);
+}
+
+/* As a library keeps a private communicator on the program's. */
+static int copy_private(MPI_Comm comm, int key, void *private_comm, void *value, void *copy,
+                        int *copied)
+{
+    (void)comm, (void)key, (void)value, (void)copy;
+    MPI_Comm *comms = private_comm;
+    *copied = 0;
+    return MPI_Comm_dup(comms[0], &comms[1]);
+}
+
+/* Keyvals are local, so the ranks' callbacks may run in different orders. */
+static void dup_inside_idup(void)
+{
+    for (int spare_keys = 0; spare_keys < 40; spare_keys++) {
+        int key, spare;
+        MPI_Request request;
+        MPI_Comm parent, made, inner[2];
+        MPI_Comm_dup(WORLD, &parent);
+        MPI_Comm_dup(WORLD, &inner[0]);
+        if (rank == 1)
+            MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &spare, NULL);
+        MPI_Comm_create_keyval(copy_private, MPI_COMM_NULL_DELETE_FN, &key, inner);
+        MPI_Comm_set_attr(parent, key, NULL);
+        MPI_Comm_idup(parent, &made, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Comm *all[] = {&made, &inner[1], &inner[0], &parent};
+        for (int i = 0; i < (int)COUNT(all); i++) {
+            (rank == 0 ? send_one : receive_one)(DEVICE, LARGE, 1 - rank, i, *all[i]);
+            MPI_Comm_free(all[i]);
+        }
+    }
 }
 
 static int receive_in_callback(MPI_Comm comm, int key, void *value, void *extra)
@@ -135,6 +168,7 @@ static void traffic_in_comm_free(void)
 const test_case_t communicator_cases[] = {
     {"traffic-in-comm-free", traffic_in_comm_free},
     {"communicators", communicators},
+    {"dup-inside-idup", dup_inside_idup},
     {"foreign-communicator", foreign_communicator},
     {0},
 };

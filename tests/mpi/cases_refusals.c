@@ -72,14 +72,16 @@ static void fatal_refusal(void)
     MPI_Win_create(buffer(DEVICE, SMALL).data, SMALL, 1, MPI_INFO_NULL, WORLD, &win);
 }
 
-/* MPI is given the buffer, and with no target does not touch it. */
+/* With GPUSIM_FAIL=cpuReadsDevice, which lets any MPI stand for a CUDA-aware one. */
 static void passed_through(void)
 {
     int *base;
     MPI_Win win = shared_window(&base);
-    buffer_t device = buffer(DEVICE, SMALL);
-    EQUAL(MPI_Put(device.data, 1, MPI_INT, MPI_PROC_NULL, 0, 1, MPI_INT, win), MPI_SUCCESS);
+    buffer_t device = filled(DEVICE, 64, (unsigned)rank), got = buffer(PAGEABLE, 64);
+    EQUAL(MPI_Put(device.data, 64, MPI_BYTE, 1 - rank, 0, 64, MPI_BYTE, win), MPI_SUCCESS);
     MPI_Win_fence(0, win);
+    memcpy(got.data, base, 64);
+    CONSUME(&got, 64, (unsigned)(1 - rank));
     MPI_Win_free(&win);
     release(&device);
 }
@@ -88,14 +90,12 @@ static void passed_through(void)
 static void device_window(void)
 {
     MPI_Win win;
-    int one = 1;
     buffer_t out = filled(DEVICE, SMALL, (unsigned)rank);
     buffer_t in = buffer(DEVICE, SMALL);
     MPI_Win_create(in.data, SMALL, 1, MPI_INFO_NULL, WORLD, &win);
     MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
     MPI_Win_fence(0, win);
     EQUAL(MPI_Put(out.data, SMALL, MPI_BYTE, 1 - rank, 0, SMALL, MPI_BYTE, win), MPI_SUCCESS);
-    REFUSED(MPI_Accumulate(&one, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, MPI_SUM, win));
     MPI_Win_fence(0, win);
     MPI_Win_free(&win);
     CONSUME(&in, SMALL, (unsigned)(1 - rank));

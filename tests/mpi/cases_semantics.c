@@ -40,14 +40,8 @@ static void count_error(MPI_Comm *comm, int *code, ...)
     errors_raised++;
 }
 
-/* MPI's own errors, that is: once a handler has run, the call succeeds. */
-#define HANDLER_HIDES_ERRORS ON_MPICH_5
-
 static void truncate_one(MPI_Comm comm, memory_t from, memory_t to, int bytes, int room)
 {
-    bool handled = from == DEVICE || !HANDLER_HIDES_ERRORS;
-    if (!handled)
-        MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     if (rank == 0) {
         send_one(from, bytes, 1, 5, comm);
         send_one(from, bytes, 1, 5, comm);
@@ -57,7 +51,7 @@ static void truncate_one(MPI_Comm comm, memory_t from, memory_t to, int bytes, i
     errors_raised = 0;
     int code = MPI_Recv(in.data, room, MPI_BYTE, 0, 5, comm, MPI_STATUS_IGNORE);
     EQUAL(class_of(code), MPI_ERR_TRUNCATE);
-    EQUAL(errors_raised, handled);
+    EQUAL(errors_raised, 1);
     if (from !=
         DEVICE) /* what MPI leaves in the buffer is its own affair; what lies beyond is not */
         fill(&in, (size_t)room, 5);
@@ -101,13 +95,27 @@ static void handled_host_truncation(void)
         buffer_t in = buffer(DEVICE, 10);
         errors_raised = 0;
         int code = MPI_Recv(in.data, 10, MPI_BYTE, 0, 5, WORLD, MPI_STATUS_IGNORE);
-        EQUAL(class_of(code), HANDLER_HIDES_ERRORS ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+        EQUAL(class_of(code), MPI_ERR_TRUNCATE);
         EQUAL(errors_raised, 1);
-        puts(code == MPI_SUCCESS ? "done" : "truncated");
         release(&in);
     }
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
     MPI_Errhandler_free(&handler);
+}
+
+static void host_message_is_truncated(void)
+{
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    for (int room = 10; room < 3 * MiB; room *= 8) {
+        buffer_t in = buffer(DEVICE, (size_t)room);
+        if (rank == 0)
+            send_one(PAGEABLE, 32 * MiB, 1, 5, WORLD);
+        else
+            EQUAL(class_of(MPI_Recv(in.data, room, MPI_BYTE, 0, 5, WORLD, MPI_STATUS_IGNORE)),
+                  MPI_ERR_TRUNCATE);
+        release(&in);
+    }
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
 }
 
 static void fatal_truncation(void)
@@ -390,6 +398,7 @@ const test_case_t semantics_cases[] = {
     {"all-pairs", all_pairs},
     {"truncation", truncation},
     {"handled-host-truncation", handled_host_truncation},
+    {"host-message-is-truncated", host_message_is_truncated},
     {"fatal-truncation", fatal_truncation},
     {"both-send-first", both_send_first},
     {"synchronous-send-waits", synchronous_send_waits},

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static long number_from(const char *variable, long otherwise)
@@ -170,14 +171,17 @@ static void overlap(void)
         MPI_Isend(b.data, BYTES, MPI_BYTE, 1, 0, WORLD, &request);
     else
         MPI_Irecv(b.data, BYTES, MPI_BYTE, 0, 0, WORLD, &request);
-    for (int tries = 0; access("arrived", F_OK) != 0; tries++, pause_ms(1)) {
+    buffer_t work = buffer(DEVICE, MiB);
+    for (time_t began = time(NULL); access("arrived", F_OK) != 0;) {
         uint64_t last[2];
+        fill(&work, work.bytes, 2); /* keeps both the CPU and the GPU busy */
         copy_for(&b, &last[0], b.data + BYTES - sizeof *last, sizeof *last);
         copy_for(&wanted, &last[1], wanted.data + BYTES - sizeof *last, sizeof *last);
         if (rank == 1 && last[0] == last[1])
             fclose(fopen("arrived", "w"));
-        CHECK(tries < 20000);
+        CHECK(time(NULL) - began < 60);
     }
+    release(&work);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CONSUME(&b, BYTES, 1);
     release(&wanted);

@@ -2,6 +2,7 @@
 def direct: if .path == "peer" or .path == "gdr" then .path else null end;
 def moved: .state == "done" or .state == "truncated";
 
+(select((length == 0) != ($none != "")) | "there are \(length) receipts"),
 (.[] | select(.state == "pending") | "left pending: \(.)"),
 (.[] | select(moved and (.path == null or .reason == null or .move_us < 0 or .start_us < 0))
  | "incomplete: \(.)"),

@@ -270,3 +270,17 @@ void move(const buffer_t *out, size_t bytes, int tag)
         receive_one(DEVICE, (int)bytes, 0, tag, WORLD);
     }
 }
+
+void (*mpi_function(const char *name))(void)
+{
+    void *(*plain_dlsym)(void *, const char *);
+    void (*function)(void);
+    Dl_info mpi;
+    void *symbol = dlsym(dlopen("libc.so.6", RTLD_NOW), "dlsym");
+    CHECK(symbol && dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_version"), &mpi));
+    memcpy(&plain_dlsym, &symbol, sizeof symbol);
+    symbol = plain_dlsym(dlopen(mpi.dli_fname, RTLD_NOW), name);
+    CHECK(symbol);
+    memcpy(&function, &symbol, sizeof symbol);
+    return function;
+}

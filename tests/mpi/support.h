@@ -107,6 +107,9 @@ void expect_counting(const void *data, int count, int first, int step);
 /* A function of the CUDA driver that is loaded, or NULL. */
 void (*driver_function(const char *name))(void);
 #define DRIVER(name) ((__typeof__(name) *)driver_function(#name))
+/* MPI's own function, as a tool that reads symbol tables would find it. */
+void (*mpi_function(const char *name))(void);
+#define BEHIND_GPUPATH(name) ((__typeof__(MPI_##name) *)mpi_function("PMPI_" #name))
 /* How often this process has made a driver call; -1 on a real GPU. */
 long driver_calls(const char *name);
 
@@ -120,6 +123,7 @@ typedef struct test_case {
 const test_case_t *case_named(const test_case_t *table, const char *name);
 
 extern const test_case_t semantics_cases[], request_cases[], communicator_cases[], datatype_cases[],
-    memory_cases[], node_cases[], refusal_cases[], collective_cases[], file_cases[], speed_cases[];
+    memory_cases[], node_cases[], refusal_cases[], collective_cases[], file_cases[], speed_cases[],
+    bounds_cases[], reach_cases[], scarcity_cases[];
 
 #endif

@@ -6,7 +6,9 @@
 #include "support.h"
 
 #include <glob.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool fixed;
@@ -208,9 +210,31 @@ static void aborted(void)
 }
 
 /* As when someone clears the folder out from another node. */
+static struct sigaction replaced;
+static volatile sig_atomic_t signals_seen;
+
+/* As a crash reporter's, it calls the one that it replaced. */
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    if (info->si_code > 0)
+        _exit(100);
+    if (signals_seen++ > 1)
+        replaced.sa_sigaction(number, info, context);
+}
+
+/* BUS_ERRORS says what the program does about that signal after MPI_Init: "handle" or "block". */
 static void file_is_cut(void)
 {
+    const char *stance = getenv("BUS_ERRORS") ? getenv("BUS_ERRORS") : "";
+    sigset_t all;
+    sigfillset(&all);
     brief();
+    if (strcmp(stance, "handle") == 0)
+        sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+                  &replaced);
+    if (strcmp(stance, "block") == 0)
+        pthread_sigmask(SIG_BLOCK, &all, NULL);
+    pause_ms(2);
     MPI_Barrier(WORLD);
     glob_t files;
     EQUAL(glob("receipts/*", 0, NULL, &files), 0);
@@ -219,6 +243,10 @@ static void file_is_cut(void)
     globfree(&files);
     MPI_Barrier(WORLD);
     stream(DEVICE, SMALL, 3000);
+    if (strcmp(stance, "handle") == 0) { /* any other is still the program's */
+        raise(SIGBUS);
+        EQUAL(signals_seen, 1);
+    }
 }
 
 int main(int argc, char **argv)

@@ -131,12 +131,22 @@ CUresult cuGetErrorName(CUresult error, const char **name)
     static const struct {
         CUresult error;
         const char *name;
-    } names[] = {
-        {CUDA_SUCCESS, "CUDA_SUCCESS"}, NAME(INVALID_VALUE),  NAME(OUT_OF_MEMORY),
-        NAME(NOT_INITIALIZED),          NAME(NO_DEVICE),      NAME(INVALID_DEVICE),
-        NAME(INVALID_CONTEXT),          NAME(ALREADY_MAPPED), NAME(PEER_ACCESS_UNSUPPORTED),
-        NAME(INVALID_HANDLE),           NAME(NOT_READY),      NAME(ILLEGAL_ADDRESS),
-        NAME(CONTEXT_IS_DESTROYED),     NAME(NOT_SUPPORTED),  NAME(UNKNOWN)};
+    } names[] = {{CUDA_SUCCESS, "CUDA_SUCCESS"},
+                 NAME(INVALID_VALUE),
+                 NAME(NO_BINARY_FOR_GPU),
+                 NAME(OUT_OF_MEMORY),
+                 NAME(NOT_INITIALIZED),
+                 NAME(NO_DEVICE),
+                 NAME(INVALID_DEVICE),
+                 NAME(INVALID_CONTEXT),
+                 NAME(ALREADY_MAPPED),
+                 NAME(PEER_ACCESS_UNSUPPORTED),
+                 NAME(INVALID_HANDLE),
+                 NAME(NOT_READY),
+                 NAME(ILLEGAL_ADDRESS),
+                 NAME(CONTEXT_IS_DESTROYED),
+                 NAME(NOT_SUPPORTED),
+                 NAME(UNKNOWN)};
     *name = NULL;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (names[i].error == error)

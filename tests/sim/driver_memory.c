@@ -47,7 +47,8 @@ CUresult sim_allocate(sim_kind_t kind, CUdeviceptr *address, size_t bytes)
     char *data = map_span(video_memory, next_offset, bytes);
     if (!data)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    sim_region_t *region = sim_region_add(kind, 0, bytes, data);
+    sim_region_t *region =
+        sim_region_add(kind, sim_fault("cpuReadsDevice") ? (uintptr_t)data : 0, bytes, data);
     region->origin = (sim_origin_t){getpid(),     video_memory, context->gpu, region->id,
                                     region->base, bytes,        next_offset};
     memcpy(data - PREFIX, &region->origin.id, sizeof region->origin.id);

@@ -13,6 +13,7 @@
 typedef struct work {
     struct work *next;
     unsigned patience; /* queries that it will yet refuse */
+    double not_before; /* in milliseconds: it is queued behind the program's kernels */
     CUdeviceptr to, from;
     size_t bytes;
     void (*kernel)(const void *parameter);
@@ -62,9 +63,18 @@ static void cross_link(const work_t *copy)
         sim_count_traffic(source->origin.gpu, source->context->gpu, copy->bytes);
 }
 
+static double milliseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 static bool is_held(CUstream stream)
 {
     const work_t *work = stream->first;
+    if (work && work->not_before > 0)
+        return milliseconds_now() < work->not_before;
     return work && work->waits &&
            (int32_t)(__atomic_load_n(work->word, __ATOMIC_ACQUIRE) - work->value) < 0;
 }
@@ -85,9 +95,7 @@ static void run_first(CUstream stream)
         if (!work->waits)
             __atomic_store_n(work->word, work->value, __ATOMIC_RELEASE);
     } else if (work->event) {
-        struct timespec now;
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        work->event->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+        work->event->milliseconds = milliseconds_now();
         work->event->pending--;
     } else if (work->kernel) {
         work->kernel(work->snapshot);
@@ -357,8 +365,11 @@ CUresult sim_queue_kernel(CUstream handle, void (*run)(const void *parameter),
     CUstream stream = stream_named(handle);
     if (stream->context != sim_current())
         return CUDA_ERROR_INVALID_HANDLE;
+    int microseconds = sim_fault("kernelIsQueued");
     enqueue(stream,
-            (work_t){.kernel = run, .snapshot = memcpy(sim_alloc(bytes), parameter, bytes)});
+            (work_t){.not_before = microseconds ? milliseconds_now() + microseconds / 1e3 : 0,
+                     .kernel = run,
+                     .snapshot = memcpy(sim_alloc(bytes), parameter, bytes)});
     return CUDA_SUCCESS;
 }
 

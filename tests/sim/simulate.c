@@ -220,7 +220,6 @@ int main(int argc, char **argv)
         /* A CUDA-aware MPI would ask more of the stand-in driver than it has. */
         {"OMPI_MCA_opal_cuda_support", "0"},
         {"OMPI_MCA_accelerator", "null"},
-        {"GPUPATH_LEARN", "off"}, /* its speeds mean nothing */
     };
     for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
         setenv(defaults[i][0], defaults[i][1], 0);
