@@ -147,7 +147,8 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_UNCHECKED] = FALLBACK(
         "path_unchecked",
         "the direct path's test had not run: a GPU was full or busy, or a NIC slow to connect",
-        "leave 2 MiB free on each GPU; the test is tried again with later messages"),
+        "later messages try the test again; if they keep this reason, leave 2 MiB free on each "
+        "GPU, and check that one fabric joins the NICs"),
     [GP_REASON_GDR_WRONG] =
         FALLBACK("gdr_read_wrong", "a test read between the two NICs delivered wrong data",
                  "see ACS and the IOMMU in `gpupath doctor`, on both nodes"),
