@@ -20,7 +20,8 @@ typedef struct gp_layout {
     uint32_t steps;
     uint64_t bits; /* of every size and offset in the table, for finding their alignment */
 
-    bool has_displacements; /* the program gave them, and may have joined several arrays so */
+    bool has_displacements; /* the program gave them, or one stride between two blocks; so it may
+                               have joined several arrays */
 
     /* Set when it is finished. */
     gp_piece_t element;

@@ -7,8 +7,9 @@
 
 #include <stdlib.h>
 
-/* What is missing may be stuck at a sender that is computing. So a round counts against it only if
- * the sender has answered since the round before, by the same way through MPI. */
+/* What is missing may still be queued at a sender that is computing. So once in a round the sender
+ * is asked about one envelope. Its answer travels behind its notes, and says whether MPI still
+ * holds a placeholder of it. */
 enum { ROUNDS_TO_BE_SURE = 3, PASSES_PER_LOOK = 256 };
 
 #define CURE                                                                                      \
@@ -16,35 +17,39 @@ enum { ROUNDS_TO_BE_SURE = 3, PASSES_PER_LOOK = 256 };
     "round. With it, a tool or a library must have found MPI's functions by a means of its own"
 
 typedef struct ping {
-    uint64_t round;
-    bool is_answer;
+    uint64_t comm;
+    int source, tag;
+    int asker; /* in MPI_COMM_WORLD */
+    enum { QUESTION, ALL_SENT, STILL_SENDING } says;
 } ping_t;
 
-typedef struct sender {
-    uint64_t asked, answered; /* in these rounds */
-} sender_t;
-
-static gp_map_t senders;
+static gp_map_t asked; /* the senders that owe an answer */
 static GP_LIST_DEFINE(sends);
-static uint64_t round_number, next_round_ns;
+static uint64_t next_round_ns;
 
-static sender_t *sender_of(int rank)
+static bool is_still_sending(const gp_request_t *request, const void *about)
 {
-    sender_t *sender = gp_map_get(&senders, gp_key((uint64_t)rank, 0));
-    if (!sender)
-        gp_map_put(&senders, gp_key((uint64_t)rank, 0), sender = gp_alloc(sizeof *sender));
-    return sender;
+    const ping_t *ping = about;
+    int done = 1;
+    if (request->stage == GP_STAGE_SENDING && request->inner != MPI_REQUEST_NULL &&
+        request->comm->id == ping->comm && request->message.tag == ping->tag &&
+        request->receipt.peer == ping->asker)
+        PMPI_Request_get_status(request->inner, &done, MPI_STATUS_IGNORE);
+    return !done;
 }
 
 void gp_bypass_on_ping(int rank, const void *message)
 {
     ping_t ping = *(const ping_t *)message;
-    if (ping.is_answer) {
-        sender_of(rank)->answered = ping.round;
+    if (ping.says == QUESTION) {
+        ping.says = gp_requests_any(is_still_sending, &ping) ? STILL_SENDING : ALL_SENT;
+        gp_control_send(rank, GP_PORT_PING, &ping, sizeof ping, NULL);
         return;
     }
-    ping.is_answer = true;
-    gp_control_send_by_mpi(rank, GP_PORT_PING, &ping, sizeof ping, NULL);
+    gp_envelope_t *envelope = gp_envelope_find(ping.comm, ping.source, ping.tag);
+    gp_map_remove(&asked, gp_key((uint64_t)rank, 0));
+    if (envelope && envelope->doubts)
+        envelope->doubts = ping.says == ALL_SENT ? envelope->doubts + 1 : 1;
 }
 
 /* Whether MPI has completed a listed receive with a message from this envelope's source and tag. */
@@ -105,16 +110,14 @@ static void examine(gp_envelope_t *envelope)
         return;
     }
     int rank = gp_comm_world_rank(comm, envelope->source);
-    sender_t *sender = sender_of(rank);
-    if (!envelope->doubts || sender->answered + 1 == round_number)
-        envelope->doubts++;
     if (envelope->doubts > ROUNDS_TO_BE_SURE)
         report(envelope, comm);
-    if (sender->answered == sender->asked) {
-        sender->asked = round_number;
-        gp_control_send_by_mpi(rank, GP_PORT_PING, &(ping_t){round_number, false}, sizeof(ping_t),
-                               NULL);
-    }
+    if (gp_map_get(&asked, gp_key((uint64_t)rank, 0)))
+        return;
+    ping_t ping = {envelope->comm, envelope->source, envelope->tag, gp_engine.rank, QUESTION};
+    envelope->doubts += !envelope->doubts;
+    gp_map_put(&asked, gp_key((uint64_t)rank, 0), &asked);
+    gp_control_send(rank, GP_PORT_PING, &ping, sizeof ping, NULL);
 }
 
 void gp_bypass_watch_send(gp_request_t *send)
@@ -137,7 +140,6 @@ void gp_bypass_progress(void)
     static unsigned passes;
     if (++passes % PASSES_PER_LOOK || gp_now() < next_round_ns)
         return;
-    round_number++;
     size_t cursor = 0;
     for (gp_envelope_t *envelope; (envelope = gp_envelope_next(&cursor));)
         examine(envelope);
@@ -151,7 +153,8 @@ void gp_bypass_settle(const gp_comm_t *only)
 {
     size_t cursor = 0;
     for (gp_envelope_t *envelope; gp_match_has_notes() && (envelope = gp_envelope_next(&cursor));) {
-        bool due = !gp_list_empty(&envelope->arrivals) && (!only || only->id == envelope->comm);
+        bool due = !gp_list_empty(&envelope->arrivals) &&
+                   (!only || (only->id == envelope->comm && !gp_envelope_first_claimant(envelope)));
         gp_comm_t *comm = due ? gp_comm_with_id(envelope->comm) : NULL;
         for (int looks = 0; comm && lacks_placeholder(envelope, comm->handle); gp_nap())
             if (++looks == 20000) /* two seconds, at least one of them asleep */
@@ -161,5 +164,5 @@ void gp_bypass_settle(const gp_comm_t *only)
 
 void gp_bypass_close(void)
 {
-    gp_map_clear(&senders, free);
+    gp_map_clear(&asked, NULL);
 }

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/status.h"
 #include "engine/bypass.h"
+#include "engine/deferred.h"
 #include "engine/progress.h"
 
 #include <pthread.h>
@@ -319,6 +320,8 @@ int gpupath_engine_comm_free(MPI_Comm *comm)
 {
     gp_comm_t *known = freeable(comm);
     gp_lock();
+    if (known && known->deferred)
+        gp_deferred_flush(known);
     bool deferred = known && known->persistent;
     if (deferred)
         known->free_deferred = true;

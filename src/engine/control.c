@@ -80,13 +80,8 @@ void gp_control_send(int rank, int port, const void *message, size_t bytes, unsi
     if (neighbour) {
         traffic.sent++;
         gp_neighbour_send(neighbour, (uint32_t)port, message, bytes, unsent);
-    } else {
-        gp_control_send_by_mpi(rank, port, message, bytes, unsent);
+        return;
     }
-}
-
-void gp_control_send_by_mpi(int rank, int port, const void *message, size_t bytes, unsigned *unsent)
-{
     for (size_t offset = 0; offset < bytes; offset += PIECE_BYTES) {
         size_t length = gp_min(bytes - offset, PIECE_BYTES);
         outgoing_t *out = gp_alloc(offsetof(outgoing_t, piece.data) + length);

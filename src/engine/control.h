@@ -30,9 +30,6 @@ void gp_control_close(void);
 /* Copies the message and never waits. Order between two ranks is kept. `unsent`, if given, stays
  * above its present value until MPI needs no more help from this rank to deliver it. */
 void gp_control_send(int rank, int port, const void *message, size_t bytes, unsigned *unsent);
-/* The same, but never by a lane, so it may overtake what went by one. */
-void gp_control_send_by_mpi(int rank, int port, const void *message, size_t bytes,
-                            unsigned *unsent);
 /* Hands what has arrived to its ports. With `again_soon` it may leave what came through MPI. */
 void gp_control_receive(bool again_soon);
 /* Launches what the transports have held back. */

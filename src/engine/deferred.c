@@ -80,6 +80,18 @@ bool gp_deferred_claims(const gp_comm_t *comm, int source, int tag)
     return first != NULL;
 }
 
+void gp_deferred_flush(const gp_comm_t *comm)
+{
+    GP_LIST_EACH (node, &deferred) {
+        gp_request_t *receive = receive_at(node);
+        if (receive->comm != comm)
+            continue;
+        if (!gp_receive_start_late(receive))
+            return;
+        take_off(receive);
+    }
+}
+
 void gp_deferred_cancel(gp_request_t *receive)
 {
     PMPI_Status_set_cancelled(&receive->status, 1);

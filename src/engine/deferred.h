@@ -11,6 +11,9 @@ void gp_deferred_add(gp_request_t *receive);
 bool gp_deferred_match(gp_request_t *receive);
 /* Whether a deferred receive comes before any other for a message that a probe has found. */
 bool gp_deferred_claims(const gp_comm_t *comm, int source, int tag);
+/* Gives MPI as many of a communicator's as there is any room for. Its free need then not wait,
+ * which would run its callbacks at different points on different ranks. */
+void gp_deferred_flush(const gp_comm_t *comm);
 void gp_deferred_cancel(gp_request_t *receive);
 void gp_deferred_progress(void);
 

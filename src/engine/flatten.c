@@ -190,11 +190,12 @@ static bool follow(const recipe_t *r, gp_layout_t *layout, gp_piece_t *element)
     case MPI_COMBINER_RESIZED:
         return true;
     case MPI_COMBINER_CONTIGUOUS:
+        layout->has_displacements |= n[0] == 2 && (uint64_t)extent != element->bytes;
         *element = gp_piece_repeat(layout, *element, (uint64_t)n[0], extent);
         return true;
     case MPI_COMBINER_VECTOR:
     case MPI_COMBINER_HVECTOR:
-        layout->has_displacements |= r->combiner == MPI_COMBINER_HVECTOR;
+        layout->has_displacements |= r->combiner == MPI_COMBINER_HVECTOR || n[0] == 2;
         *element = gp_piece_repeat(
             layout, gp_piece_repeat(layout, *element, (uint64_t)n[1], extent), (uint64_t)n[0],
             n[2] * (r->combiner == MPI_COMBINER_VECTOR ? extent : 1));

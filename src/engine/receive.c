@@ -60,6 +60,16 @@ bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
     return false;
 }
 
+bool gp_receive_start_late(gp_request_t *receive)
+{
+    if (needs_landing(receive) && !(receive->landing = gp_landing_take(receive->view.bytes)))
+        return false;
+    if (!start(receive, NULL, receive->view.bytes))
+        gp_abort_job("MPI refused a receive that %s had accepted",
+                     gp_call_name(receive->message.call));
+    return true;
+}
+
 void gp_receive_post(gp_request_t *receive)
 {
     const gp_message_t *m = &receive->message;

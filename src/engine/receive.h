@@ -7,6 +7,9 @@
 /* Gives a bound receive to MPI, for a message of `bytes` that a probe has matched. False with the
  * error set. */
 bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes);
+/* The same for a deferred one, whose message has not come. False, with no error, if there is no
+ * room. */
+bool gp_receive_start_late(gp_request_t *receive);
 /* Posts and lists a bound request. If its error is set afterwards, nothing was posted. */
 void gp_receive_post(gp_request_t *receive);
 

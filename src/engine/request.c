@@ -233,6 +233,26 @@ void gp_requests_progress(void)
     }
 }
 
+static bool passes(const gp_request_t *request, gp_request_test_t *test, const void *argument)
+{
+    bool any = request && request->comm && test(request, argument);
+    for (size_t i = 0; request && request->comm && i < GP_COUNT(request->parts) && !any; i++)
+        any = passes(request->parts[i], test, argument);
+    return any;
+}
+
+bool gp_requests_any(gp_request_test_t *test, const void *argument)
+{
+    size_t cursor = 0;
+    for (const gp_request_t *request; (request = gp_map_next(&by_handle, &cursor));)
+        if (passes(request, test, argument))
+            return true;
+    GP_LIST_EACH (node, &orphans)
+        if (passes(GP_OWNER(node, gp_request_t, node), test, argument))
+            return true;
+    return false;
+}
+
 void gp_requests_close(void)
 {
     GP_LIST_EACH (node, &spares) {

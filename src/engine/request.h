@@ -124,6 +124,9 @@ void gp_request_abandon(gp_request_t *request);
 void gp_requests_progress(void);
 /* Looks at every abandoned request once. */
 void gp_requests_reap(void);
+typedef bool gp_request_test_t(const gp_request_t *request, const void *argument);
+/* Looks at every request but those of blocking calls, which is slow. */
+bool gp_requests_any(gp_request_test_t *test, const void *argument);
 void gp_requests_close(void);
 
 #endif

@@ -35,7 +35,13 @@ static size_t bytes_beyond(const gp_spread_t *spread, const gp_piece_t *all,
         return all->bytes - room;
     size_t fitting =
         room >= span && layout->extent > 0 ? (room - span) / (size_t)layout->extent + 1 : 0;
-    return all->bytes - fitting * layout->element.bytes;
+    size_t at = fitting * layout->element.bytes;
+    for (uint64_t run; at < all->bytes; at += run) {
+        size_t offset = (size_t)(gp_step_locate(&all->step, layout->table, at, &run) - all->low);
+        if (offset + run > room)
+            return all->bytes - at - (room - gp_min(offset, room));
+    }
+    return 0;
 }
 
 void gp_view_of_spread(const gp_spread_t *spread, gp_view_t *view)

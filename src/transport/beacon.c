@@ -51,6 +51,12 @@ static bool light(gp_beacon_t *beacon)
     return true;
 }
 
+static void count_try(gp_beacon_t *beacon)
+{
+    if (++beacon->tries >= PROMPT_TRIES)
+        beacon->retry_at = gp_now() + PAUSE;
+}
+
 gp_beacon_t *gp_beacon_of(gp_context_t *context)
 {
     gp_beacon_t *beacon = gp_map_get(&beacons, gp_key(context->id, 0));
@@ -59,9 +65,8 @@ gp_beacon_t *gp_beacon_of(gp_context_t *context)
         beacon->transfer.context = context;
         gp_map_put(&beacons, gp_key(context->id, 0), beacon);
     }
-    if (!beacon->offer.address && gp_now() >= beacon->retry_at && !light(beacon) &&
-        ++beacon->failures >= PROMPT_TRIES)
-        beacon->retry_at = gp_now() + PAUSE;
+    if (!beacon->offer.address && gp_now() >= beacon->retry_at && !light(beacon))
+        count_try(beacon);
     return beacon->offer.address ? beacon : NULL;
 }
 
@@ -72,8 +77,10 @@ gp_beacon_offer_t gp_beacon_offer(gp_context_t *context, const gp_settings_t *se
     gp_beacon_t *beacon = gp_beacon_of(context);
     if (!beacon)
         return (gp_beacon_offer_t){0};
-    if (beacon->offer.allocation.error != CUDA_SUCCESS && beacon->failures++ < 2 * PROMPT_TRIES)
+    if (beacon->offer.allocation.error != CUDA_SUCCESS && gp_now() >= beacon->retry_at) {
         beacon->offer.allocation = gp_exports_get(&beacon->transfer.buffer, context);
+        count_try(beacon);
+    }
     return beacon->offer;
 }
 

@@ -27,7 +27,7 @@ typedef struct gp_beacon {
     gp_transfer_t transfer; /* its buffer and context, as a sender's */
     gp_beacon_offer_t offer;
     uint64_t landings_taken;
-    unsigned failures; /* to make it */
+    unsigned tries; /* to make it, and to export it */
     uint64_t retry_at;
     bool stuck; /* a copy into it has not ended */
 } gp_beacon_t;

@@ -28,19 +28,19 @@ static void send_overruns(void)
     for (int bytes = 4 * KiB; bytes <= 4 * MiB; bytes *= 4) {
         char *small = on_gpu((size_t)bytes), *beyond = on_gpu((size_t)bytes);
         buffer_t in = buffer(DEVICE, 2 * (size_t)bytes);
-        MPI_Datatype halves;
-        MPI_Type_vector(2, bytes / 2, bytes, MPI_BYTE, &halves);
-        MPI_Type_commit(&halves);
+        MPI_Datatype quarters;
+        MPI_Type_vector(3, bytes / 4, bytes / 2, MPI_BYTE, &quarters);
+        MPI_Type_commit(&quarters);
         if (rank == 0) {
             REFUSED(MPI_Send(small, 2 * bytes, MPI_BYTE, 1, 0, WORLD));
             REFUSED(MPI_Send(small + bytes - 1, 2, MPI_BYTE, 1, 0, WORLD));
-            REFUSED(MPI_Send(small, 1, halves, 1, 0, WORLD));
+            REFUSED(MPI_Send(small, 1, quarters, 1, 0, WORLD));
         }
         for (int i = 0; i < 3 && rank == 1; i++)
             EQUAL(class_of(MPI_Recv(in.data, 2 * bytes, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE)),
                   MPI_ERR_OTHER);
         CONSUME(&in, 0, 0);
-        MPI_Type_free(&halves);
+        MPI_Type_free(&quarters);
         CUDA(cudaFree(small));
         CUDA(cudaFree(beyond));
         exchange_as_usual();
@@ -65,6 +65,21 @@ static void receive_overruns(void)
         CONSUME(&in, rank ? in.bytes : 0, 2);
         CONSUME(&neighbour, 0, 0);
     }
+}
+
+/* Only the start of one element arrives, and that much fits. */
+static void short_message_fits(void)
+{
+    MPI_Datatype alternate;
+    MPI_Type_vector(100000, 1, 2, MPI_INT, &alternate);
+    MPI_Type_commit(&alternate);
+    int got[20], *out = new_counting(10, 100), *in = new_counting(20, 0);
+    MPI_Sendrecv(out, 10, MPI_INT, 1 - rank, 0, in, 1, alternate, 1 - rank, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    CUDA(cudaMemcpy(got, in, sizeof got, cudaMemcpyDefault));
+    for (int i = 0; i < 20; i++)
+        EQUAL(got[i], i % 2 ? i : 100 + i / 2);
+    MPI_Type_free(&alternate);
 }
 
 /* Rank 1 is at fault, or with EVERY_RANK all are. */
@@ -148,6 +163,7 @@ static void partly_pinned(void)
 const test_case_t bounds_cases[] = {
     {"send-overruns", send_overruns},
     {"receive-overruns", receive_overruns},
+    {"short-message-fits", short_message_fits},
     {"collective-overruns", collective_overruns},
     {"across-mappings", across_mappings},
     {"partly-pinned", partly_pinned},

@@ -46,6 +46,34 @@ static void late_is_not_lost(void)
         receive_one(DEVICE, SMALL, 0, 5, WORLD);
 }
 
+/* Nor are messages that are queued at a sender which looks in on MPI now and then. The receiver
+ * frees their communicator meanwhile. */
+static void queued_is_not_lost(void)
+{
+    enum { MESSAGES = 4000, BYTES = 4 * KiB };
+    static MPI_Request requests[MESSAGES];
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    buffer_t b = rank ? buffer(DEVICE, (size_t)MESSAGES * BYTES)
+                      : filled(DEVICE, (size_t)MESSAGES * BYTES, 1);
+    for (int i = 0; i < 20; i++)
+        (rank == i % 2 ? send_one : receive_one)(DEVICE, 8, 1 - rank, 0, comm);
+    for (int i = 0; i < MESSAGES && rank == 1; i++)
+        MPI_Irecv(b.data + (size_t)i * BYTES, BYTES, MPI_BYTE, 0, i, comm, &requests[i]);
+    MPI_Barrier(WORLD);
+    pause_ms(rank ? 700 : 100);
+    for (int i = 0; i < MESSAGES && rank == 0; i++)
+        MPI_Isend(b.data + (size_t)i * BYTES, BYTES, MPI_BYTE, 1, i, comm, &requests[i]);
+    for (int look = 0, done = 0; look < (rank ? 1 : 12) && !done; look++) {
+        pause_ms(rank ? 0 : look ? 400 : 3000);
+        MPI_Testall(MESSAGES, requests, &done, MPI_STATUSES_IGNORE);
+    }
+    MPI_Comm_free(&comm);
+    MPI_Wait(&requests[MESSAGES - 1], MPI_STATUS_IGNORE);
+    MPI_Waitall(MESSAGES, requests, MPI_STATUSES_IGNORE);
+    CONSUME(&b, b.bytes, 1);
+}
+
 /* The children run this case too, and exchange device buffers with each other and the parent. */
 static void spawn(void)
 {
@@ -84,6 +112,7 @@ const test_case_t reach_cases[] = {
     {"empty-send-goes-round", empty_send_goes_round},
     {"wait-goes-round", wait_goes_round},
     {"late-is-not-lost", late_is_not_lost},
+    {"queued-is-not-lost", queued_is_not_lost},
     {"spawn", spawn},
     {"lookups-are-unchanged", lookups_are_unchanged},
     {0},

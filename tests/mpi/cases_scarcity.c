@@ -147,7 +147,37 @@ static void little_address_space(void)
     release(&in);
 }
 
-/* FULL_RANK's GPU has no room at the first message, and has at the second. */
+static int note_free(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)extra;
+    *(bool *)value = true;
+    return MPI_SUCCESS;
+}
+
+/* On one rank. A callback that communicates must run where the other ranks' do. */
+static void free_is_not_put_off(void)
+{
+    enum { RECEIVES = 17000 };
+    static MPI_Request requests[RECEIVES];
+    buffer_t in = buffer(DEVICE, MiB);
+    MPI_Comm comm;
+    bool freed = false;
+    int key;
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_free, &key, NULL);
+    MPI_Comm_set_attr(comm, key, &freed);
+    for (int i = 0; i < RECEIVES; i++)
+        MPI_Irecv(in.data, MiB, MPI_BYTE, 0, 0, comm, &requests[i]);
+    MPI_Comm_free(&comm);
+    CHECK(freed || !ON_OPEN_MPI); /* MPICH itself waits for the requests */
+    for (int i = 0; i < RECEIVES; i++)
+        MPI_Cancel(&requests[i]);
+    MPI_Waitall(RECEIVES, requests, MPI_STATUSES_IGNORE);
+    CHECK(freed);
+    release(&in);
+}
+
+/* FULL_RANK's GPU has no room for twenty messages, and has for the last. */
 static void gpu_is_full_at_first(void)
 {
     void *fillers[64];
@@ -156,7 +186,12 @@ static void gpu_is_full_at_first(void)
     const char *full = getenv("FULL_RANK");
     for (size_t bytes = (size_t)1 << 40; full && *full - '0' == rank && bytes >= KiB; bytes /= 2)
         count += cudaMalloc(&fillers[count], bytes) == cudaSuccess;
-    for (unsigned tag = 1; tag <= 2; tag++) {
+    for (unsigned round = 0; round <= 20; round++) {
+        unsigned tag = round < 20 ? 1 : 2;
+        while (tag == 2 && count)
+            CUDA(cudaFree(fillers[--count]));
+        if (tag == 2)
+            pause_ms(150);
         if (rank == 0) {
             fill(&b, LARGE, tag);
             MPI_Send(b.data, LARGE, MPI_BYTE, 1, (int)tag, WORLD);
@@ -164,8 +199,6 @@ static void gpu_is_full_at_first(void)
             MPI_Recv(b.data, LARGE, MPI_BYTE, 0, (int)tag, WORLD, MPI_STATUS_IGNORE);
         }
         EXPECT(&b, LARGE, tag);
-        while (count)
-            CUDA(cudaFree(fillers[--count]));
     }
     release(&b);
 }
@@ -204,7 +237,7 @@ static void others_are_away(void)
         MPI_Wait(&requests[count - 1], MPI_STATUS_IGNORE);
         fclose(fopen(rank ? "last-is-done" : "first-is-done", "w"));
     } else {
-        tend_for_ms(requests, 1, sends ? 3 : 1);
+        tend_for_ms(requests, 1, sends ? 12 : 1);
         for (int tries = 0; access("last-is-done", F_OK) != 0; tries++, pause_ms(10))
             CHECK(tries < 2000);
     }
@@ -218,6 +251,7 @@ const test_case_t scarcity_cases[] = {
     {"deep-datatype", deep_datatype},
     {"receives-end-out-of-order", receives_end_out_of_order},
     {"little-address-space", little_address_space},
+    {"free-is-not-put-off", free_is_not_put_off},
     {"gpu-is-full-at-first", gpu_is_full_at_first},
     {"others-are-away", others_are_away},
     {0},
