@@ -100,6 +100,7 @@ libgpupath_la_LDFLAGS = -version-info 1:1:1 -Wl,--version-script=$(srcdir)/src/l
 EXTRA_libgpupath_la_DEPENDENCIES = src/libgpupath.map
 
 libgpupath_mpi_la_SOURCES = src/base/status.c src/loader/calls.h src/loader/entries.c \
+	src/loader/internal.c src/loader/internal.h \
 	src/loader/routes.c src/loader/routes.h src/loader/words.h
 libgpupath_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUPATH_NO_MPI
 libgpupath_mpi_la_LIBADD = lookup.lo libloader.la

@@ -37,6 +37,15 @@ static void append_to(const char *variable, const char *first, const char *secon
     free(value);
 }
 
+/* AddressSanitizer refuses to start behind any preloaded library. gpupath's has no allocator. The
+ * user's own options follow, and so win. */
+static void allow_sanitizer(void)
+{
+    char *options = gp_text_format("verify_asan_link_order=0:%s", last_value_of("ASAN_OPTIONS"));
+    setenv("ASAN_OPTIONS", options, 1);
+    free(options);
+}
+
 static gpupath_status_t preload(void)
 {
     char folder[PATH_MAX];
@@ -48,6 +57,7 @@ static gpupath_status_t preload(void)
     if (strpbrk(folder, ":;"))
         return gp_fail(GPUPATH_ERR_INVALID,
                        "cannot preload from %s: the loader splits paths at ':' and ';'", folder);
+    allow_sanitizer();
     if (strchr(folder, ' ')) { /* LD_PRELOAD splits at spaces too; the library path does not */
         append_to("LD_LIBRARY_PATH", folder, "");
         append_to("LD_PRELOAD", GP_INTERPOSER, "");

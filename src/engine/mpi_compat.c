@@ -31,8 +31,10 @@ static void *to_mpi_itself(const char *name, bool weak, void *bound, void *unuse
 
 const char *gpupath_engine_bind(void *handle)
 {
+    gp_object_t engine;
     mpi_handle = handle;
-    gp_imports_rebind(&mpi_handle, to_mpi_itself, NULL);
+    gp_object_at(&mpi_handle, &engine);
+    gp_object_rebind(&engine, to_mpi_itself, NULL);
     return PACKAGE_VERSION;
 }
 

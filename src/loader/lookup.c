@@ -9,6 +9,7 @@
 #include "loader/routes.h"
 
 #include <dlfcn.h>
+#include <stddef.h>
 
 /* On POWER a call through a pointer is never a tail call. */
 #if defined __x86_64__ || defined __aarch64__
@@ -18,6 +19,18 @@ static bool find_definer(void *handle, const char *name, const void *caller, gp_
 {
     return handle == RTLD_NEXT ? gp_object_defining(name, caller, definer)
                                : gp_object_at(gp_real_dlsym()(handle, name), definer);
+}
+
+/* This library's own PMPI_ name, if a call of it would reach MPI through no tool. Unlike the
+ * engine's function it does not settle on this MPI, which the program may only be looking at. */
+static void *unsettled_entry(gp_call_id_t id)
+{
+    gp_object_t first, next;
+    const char *name = gp_profiled_name(id);
+    bool direct = gp_object_defining(name, NULL, &first) && gp_object_holds(&first, gp_routes) &&
+                  gp_object_defining(name, gp_routes, &next) &&
+                  gp_object_defines(&next, GP_MPI_MARK);
+    return direct ? gp_real_dlsym()(RTLD_DEFAULT, name) : NULL;
 }
 
 /* False if the C library's answer stands. */
@@ -31,7 +44,12 @@ __attribute__((noinline)) static bool amend(void *handle, const char *name, cons
     bool is_own = gp_object_holds(&definer, gp_routes);
     if (!is_own && !gp_object_defines(&definer, GP_MPI_MARK))
         return false;
-    *answer = gp_route_beneath_tools(id);
+    const gp_attachment_t *a = gp_attached();
+    if (!is_own && a && definer.from != a->mpi.object.from) /* it is a second MPI */
+        return false;
+    *answer = is_own || a ? NULL : unsettled_entry(id);
+    if (!*answer)
+        *answer = gp_route_beneath_tools(id);
     /* A program that probes must not find a call that its MPI lacks. This sets dlerror. */
     if (!*answer)
         *answer = gp_real_dlsym()(RTLD_NEXT, name);

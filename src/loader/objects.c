@@ -3,6 +3,7 @@
 #include "base/status.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -28,6 +29,10 @@ static gp_object_t object_of(const struct dl_phdr_info *info)
         }
         if (segment->p_type == PT_DYNAMIC)
             object.dynamic = at(start);
+        if (segment->p_type == PT_GNU_RELRO) {
+            object.locked_from = start;
+            object.locked_to = start + segment->p_memsz;
+        }
     }
     object.bytes = to - object.from;
     return object;
@@ -90,98 +95,77 @@ bool gp_object_defines(const gp_object_t *object, const char *name)
 }
 
 typedef struct search {
-    const void *address;
-    const char *name;
+    gp_object_test_t *test;
+    const void *argument, *after;
     gp_object_t *found;
 } search_t;
 
-static int holds_address(struct dl_phdr_info *info, size_t size, void *argument)
+static int visit(struct dl_phdr_info *info, size_t size, void *argument)
 {
-    const search_t *search = argument;
+    search_t *search = argument;
+    bool passed = !search->after;
     (void)size;
     *search->found = object_of(info);
-    return gp_object_holds(search->found, search->address);
+    if (gp_object_holds(search->found, search->after))
+        search->after = NULL;
+    return passed && search->test(search->found, search->argument);
+}
+
+bool gp_object_find(gp_object_test_t *test, const void *argument, const void *after,
+                    gp_object_t *object)
+{
+    return dl_iterate_phdr(visit, &(search_t){test, argument, after, object});
 }
 
 bool gp_object_at(const void *address, gp_object_t *object)
 {
-    return dl_iterate_phdr(holds_address, &(search_t){address, NULL, object});
+    return gp_object_find(gp_object_holds, address, NULL, object);
 }
 
-static int defines_name(struct dl_phdr_info *info, size_t size, void *argument)
+static bool defines(const gp_object_t *object, const void *name)
 {
-    search_t *search = argument;
-    bool passed = !search->address;
-    if (holds_address(info, size, search))
-        search->address = NULL;
-    return passed && gp_object_defines(search->found, search->name);
+    return gp_object_defines(object, name);
 }
 
 bool gp_object_defining(const char *name, const void *after, gp_object_t *object)
 {
-    return dl_iterate_phdr(defines_name, &(search_t){after, name, object});
+    return gp_object_find(defines, name, after, object);
 }
 
-typedef struct rebinding {
-    const void *inside;
-    gp_rebind_t *rebind;
-    void *argument;
-    /* Of the object that is being visited. */
-    gp_object_t object;
-    uintptr_t locked_from, locked_to; /* the pages that the dynamic linker has made read-only */
-} rebinding_t;
-
-/* dl_iterate_phdr holds a lock, so no other thread protects the page meanwhile. */
-static void store(const rebinding_t *r, void **slot, void *address)
+static void store(const gp_object_t *object, void **slot, void *address)
 {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
     uintptr_t page = (uintptr_t)slot / page_bytes;
-    bool locked = page >= r->locked_from / page_bytes && page < r->locked_to / page_bytes;
+    bool locked = page >= object->locked_from / page_bytes && page < object->locked_to / page_bytes;
+    pthread_mutex_lock(&mutex);
     if (locked && mprotect(at(page * page_bytes), page_bytes, PROT_READ | PROT_WRITE) != 0)
-        gp_die("cannot rebind the imports of %s: %s", r->object.path, strerror(errno));
+        gp_die("cannot rebind the imports of %s: %s", object->path, strerror(errno));
     *slot = address;
     if (locked)
         mprotect(at(page * page_bytes), page_bytes, PROT_READ);
+    pthread_mutex_unlock(&mutex);
 }
 
-static void rebind_table(const rebinding_t *r, ElfW(Sxword) table, ElfW(Sxword) size)
+void gp_object_rebind(const gp_object_t *object, gp_rebind_t *rebind, void *argument)
 {
-    const ElfW(Rela) *relocations = table_of(&r->object, table);
-    const ElfW(Sym) *symbols = table_of(&r->object, DT_SYMTAB);
-    const char *names = table_of(&r->object, DT_STRTAB);
-    for (size_t i = 0, count = value_of(&r->object, size) / sizeof *relocations; i < count; i++) {
-        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
-        void **slot = at(r->object.bias + relocations[i].r_offset);
-        if (symbol->st_shndx != SHN_UNDEF || !symbol->st_name || relocations[i].r_addend ||
-            (uintptr_t)slot % sizeof *slot)
-            continue;
-        void *wanted = r->rebind(names + symbol->st_name,
-                                 ELF64_ST_BIND(symbol->st_info) == STB_WEAK, *slot, r->argument);
-        if (wanted != *slot)
-            store(r, slot, wanted);
-    }
-}
-
-static int rebind_object(struct dl_phdr_info *info, size_t size, void *argument)
-{
-    rebinding_t r = *(const rebinding_t *)argument;
-    (void)size;
-    r.object = object_of(info);
-    if (r.inside && !gp_object_holds(&r.object, r.inside))
-        return 0;
-    EACH_SEGMENT (segment, info) {
-        if (segment->p_type == PT_GNU_RELRO) {
-            r.locked_from = info->dlpi_addr + segment->p_vaddr;
-            r.locked_to = r.locked_from + segment->p_memsz;
+    static const ElfW(Sxword) tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
+    const char *names = table_of(object, DT_STRTAB);
+    for (size_t t = 0; t < GP_COUNT(tables); t++) {
+        const ElfW(Rela) *entries = table_of(object, tables[t][0]);
+        for (size_t i = 0, count = value_of(object, tables[t][1]) / sizeof *entries; i < count;
+             i++) {
+            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
+            void **slot = at(object->bias + entries[i].r_offset);
+            bool is_data = ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT;
+            if (!symbol->st_name || is_data || entries[i].r_addend ||
+                (uintptr_t)slot % sizeof *slot)
+                continue;
+            bool weak = symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
+            void *wanted = rebind(names + symbol->st_name, weak, *slot, argument);
+            if (wanted != *slot)
+                store(object, slot, wanted);
         }
     }
-    rebind_table(&r, DT_JMPREL, DT_PLTRELSZ);
-    rebind_table(&r, DT_RELA, DT_RELASZ);
-    return 0;
-}
-
-void gp_imports_rebind(const void *inside, gp_rebind_t *rebind, void *argument)
-{
-    dl_iterate_phdr(rebind_object,
-                    &(rebinding_t){.inside = inside, .rebind = rebind, .argument = argument});
 }

@@ -2,10 +2,9 @@
 
 #include "base/status.h"
 #include "loader/engines.h"
-#include "loader/objects.h"
+#include "loader/internal.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,15 +17,7 @@ static const char *const profiled_names[] = {GP_WRAPPED_CALLS(PROFILED_NAME)};
 
 void *_Atomic gp_routes[GP_ENTRIES][GP_CALL_IDS];
 
-typedef struct attachment {
-    gp_mpi_library_t mpi;
-    gp_object_t engine_object;
-    void *engine;
-    char *refusal; /* why there is no engine */
-    bool has[GP_CALL_IDS];
-} attachment_t;
-
-static const attachment_t *_Atomic attached;
+static const gp_attachment_t *_Atomic attached;
 
 gp_call_id_t gp_call_id_of(const char *name)
 {
@@ -36,26 +27,49 @@ gp_call_id_t gp_call_id_of(const char *name)
     return id;
 }
 
-/* A program that tests a weak reference must not find a call that its MPI lacks. */
-static void *unbind_if_absent(const char *name, bool weak, void *bound, void *argument)
+const char *gp_profiled_name(gp_call_id_t id)
 {
-    const attachment_t *a = argument;
-    gp_object_t own;
-    gp_call_id_t id = weak ? gp_call_id_of(name) : GP_CALL_IDS;
-    bool absent = id < GP_CALL_IDS && !a->has[id] && gp_object_at(&attached, &own) &&
-                  gp_object_holds(&own, bound);
-    return absent ? NULL : bound;
+    return profiled_names[id];
+}
+
+/* A program that tests a weak reference must not find a call that only this library has. */
+static void *unbind_if_absent(const char *name, bool weak, void *bound, void *own)
+{
+    gp_object_t other;
+    gp_call_id_t id = weak && gp_object_holds(own, bound) ? gp_call_id_of(name) : GP_CALL_IDS;
+    if (id == GP_CALL_IDS)
+        return bound;
+    name = id == GP_ID_MPIX_Query_cuda_support ? GP_MPI_MARK : name; /* every engine answers that */
+    return gp_object_defining(name, gp_routes, &other) ? bound : NULL;
+}
+
+static bool unbind_in(const gp_object_t *object, const void *own)
+{
+    gp_object_rebind(object, unbind_if_absent, (void *)own);
+    return false;
+}
+
+__attribute__((constructor)) static void unbind_absent_calls(void)
+{
+    gp_object_t own, visited;
+    if (gp_object_at(gp_routes, &own))
+        gp_object_find(unbind_in, &own, NULL, &visited);
+}
+
+const gp_attachment_t *gp_attached(void)
+{
+    return attached;
 }
 
 /* It takes no lock, since a library's constructor may call MPI while dlopen holds its own. Threads
- * that race do the same work, and one result is kept. NULL while the process has no MPI. */
-static const attachment_t *attach(void)
+ * that race do the same work, and one result is kept. */
+const gp_attachment_t *gp_attach(void)
 {
-    const attachment_t *first = attached;
+    const gp_attachment_t *first = attached;
     gp_mpi_library_t mpi;
     if (first || !gp_mpi_library_find(&mpi))
         return first;
-    attachment_t *a = gp_alloc(sizeof *a);
+    gp_attachment_t *a = gp_alloc(sizeof *a);
     a->mpi = mpi;
     a->engine = gp_engine_open(&mpi);
     if (a->engine)
@@ -63,9 +77,10 @@ static const attachment_t *attach(void)
     else
         a->refusal = gp_text_copy(gp_cause());
     for (gp_call_id_t id = 0; id < GP_CALL_IDS; id++)
-        a->has[id] = gp_object_defines(&mpi.object, profiled_names[id] + 1) ||
-                     (id == GP_ID_MPIX_Query_cuda_support && a->engine);
-    gp_imports_rebind(NULL, unbind_if_absent, a);
+        if (gp_object_defines(&mpi.object, profiled_names[id]))
+            a->own[id] = gp_real_dlsym()(mpi.handle, profiled_names[id]);
+    gp_internal_open(a);
+    unbind_absent_calls(); /* in libraries that were opened since the start */
     if (!atomic_compare_exchange_strong(&attached, &first, a)) {
         free(a->refusal);
         free(a);
@@ -75,7 +90,7 @@ static const attachment_t *attach(void)
 
 void *gpupath_loader_symbol(const char *name)
 {
-    const attachment_t *a = attach();
+    const gp_attachment_t *a = gp_attach();
     return a && a->engine ? gp_real_dlsym()(a->engine, name) : NULL;
 }
 
@@ -92,23 +107,40 @@ static bool starts_mpi(gp_call_id_t id)
 
 void *gp_route_beneath_tools(gp_call_id_t id)
 {
-    const attachment_t *a = attach();
-    if (!a || !a->has[id])
+    const gp_attachment_t *a = gp_attach();
+    if (!a || !(gp_object_defines(&a->mpi.object, profiled_names[id] + 1) ||
+                (id == GP_ID_MPIX_Query_cuda_support && a->engine)))
         return NULL;
     if (!a->engine && starts_mpi(id))
         return refuse_to_start;
     void *wrapper = gpupath_loader_symbol(profiled_names[id] + 1);
-    void *function = wrapper ? wrapper : gp_real_dlsym()(a->mpi.handle, profiled_names[id]);
+    void *function = wrapper ? wrapper : a->own[id];
     dlerror(); /* a failed lookup is no error of the program's */
     return function;
 }
 
-/* The definition that follows this library's, if that is a tool's and not MPI's. */
-static void *next_tool(const attachment_t *a, const char *name)
+static void *note_profiling(const char *name, bool weak, void *bound, void *found)
 {
+    (void)weak;
+    *(bool *)found |= strncmp(name, "PMPI_", strlen("PMPI_")) == 0;
+    return bound;
+}
+
+/* The definition that follows this library's. Where the search order has none but MPI's, it may be
+ * in a module that was opened privately, as Python opens them. */
+static void *next_definition(const gp_attachment_t *a, const char *name)
+{
+    gp_object_t object;
+    bool is_tool = false;
     void *next = gp_real_dlsym()(RTLD_NEXT, name);
     dlerror();
-    return gp_object_holds(&a->mpi.object, next) ? NULL : next;
+    if ((next && !(a && gp_object_holds(&a->mpi.object, next))) ||
+        !gp_object_defining(name, gp_routes, &object))
+        return next;
+    if (a && object.from != a->mpi.object.from && object.from != a->engine_object.from)
+        gp_object_rebind(&object, note_profiling, &is_tool);
+    void *module = is_tool || !a ? dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    return module ? gp_real_dlsym()(module, name) : next;
 }
 
 static bool engine_has_run(void)
@@ -152,69 +184,24 @@ static void *through(void *tool, gp_entry_t entry, gp_call_id_t id)
 
 void *gp_route_find(gp_entry_t entry, gp_call_id_t id)
 {
-    const attachment_t *a = attach();
+    const gp_attachment_t *a = gp_attach();
     const char *name = profiled_names[id] + (entry == GP_ENTRY_PLAIN);
+    void *next = next_definition(a, name);
+    if (!a && next) /* a serial program's stand-in for MPI */
+        return next;
     if (!a) {
         gp_log("%s was called, but the program has loaded no MPI library. Link a shared one after "
                "libgpupath-mpi, with -Wl,--no-as-needed",
                name);
         exit(EXIT_REFUSED);
     }
-    void *tool = next_tool(a, name);
-    void *function = tool                         ? through(tool, entry, id)
-                     : entry == GP_ENTRY_INTERNAL ? gp_real_dlsym()(a->mpi.handle, name)
-                                                  : gp_route_beneath_tools(id);
+    bool is_tool = next && !gp_object_holds(&a->mpi.object, next);
+    void *function = entry == GP_ENTRY_INTERNAL ? a->own[id]
+                     : is_tool                  ? through(next, entry, id)
+                                                : gp_route_beneath_tools(id);
     if (!function)
         gp_die("%s was called, but %s does not have it", name, a->mpi.object.path);
     return gp_routes[entry][id] = function;
-}
-
-/* Open MPI's components are files of their own, and ROMIO's sends and waits by PMPI_ names. */
-static bool is_component(const char *path)
-{
-    const char *file = basename(path);
-    return strncmp(file, "mca_", strlen("mca_")) == 0 ||
-           strncmp(file, "libmca_", strlen("libmca_")) == 0;
-}
-
-enum { MOST_CALLERS = 64 };
-
-/* Only ever appended to, so that readers need no lock. */
-static struct {
-    gp_object_t object;
-    bool inside_mpi;
-} callers[MOST_CALLERS];
-static atomic_size_t caller_count;
-
-__attribute__((noinline)) static bool meet_caller(const void *caller)
-{
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    const attachment_t *a = attach();
-    gp_object_t object;
-    if (!a || !gp_object_at(caller, &object))
-        return false;
-    /* The engine counts, since a tail call inside MPI returns to it. */
-    bool inside = gp_object_holds(&a->mpi.object, caller) ||
-                  gp_object_holds(&a->engine_object, caller) || is_component(object.path);
-    if (inside) /* it stays loaded, or the program's code could take its addresses */
-        dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD);
-    pthread_mutex_lock(&mutex);
-    if (caller_count < MOST_CALLERS) {
-        callers[caller_count].object = object;
-        callers[caller_count].inside_mpi = inside;
-        caller_count++;
-    }
-    pthread_mutex_unlock(&mutex);
-    return inside;
-}
-
-bool gp_is_inside_mpi(const void *caller)
-{
-    size_t count = atomic_load_explicit(&caller_count, memory_order_acquire);
-    for (size_t i = 0; i < count; i++)
-        if (gp_object_holds(&callers[i].object, caller))
-            return callers[i].inside_mpi;
-    return meet_caller(caller);
 }
 
 __attribute__((destructor)) static void warn_if_bypassed(void)

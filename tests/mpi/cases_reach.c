@@ -74,6 +74,33 @@ static void queued_is_not_lost(void)
     CONSUME(&b, b.bytes, 1);
 }
 
+static struct {
+    buffer_t in;
+    MPI_Message message;
+} claimed;
+
+/* An optimising compiler makes this a jump, so that the call seems to come from MPI. */
+static int receive_by_tail_call(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    return PMPI_Mrecv(claimed.in.data, LARGE, MPI_BYTE, &claimed.message, MPI_STATUS_IGNORE);
+}
+
+static void tail_call_from_callback(void)
+{
+    int key;
+    if (rank == 0) {
+        send_one(DEVICE, LARGE, 1, 5, WORLD);
+        return;
+    }
+    claimed.in = buffer(PAGEABLE, LARGE);
+    MPI_Mprobe(0, 5, WORLD, &claimed.message, MPI_STATUS_IGNORE);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, receive_by_tail_call, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+    CONSUME(&claimed.in, LARGE, 5);
+}
+
 /* The children run this case too, and exchange device buffers with each other and the parent. */
 static void spawn(void)
 {
@@ -113,6 +140,7 @@ const test_case_t reach_cases[] = {
     {"wait-goes-round", wait_goes_round},
     {"late-is-not-lost", late_is_not_lost},
     {"queued-is-not-lost", queued_is_not_lost},
+    {"tail-call-from-callback", tail_call_from_callback},
     {"spawn", spawn},
     {"lookups-are-unchanged", lookups_are_unchanged},
     {0},
