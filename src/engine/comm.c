@@ -12,6 +12,7 @@
 static int key = MPI_KEYVAL_INVALID;
 static gp_comm_t *world;
 static atomic_uint proposals;
+static _Atomic uint64_t frees = 1; /* after one, a handle may mean another communicator */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
 static GP_LIST_DEFINE(all);
 static gp_map_t tags_in_use;
@@ -108,6 +109,7 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
     PMPI_Comm_get_errhandler(handle, &handler);
     comm->errors_return = handler == MPI_ERRORS_RETURN;
     comm->freed = true;
+    frees++;
     comm->handle = MPI_COMM_NULL;
     PMPI_Errhandler_free(&handler);
     gp_comm_release(comm);
@@ -128,18 +130,31 @@ void gp_comms_close(void)
         forget(GP_OWNER(node, gp_comm_t, node));
     gp_map_clear(&tags_in_use, NULL);
     world = NULL;
+    frees++;
 }
 
+/* Asking MPI takes a tenth of a small message's time, and the next call mostly names the same. */
 static gp_comm_t *attached_to(MPI_Comm handle)
 {
+    static _Thread_local struct answer {
+        MPI_Comm handle;
+        gp_comm_t *comm;
+        uint64_t frees;
+    } last;
+    struct answer *cached = &last;
+    uint64_t so_far = frees;
     gp_comm_t *comm;
     int found = 0;
+    if (cached->handle == handle && cached->frees == so_far)
+        return cached->comm;
     for (const struct dying *d = dying; d; d = d->outer)
         if (d->handle == handle)
             return d->comm;
     PMPI_Comm_get_attr(handle, key, &comm, &found);
     if (found && comm->handle != handle) /* MPI_Comm_idup made it */
         comm->handle = handle;
+    if (found)
+        *cached = (struct answer){handle, comm, so_far};
     return found ? comm : NULL;
 }
 
