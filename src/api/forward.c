@@ -28,14 +28,15 @@ static void *find(const char *name)
     return engine ? gp_real_dlsym()(engine, name) : NULL;
 }
 
-#define FORWARD(name, arguments)                    \
-    int name(GP_PARAMETERS(arguments));             \
-    int name(GP_PARAMETERS(arguments))              \
-    {                                               \
-        static void *_Atomic function;              \
-        if (!function && !(function = find(#name))) \
-            return GPUPATH_ERR_UNAVAILABLE;         \
-        return GP_PASS_ON(function, arguments);     \
+#define FORWARD(name, arguments)                                                     \
+    int name(GP_PARAMETERS(arguments));                                              \
+    int name(GP_PARAMETERS(arguments))                                               \
+    {                                                                                \
+        static void *_Atomic found;                                                  \
+        void *function = found;                                                      \
+        if (!function)                                                               \
+            found = function = find(#name);                                          \
+        return function ? GP_PASS_ON(function, arguments) : GPUPATH_ERR_UNAVAILABLE; \
     }
 
 FORWARD(gpupath_init, 0)

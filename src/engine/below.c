@@ -25,8 +25,10 @@ static bool shows_signs_of_cuda(void)
     int (*query)(void) = gp_mpi_symbol("MPIX_Query_cuda_support");
     void *ucx_module = gp_cu.simulated ? NULL : dlopen("libuct_cuda.so.0", RTLD_LAZY | RTLD_NOLOAD);
     bool any = ucx_module || (query && query());
-    for (size_t i = 0; i < GP_COUNT(switches); i++)
-        any |= getenv(switches[i]) && strcmp(getenv(switches[i]), "0") != 0;
+    for (size_t i = 0; i < GP_COUNT(switches); i++) {
+        const char *value = getenv(switches[i]);
+        any |= value && strcmp(value, "0") != 0;
+    }
     if (ucx_module)
         dlclose(ucx_module);
     return any;

@@ -144,7 +144,7 @@ static uint64_t pair_of(const void *address, const void *caller)
 UNCHECKED const void *gp_caller(const void *address, const void *wrapper_frame)
 {
     const void *const *frame = wrapper_frame;
-    uint64_t known, seen = 0;
+    uint64_t known = 0, seen = 0;
     _Atomic uint64_t *depth = slot_for(depths, (uintptr_t)address, DEPTH_BITS, &known);
     size_t words = known % (1 << DEPTH_BITS);
     if (!depth || (known && !words))

@@ -201,7 +201,8 @@ void *gp_route_find(gp_entry_t entry, gp_call_id_t id)
                                                 : gp_route_beneath_tools(id);
     if (!function)
         gp_die("%s was called, but %s does not have it", name, a->mpi.object.path);
-    return gp_routes[entry][id] = function;
+    gp_routes[entry][id] = function;
+    return function;
 }
 
 __attribute__((destructor)) static void warn_if_bypassed(void)

@@ -66,11 +66,12 @@ static void on_bus_error(int number, siginfo_t *info, void *context, const struc
     {                                                                \
         on_bus_error(number, info, context, &beneath[n]);            \
     }
-LAYER(0)
-LAYER(1) LAYER(2) LAYER(3) LAYER(4) LAYER(5) LAYER(6) LAYER(7)
+#define EACH_LAYER(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
+#define LAYER_NAME(n) layer##n,
 
-    static handler_t *const layers[LAYERS] = {layer0, layer1, layer2, layer3,
-                                              layer4, layer5, layer6, layer7};
+EACH_LAYER(LAYER)
+
+static handler_t *const layers[LAYERS] = {EACH_LAYER(LAYER_NAME)};
 
 static void go_on_top(void)
 {

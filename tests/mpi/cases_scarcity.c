@@ -49,7 +49,7 @@ static void small_stack(void)
     MPI_Type_free(&e.strided);
 }
 
-/* The types are left to MPI_Finalize, which frees them without nesting. */
+/* The inner types are kept, since MPI would overflow its own stack in freeing them. */
 static void deep_datatype(void)
 {
     MPI_Datatype type;
@@ -60,6 +60,7 @@ static void deep_datatype(void)
     buffer_t out = filled(DEVICE, SMALL, (unsigned)rank), in = buffer(DEVICE, SMALL);
     MPI_Sendrecv(out.data, 1, type, 1 - rank, 0, in.data, SMALL, MPI_BYTE, 1 - rank, 0, WORLD,
                  MPI_STATUS_IGNORE);
+    MPI_Type_free(&type);
     CONSUME(&in, SMALL, (unsigned)(1 - rank));
     release(&out);
 }

@@ -225,7 +225,8 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 /* BUS_ERRORS says what the program does about that signal after MPI_Init: "handle" or "block". */
 static void file_is_cut(void)
 {
-    const char *stance = getenv("BUS_ERRORS") ? getenv("BUS_ERRORS") : "";
+    const char *stance = getenv("BUS_ERRORS");
+    stance = stance ? stance : "";
     sigset_t all;
     sigfillset(&all);
     brief();
