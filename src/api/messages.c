@@ -2,6 +2,8 @@
 #include "api/item.h"
 #include "api/stream.h"
 #include "base/shared.h"
+#include "engine/block.h"
+#include "engine/engine.h"
 #include "engine/progress.h"
 #include "interpose/caller.h"
 

@@ -1,6 +1,7 @@
 #include "api/stream.h"
 
 #include "base/clock.h"
+#include "engine/complete.h"
 #include "engine/progress.h"
 #include "plan/reason.h"
 

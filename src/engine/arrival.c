@@ -1,7 +1,8 @@
+#include "engine/arrival.h"
+
 #include "base/clock.h"
 #include "engine/control.h"
 #include "engine/neighbour.h"
-#include "engine/receive.h"
 
 #include <stdlib.h>
 
@@ -106,31 +107,22 @@ void gp_arrival_stop_waiting(gp_arrival_t *arrival)
     gp_list_remove(&arrival->impatient);
 }
 
-void gp_arrival_buffered(gp_arrival_t *arrival)
-{
-    arrival->buffering = false;
-    arrival->note.kind = GP_NOTE_INLINE;
-    if (arrival->receive)
-        gp_receive_deliver(arrival->receive, arrival);
-}
-
-void gp_arrival_on_withdrawal(int rank, const gp_withdrawal_t *withdrawal)
+gp_arrival_t *gp_arrival_withdrawn(int rank, const gp_withdrawal_t *withdrawal)
 {
     gp_arrival_t *arrival = *place_of(rank, withdrawal->stake);
     keep_payload(arrival, withdrawal + 1, withdrawal->copy_ns, withdrawal->flags);
     arrival->transfer.outcome.error = withdrawal->error;
-    gp_arrival_buffered(arrival);
+    return arrival;
 }
 
-void gp_arrivals_progress(void)
+gp_arrival_t *gp_arrival_take_overdue(void)
 {
-    for (gp_arrival_t *arrival; (arrival = GP_LIST_FIRST(&impatient, gp_arrival_t, impatient)) &&
-                                gp_now() > arrival->deadline;) {
-        gp_arrival_stop_waiting(arrival);
-        make_room(arrival);
-        arrival->buffering = true;
-        gp_pull_to_buffer(arrival);
-    }
+    gp_arrival_t *arrival = GP_LIST_FIRST(&impatient, gp_arrival_t, impatient);
+    if (!arrival || gp_now() <= arrival->deadline)
+        return NULL;
+    gp_arrival_stop_waiting(arrival);
+    make_room(arrival);
+    return arrival;
 }
 
 void gp_arrivals_close(void)

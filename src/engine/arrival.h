@@ -33,11 +33,11 @@ bool gp_arrival_take_stake(gp_arrival_t *arrival);
 /* Tells its sender, if that is news, whether this rank could have fetched it unaided. */
 void gp_arrival_advise_sender(const gp_arrival_t *arrival, bool could);
 void gp_arrival_stop_waiting(gp_arrival_t *arrival);
-/* Its payload is here now. */
-void gp_arrival_buffered(gp_arrival_t *arrival);
-void gp_arrival_on_withdrawal(int rank, const gp_withdrawal_t *withdrawal);
+/* The arrival that a sender has withdrawn, now with its payload. */
+gp_arrival_t *gp_arrival_withdrawn(int rank, const gp_withdrawal_t *withdrawal);
+/* An impatient one that no receive has claimed in time, with room for its payload; or NULL. */
+gp_arrival_t *gp_arrival_take_overdue(void);
 
-void gp_arrivals_progress(void);
 void gp_arrivals_close(void);
 
 #endif

@@ -1,5 +1,5 @@
-/* Calls that gpupath does not carry. Their device memory goes to the MPI below, as it would without
- * gpupath, unless nothing suggests that this MPI could survive it. */
+#include "engine/below.h"
+
 #include "base/status.h"
 #include "engine/comm.h"
 #include "engine/view.h"

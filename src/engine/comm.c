@@ -2,14 +2,13 @@
 
 #include "base/hash.h"
 #include "base/status.h"
-#include "engine/bypass.h"
-#include "engine/deferred.h"
-#include "engine/progress.h"
+#include "engine/lock.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 static int key = MPI_KEYVAL_INVALID;
+static gp_comm_hooks_t hooks;
 static gp_comm_t *world;
 static atomic_uint proposals;
 static _Atomic uint64_t frees = 1; /* after one, a handle may mean another communicator */
@@ -116,8 +115,9 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
     return MPI_SUCCESS;
 }
 
-void gp_comms_open(void)
+void gp_comms_open(gp_comm_hooks_t given)
 {
+    hooks = given;
     PMPI_Comm_create_keyval(on_copy, on_free, &key, NULL);
     world = attach(MPI_COMM_WORLD, GP_COMM_WORLD);
     attach(MPI_COMM_SELF, GP_COMM_SELF);
@@ -297,7 +297,7 @@ static int destroy(gp_comm_t *known, MPI_Comm *handle, int (*by)(MPI_Comm *))
         return by(handle);
     struct dying entry = {*handle, known, dying};
     gp_lock();
-    gp_bypass_settle(known);
+    hooks.audit(known);
     known->handle = MPI_COMM_NULL;
     gp_unlock();
     gp_comm_hold(known);
@@ -336,7 +336,7 @@ int gpupath_engine_comm_free(MPI_Comm *comm)
     gp_comm_t *known = freeable(comm);
     gp_lock();
     if (known && known->deferred)
-        gp_deferred_flush(known);
+        hooks.release(known);
     bool deferred = known && known->persistent;
     if (deferred)
         known->free_deferred = true;

@@ -30,7 +30,13 @@ typedef struct gp_comm {
     _Atomic uint64_t collectives_entered;
 } gp_comm_t;
 
-void gp_comms_open(void);
+/* What must happen to a communicator's messages when the program frees it. Both get the lock. */
+typedef struct gp_comm_hooks {
+    void (*release)(const gp_comm_t *comm); /* gives up the pins that need not wait */
+    void (*audit)(const gp_comm_t *comm);   /* the last use of its handle */
+} gp_comm_hooks_t;
+
+void gp_comms_open(gp_comm_hooks_t hooks);
 /* Once the engine has stopped, and nothing holds one. */
 void gp_comms_close(void);
 
@@ -53,5 +59,20 @@ int gp_comm_world_rank(gp_comm_t *comm, int peer);
  */
 void gp_comm_pin(gp_comm_t *comm);
 void gp_comm_unpin(gp_comm_t *comm, MPI_Comm handle);
+
+/* Collective over a communicator just made from `parent`, which may be null: agrees on its id. */
+void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm);
+
+typedef struct gp_duplication {
+    MPI_Comm parent;
+    uint64_t id; /* for its copy, until that is made */
+    struct gp_duplication *outer;
+} gp_duplication_t;
+
+/* Around any call of MPI's that may copy attributes. The second returns `code`. */
+void gpupath_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking);
+int gpupath_engine_comm_copy_end(int code);
+int gpupath_engine_comm_free(MPI_Comm *comm);
+int gpupath_engine_comm_disconnect(MPI_Comm *comm);
 
 #endif

@@ -2,12 +2,8 @@
 
 #include "base/list.h"
 #include "base/status.h"
-#include "engine/bypass.h"
-#include "engine/collective/absence.h"
-#include "engine/match.h"
 #include "engine/neighbour.h"
-#include "engine/offer.h"
-#include "engine/route.h"
+#include "engine/state.h"
 
 #include <stdlib.h>
 
@@ -48,6 +44,7 @@ const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT] = {
 static _Alignas(max_align_t) piece_t inbox;
 static MPI_Request inbox_request;
 static uint64_t passes_since_mail;
+static gp_handler_t *handlers[GP_PORTS];
 static gp_traffic_t traffic;
 static gp_map_t partial_by_rank, backlog_by_rank;
 static GP_LIST_DEFINE(backlogs);
@@ -118,40 +115,7 @@ static void flush(backlog_t *backlog)
 
 static void dispatch(int rank, uint32_t port, const void *message)
 {
-    switch (port) {
-    case GP_PORT_NOTE:
-        gp_match_on_note(rank, message);
-        break;
-    case GP_PORT_RESULT:
-        gp_offer_on_result(message);
-        break;
-    case GP_PORT_WITHDRAWAL:
-        gp_arrival_on_withdrawal(rank, message);
-        break;
-    case GP_PORT_REPACK:
-        gp_offer_on_repack(message);
-        break;
-    case GP_PORT_REPACKED:
-        gp_pull_on_repacked(message);
-        break;
-    case GP_PORT_HOST_OFFERS:
-        gp_neighbour_sending(rank)->wants_host_offers = true;
-        break;
-    case GP_PORT_SMALL_OFFERS:
-        gp_neighbour_sending(rank)->takes_small_offers = *(const gp_answer_t *)message;
-        break;
-    case GP_PORT_NEIGHBOUR:
-        gp_neighbours_on_message(rank, message);
-        break;
-    case GP_PORT_PING:
-        gp_bypass_on_ping(rank, message);
-        break;
-    case GP_PORT_ABSENCE:
-        gp_absence_on_message(rank, message);
-        break;
-    default:
-        gp_transports[port]->deliver(rank, message);
-    }
+    handlers[port](rank, message);
 }
 
 static void dispatch_from_lane(int rank, uint32_t port, const void *message)
@@ -259,8 +223,7 @@ static bool bulk_finished(gp_bulk_t *bulk)
     return true;
 }
 
-static gp_channel_t channel = {.choose_nic = gp_route_nic,
-                               .send = transport_send,
+static gp_channel_t channel = {.send = transport_send,
                                .bulk_send = bulk_send,
                                .bulk_receive = bulk_receive,
                                .bulk_finished = bulk_finished};
@@ -270,13 +233,31 @@ void gp_control_finish(void)
     channel.finishing = true;
 }
 
-void gp_control_open(void)
+void gp_control_listen(int port, gp_handler_t *handler)
+{
+    handlers[port] = handler;
+}
+
+static void send_greeting(int rank, const void *message, size_t bytes)
+{
+    gp_control_send(rank, GP_PORT_NEIGHBOUR, message, bytes, NULL);
+}
+
+void gp_control_open(gp_choose_nic_t *choose_nic)
 {
     channel.rank = gp_engine.rank;
     channel.ranks = gp_engine.ranks;
-    for (int path = 0; path < GP_PATH_COUNT; path++)
-        if (gp_transports[path])
+    channel.choose_nic = choose_nic;
+    for (int path = 0; path < GP_PATH_COUNT; path++) {
+        if (gp_transports[path]) {
             gp_transports[path]->open(&channel, &gp_engine.settings);
+            gp_control_listen(path, gp_transports[path]->deliver);
+        }
+    }
+    gp_neighbours_open(send_greeting);
+    gp_control_listen(GP_PORT_NEIGHBOUR, gp_neighbours_on_message);
+    gp_control_listen(GP_PORT_HOST_OFFERS, gp_neighbour_on_host_offers);
+    gp_control_listen(GP_PORT_SMALL_OFFERS, gp_neighbour_on_small_offers);
     PMPI_Recv_init(&inbox, sizeof inbox, MPI_BYTE, MPI_ANY_SOURCE, GP_TAG_CONTROL, gp_engine.comm,
                    &inbox_request);
     PMPI_Start(&inbox_request);

@@ -15,14 +15,20 @@ enum {
     GP_PORT_SMALL_OFFERS,
     GP_PORT_NEIGHBOUR,
     GP_PORT_PING,
-    GP_PORT_ABSENCE
+    GP_PORT_ABSENCE,
+    GP_PORTS
 };
+
+/* The message is aligned for any type, and lasts until this returns. */
+typedef void gp_handler_t(int rank, const void *message);
 
 /* By path; NULL where there is none. */
 extern const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT];
 
 /* Opens the channel, and the transports on it. */
-void gp_control_open(void);
+void gp_control_open(gp_choose_nic_t *choose_nic);
+/* Names the function that takes a port's messages. */
+void gp_control_listen(int port, gp_handler_t *handler);
 /* Tells the transports that only what is under way remains to be done. */
 void gp_control_finish(void);
 void gp_control_close(void);

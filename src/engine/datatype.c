@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/status.h"
-#include "engine/progress.h"
+#include "engine/lock.h"
 
 #include <limits.h>
 #include <pthread.h>

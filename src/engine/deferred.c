@@ -1,6 +1,5 @@
 #include "engine/deferred.h"
 
-#include "engine/match.h"
 #include "engine/receive.h"
 
 enum { PROBES_PER_PASS = 8 };

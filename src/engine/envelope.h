@@ -15,6 +15,11 @@ typedef struct gp_envelope {
 } gp_envelope_t;
 
 gp_envelope_t *gp_envelope_find(uint64_t comm, int source, int tag);
+/* Makes it if need be. */
+gp_envelope_t *gp_envelope_for(uint64_t comm, int source, int tag);
+/* For one that is empty, and in no list. */
+void gp_envelope_release(gp_envelope_t *envelope);
+void gp_envelopes_close(void);
 /* Visits each, as gp_map_next. */
 gp_envelope_t *gp_envelope_next(size_t *cursor);
 

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "engine/arguments.h"
+#include "engine/block.h"
 #include "engine/match.h"
 #include "engine/neighbour.h"
-#include "engine/post.h"
 #include "engine/progress.h"
 
 static gp_memory_t memory_of(const gp_message_t *m)
@@ -125,7 +125,7 @@ static int await_note(const gp_message_t *m, gp_comm_t *comm, const gp_receipt_t
     gp_tally_waited(&receive->receipt, gp_now() - gp_engine.started_ns - receipt->start_ns, 0);
     gp_match_list_matched(receive);
     gp_unlock();
-    return gp_post_hand_over(receive, NULL, status);
+    return gp_request_hand_over(receive, NULL, status);
 }
 
 bool gp_host_receive(const gp_message_t *m, MPI_Status *status, int *code)

@@ -9,31 +9,32 @@
 #include "bind/bind.h"
 #include "engine/bypass.h"
 #include "engine/collective/absence.h"
+#include "engine/complete.h"
 #include "engine/control.h"
 #include "engine/costs.h"
+#include "engine/deferred.h"
+#include "engine/engine.h"
+#include "engine/envelope.h"
 #include "engine/landing.h"
 #include "engine/match.h"
+#include "engine/offer.h"
 #include "engine/progress.h"
+#include "engine/pull.h"
 #include "engine/route.h"
 #include "engine/staging.h"
+#include "engine/summary.h"
 #include "loader/engines.h"
 #include "transport/beacon.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-gp_engine_t gp_engine;
-static bool running, ever_ran;
+static bool ever_ran;
 
 static struct hello {
     uint64_t release, collective_min;
     char run[40];
 } hello;
-
-bool gpupath_engine_running(void)
-{
-    return running;
-}
 
 void gpupath_engine_prefer(int path)
 {
@@ -128,13 +129,13 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     drain();
     gp_requests_reap();
     gp_bypass_settle(NULL);
-    running = false;
+    gp_engine.running = false;
     gp_witness_close();
     gp_call_on_large_stack(print_summary, NULL);
     gp_control_close();
     gp_bypass_close();
     gp_absences_close();
-    gp_match_close();
+    gp_envelopes_close();
     gp_arrivals_close();
     gp_accounts_close();
     gp_requests_close();
@@ -175,6 +176,17 @@ static void open_receipts(void)
     });
 }
 
+static void listen_for_protocol(void)
+{
+    gp_control_listen(GP_PORT_NOTE, gp_match_on_note);
+    gp_control_listen(GP_PORT_RESULT, gp_offer_on_result);
+    gp_control_listen(GP_PORT_WITHDRAWAL, gp_pull_on_withdrawal);
+    gp_control_listen(GP_PORT_REPACK, gp_offer_on_repack);
+    gp_control_listen(GP_PORT_REPACKED, gp_pull_on_repacked);
+    gp_control_listen(GP_PORT_PING, gp_bypass_on_ping);
+    gp_control_listen(GP_PORT_ABSENCE, gp_absence_on_message);
+}
+
 static void start(int thread_level, bool interposed)
 {
     PMPI_Comm_rank(MPI_COMM_WORLD, &gp_engine.rank);
@@ -199,16 +211,17 @@ static void start(int thread_level, bool interposed)
     PMPI_Comm_set_errhandler(gp_engine.lenient, MPI_ERRORS_RETURN);
     meet_other_ranks();
     open_receipts();
-    gp_comms_open();
+    gp_comms_open((gp_comm_hooks_t){.release = gp_deferred_flush, .audit = gp_bypass_settle});
     gp_types_open();
-    gp_control_open();
+    gp_control_open(gp_route_nic);
+    listen_for_protocol();
 
     int key;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     PMPI_Comm_free_keyval(&key);
 
-    running = ever_ran = true;
+    gp_engine.running = ever_ran = true;
     if (gp_progress_start(thread_level) != GPUPATH_OK)
         gp_abort_job("%s", gp_cause());
 }
@@ -245,7 +258,7 @@ int gpupath_engine_init(int *argc, char ***argv, int required, int *provided)
 gpupath_status_t gp_engine_join(void)
 {
     int initialized, finalized, level;
-    if (running)
+    if (gp_engine.running)
         return GPUPATH_OK;
     PMPI_Initialized(&initialized);
     PMPI_Finalized(&finalized);
@@ -265,7 +278,7 @@ gpupath_status_t gp_engine_join(void)
 int gpupath_engine_finalize(void)
 {
 #ifndef OPEN_MPI /* MPICH stops locking before it runs callbacks */
-    if (running)
+    if (gp_engine.running)
         gp_progress_stop();
 #endif
     return PMPI_Finalize();

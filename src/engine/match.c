@@ -4,52 +4,10 @@
 #include "engine/envelope.h"
 #include "engine/receive.h"
 
-#include <stdlib.h>
-
-static gp_map_t envelopes;
-static GP_LIST_DEFINE(spares);
 /* Envelopes with both a note and a receive, and wildcard envelopes with a receive. */
 static GP_LIST_DEFINE(watched);
 static size_t unclaimed;
 static uint64_t posted;
-
-static gp_key_t key_of(uint64_t comm, int source, int tag)
-{
-    return gp_key(comm, (uint64_t)(uint32_t)source << 32 | (uint32_t)tag);
-}
-
-gp_envelope_t *gp_envelope_find(uint64_t comm, int source, int tag)
-{
-    return gp_map_get(&envelopes, key_of(comm, source, tag));
-}
-
-gp_envelope_t *gp_envelope_next(size_t *cursor)
-{
-    return gp_map_next(&envelopes, cursor);
-}
-
-bool gp_match_has_notes(void)
-{
-    return unclaimed > 0;
-}
-
-static gp_envelope_t *envelope_for(uint64_t comm, int source, int tag)
-{
-    gp_envelope_t *envelope = gp_envelope_find(comm, source, tag);
-    if (envelope)
-        return envelope;
-    envelope = GP_LIST_FIRST(&spares, gp_envelope_t, node);
-    if (envelope)
-        gp_list_remove(&envelope->node);
-    else
-        envelope = gp_alloc(sizeof *envelope);
-    *envelope = (gp_envelope_t){.comm = comm, .source = source, .tag = tag};
-    gp_list_init(&envelope->receives);
-    gp_list_init(&envelope->arrivals);
-    gp_list_init(&envelope->node);
-    gp_map_put(&envelopes, key_of(comm, source, tag), envelope);
-    return envelope;
-}
 
 static bool is_wildcard(const gp_envelope_t *envelope)
 {
@@ -67,10 +25,8 @@ static void review(gp_envelope_t *envelope)
         return;
     }
     gp_list_remove(&envelope->node);
-    if (!has_receives && !has_notes) {
-        gp_map_remove(&envelopes, key_of(envelope->comm, envelope->source, envelope->tag));
-        gp_list_append(&spares, &envelope->node);
-    }
+    if (!has_receives && !has_notes)
+        gp_envelope_release(envelope);
 }
 
 static void list_in(gp_envelope_t *envelope, gp_request_t *receive)
@@ -94,7 +50,8 @@ static void unlist(gp_request_t *receive)
 void gp_match_list(gp_request_t *receive)
 {
     receive->order = posted++;
-    list_in(envelope_for(receive->comm->id, receive->message.peer, receive->message.tag), receive);
+    list_in(gp_envelope_for(receive->comm->id, receive->message.peer, receive->message.tag),
+            receive);
 }
 
 static bool took_placeholder(const gp_request_t *receive)
@@ -151,7 +108,7 @@ static bool look_at(gp_request_t *receive)
     if (is_wildcard(receive->envelope)) {
         unlist(receive);
         list_in(
-            envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
+            gp_envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
             receive);
     }
     return true;
@@ -186,7 +143,7 @@ static gp_arrival_t *settle(gp_envelope_t *envelope)
         unlist(receive);
         gp_match_claim(arrival); /* may let the envelope go */
         gp_engine.awaited--;
-        gp_receive_deliver(receive, arrival);
+        gp_pull_deliver(receive, arrival);
         if (last)
             break;
     }
@@ -197,7 +154,7 @@ void gp_match_list_matched(gp_request_t *receive)
 {
     receive->order = posted++;
     gp_engine.awaited++;
-    list_in(envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
+    list_in(gp_envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
             receive);
     settle(receive->envelope);
 }
@@ -214,9 +171,10 @@ gp_arrival_t *gp_match_peek(const gp_comm_t *comm, int source, int tag)
     return envelope ? settle(envelope) : NULL;
 }
 
-void gp_match_on_note(int rank, const gp_note_t *note)
+void gp_match_on_note(int rank, const void *message)
 {
-    gp_envelope_t *envelope = envelope_for(note->comm, note->source, note->tag);
+    const gp_note_t *note = message;
+    gp_envelope_t *envelope = gp_envelope_for(note->comm, note->source, note->tag);
     gp_list_append(&envelope->arrivals, &gp_arrival_create(rank, note)->node);
     unclaimed++;
     review(envelope);
@@ -246,17 +204,7 @@ void gp_match_progress(void)
     }
 }
 
-static void destroy_envelope(void *data)
+bool gp_match_has_notes(void)
 {
-    gp_envelope_t *envelope = data;
-    GP_LIST_EACH (node, &envelope->arrivals)
-        gp_arrival_destroy(GP_OWNER(node, gp_arrival_t, node));
-    free(envelope);
-}
-
-void gp_match_close(void)
-{
-    gp_map_clear(&envelopes, destroy_envelope);
-    GP_LIST_EACH (node, &spares)
-        free(GP_OWNER(node, gp_envelope_t, node));
+    return unclaimed > 0;
 }

@@ -10,7 +10,7 @@ void gp_match_list(gp_request_t *receive);
 void gp_match_list_matched(gp_request_t *receive);
 /* Asks MPI about a posted receive, and takes it as far as it can go. */
 void gp_match_poll(gp_request_t *receive);
-void gp_match_on_note(int rank, const gp_note_t *note);
+void gp_match_on_note(int rank, const void *message);
 
 /* The note for the empty message that a probe has just found; NULL for "not yet". */
 gp_arrival_t *gp_match_peek(const gp_comm_t *comm, int source, int tag);
@@ -20,18 +20,5 @@ void gp_match_claim(gp_arrival_t *arrival);
 /* Whether any note is unclaimed. */
 bool gp_match_has_notes(void);
 void gp_match_progress(void);
-void gp_match_close(void);
-
-/* Bytes in a status, whatever the datatype. */
-static inline size_t gp_status_bytes(const MPI_Status *status)
-{
-#ifdef OPEN_MPI /* part of its ABI, and much quicker than asking */
-    return status->_ucount;
-#else
-    MPI_Count bytes = 0;
-    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
-    return bytes > 0 ? (size_t)bytes : 0;
-#endif
-}
 
 #endif

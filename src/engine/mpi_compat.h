@@ -7,6 +7,7 @@
 
 #include <mpi.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Open MPI 5 has most of MPI 4, though not its large counts. MPICH 4 and 5 go on to MPI 4.1. */
 #if MPI_VERSION >= 4 || defined OPEN_MPI
@@ -56,6 +57,18 @@ static inline int gp_code_or_handled_error(int code)
 /* Open MPI's ob1 writes a large message past the end of a receive that truncates it, unless the
  * receive's datatype has a gap. Ask after MPI_Init. */
 bool gp_mpi_overruns_plain_receives(void);
+
+/* Bytes in a status, whatever the datatype. */
+static inline size_t gp_status_bytes(const MPI_Status *status)
+{
+#ifdef OPEN_MPI /* part of its ABI, and much quicker than asking */
+    return status->_ucount;
+#else
+    MPI_Count bytes = 0;
+    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return bytes > 0 ? (size_t)bytes : 0;
+#endif
+}
 
 /* A symbol of MPI's own library or of one that it depends on, past every tool; or NULL. */
 void *gp_mpi_symbol(const char *name);

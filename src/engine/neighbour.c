@@ -1,7 +1,6 @@
 #include "engine/neighbour.h"
 
 #include "base/status.h"
-#include "engine/control.h"
 #include "engine/state.h"
 
 #include <stdlib.h>
@@ -26,6 +25,12 @@ typedef struct waiting {
 static gp_map_t by_rank;
 static GP_LIST_DEFINE(readable);
 static GP_LIST_DEFINE(behind);
+static gp_greeter_t *send_greeting;
+
+void gp_neighbours_open(gp_greeter_t *greeter)
+{
+    send_greeting = greeter;
+}
 
 gp_neighbour_t *gp_neighbour_sending(int rank)
 {
@@ -40,7 +45,7 @@ gp_neighbour_t *gp_neighbour_find(int rank)
 
 static void greet(int rank, greeting_t greeting)
 {
-    gp_control_send(rank, GP_PORT_NEIGHBOUR, &greeting, sizeof greeting, NULL);
+    send_greeting(rank, &greeting, sizeof greeting);
 }
 
 static gp_neighbour_t *meet(int rank)
@@ -85,6 +90,17 @@ void gp_neighbours_on_message(int rank, const void *message)
         gp_ring_stop_sharing(neighbour->in.ring);
         gp_list_append(&readable, &neighbour->reading);
     }
+}
+
+void gp_neighbour_on_host_offers(int rank, const void *message)
+{
+    (void)message;
+    gp_neighbour_sending(rank)->wants_host_offers = true;
+}
+
+void gp_neighbour_on_small_offers(int rank, const void *message)
+{
+    gp_neighbour_sending(rank)->takes_small_offers = *(const gp_answer_t *)message;
 }
 
 void gp_neighbour_send(gp_neighbour_t *neighbour, uint32_t port, const void *message, size_t bytes,

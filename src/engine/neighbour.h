@@ -19,6 +19,10 @@ typedef struct gp_neighbour {
     struct gp_arrival **staked; /* its offers that it may yet withdraw, by stake */
 } gp_neighbour_t;
 
+/* Sends a message to gp_neighbours_on_message on another rank. */
+typedef void gp_greeter_t(int rank, const void *message, size_t bytes);
+void gp_neighbours_open(gp_greeter_t *greeter);
+
 /* NULL until there is a lane to it. The second asks for one, once. */
 gp_neighbour_t *gp_neighbour_find(int rank);
 gp_neighbour_t *gp_neighbour_court(int rank);
@@ -30,6 +34,8 @@ gp_neighbour_t *gp_neighbour_sending(int rank);
 void gp_neighbour_send(gp_neighbour_t *neighbour, uint32_t port, const void *message, size_t bytes,
                        unsigned *unsent);
 void gp_neighbours_on_message(int rank, const void *message);
+void gp_neighbour_on_host_offers(int rank, const void *message);
+void gp_neighbour_on_small_offers(int rank, const void *message);
 /* Whether any lane leads here. */
 bool gp_neighbours_any(void);
 void gp_neighbours_receive(void (*dispatch)(int rank, uint32_t port, const void *message));

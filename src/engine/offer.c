@@ -4,6 +4,8 @@
 #include "engine/control.h"
 #include "engine/costs.h"
 #include "engine/neighbour.h"
+#include "engine/outcome.h"
+#include "engine/payload.h"
 #include "transport/beacon.h"
 
 #include <stdlib.h>
@@ -103,8 +105,10 @@ static void end(gp_request_t *request, uint64_t cost_ns)
                      gp_engine.started_ns + request->receipt.start_ns, request->ended_ns);
 }
 
-void gp_offer_on_result(const gp_result_t *result)
+void gp_offer_on_result(int rank, const void *message)
 {
+    const gp_result_t *result = message;
+    (void)rank;
     gp_request_t *request = GP_OWNER(result->sender, gp_request_t, transfer);
     if (request->stake)
         gp_list_remove(&request->transfer.node);
@@ -193,8 +197,10 @@ static bool start_copying_aside(gp_request_t *request, struct gp_arrival *arriva
     return true;
 }
 
-void gp_offer_on_repack(const gp_repack_t *repack)
+void gp_offer_on_repack(int rank, const void *message)
 {
+    const gp_repack_t *repack = message;
+    (void)rank;
     gp_request_t *request = GP_OWNER(repack->sender, gp_request_t, transfer);
     if (request->view.spread.layout)
         pack(request);

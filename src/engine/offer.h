@@ -15,8 +15,8 @@ bool gp_offer_somehow(gp_request_t *request, gp_offered_t *offered);
 /* Its note has gone. One with a stake is withdrawn, and sent inline, unless it is soon taken. */
 void gp_offer_await(gp_request_t *request, bool blocking);
 
-void gp_offer_on_repack(const gp_repack_t *repack);
-void gp_offer_on_result(const gp_result_t *result);
+void gp_offer_on_repack(int rank, const void *message);
+void gp_offer_on_result(int rank, const void *message);
 /* Returns whether any needs this rank to keep looking. */
 bool gp_offers_progress(void);
 

@@ -1,6 +1,7 @@
 /* Where collectives, file transfers and local operations enter the engine. */
 #include "engine/collective/absence.h"
 #include "engine/collective/collective.h"
+#include "engine/engine.h"
 #include "engine/progress.h"
 #include "engine/side.h"
 #include "engine/staging.h"

@@ -1,9 +1,8 @@
-/* What the interposer calls for everything but sends and receives. As engine.h, except that only
- * gpupath_engine_split_end needs a running engine. */
+/* A call other than a send or a receive, as the program gave it. */
 #ifndef GP_ENGINE_OPERATION_H
 #define GP_ENGINE_OPERATION_H
 
-#include "engine/engine.h"
+#include "engine/message.h"
 
 /* An array of ints or of wider numbers. */
 typedef struct gp_numbers {
@@ -62,27 +61,5 @@ typedef struct gp_operation {
     int code;
     struct gp_staging *staging;
 } gp_operation_t;
-
-/* True if the caller is to make MPI's own call, on the buffers that the sides now have, and then,
- * if there is a `staging`, to call the second. False if all is over, with `code`. */
-bool gpupath_engine_operation_begin(gp_operation_t *operation);
-int gpupath_engine_operation_end(const gp_operation_t *operation, int code,
-                                 const MPI_Request *request);
-/* After MPI's own _end, which returned `code`. */
-int gpupath_engine_split_end(MPI_File file, int code);
-/* Packs device data, or unpacks to it, at byte `at` of the other side's buffer. False if it is no
- * such case; else the operation's `code` is set. */
-bool gpupath_engine_pack(gp_operation_t *operation, bool unpack, MPI_Count room, MPI_Count at,
-                         MPI_Count *bytes);
-
-/* Returns whether there is one. */
-bool gpupath_engine_load_driver(void);
-/* Whether the CPU would fault on this buffer. */
-bool gpupath_engine_on_device(const void *buffer, MPI_Count count, MPI_Datatype type);
-/* MPI_SUCCESS if `call` may be given device memory. Else it says why not, and returns the code to
- * raise; or with no engine running, ends the process. The second is collective. */
-int gpupath_engine_admit(const char *call);
-int gpupath_engine_admit_window(const char *call, bool on_device, MPI_Comm comm);
-bool gp_below_takes_device_memory(void);
 
 #endif

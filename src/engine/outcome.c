@@ -1,8 +1,7 @@
-/* How a request ended: its receipt, and its error. */
-#include "base/clock.h"
-#include "engine/request.h"
+#include "engine/outcome.h"
 
-#include <stdarg.h>
+#include "base/clock.h"
+
 #include <stdlib.h>
 
 void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began)
@@ -92,22 +91,4 @@ void gp_request_complete(gp_request_t *request)
     gp_receipt_add_delay(receipt, GP_DELAY_SETUP, request->transfer.setup_ns);
     if (!request->keeps_receipt)
         gp_tally_close(request->tally, receipt);
-}
-
-void gp_request_fail(gp_request_t *request, int code, const char *format, ...)
-{
-    if (request->error.code != MPI_SUCCESS)
-        return;
-    va_list args;
-    va_start(args, format);
-    request->error = gp_error_of_list(code, request->message.comm,
-                                      gp_call_name(request->message.call), format, args);
-    va_end(args);
-}
-
-void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result)
-{
-    request->receipt.detail = (uint16_t)result;
-    request->receipt.flags &= ~GP_FLAG_COSTS;
-    gp_request_fail(request, MPI_ERR_OTHER, "%s failed with %s", doing, gp_driver_error(result));
 }

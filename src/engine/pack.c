@@ -1,4 +1,5 @@
 /* MPI_Pack and MPI_Unpack by a kernel. MPI's own packed form is the bytes and nothing else. */
+#include "engine/pack.h"
 #include "engine/progress.h"
 #include "engine/request.h"
 

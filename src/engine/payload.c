@@ -1,6 +1,6 @@
-/* Copying a request's data to and from packed form. */
+#include "engine/payload.h"
+
 #include "base/clock.h"
-#include "engine/request.h"
 
 #include <stdlib.h>
 
@@ -12,18 +12,6 @@ bool gp_request_make_room(gp_request_t *request, size_t bytes, bool on_gpu, gp_b
     if (!room->address)
         gp_request_fail(request, MPI_ERR_NO_MEM, "cannot make a host copy of %zu bytes", bytes);
     return room->address != NULL;
-}
-
-void gp_request_free_room(gp_request_t *request)
-{
-    if (!request->scratch && !request->copy && !request->host_layout)
-        return;
-    gp_scratch_give(request->scratch);
-    free(request->copy);
-    gp_layout_destroy(request->host_layout);
-    request->scratch = NULL;
-    request->copy = NULL;
-    request->host_layout = NULL;
 }
 
 bool gp_request_move(gp_request_t *request, gp_direction_t direction, const gp_buffer_t *packed,

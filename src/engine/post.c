@@ -1,8 +1,11 @@
-/* Where sends and receives enter the engine. */
 #include "engine/post.h"
 
 #include "engine/arguments.h"
+#include "engine/block.h"
+#include "engine/deferred.h"
 #include "engine/host.h"
+#include "engine/match.h"
+#include "engine/outcome.h"
 #include "engine/progress.h"
 #include "engine/receive.h"
 #include "engine/send.h"
@@ -32,6 +35,20 @@ void gp_post_hold_type(gp_request_t *request)
         gp_type_hold(request->message.type);
 }
 
+/* If its error is set afterwards, nothing was posted. */
+static void post_receive(gp_request_t *receive)
+{
+    const gp_message_t *m = &receive->message;
+    uint64_t began = gp_now();
+    if ((receive->comm->deferred && m->peer != MPI_PROC_NULL) || !gp_receive_reserve(receive))
+        gp_deferred_add(receive);
+    else if (!gp_receive_start_reserved(receive))
+        return;
+    gp_request_record(receive, GP_OP_RECV, began);
+    if (m->peer != MPI_PROC_NULL && receive->comm->id != GP_COMM_FOREIGN)
+        gp_match_list(receive);
+}
+
 gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked)
 {
     gp_request_t *request = gp_request_create(op == GP_OP_SEND ? GP_STAGE_SENDING : GP_STAGE_POSTED,
@@ -46,7 +63,7 @@ gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked)
         gp_send_post(request);
     } else {
         gp_post_hold_type(request);
-        gp_receive_post(request);
+        post_receive(request);
     }
     request->unposted = request->error.code != MPI_SUCCESS;
     return request;
@@ -99,21 +116,6 @@ gp_request_t *gp_post_part(const gp_message_t *message, gp_op_t op, bool from_co
     return request;
 }
 
-int gp_post_hand_over(gp_request_t *request, MPI_Request *handle, MPI_Status *status)
-{
-    gp_error_t error = GP_NO_ERROR;
-    gp_lock();
-    if (handle) {
-        *handle = gp_request_handle(request);
-    } else {
-        gp_request_wait(request);
-        gp_request_get_status(request, status);
-        error = gp_request_retire(request);
-    }
-    gp_unlock();
-    return gp_error_raise(error);
-}
-
 static int submit(const gp_message_t *send, const gp_message_t *receive, MPI_Request *handle,
                   MPI_Status *status)
 {
@@ -131,7 +133,7 @@ static int submit(const gp_message_t *send, const gp_message_t *receive, MPI_Req
                             : send          ? post_one(GP_OP_SEND, &sending, &error)
                                             : post_one(GP_OP_RECV, &receiving, &error);
     gp_unlock();
-    return request ? gp_post_hand_over(request, handle, status) : gp_error_raise(error);
+    return request ? gp_request_hand_over(request, handle, status) : gp_error_raise(error);
 }
 
 int gpupath_engine_exchange(const gp_message_t *send, const gp_message_t *receive,

@@ -1,3 +1,4 @@
+/* Where sends and receives enter the engine. */
 #ifndef GP_ENGINE_POST_H
 #define GP_ENGINE_POST_H
 
@@ -20,9 +21,15 @@ gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked);
 /* A collective's own message. NULL, with `error` set, if it could not be posted. Takes the lock. */
 gp_request_t *gp_post_part(const gp_message_t *message, gp_op_t op, bool from_copy,
                            gp_error_t *error);
-/* Gives a posted request to the program, or with no `handle` waits for it. Takes the lock. */
-int gp_post_hand_over(gp_request_t *request, MPI_Request *handle, MPI_Status *status);
 /* Keeps the datatype if the request will need it after the call returns. Needs the lock. */
 void gp_post_hold_type(gp_request_t *request);
+
+/* Either message may be NULL. The first waits, the second returns a request. */
+int gpupath_engine_exchange(const gp_message_t *send, const gp_message_t *receive,
+                            MPI_Status *status);
+int gpupath_engine_post(const gp_message_t *send, const gp_message_t *receive,
+                        MPI_Request *request);
+int gpupath_engine_persist(const gp_message_t *message, MPI_Request *request);
+int gpupath_engine_start(MPI_Request *request);
 
 #endif

@@ -1,8 +1,11 @@
-/* Probes, which must report a placeholder's real size, and receives of what they matched. */
+#include "engine/probe.h"
+
 #include "base/clock.h"
 #include "engine/arguments.h"
+#include "engine/block.h"
 #include "engine/deferred.h"
 #include "engine/match.h"
+#include "engine/outcome.h"
 #include "engine/post.h"
 #include "engine/progress.h"
 #include "engine/receive.h"
@@ -112,7 +115,7 @@ static void take_message(gp_request_t *receive, MPI_Message *message)
         PMPI_Imrecv(NULL, 0, MPI_BYTE, message, &receive->inner);
         while (!gp_request_test_inner(receive))
             continue;
-        gp_receive_deliver(receive, receive->arrival);
+        gp_pull_deliver(receive, receive->arrival);
     } else if (gp_receive_start(receive, message, receive->probed_bytes)) {
         receive->stage = GP_STAGE_POSTED;
     }
@@ -158,5 +161,5 @@ int gpupath_engine_receive_matched(const gp_message_t *receive, MPI_Message *mes
         holder->error = GP_NO_ERROR;
     }
     gp_unlock();
-    return taken ? gp_post_hand_over(holder, request, status) : gp_error_raise(error);
+    return taken ? gp_request_hand_over(holder, request, status) : gp_error_raise(error);
 }

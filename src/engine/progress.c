@@ -4,10 +4,13 @@
 #include "base/status.h"
 #include "engine/bypass.h"
 #include "engine/collective/absence.h"
+#include "engine/complete.h"
 #include "engine/control.h"
 #include "engine/deferred.h"
+#include "engine/lock.h"
 #include "engine/match.h"
 #include "engine/offer.h"
+#include "engine/pull.h"
 #include "transport/peer.h"
 
 #include <pthread.h>
@@ -21,11 +24,6 @@ enum { IDLE_SPINS_PER_PASS = 64 };
 typedef int hook_t(void);
 typedef int hook_call_t(hook_t *hook);
 
-/* Recursive, because MPI may run the program's error handler from a call made under it. */
-static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static atomic_int contenders;
-static unsigned depth;
-
 static bool moving;
 static unsigned idle_spins;
 static uint64_t held_since;
@@ -34,16 +32,6 @@ static bool hooked;
 static void (*stop_other_thread)(void);
 static pthread_t thread;
 static atomic_bool thread_wanted;
-
-void gp_lock(void)
-{
-    if (gp_engine.threaded && pthread_mutex_trylock(&mutex) != 0) {
-        contenders++;
-        pthread_mutex_lock(&mutex);
-        contenders--;
-    }
-    depth++;
-}
 
 static bool holds_launch(void)
 {
@@ -59,23 +47,15 @@ static void flush(void)
     gp_control_flush();
 }
 
-static void let_go(void)
+/* A small send must not wait for this rank's program to come back to MPI. */
+static void before_release(bool leaving)
 {
-    if (gp_engine.unflushed && depth == 1)
-        flush();
-    depth--;
-    if (gp_engine.threaded)
-        pthread_mutex_unlock(&mutex);
-}
-
-/* The program may not be back for long, and a small send must not wait for that. */
-void gp_unlock(void)
-{
-    while (gp_engine.staked && depth == 1 && !thread_wanted) {
+    while (leaving && gp_engine.staked && !thread_wanted) {
         flush();
         gp_peer_ops.progress();
     }
-    let_go();
+    if (gp_engine.unflushed)
+        flush();
 }
 
 static bool pass(bool again_soon)
@@ -84,7 +64,7 @@ static bool pass(bool again_soon)
     gp_match_progress();
     if (gp_engine.unflushed && !(again_soon && holds_launch()))
         flush();
-    gp_arrivals_progress();
+    gp_pulls_progress();
     gp_requests_progress();
     gp_deferred_progress();
     gp_absences_progress();
@@ -109,12 +89,7 @@ static void progress_if_due(bool spinning)
 void gp_progress_spin(void)
 {
     progress_if_due(true);
-    if (gp_engine.threaded) {
-        let_go();
-        if (contenders)
-            sched_yield(); /* mutexes are not fair, and this thread would win again */
-        gp_lock();
-    }
+    gp_lock_yield();
 }
 
 bool gp_progress_is_owed(void)
@@ -125,11 +100,10 @@ bool gp_progress_is_owed(void)
 /* Open MPI calls this from its own waiting loops, and so also from the engine's calls to it. */
 static int progress_hook(void)
 {
-    if (gp_engine.threaded && (contenders || pthread_mutex_trylock(&mutex) != 0))
-        return 0;
-    if (depth++ == 0)
+    if (gp_lock_if_idle()) {
         progress_if_due(false);
-    gp_unlock();
+        gp_unlock();
+    }
     return 0;
 }
 
@@ -177,6 +151,7 @@ gpupath_status_t gp_thread_start(pthread_t *started, void *(*run)(void *), const
 gpupath_status_t gp_progress_start(int thread_level)
 {
     gp_engine.threaded = thread_level == MPI_THREAD_MULTIPLE;
+    gp_lock_on_release(before_release);
     hooked = !gp_progress_needs_thread();
     if (hooked)
         find_hook_call("opal_progress_register")(progress_hook);

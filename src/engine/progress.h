@@ -1,14 +1,12 @@
-/* The engine's lock, and what keeps transfers moving while the program is elsewhere in MPI. */
+/* What keeps transfers moving while the program is elsewhere in MPI. */
 #ifndef GP_ENGINE_PROGRESS_H
 #define GP_ENGINE_PROGRESS_H
+
+#include "engine/lock.h"
 
 #include <gpupath.h>
 #include <pthread.h>
 #include <stdbool.h>
-
-/* Never wait for another rank while holding it. */
-void gp_lock(void);
-void gp_unlock(void);
 
 /* One pass over everything; returns whether data is still moving. Needs the lock. */
 bool gp_progress(void);

@@ -5,12 +5,21 @@
 #include "engine/control.h"
 #include "engine/costs.h"
 #include "engine/neighbour.h"
+#include "engine/payload.h"
 #include "engine/receive.h"
 #include "engine/route.h"
 
 #include <stdlib.h>
 
 static void run(gp_arrival_t *arrival);
+
+static void on_buffered(gp_arrival_t *arrival)
+{
+    arrival->buffering = false;
+    arrival->note.kind = GP_NOTE_INLINE;
+    if (arrival->receive)
+        gp_receive_take(arrival, gp_receive_accept(arrival->receive, arrival));
+}
 
 static void learn(const gp_arrival_t *arrival, gp_outcome_t *outcome)
 {
@@ -49,7 +58,7 @@ static void conclude(gp_arrival_t *arrival)
     if (receive)
         gp_receive_pulled(arrival);
     else
-        gp_arrival_buffered(arrival);
+        on_buffered(arrival);
 }
 
 static void on_finished(gp_transfer_t *transfer)
@@ -64,7 +73,7 @@ static void on_finished(gp_transfer_t *transfer)
     run(arrival);
 }
 
-void gp_pull_decline(gp_arrival_t *arrival, CUresult error)
+static void decline(gp_arrival_t *arrival, CUresult error)
 {
     gp_arrival_stop_waiting(arrival);
     arrival->transfer.outcome = (gp_outcome_t){.path = GP_PATH_STAGED, .error = error};
@@ -99,7 +108,7 @@ static void run(gp_arrival_t *arrival)
     if (!transfer->bytes) {
         conclude(arrival);
     } else if (transfer->to_shape && !by_peer && !receive_into_room(arrival)) {
-        gp_pull_decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
+        decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
     } else if ((transfer->from_shape && !(by_peer && transfer->by_kernel)) ||
                (by_peer && is_unexportable(transfer->offer) && transfer->rank != gp_engine.rank)) {
         gp_repack_t repack = {transfer->offer->sender, arrival};
@@ -111,8 +120,10 @@ static void run(gp_arrival_t *arrival)
     }
 }
 
-void gp_pull_on_repacked(const gp_repacked_t *repacked)
+void gp_pull_on_repacked(int rank, const void *message)
 {
+    const gp_repacked_t *repacked = message;
+    (void)rank;
     gp_arrival_t *arrival = repacked->arrival;
     gp_transfer_t *transfer = &arrival->transfer;
     gp_memory_t memory = repacked->offer.memory;
@@ -121,7 +132,7 @@ void gp_pull_on_repacked(const gp_repacked_t *repacked)
     arrival->note.flags |= repacked->flags;
     transfer->from_shape = NULL;
     if (repacked->error != CUDA_SUCCESS) {
-        gp_pull_decline(arrival, repacked->error);
+        decline(arrival, repacked->error);
         return;
     }
     if (memory != GP_MEMORY_DEVICE)
@@ -192,7 +203,8 @@ static bool shape_destination(gp_arrival_t *arrival)
     return true;
 }
 
-void gp_pull_start(gp_arrival_t *arrival, size_t bytes)
+/* It may leave a small offer `buffering`. */
+static void start(gp_arrival_t *arrival, size_t bytes)
 {
     gp_transfer_t *transfer = &arrival->transfer;
     gp_request_t *receive = arrival->receive;
@@ -201,7 +213,7 @@ void gp_pull_start(gp_arrival_t *arrival, size_t bytes)
     bool needs_room =
         !readable || (bytes && receive->view.spread.layout && !shape_destination(arrival));
     if (needs_room && !arrival->note.stake && (!readable || !receive_into_room(arrival))) {
-        gp_pull_decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
+        decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
         return;
     }
     transfer->outcome = plan(arrival);
@@ -220,11 +232,30 @@ void gp_pull_start(gp_arrival_t *arrival, size_t bytes)
     run(arrival);
 }
 
-void gp_pull_to_buffer(gp_arrival_t *arrival)
+void gp_pull_deliver(gp_request_t *receive, gp_arrival_t *arrival)
 {
-    gp_buffer_t to = gp_host_buffer(arrival->payload);
-    prepare(arrival, &to, NULL, arrival->note.bytes);
-    arrival->transfer.outcome =
-        (gp_outcome_t){.path = GP_PATH_STAGED, .reason = GP_REASON_RECEIVER_LATE};
-    run(arrival);
+    size_t bytes = gp_receive_accept(receive, arrival);
+    if (arrival->buffering)
+        return;
+    if (arrival->note.kind == GP_NOTE_OFFER)
+        start(arrival, bytes);
+    else
+        gp_receive_take(arrival, bytes);
+}
+
+void gp_pull_on_withdrawal(int rank, const void *message)
+{
+    on_buffered(gp_arrival_withdrawn(rank, message));
+}
+
+void gp_pulls_progress(void)
+{
+    for (gp_arrival_t *arrival; (arrival = gp_arrival_take_overdue());) {
+        gp_buffer_t to = gp_host_buffer(arrival->payload);
+        arrival->buffering = true;
+        prepare(arrival, &to, NULL, arrival->note.bytes);
+        arrival->transfer.outcome =
+            (gp_outcome_t){.path = GP_PATH_STAGED, .reason = GP_REASON_RECEIVER_LATE};
+        run(arrival);
+    }
 }

@@ -4,13 +4,13 @@
 
 #include "engine/arrival.h"
 
-/* Plans and moves `bytes` of an offer to its receive, falling back to staging if need be. Then it
- * answers the sender, and calls gp_receive_pulled. Or it leaves a small offer `buffering`. */
-void gp_pull_start(gp_arrival_t *arrival, size_t bytes);
-/* Answers the sender of an offer that cannot be taken, then as above. */
-void gp_pull_decline(gp_arrival_t *arrival, CUresult error);
-/* Moves an offer that is `buffering` to its payload. */
-void gp_pull_to_buffer(gp_arrival_t *arrival);
-void gp_pull_on_repacked(const gp_repacked_t *repacked);
+/* Gives a receive the note of the placeholder that it matched, and takes the arrival over. For an
+ * offer it plans, moves the payload with staging to fall back on, and answers the sender. */
+void gp_pull_deliver(gp_request_t *receive, gp_arrival_t *arrival);
+/* Fetches small offers whose senders have waited long for a receive. */
+void gp_pulls_progress(void);
+
+void gp_pull_on_withdrawal(int rank, const void *message);
+void gp_pull_on_repacked(int rank, const void *message);
 
 #endif

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "engine/control.h"
-#include "engine/deferred.h"
 #include "engine/landing.h"
-#include "engine/match.h"
 #include "engine/neighbour.h"
+#include "engine/outcome.h"
+#include "engine/payload.h"
 
 static void give_landing_back(gp_request_t *receive, size_t bytes_landed)
 {
@@ -60,6 +60,16 @@ bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
     return false;
 }
 
+bool gp_receive_reserve(gp_request_t *receive)
+{
+    return !needs_landing(receive) || (receive->landing = gp_landing_reserve(receive->view.bytes));
+}
+
+bool gp_receive_start_reserved(gp_request_t *receive)
+{
+    return start(receive, NULL, receive->view.bytes);
+}
+
 bool gp_receive_start_late(gp_request_t *receive)
 {
     if (needs_landing(receive) && !(receive->landing = gp_landing_take(receive->view.bytes)))
@@ -68,20 +78,6 @@ bool gp_receive_start_late(gp_request_t *receive)
         gp_abort_job("MPI refused a receive that %s had accepted",
                      gp_call_name(receive->message.call));
     return true;
-}
-
-void gp_receive_post(gp_request_t *receive)
-{
-    const gp_message_t *m = &receive->message;
-    uint64_t began = gp_now();
-    if ((receive->comm->deferred && m->peer != MPI_PROC_NULL) ||
-        (needs_landing(receive) && !(receive->landing = gp_landing_reserve(receive->view.bytes))))
-        gp_deferred_add(receive);
-    else if (!start(receive, NULL, receive->view.bytes))
-        return;
-    gp_request_record(receive, GP_OP_RECV, began);
-    if (m->peer != MPI_PROC_NULL && receive->comm->id != GP_COMM_FOREIGN)
-        gp_match_list(receive);
 }
 
 static void complete(gp_request_t *receive, size_t bytes)
@@ -166,7 +162,7 @@ static void take_inline(gp_request_t *receive, const gp_arrival_t *arrival, size
         unpack_from_host(receive, arrival->payload, bytes);
 }
 
-void gp_receive_deliver(gp_request_t *receive, gp_arrival_t *arrival)
+size_t gp_receive_accept(gp_request_t *receive, gp_arrival_t *arrival)
 {
     size_t bytes = gp_min(arrival->note.bytes, receive->view.bytes);
     give_landing_back(receive, 0);
@@ -174,14 +170,13 @@ void gp_receive_deliver(gp_request_t *receive, gp_arrival_t *arrival)
     gp_engine.awaited += receive->stage != GP_STAGE_MOVING;
     receive->stage = GP_STAGE_MOVING;
     arrival->receive = receive;
-    if (!gp_request_can_use(receive, bytes))
-        bytes = 0; /* the message is still taken, so that its sender does not wait */
-    if (arrival->buffering)
-        return; /* this is called again when that ends */
-    if (arrival->note.kind == GP_NOTE_OFFER) {
-        gp_pull_start(arrival, bytes);
-        return;
-    }
+    /* After a refusal the message is still taken, so that its sender does not wait. */
+    return gp_request_can_use(receive, bytes) ? bytes : 0;
+}
+
+void gp_receive_take(gp_arrival_t *arrival, size_t bytes)
+{
+    gp_request_t *receive = arrival->receive;
     if (arrival->note.kind == GP_NOTE_INLINE)
         take_inline(receive, arrival, bytes);
     else if (arrival->note.kind == GP_NOTE_FAILED)

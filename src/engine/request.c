@@ -1,12 +1,12 @@
-/* A request's life: making it, finding it by handle, watching it, and letting it go. */
-#include "engine/match.h"
-#include "engine/progress.h"
+#include "engine/request.h"
+
 #include "engine/route.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 static GP_LIST_DEFINE(spares);
-static GP_LIST_DEFINE(orphans);
+GP_LIST_DEFINE(gp_orphans);
 static gp_map_t by_handle;
 
 gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, gp_comm_t *comm)
@@ -128,37 +128,6 @@ bool gp_request_test_inner(gp_request_t *request)
     return true;
 }
 
-static bool is_composite(const gp_request_t *request)
-{
-    return request->stage == GP_STAGE_PAIR || request->stage == GP_STAGE_PERSISTENT;
-}
-
-bool gp_request_poll(gp_request_t *request)
-{
-    if (is_composite(request)) {
-        bool done = true;
-        for (size_t i = 0; i < GP_COUNT(request->parts); i++)
-            done &= !request->parts[i] || gp_request_poll(request->parts[i]);
-        return done;
-    }
-    if (request->stage == GP_STAGE_POSTED)
-        gp_match_poll(request);
-    else if (request->stage == GP_STAGE_SENDING && !request->unfinished &&
-             gp_request_test_inner(request))
-        gp_request_complete(request);
-    return request->stage == GP_STAGE_DONE;
-}
-
-void gp_request_wait(gp_request_t *request)
-{
-    if (gp_request_poll(request))
-        return;
-    gp_request_await(request, GP_AWAITED_SURELY, &(uint64_t){0});
-    do
-        gp_progress_spin();
-    while (!gp_request_poll(request));
-}
-
 bool gp_request_is_active(const gp_request_t *request)
 {
     return request->stage != GP_STAGE_PERSISTENT || request->parts[0];
@@ -201,36 +170,14 @@ gp_error_t gp_request_retire(gp_request_t *request)
 
 void gp_request_abandon(gp_request_t *request)
 {
-    if (!is_composite(request)) {
-        gp_list_append(&orphans, &request->node);
+    if (!gp_request_is_composite(request)) {
+        gp_list_append(&gp_orphans, &request->node);
         return;
     }
     for (size_t i = 0; i < GP_COUNT(request->parts); i++)
         if (request->parts[i])
             gp_request_abandon(request->parts[i]);
     gp_request_destroy(request);
-}
-
-static bool reap(gp_request_t *orphan)
-{
-    if (!gp_request_poll(orphan))
-        return false;
-    if (orphan->error.why)
-        gp_log("%s", orphan->error.why);
-    gp_request_destroy(orphan);
-    return true;
-}
-
-/* Up to the first that is not done, which goes to the back: a pass stays cheap however many wait.
- */
-void gp_requests_progress(void)
-{
-    for (gp_request_t *orphan; (orphan = GP_LIST_FIRST(&orphans, gp_request_t, node));) {
-        if (!reap(orphan)) {
-            gp_list_move_to(&orphans, &orphan->node);
-            return;
-        }
-    }
 }
 
 static bool passes(const gp_request_t *request, gp_request_test_t *test, const void *argument)
@@ -247,7 +194,7 @@ bool gp_requests_any(gp_request_test_t *test, const void *argument)
     for (const gp_request_t *request; (request = gp_map_next(&by_handle, &cursor));)
         if (passes(request, test, argument))
             return true;
-    GP_LIST_EACH (node, &orphans)
+    GP_LIST_EACH (node, &gp_orphans)
         if (passes(GP_OWNER(node, gp_request_t, node), test, argument))
             return true;
     return false;
@@ -264,8 +211,32 @@ void gp_requests_close(void)
     gp_map_clear(&by_handle, NULL);
 }
 
-void gp_requests_reap(void)
+void gp_request_fail(gp_request_t *request, int code, const char *format, ...)
 {
-    GP_LIST_EACH (node, &orphans)
-        reap(GP_OWNER(node, gp_request_t, node));
+    if (request->error.code != MPI_SUCCESS)
+        return;
+    va_list args;
+    va_start(args, format);
+    request->error = gp_error_of_list(code, request->message.comm,
+                                      gp_call_name(request->message.call), format, args);
+    va_end(args);
+}
+
+void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result)
+{
+    request->receipt.detail = (uint16_t)result;
+    request->receipt.flags &= ~GP_FLAG_COSTS;
+    gp_request_fail(request, MPI_ERR_OTHER, "%s failed with %s", doing, gp_driver_error(result));
+}
+
+void gp_request_free_room(gp_request_t *request)
+{
+    if (!request->scratch && !request->copy && !request->host_layout)
+        return;
+    gp_scratch_give(request->scratch);
+    free(request->copy);
+    gp_layout_destroy(request->host_layout);
+    request->scratch = NULL;
+    request->copy = NULL;
+    request->host_layout = NULL;
 }

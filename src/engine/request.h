@@ -71,6 +71,11 @@ typedef struct gp_request {
     struct gp_request *parts[2];
 } gp_request_t;
 
+static inline bool gp_request_is_composite(const gp_request_t *request)
+{
+    return request->stage == GP_STAGE_PAIR || request->stage == GP_STAGE_PERSISTENT;
+}
+
 gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, gp_comm_t *comm);
 void gp_request_destroy(gp_request_t *request);
 /* Gives it its buffer, and a CUDA context if that needs one. */
@@ -81,49 +86,23 @@ MPI_Request gp_request_handle(gp_request_t *request);
 /* NULL for a handle of MPI's own. */
 gp_request_t *gp_request_find(MPI_Request handle);
 
-/* Finds room for `bytes` of the message: scratch if it is `on_gpu` and there is any, or else host
- * memory. False, with the error set, if there is neither. */
-bool gp_request_make_room(gp_request_t *request, size_t bytes, bool on_gpu, gp_buffer_t *room);
+/* Frees its packed copy, if it has one. */
 void gp_request_free_room(gp_request_t *request);
-/* Packs its buffer or unpacks into it, adding to its receipt. False with the error set. */
-bool gp_request_move(gp_request_t *request, gp_direction_t direction, const gp_buffer_t *packed,
-                     size_t bytes);
-/* For a host buffer that gpupath must copy itself. False with the error set. */
-bool gp_request_read_host_type(gp_request_t *request);
-
-/* Opens its receipt. Call in the order in which MPI matches. `began` is from before MPI was given
- * it, since MPI may move a whole message inside that call. */
-void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began);
-void gp_request_set_path(gp_request_t *request, gp_path_t path, gp_reason_t reason);
-void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome);
 void gp_request_fail(gp_request_t *request, int code, const char *format, ...) GP_PRINTF(3);
 void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result);
 /* Tests the inner request, keeping its status and any error. */
 bool gp_request_test_inner(gp_request_t *request);
-/* Closes its receipt; the stage becomes DONE. */
-void gp_request_complete(gp_request_t *request);
 
-/* Says whether the program is blocked on it. `now` is 0 until the clock has been read. */
-void gp_request_await(gp_request_t *request, gp_awaited_t how, uint64_t *now);
-/* A receive's message has come. */
-void gp_request_matched(gp_request_t *receive, size_t bytes_by_mpi);
-
-/* Looks at this request alone; returns whether it is complete. */
-bool gp_request_poll(gp_request_t *request);
-/* Spins, with progress, until it is. */
-void gp_request_wait(gp_request_t *request);
 bool gp_request_is_active(const gp_request_t *request);
 /* These leave MPI_ERROR alone, as calls that complete one request must. */
 void gp_status_copy(const MPI_Status *from, MPI_Status *to);
 void gp_request_get_status(const gp_request_t *request, MPI_Status *status);
 /* Destroys a complete request, or makes a persistent one inactive, and returns its error. */
 gp_error_t gp_request_retire(gp_request_t *request);
-/* Leaves it to finish by itself. */
+/* Leaves it to finish by itself, in the list of orphans. */
 void gp_request_abandon(gp_request_t *request);
+extern gp_list_t gp_orphans;
 
-void gp_requests_progress(void);
-/* Looks at every abandoned request once. */
-void gp_requests_reap(void);
 typedef bool gp_request_test_t(const gp_request_t *request, const void *argument);
 /* Looks at every request but those of blocking calls, which is slow. */
 bool gp_requests_any(gp_request_test_t *test, const void *argument);

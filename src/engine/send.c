@@ -6,6 +6,8 @@
 #include "engine/costs.h"
 #include "engine/neighbour.h"
 #include "engine/offer.h"
+#include "engine/outcome.h"
+#include "engine/payload.h"
 
 typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED } send_mode_t;
 

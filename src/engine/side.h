@@ -3,6 +3,7 @@
 #define GP_ENGINE_SIDE_H
 
 #include "engine/comm.h"
+#include "engine/operation.h"
 #include "engine/view.h"
 
 typedef struct gp_part {

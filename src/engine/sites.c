@@ -3,6 +3,8 @@
 #include "base/shared.h"
 #include "base/stamp.h"
 #include "base/status.h"
+#include "engine/comm.h"
+#include "engine/lock.h"
 #include "engine/state.h"
 
 #include <limits.h>
@@ -100,4 +102,19 @@ uint16_t gp_site_of(const void *caller, gp_call_t call)
 void gp_sites_close(void)
 {
     gp_map_clear(&sites, free);
+}
+
+void gpupath_engine_comm_named(MPI_Comm handle, const char *name)
+{
+    enum { MOST_NAMES = 1 << 16 };
+    static size_t names;
+    uint64_t id = gp_comm_of(handle)->id;
+    gp_lock();
+    if (id != GP_COMM_FOREIGN && names < MOST_NAMES) {
+        char text[MPI_MAX_OBJECT_NAME];
+        snprintf(text, sizeof text, "%s", name);
+        gp_writer_add_fact(gp_engine.writer, &(gp_fact_t){.kind = GP_FACT_COMM, .key = id}, text);
+        names++;
+    }
+    gp_unlock();
 }

@@ -1,7 +1,7 @@
 #include "engine/staging.h"
 
 #include "engine/collective/absence.h"
-#include "engine/progress.h"
+#include "engine/lock.h"
 #include "engine/tally.h"
 
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #include "base/node.h"
 #include "base/settings.h"
 #include "cuda/driver.h"
-#include "engine/operation.h"
+#include "engine/message.h"
 #include "record/writer.h"
 
 #include <string.h>
@@ -19,6 +19,7 @@ typedef struct gp_engine {
     MPI_Comm comm;    /* private; ranks as in MPI_COMM_WORLD */
     MPI_Comm lenient; /* of this rank alone; its errors return */
     bool interposed;  /* else only the calls of <gpupath.h> come here */
+    bool running;     /* from MPI_Init until MPI_Finalize has run the program's own callbacks */
     MPI_Status empty_status;
     gp_writer_t *writer;
     uint64_t started_ns;
@@ -36,6 +37,11 @@ typedef struct gp_engine {
 
 extern gp_engine_t gp_engine;
 
+static inline bool gpupath_engine_running(void)
+{
+    return gp_engine.running;
+}
+
 /* Tags on the private communicator. Collectives have the last, and all above it. */
 enum { GP_TAG_CONTROL, GP_TAG_BULK, GP_TAG_COLLECTIVES };
 
@@ -48,11 +54,5 @@ static inline void gp_synchronise_if_asked(void)
     if (gp_engine.settings.sync)
         gp_driver_synchronise();
 }
-
-/* gpupath_init. */
-gpupath_status_t gp_engine_join(void);
-
-/* Rank 0 prints what the whole job moved. Collective. */
-void gp_summary_print(const char *run);
 
 #endif

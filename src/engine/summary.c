@@ -1,4 +1,5 @@
 /* The few lines at MPI_Finalize. */
+#include "engine/summary.h"
 #include "base/status.h"
 #include "base/traps.h"
 #include "cuda/driver.h"

@@ -1,5 +1,9 @@
-/* The Wait and Test forms, over any mix of gpupath's requests and MPI's own. */
+#include "engine/wait.h"
+
+#include "engine/block.h"
+#include "engine/complete.h"
 #include "engine/deferred.h"
+#include "engine/outcome.h"
 #include "engine/progress.h"
 #include "engine/staging.h"
 

@@ -4,8 +4,7 @@
 #include "base/status.h"
 #include "base/traps.h"
 #include "cuda/nvml.h"
-#include "engine/comm.h"
-#include "engine/progress.h"
+#include "engine/state.h"
 #include "topology/formats/formats.h"
 
 #include <limits.h>
@@ -90,21 +89,6 @@ void gp_witness_cuda(void)
     CUcontext current;
     if (gp_cu.loaded && gp_cu.context_current(&current) == CUDA_SUCCESS && current)
         gp_writer_set_flag(gp_engine.writer, GP_FILE_USES_CUDA);
-}
-
-void gpupath_engine_comm_named(MPI_Comm handle, const char *name)
-{
-    enum { MOST_NAMES = 1 << 16 };
-    static size_t names;
-    uint64_t id = gp_comm_of(handle)->id;
-    gp_lock();
-    if (id != GP_COMM_FOREIGN && names < MOST_NAMES) {
-        char text[MPI_MAX_OBJECT_NAME];
-        snprintf(text, sizeof text, "%s", name);
-        gp_writer_add_fact(gp_engine.writer, &(gp_fact_t){.kind = GP_FACT_COMM, .key = id}, text);
-        names++;
-    }
-    gp_unlock();
 }
 
 void gp_witness_close(void)

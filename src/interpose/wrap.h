@@ -2,7 +2,7 @@
 #ifndef GP_INTERPOSE_WRAP_H
 #define GP_INTERPOSE_WRAP_H
 
-#include "engine/operation.h"
+#include "engine/engine.h"
 #include "interpose/caller.h"
 
 #define LIST(...) __VA_ARGS__

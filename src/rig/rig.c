@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/library.h"
 #include "base/status.h"
+#include "engine/engine.h"
 #include "loader/engines.h"
 
 #include <cuda.h>

@@ -92,12 +92,14 @@ typedef struct gp_nic_id {
     bool forced;    /* only a preference for gdr lets it be used */
 } gp_nic_id_t;
 
+/* The NIC for this end of a transfer, or what rules out GPUDirect RDMA here. */
+typedef gp_reason_t gp_choose_nic_t(const gp_transfer_t *transfer, bool sending,
+                                    gp_path_t preferred, gp_nic_id_t *nic);
+
 typedef struct gp_channel {
     int rank, ranks;
     bool finishing; /* this rank is in MPI_Finalize */
-    /* The NIC for this end of a transfer, or what rules out GPUDirect RDMA here. */
-    gp_reason_t (*choose_nic)(const gp_transfer_t *transfer, bool sending, gp_path_t preferred,
-                              gp_nic_id_t *nic);
+    gp_choose_nic_t *choose_nic;
     /* Copies a message to the same transport on another rank. Order is kept. */
     void (*send)(int rank, gp_path_t transport, const void *message, size_t bytes);
     /* Host data over the site's MPI. Between two ranks, the nth send meets the nth receive. */

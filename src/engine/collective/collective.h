@@ -3,6 +3,7 @@
 #define GP_ENGINE_COLLECTIVE_COLLECTIVE_H
 
 #include "engine/comm.h"
+#include "engine/operation.h"
 #include "plan/reason.h"
 
 typedef struct gp_choice {

@@ -1,5 +1,6 @@
 #include "engine/collective/team.h"
 
+#include "engine/block.h"
 #include "engine/post.h"
 #include "engine/progress.h"
 #include "engine/tally.h"

@@ -1,0 +1,3 @@
+#include "engine/state.h"
+
+gp_engine_t gp_engine;
