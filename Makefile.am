@@ -41,7 +41,7 @@ libcore_la_SOURCES = \
 	src/record/guard.h src/record/total.h \
 	src/findings/finding.c src/findings/finding.h src/findings/rank.c src/findings/rank.h \
 	src/findings/symptom.c src/findings/symptom.h src/findings/wording.c \
-	topology/formats/formats.h topology/formats/hwloc_layout.c topology/formats/hwloc_layout.h \
+	topology/formats/export.h topology/formats/hwloc_layout.c topology/formats/hwloc_layout.h \
 	topology/formats/hwloc_write.c topology/formats/xml_write.c \
 	src/bind/bind.c src/bind/bind.h src/bind/choose.c src/bind/launch.c
 libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
@@ -55,7 +55,7 @@ libtransport_la_SOURCES = \
 	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h src/cuda/direct_bodies.h \
 	src/cuda/gate.c src/cuda/gate.h src/cuda/launch.c src/cuda/launch.h \
 	src/transport/peer.h src/transport/peer_kernels.c \
-	src/transport/peer.c src/transport/peer_exports.c src/transport/peer_exports.h \
+	src/transport/peer.c src/transport/peer_ops.c src/transport/peer_copy.c src/transport/registry.c src/transport/staged_ops.c src/transport/peer_exports.c src/transport/peer_exports.h \
 	src/transport/beacon.c src/transport/beacon.h \
 	src/transport/peer_check.c src/transport/peer_check.h \
 	src/transport/peer_mappings.c src/transport/peer_mappings.h src/transport/ring.c \
@@ -63,7 +63,7 @@ libtransport_la_SOURCES = \
 	src/transport/staged_receive.c src/transport/staged_send.c src/transport/transport.h
 libtransport_la_SOURCES += src/transport/gdr_proof.c src/transport/gdr_proof.h
 if HAVE_UCX
-libtransport_la_SOURCES += src/transport/gdr.c src/transport/gdr.h src/transport/gdr_memory.c \
+libtransport_la_SOURCES += src/transport/gdr.c src/transport/gdr_ops.c src/transport/gdr.h src/transport/gdr_memory.c \
 	src/transport/gdr_check.c \
 	src/transport/gdr_rails.c src/transport/gdr_read.c src/transport/ucx.c src/transport/ucx.h
 else
@@ -100,7 +100,7 @@ libgpupath_la_LDFLAGS = -version-info 1:1:1 -Wl,--version-script=$(srcdir)/src/l
 EXTRA_libgpupath_la_DEPENDENCIES = src/libgpupath.map
 
 libgpupath_mpi_la_SOURCES = src/base/status.c src/loader/calls.h src/loader/entries.c \
-	src/loader/internal.c src/loader/internal.h \
+	src/loader/names.c src/loader/names.h src/loader/internal.c src/loader/internal.h \
 	src/loader/routes.c src/loader/routes.h src/loader/words.h
 libgpupath_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUPATH_NO_MPI
 libgpupath_mpi_la_LIBADD = lookup.lo libloader.la
@@ -145,14 +145,14 @@ clean-local:
 # Reading and drawing machines, apart from the command so that the tests and the fuzzer can link it.
 noinst_LTLIBRARIES += libformats.la
 libformats_la_SOURCES = \
-	topology/formats/hwloc_extras.c topology/formats/hwloc_nvlinks.c topology/formats/hwloc_read.c \
+	topology/formats/formats.h topology/formats/hwloc_extras.c topology/formats/hwloc_nvlinks.c topology/formats/hwloc_read.c \
 	topology/formats/hwloc_read.h topology/formats/json_in.c \
 	topology/formats/json_in.h topology/formats/json_read.c topology/formats/load.c \
 	topology/formats/nccl_read.c topology/formats/reader.c topology/formats/reader.h \
 	topology/formats/smi.h topology/formats/smi_affinity.c topology/formats/smi_read.c \
 	topology/formats/smi_scan.c topology/formats/text.c topology/formats/text.h \
 	topology/formats/xml.c topology/formats/xml.h \
-	src/cli/json.c src/cli/machine.c src/cli/machine.h src/cli/svg.c src/cli/svg.h src/cli/table.c \
+	src/cli/json.c src/cli/json.h src/cli/machine.c src/cli/machine.h src/cli/svg.c src/cli/svg.h src/cli/table.c \
 	src/cli/table.h src/cli/topo.h src/cli/topo_json.c src/cli/topo_svg.c src/cli/topo_text.c
 libformats_la_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(EXPAT_CFLAGS)
 libformats_la_LIBADD = libcore.la $(JANSSON_LIBS) $(EXPAT_LIBS)
@@ -184,9 +184,9 @@ page_files.c: $(page_files)
 bin_PROGRAMS = gpupath
 gpupath_SOURCES = \
 	src/doctor/check_gpus.c src/doctor/check_pcie.c src/doctor/check_software.c \
-	src/doctor/checks.h src/doctor/doctor.c src/doctor/doctor.h src/doctor/gather.c \
+	src/doctor/checks.h src/doctor/doctor.c src/doctor/doctor.h src/doctor/finding.c src/doctor/gather.c \
 	src/cli/cli.h src/cli/diff.c src/cli/doctor.c src/cli/engines.c src/cli/explain.c src/cli/main.c \
-	src/cli/report.c src/cli/run.c src/cli/topo.c
+	src/cli/report.c src/cli/run.c src/cli/usage.c src/cli/topo.c
 gpupath_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(place_cppflags)
 nodist_gpupath_SOURCES = kernel_image.c
 gpupath_LDADD = libreport.la libloader.la

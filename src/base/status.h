@@ -45,4 +45,7 @@ static inline size_t gp_max(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+/* Of the programs. */
+enum { GP_EXIT_OK = 0, GP_EXIT_FAILED = 1, GP_EXIT_USAGE = 2 };
+
 #endif

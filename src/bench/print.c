@@ -1,6 +1,6 @@
 /* The benchmark's table and JSON. */
 #include "bench/bench.h"
-#include "cli/cli.h"
+#include "cli/json.h"
 #include "cli/table.h"
 #include "plan/reason.h"
 

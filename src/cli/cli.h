@@ -3,16 +3,10 @@
 #define GP_CLI_CLI_H
 
 #include "base/status.h"
-#include "base/terms.h"
+#include "cli/json.h"
 
 #include <getopt.h>
-#include <jansson.h>
 #include <stdbool.h>
-
-enum { GP_EXIT_OK = 0, GP_EXIT_FAILED = 1, GP_EXIT_USAGE = 2 };
-
-/* Of the JSON output. Keys are only ever added under one number. */
-enum { GP_SCHEMA = 1 };
 
 int gp_cli_topo(int argc, char **argv);
 int gp_cli_explain(int argc, char **argv);
@@ -31,27 +25,18 @@ gpupath_status_t gp_cli_find_libraries(char *folder);
  * to the launcher's own, to be freed, or to NULL if that is not known. */
 gpupath_status_t gp_cli_choose_engine(const char *asked, char *folder, char **mpi_library);
 
+typedef struct gp_command {
+    const char *name, *arguments, *purpose, *options;
+    int (*run)(int argc, char **argv);
+} gp_command_t;
+
+/* The one that is running, for its help; NULL until it is known. */
+extern const gp_command_t *gp_cli_command;
+
 /* The next option's `val`, or -1 at the end. It answers --help and mistakes itself, and exits.
  * With `stop_at_operand`, what follows the first operand is left alone. */
 int gp_cli_option(int argc, char **argv, const struct option *options, bool stop_at_operand);
 /* Logs the mistake and where to find help; returns GP_EXIT_USAGE. */
 int gp_cli_misuse(const char *format, ...) GP_PRINTF(1);
-
-/* Null for what is unknown: a NULL or empty text, a negative number, a rate that is not positive.
- */
-json_t *gp_json_text(const char *text);
-json_t *gp_json_index(long long number);
-json_t *gp_json_rate(double rate);
-json_t *gp_json_answer(gp_answer_t answer);
-/* Prints and frees it, indented or on one line. */
-void gp_json_print(json_t *value, bool one_line);
-
-/* For an object with lists too long to hold: its other members, and then each list, item by item.
- * Items are freed. */
-void gp_json_begin_object(const json_t *members);
-void gp_json_begin_list(const char *key);
-void gp_json_print_item(json_t *item, bool first);
-void gp_json_end_list(bool empty);
-void gp_json_end_object(void);
 
 #endif

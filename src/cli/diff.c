@@ -1,4 +1,5 @@
 /* gpupath diff: the paths and bandwidths that differ between two runs. */
+#include "cli/cli.h"
 #include "cli/table.h"
 #include "plan/reason.h"
 #include "report/pairs.h"

@@ -1,6 +1,6 @@
 #include "cli/machine.h"
 
-#include "cli/cli.h"
+#include "cli/json.h"
 #include "topology/formats/formats.h"
 
 #include <stdlib.h>

@@ -2,14 +2,8 @@
 #include "cli/cli.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct command {
-    const char *name, *arguments, *purpose, *options;
-    int (*run)(int argc, char **argv);
-} command_t;
 
 static int list_settings(int argc, char **argv)
 {
@@ -26,7 +20,7 @@ static int list_settings(int argc, char **argv)
 
 #define MPI_OPTION_HELP "the engine to use, where the launcher does not show its MPI\n"
 
-static const command_t commands[] = {
+static const gp_command_t commands[] = {
     {"topo", " [--from FILE] [--json | --svg | --hwloc-xml]",
      "Show a machine's GPUs and NICs, the links between them, and the paths that gpupath would "
      "take.",
@@ -89,46 +83,15 @@ static const command_t commands[] = {
     {"settings", "", "List the GPUPATH_* variables.", "", list_settings},
 };
 
-static const command_t *chosen;
-
 static void print_usage(FILE *to)
 {
     fputs("gpupath moves an MPI program's GPU buffers, and keeps a receipt for each.\n\n", to);
-    for (const command_t *c = commands; c < commands + GP_COUNT(commands); c++)
+    for (const gp_command_t *c = commands; c < commands + GP_COUNT(commands); c++)
         fprintf(to, "gpupath %s%s\n    %s\n", c->name, c->arguments, c->purpose);
     fputs("gpupath --version\n    Give the release, and list the MPIs that it serves.\n"
           "gpupath --serves LIBRARY...\n    Say whether it serves the MPI that has these "
           "libraries.\n",
           to);
-}
-
-int gp_cli_misuse(const char *format, ...)
-{
-    char mistake[512];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(mistake, sizeof mistake, format, args);
-    va_end(args);
-    gp_log("%s; see `gpupath %s%s--help`", mistake, chosen ? chosen->name : "", chosen ? " " : "");
-    return GP_EXIT_USAGE;
-}
-
-int gp_cli_option(int argc, char **argv, const struct option *options, bool stop_at_operand)
-{
-    opterr = 0;
-    int option = getopt_long(argc, argv, stop_at_operand ? "+:h" : ":h", options, NULL);
-    if (option == 'h') {
-        printf("usage: gpupath %s%s\n\n%s\n\n%s", chosen->name, chosen->arguments, chosen->purpose,
-               chosen->options);
-        exit(GP_EXIT_OK);
-    }
-    if (option == ':')
-        exit(gp_cli_misuse("%s needs a value", argv[optind - 1]));
-    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
-        exit(gp_cli_misuse("there is no option -%c", optopt));
-    if (option == '?')
-        exit(gp_cli_misuse("there is no option %s", argv[optind - 1]));
-    return option;
 }
 
 static int dispatch(int argc, char **argv)
@@ -137,9 +100,9 @@ static int dispatch(int argc, char **argv)
         print_usage(stderr);
         return GP_EXIT_USAGE;
     }
-    for (const command_t *c = commands; c < commands + GP_COUNT(commands); c++) {
+    for (const gp_command_t *c = commands; c < commands + GP_COUNT(commands); c++) {
         if (strcmp(argv[1], c->name) == 0) {
-            chosen = c;
+            gp_cli_command = c;
             return c->run(argc - 1, argv + 1);
         }
     }

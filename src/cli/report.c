@@ -1,4 +1,5 @@
 /* gpupath report: its options. */
+#include "cli/cli.h"
 #include "report/forms.h"
 
 enum { MOST_RULES = 256 };
@@ -76,8 +77,10 @@ static int print_report(wish_t *wish)
     gp_format_t format = wish->form == JSON  ? GP_AS_JSON
                          : wish->form == CSV ? GP_AS_CSV
                                              : GP_AS_TEXT;
-    if (wish->form == EXPECT)
-        return gp_report_expect(&wish->report, wish->rules, wish->rule_count);
+    if (wish->form == EXPECT) {
+        int status = gp_report_expect(&wish->report, wish->rules, wish->rule_count);
+        return status == GP_EXIT_USAGE ? gp_cli_misuse("%s", gp_cause()) : status;
+    }
     if (wish->form == HTML)
         gp_report_html(&wish->report);
     else if (wish->form == PERFETTO)

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/json.h"
 #include "cli/topo.h"
 #include "plan/estimate.h"
 #include "topology/formats/formats.h"

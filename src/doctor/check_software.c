@@ -5,9 +5,9 @@
 #include "base/sysfile.h"
 #include "doctor/checks.h"
 #include "loader/engines.h"
+#include "plan/plan.h"
 #include "plan/reason.h"
 #include "topology/ports.h"
-#include "transport/gdr_proof.h"
 
 #include <dlfcn.h>
 #include <errno.h>

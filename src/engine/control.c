@@ -35,12 +35,6 @@ struct gp_bulk {
     MPI_Request request;
 };
 
-const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT] = {
-    [GP_PATH_STAGED] = &gp_staged_ops,
-    [GP_PATH_PEER] = &gp_peer_ops,
-    [GP_PATH_GDR] = &gp_gdr_ops,
-};
-
 static _Alignas(max_align_t) piece_t inbox;
 static MPI_Request inbox_request;
 static uint64_t passes_since_mail;

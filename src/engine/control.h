@@ -22,9 +22,6 @@ enum {
 /* The message is aligned for any type, and lasts until this returns. */
 typedef void gp_handler_t(int rank, const void *message);
 
-/* By path; NULL where there is none. */
-extern const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT];
-
 /* Opens the channel, and the transports on it. */
 void gp_control_open(gp_choose_nic_t *choose_nic);
 /* Names the function that takes a port's messages. */

@@ -52,7 +52,7 @@ static void before_release(bool leaving)
 {
     while (leaving && gp_engine.staked && !thread_wanted) {
         flush();
-        gp_peer_ops.progress();
+        gp_transports[GP_PATH_PEER]->progress();
     }
     if (gp_engine.unflushed)
         flush();

@@ -5,7 +5,7 @@
 #include "base/traps.h"
 #include "cuda/nvml.h"
 #include "engine/state.h"
-#include "topology/formats/formats.h"
+#include "topology/formats/export.h"
 
 #include <limits.h>
 #include <locale.h>

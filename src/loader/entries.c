@@ -1,5 +1,5 @@
 /* libgpupath-mpi's MPI_ and PMPI_ names. Each is a jump through a table. */
-#include "loader/internal.h"
+#include "loader/routes.h"
 #include "loader/words.h"
 
 static inline void *route(gp_entry_t entry, gp_call_id_t id)

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum { MOST_CALLERS = 64 };
@@ -14,6 +15,7 @@ static struct {
     kind_t kind;
 } callers[MOST_CALLERS];
 static atomic_size_t caller_count;
+static const gp_attachment_t *_Atomic opened; /* until then, MPI has made no call */
 
 typedef struct binding {
     const gp_attachment_t *attachment;
@@ -33,6 +35,7 @@ static void *to_mpi_itself(const char *name, bool weak, void *bound, void *argum
 
 void gp_internal_open(const gp_attachment_t *attachment)
 {
+    opened = attachment;
     gp_object_rebind(&attachment->mpi.object, to_mpi_itself,
                      &(binding_t){.attachment = attachment, .watched = GP_CALL_IDS});
 }
@@ -49,7 +52,7 @@ static bool is_component(const gp_object_t *object, const void *unused)
 /* Returns whether any had yet to be bound for that call, and so may have made it by a tail call. */
 __attribute__((noinline)) static bool bind_components(gp_call_id_t id)
 {
-    binding_t binding = {.attachment = gp_attach(), .watched = id};
+    binding_t binding = {.attachment = opened, .watched = id};
     gp_object_t object;
     for (const void *after = NULL; gp_object_find(is_component, NULL, after, &object);) {
         void *held = dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD); /* waits until it is relocated */
@@ -65,7 +68,7 @@ __attribute__((noinline)) static bool bind_components(gp_call_id_t id)
 __attribute__((noinline)) static kind_t meet(const void *caller)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    const gp_attachment_t *a = gp_attach();
+    const gp_attachment_t *a = opened;
     gp_object_t object;
     if (!a || !gp_object_at(caller, &object))
         return PROGRAM;

@@ -4,9 +4,18 @@
 #ifndef GP_LOADER_INTERNAL_H
 #define GP_LOADER_INTERNAL_H
 
-#include "loader/routes.h"
+#include "loader/mpi_library.h"
+#include "loader/names.h"
 
-/* Before MPI has been called. */
+typedef struct gp_attachment {
+    gp_mpi_library_t mpi;
+    gp_object_t engine_object;
+    void *engine;
+    char *refusal;          /* why there is no engine */
+    void *own[GP_CALL_IDS]; /* MPI's PMPI_ functions; NULL for those that it lacks */
+} gp_attachment_t;
+
+/* Before MPI has been called. The attachment is kept. */
 void gp_internal_open(const gp_attachment_t *attachment);
 
 /* Whether a PMPI_ call that returns to `caller` is MPI's own, from a component that was loaded

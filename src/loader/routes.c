@@ -11,26 +11,9 @@
 
 enum { EXIT_REFUSED = 2 };
 
-/* From their second letter on, these are the plain names. */
-#define PROFILED_NAME(name, arguments) "P" #name,
-static const char *const profiled_names[] = {GP_WRAPPED_CALLS(PROFILED_NAME)};
-
 void *_Atomic gp_routes[GP_ENTRIES][GP_CALL_IDS];
 
 static const gp_attachment_t *_Atomic attached;
-
-gp_call_id_t gp_call_id_of(const char *name)
-{
-    gp_call_id_t id = strncmp(name + (*name == 'P'), "MPI", strlen("MPI")) == 0 ? 0 : GP_CALL_IDS;
-    while (id < GP_CALL_IDS && strcmp(name, profiled_names[id] + (*name != 'P')) != 0)
-        id++;
-    return id;
-}
-
-const char *gp_profiled_name(gp_call_id_t id)
-{
-    return profiled_names[id];
-}
 
 /* A program that tests a weak reference must not find a call that only this library has. */
 static void *unbind_if_absent(const char *name, bool weak, void *bound, void *own)
@@ -62,7 +45,7 @@ const gp_attachment_t *gp_attached(void)
 }
 
 /* It takes no lock, since a library's constructor may call MPI while dlopen holds its own. Threads
- * that race do the same work, and one result is kept. */
+ * that race do the same work, and the first result stands. */
 const gp_attachment_t *gp_attach(void)
 {
     const gp_attachment_t *first = attached;
@@ -77,14 +60,11 @@ const gp_attachment_t *gp_attach(void)
     else
         a->refusal = gp_text_copy(gp_cause());
     for (gp_call_id_t id = 0; id < GP_CALL_IDS; id++)
-        if (gp_object_defines(&mpi.object, profiled_names[id]))
-            a->own[id] = gp_real_dlsym()(mpi.handle, profiled_names[id]);
+        if (gp_object_defines(&mpi.object, gp_profiled_name(id)))
+            a->own[id] = gp_real_dlsym()(mpi.handle, gp_profiled_name(id));
     gp_internal_open(a);
     unbind_absent_calls(); /* in libraries that were opened since the start */
-    if (!atomic_compare_exchange_strong(&attached, &first, a)) {
-        free(a->refusal);
-        free(a);
-    }
+    atomic_compare_exchange_strong(&attached, &first, a);
     return attached;
 }
 
@@ -108,12 +88,12 @@ static bool starts_mpi(gp_call_id_t id)
 void *gp_route_beneath_tools(gp_call_id_t id)
 {
     const gp_attachment_t *a = gp_attach();
-    if (!a || !(gp_object_defines(&a->mpi.object, profiled_names[id] + 1) ||
+    if (!a || !(gp_object_defines(&a->mpi.object, gp_profiled_name(id) + 1) ||
                 (id == GP_ID_MPIX_Query_cuda_support && a->engine)))
         return NULL;
     if (!a->engine && starts_mpi(id))
         return refuse_to_start;
-    void *wrapper = gpupath_loader_symbol(profiled_names[id] + 1);
+    void *wrapper = gpupath_loader_symbol(gp_profiled_name(id) + 1);
     void *function = wrapper ? wrapper : a->own[id];
     dlerror(); /* a failed lookup is no error of the program's */
     return function;
@@ -185,7 +165,7 @@ static void *through(void *tool, gp_entry_t entry, gp_call_id_t id)
 void *gp_route_find(gp_entry_t entry, gp_call_id_t id)
 {
     const gp_attachment_t *a = gp_attach();
-    const char *name = profiled_names[id] + (entry == GP_ENTRY_PLAIN);
+    const char *name = gp_profiled_name(id) + (entry == GP_ENTRY_PLAIN);
     void *next = next_definition(a, name);
     if (!a && next) /* a serial program's stand-in for MPI */
         return next;

@@ -63,4 +63,8 @@ gp_reason_t gp_plan_against_gdr(const gp_topo_t *topo, const gp_plan_request_t *
 
 gp_plan_t gp_plan_choose(const gp_topo_t *topo, const gp_plan_request_t *request);
 
+/* The gdr path needs UCX 1.16. Before that, the protocols that describe themselves were
+ * experimental, and the others finish small reads with the CPU. */
+enum { GP_OLDEST_UCX = 1016 };
+
 #endif

@@ -79,6 +79,14 @@ static bool print_verdict(const gp_run_t *run, const char *text, const trial_t *
     return passed;
 }
 
+static int refuse_rule(const char *rule)
+{
+    char *why = gp_text_copy(gp_cause());
+    gp_set_cause("in the rule \"%s\": %s", rule, why);
+    free(why);
+    return GP_EXIT_USAGE;
+}
+
 int gp_report_expect(gp_report_t *report, char *const *rules, size_t count)
 {
     trials_t trials = {gp_alloc(count * sizeof *trials.all), count};
@@ -87,7 +95,7 @@ int gp_report_expect(gp_report_t *report, char *const *rules, size_t count)
     for (size_t i = 0; i < count && status == GP_EXIT_OK; i++) {
         const gp_rule_t *rule = &trials.all[i].rule;
         if (gp_rule_parse(rules[i], &trials.all[i].rule) != GPUPATH_OK)
-            status = gp_cli_misuse("in the rule \"%s\": %s", rules[i], gp_cause());
+            status = refuse_rule(rules[i]);
         for (size_t test = 0; test < rule->count; test++)
             counting |= rule->tests[test].field == GP_FIELD_seq;
     }

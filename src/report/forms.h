@@ -13,7 +13,7 @@ void gp_report_tables(gp_report_t *report, unsigned tables, bool by_size, gp_for
 void gp_report_listing(gp_report_t *report, gp_format_t format);
 void gp_report_html(gp_report_t *report);
 void gp_report_perfetto(gp_report_t *report);
-/* Returns the exit status. */
+/* Returns the exit status; for GP_EXIT_USAGE, the cause is set. */
 int gp_report_expect(gp_report_t *report, char *const *rules, size_t count);
 
 #endif

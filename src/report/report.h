@@ -2,7 +2,7 @@
 #ifndef GP_REPORT_REPORT_H
 #define GP_REPORT_REPORT_H
 
-#include "cli/cli.h"
+#include "cli/json.h"
 #include "findings/rank.h"
 #include "record/reader.h"
 #include "report/filter.h"

@@ -21,8 +21,14 @@ uint64_t gp_peer_worth_holding(void);
 
 /* The rest is private to this folder. */
 
+void gp_peer_open(const gp_channel_t *channel, const gp_settings_t *settings);
+int gp_peer_own_rank(void);
+void gp_peer_deliver(int rank, const void *message);
+void gp_peer_close(void);
+
 /* Moves a mapped transfer by one of the GPU's copy engines. */
 void gp_peer_copy(gp_transfer_t *transfer);
+bool gp_peer_copies_progress(void);
 void gp_peer_finish(gp_transfer_t *transfer, CUresult error, gp_reason_t failed_step);
 
 /* Or by a kernel, which takes all that are pending at the next flush. */

@@ -10,7 +10,11 @@
 #ifndef GP_TRANSPORT_STAGED_H
 #define GP_TRANSPORT_STAGED_H
 
+#include "base/clock.h"
 #include "transport/transport.h"
+
+/* A pipeline that nobody tends for this long has run dry, and its time includes waiting. */
+#define GP_STAGED_STALL (2 * GP_MILLISECOND)
 
 /* A message this large passes through the CPU's caches to no purpose. */
 enum { GP_BEYOND_CACHE = 8 << 20 };

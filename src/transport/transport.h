@@ -126,6 +126,7 @@ typedef struct gp_transport_ops {
     void (*close)(void);
 } gp_transport_ops_t;
 
-extern const gp_transport_ops_t gp_peer_ops, gp_staged_ops, gp_gdr_ops;
+/* By path; NULL where there is none. */
+extern const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT];
 
 #endif

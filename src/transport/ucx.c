@@ -2,7 +2,7 @@
 
 #include "base/library.h"
 #include "base/status.h"
-#include "transport/gdr_proof.h"
+#include "plan/plan.h"
 
 #include <dlfcn.h>
 #include <limits.h>

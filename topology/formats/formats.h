@@ -2,9 +2,7 @@
 #ifndef GP_TOPOLOGY_FORMATS_H
 #define GP_TOPOLOGY_FORMATS_H
 
-#include "topology/topo.h"
-
-#include <stdio.h>
+#include "topology/formats/export.h"
 
 /* Of `topo --json`. Keys are only ever added under one number. */
 enum { GP_TOPO_SCHEMA = 1 };
@@ -26,10 +24,5 @@ enum {
 gpupath_status_t gp_topo_parse(const char *name, const void *bytes, size_t count, gp_topo_t **topo);
 /* "-" is standard input. */
 gpupath_status_t gp_topo_load(const char *path, gp_topo_t **topo);
-
-/* Format 2, which every hwloc from 2.0 reads. */
-void gp_topo_write_hwloc(const gp_topo_t *topo, FILE *to);
-/* As the text of an element or of an attribute. */
-void gp_xml_write_text(const char *text, FILE *to);
 
 #endif

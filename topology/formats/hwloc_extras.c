@@ -129,3 +129,11 @@ bool gp_hwloc_read_extras(const gp_hwloc_t *file)
     }
     return read;
 }
+
+const gp_xml_t *gp_hwloc_info(const gp_xml_t *object, const char *name)
+{
+    for (const gp_xml_t *child = object ? object->first : NULL; child; child = child->next)
+        if (gp_xml_is(child, "info") && gp_xml_has(child, "name", name))
+            return child;
+    return NULL;
+}

@@ -8,14 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const gp_xml_t *gp_hwloc_info(const gp_xml_t *object, const char *name)
-{
-    for (const gp_xml_t *child = object ? object->first : NULL; child; child = child->next)
-        if (gp_xml_is(child, "info") && gp_xml_has(child, "name", name))
-            return child;
-    return NULL;
-}
-
 static const char *info_text(const gp_xml_t *object, const char *name)
 {
     return gp_xml_get(gp_hwloc_info(object, name), "value");

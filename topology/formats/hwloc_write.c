@@ -3,7 +3,7 @@
  * again. */
 #include "base/status.h"
 #include "topology/cards.h"
-#include "topology/formats/formats.h"
+#include "topology/formats/export.h"
 #include "topology/formats/hwloc_layout.h"
 #include "topology/sketch.h"
 

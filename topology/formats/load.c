@@ -1,5 +1,6 @@
 /* Finds the machine in a file, and hands it to the reader of its format. */
 #include "topology/formats/text.h"
+#include "topology/formats/xml.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -96,11 +97,17 @@ static bool check_surroundings(gp_reader_t *reader, const char *start, const cha
                               gp_reader_line(reader, start));
 }
 
+static bool read_xml_root(gp_reader_t *reader, const gp_xml_t *root)
+{
+    return (gp_xml_is(root, "system") ? gp_read_nccl : gp_read_hwloc)(reader, root);
+}
+
 static bool read_document(gp_reader_t *reader, const char *start)
 {
     const char *end;
     reader->topo = gp_topo_create(GP_ORIGIN_LIVE);
-    if ((*start == '{' ? gp_read_json : gp_read_xml)(reader, start, &end) &&
+    if ((*start == '{' ? gp_read_json(reader, start, &end)
+                       : gp_xml_read(reader, start, &end, read_xml_root)) &&
         check_surroundings(reader, start, end))
         return true;
     gp_topo_destroy(reader->topo);

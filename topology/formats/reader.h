@@ -26,8 +26,7 @@ bool gp_reader_add_numa(gp_reader_t *reader, int line, const gp_numa_t *numa);
 
 enum { GP_FILE_MOST_GB_PER_S = 100000, GP_FILE_MOST_NUMA_INDEX = 65535 };
 
-/* The readers begin at `start` and leave `end` after what they have read. */
-bool gp_read_xml(gp_reader_t *reader, const char *start, const char **end);
+/* It begins at `start`, and leaves `end` after what it has read. */
 bool gp_read_json(gp_reader_t *reader, const char *start, const char **end);
 /* This one finds its own matrix among other text. */
 bool gp_read_smi(gp_reader_t *reader);

@@ -103,7 +103,8 @@ static void explain_failure(builder_t *builder)
                         cut ? "cut short" : "damaged or cut", XML_ErrorString(error));
 }
 
-bool gp_read_xml(gp_reader_t *reader, const char *start, const char **end)
+bool gp_xml_read(gp_reader_t *reader, const char *start, const char **end,
+                 gp_xml_reader_t *read_root)
 {
     builder_t builder = {.reader = reader,
                          .parser = XML_ParserCreate("UTF-8"),
@@ -119,8 +120,7 @@ bool gp_read_xml(gp_reader_t *reader, const char *start, const char **end)
     XML_ParserFree(builder.parser);
 
     *end = start + builder.end;
-    bool read = builder.end && (gp_xml_is(builder.root, "system") ? gp_read_nccl : gp_read_hwloc)(
-                                   reader, builder.root);
+    bool read = builder.end && read_root(reader, builder.root);
     destroy(builder.root);
     return read;
 }

@@ -34,7 +34,10 @@ bool gp_xml_bus_id(gp_reader_t *reader, const gp_xml_t *element, const char *att
 bool gp_xml_refuse(gp_reader_t *reader, const gp_xml_t *element, const char *attribute,
                    const char *wanted);
 
-bool gp_read_hwloc(gp_reader_t *reader, const gp_xml_t *root);
-bool gp_read_nccl(gp_reader_t *reader, const gp_xml_t *root);
+typedef bool gp_xml_reader_t(gp_reader_t *reader, const gp_xml_t *root);
+gp_xml_reader_t gp_read_hwloc, gp_read_nccl;
+/* Parses the document at `start`, leaves `end` after it, and hands its root on. */
+bool gp_xml_read(gp_reader_t *reader, const char *start, const char **end,
+                 gp_xml_reader_t *read_root);
 
 #endif

@@ -1,4 +1,4 @@
-#include "topology/formats/formats.h"
+#include "topology/formats/export.h"
 
 #include <string.h>
 
