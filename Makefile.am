@@ -9,7 +9,7 @@ dist_doc_DATA = README.md LICENSE NEWS doc/mpis.md doc/api.md doc/clusters.md do
 	doc/architecture.md doc/bench.md doc/binding.md doc/calls.md doc/doctor.md \
 	doc/files.md doc/limits.md doc/machine.svg doc/nodes.md doc/paths.md \
 	doc/performance.md doc/performance.svg doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md
-EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/libgpupath.map \
+EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/layers.txt src/libgpupath.map \
 	src/loader/libgpupath-mpi.map topology/machines
 CLEANFILES =
 
@@ -29,7 +29,7 @@ libcore_la_SOURCES = \
 	src/base/ranks.c src/base/ranks.h src/base/shared.h src/base/stack.c src/base/stack.h src/base/stamp.h \
 	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \
 	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/traps.h src/base/version.c \
-	src/cuda/census.c src/cuda/census.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
+	src/cuda/device_probe.c src/cuda/device_probe.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
 	topology/build.c topology/build.h topology/cards.c topology/cards.h topology/discover.c \
 	topology/from_hwloc.c topology/from_nvml.c topology/machine.c topology/machine.h topology/nics.c \
 	topology/ports.c topology/ports.h topology/sketch.c topology/sketch.h topology/topo.c \
@@ -41,8 +41,8 @@ libcore_la_SOURCES = \
 	src/record/guard.h src/record/total.h \
 	src/findings/finding.c src/findings/finding.h src/findings/rank.c src/findings/rank.h \
 	src/findings/symptom.c src/findings/symptom.h src/findings/wording.c \
-	topology/formats/export.h topology/formats/hwloc_layout.c topology/formats/hwloc_layout.h \
-	topology/formats/hwloc_write.c topology/formats/xml_write.c \
+	topology/export/export.h topology/export/hwloc_layout.c topology/export/hwloc_layout.h \
+	topology/export/hwloc_write.c topology/export/xml_write.c \
 	src/bind/bind.c src/bind/bind.h src/bind/choose.c src/bind/launch.c
 libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
 libcore_la_LIBADD = $(HWLOC_LIBS) -lm
@@ -54,20 +54,20 @@ libtransport_la_SOURCES = \
 	src/cuda/kernel_image.h src/cuda/layout.c src/cuda/layout.h src/cuda/scratch.c \
 	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h src/cuda/direct_bodies.h \
 	src/cuda/gate.c src/cuda/gate.h src/cuda/launch.c src/cuda/launch.h \
-	src/transport/peer.h src/transport/peer_kernels.c \
-	src/transport/peer.c src/transport/peer_ops.c src/transport/peer_copy.c src/transport/registry.c src/transport/staged_ops.c src/transport/peer_exports.c src/transport/peer_exports.h \
-	src/transport/beacon.c src/transport/beacon.h \
-	src/transport/peer_check.c src/transport/peer_check.h \
-	src/transport/peer_mappings.c src/transport/peer_mappings.h src/transport/ring.c \
-	src/transport/ring.h src/transport/staged.c src/transport/staged.h \
-	src/transport/staged_receive.c src/transport/staged_send.c src/transport/transport.h
-libtransport_la_SOURCES += src/transport/gdr_proof.c src/transport/gdr_proof.h
+	src/transport/peer/peer.h src/transport/peer/kernels.c \
+	src/transport/peer/peer.c src/transport/peer/ops.c src/transport/peer/copy.c src/transport/registry/registry.c src/transport/staged/ops.c src/transport/memory/exports.c src/transport/memory/exports.h \
+	src/transport/memory/pattern.c src/transport/memory/pattern.h \
+	src/transport/peer/check.c src/transport/peer/check.h \
+	src/transport/memory/mappings.c src/transport/memory/mappings.h src/transport/ring.c \
+	src/transport/ring.h src/transport/staged/staged.c src/transport/staged/staged.h \
+	src/transport/staged/receive.c src/transport/staged/send.c src/transport/transport.h
+libtransport_la_SOURCES += src/transport/gdr/proof.c src/transport/gdr/proof.h
 if HAVE_UCX
-libtransport_la_SOURCES += src/transport/gdr.c src/transport/gdr_ops.c src/transport/gdr.h src/transport/gdr_memory.c \
-	src/transport/gdr_check.c \
-	src/transport/gdr_rails.c src/transport/gdr_read.c src/transport/ucx.c src/transport/ucx.h
+libtransport_la_SOURCES += src/transport/gdr/gdr.c src/transport/gdr/ops.c src/transport/gdr/gdr.h src/transport/gdr/registrations.c \
+	src/transport/gdr/check.c \
+	src/transport/gdr/rails.c src/transport/gdr/read.c src/transport/gdr/ucx.c src/transport/gdr/ucx.h
 else
-libtransport_la_SOURCES += src/transport/gdr_absent.c
+libtransport_la_SOURCES += src/transport/gdr/absent.c
 endif
 libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(UCX_CPPFLAGS)
 nodist_libtransport_la_SOURCES = kernel_image.c
@@ -94,7 +94,7 @@ libloader_la_SOURCES = src/loader/engines.c src/loader/engines.h src/loader/mpi_
 # Neither library needs an MPI. The second needs only the C library, since it is loaded ahead of
 # everything that a program brings.
 lib_LTLIBRARIES = libgpupath.la libgpupath-mpi.la
-libgpupath_la_SOURCES = src/api/forward.c src/api/regions.c src/api/sized.h src/api/topology.c
+libgpupath_la_SOURCES = src/api/forward.c src/record/regions.c src/api/sized.h src/api/topology.c
 libgpupath_la_LIBADD = libloader.la libcore.la
 libgpupath_la_LDFLAGS = -version-info 1:1:1 -Wl,--version-script=$(srcdir)/src/libgpupath.map
 EXTRA_libgpupath_la_DEPENDENCIES = src/libgpupath.map
@@ -115,8 +115,8 @@ lookup.lo: src/loader/lookup.c $(libloader_la_SOURCES) src/loader/routes.h src/l
 	    $(filter -m% -fcf-protection%,$(CFLAGS)) -g -O2 -c -o $@ $(srcdir)/src/loader/lookup.c
 
 # One engine for each ABI of MPI; src/engine.mk.in has the rules.
-EXTRA_DIST += src/accept src/bench src/engine src/interpose src/rig src/api/item.c src/api/item.h \
-	src/api/messages.c src/api/stream.c src/api/stream.h src/api/usher.c
+EXTRA_DIST += src/accept src/bench src/engine src/interpose src/mpi_harness src/api/item.c src/api/item.h \
+	src/api/messages.c src/api/stream.c src/api/stream.h src/api/stream_progress.c
 engine_needs = libgpupath.la libtransport.la libformats.la libloader.la
 engine_options = $(if $(AM_V_at),-s) --no-print-directory -f engine.mk AM_CFLAGS='$(AM_CFLAGS)' \
 	AM_CPPFLAGS="$(subst \",\\\",$(AM_CPPFLAGS) $(filter-out -DGP_LIBDIR=%,$(place_cppflags)))"
@@ -152,8 +152,8 @@ libformats_la_SOURCES = \
 	topology/formats/smi.h topology/formats/smi_affinity.c topology/formats/smi_read.c \
 	topology/formats/smi_scan.c topology/formats/text.c topology/formats/text.h \
 	topology/formats/xml.c topology/formats/xml.h \
-	src/cli/json.c src/cli/json.h src/cli/machine.c src/cli/machine.h src/cli/svg.c src/cli/svg.h src/cli/table.c \
-	src/cli/table.h src/cli/topo.h src/cli/topo_json.c src/cli/topo_svg.c src/cli/topo_text.c
+	src/output/json.c src/output/json.h src/output/machine.c src/output/machine.h src/output/svg.c src/output/svg.h src/output/table.c \
+	src/output/table.h src/output/topo.h src/output/topo_json.c src/output/topo_svg.c src/output/topo_text.c
 libformats_la_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(EXPAT_CFLAGS)
 libformats_la_LIBADD = libcore.la $(JANSSON_LIBS) $(EXPAT_LIBS)
 

@@ -14,7 +14,7 @@ script_tests = tests/collectives.test tests/datatypes.test tests/languages.test 
 	tests/doctor.test tests/bind.test tests/nodes.test tests/gdr.test tests/expect.test \
 	tests/findings.test tests/endings.test tests/tables.test tests/page.test tests/api.test \
 	tests/field.test tests/faults.test tests/soak.test tests/install.test tests/mpis.test \
-	tests/safety.test tests/tools.test
+	tests/safety.test tests/tools.test tests/layers.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
 	tests/rdma.sh tests/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
 	tests/mpi/count_tool.c tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \

@@ -2,7 +2,7 @@
 #include "accept/accept.h"
 
 #include "base/status.h"
-#include "rig/rig.h"
+#include "mpi_harness/harness.h"
 
 #include <mpi.h>
 #include <stdio.h>

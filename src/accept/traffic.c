@@ -1,7 +1,7 @@
 #include "accept/accept.h"
 #include "base/hash.h"
 #include "base/status.h"
-#include "rig/rig.h"
+#include "mpi_harness/harness.h"
 
 #include <mpi.h>
 #include <stdlib.h>

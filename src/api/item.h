@@ -2,7 +2,7 @@
 #ifndef GP_API_ITEM_H
 #define GP_API_ITEM_H
 
-#include "engine/post.h"
+#include "engine/calls/post.h"
 
 typedef struct gp_item {
     gp_op_t op;

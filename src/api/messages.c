@@ -2,10 +2,10 @@
 #include "api/item.h"
 #include "api/stream.h"
 #include "base/shared.h"
-#include "engine/block.h"
 #include "engine/engine.h"
-#include "engine/progress.h"
-#include "interpose/caller.h"
+#include "engine/progress/block.h"
+#include "engine/progress/progress.h"
+#include "engine/trace/caller.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "api/stream.h"
 
 #include "base/clock.h"
-#include "engine/progress.h"
-#include "engine/route.h"
+#include "engine/progress/progress.h"
+#include "engine/route/route.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/status.h"
-#include "rig/rig.h"
+#include "mpi_harness/harness.h"
 
 #include <mpi.h>
 #include <stdio.h>

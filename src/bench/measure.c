@@ -1,8 +1,8 @@
 /* Timing one pair of ranks. */
 #include "base/status.h"
 #include "bench/bench.h"
+#include "mpi_harness/harness.h"
 #include "plan/reason.h"
-#include "rig/rig.h"
 
 #include <mpi.h>
 #include <stdlib.h>

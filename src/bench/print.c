@@ -1,7 +1,7 @@
 /* The benchmark's table and JSON. */
 #include "bench/bench.h"
-#include "cli/json.h"
-#include "cli/table.h"
+#include "output/json.h"
+#include "output/table.h"
 #include "plan/reason.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #include "bind/bind.h"
 
 #include "base/status.h"
-#include "cuda/census.h"
+#include "cuda/device_probe.h"
 #include "topology/machine.h"
 #include "topology/ports.h"
 

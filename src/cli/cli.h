@@ -3,7 +3,7 @@
 #define GP_CLI_CLI_H
 
 #include "base/status.h"
-#include "cli/json.h"
+#include "output/json.h"
 
 #include <getopt.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* gpupath diff: the paths and bandwidths that differ between two runs. */
 #include "cli/cli.h"
-#include "cli/table.h"
+#include "output/table.h"
 #include "plan/reason.h"
 #include "report/pairs.h"
 #include "report/words.h"

@@ -3,7 +3,7 @@
 
 #include "base/child.h"
 #include "cli/cli.h"
-#include "cli/machine.h"
+#include "output/machine.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* gpupath explain: what the planner would do with one message, and why. */
 #include "cli/cli.h"
-#include "cli/machine.h"
+#include "output/machine.h"
 #include "plan/estimate.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* gpupath topo */
-#include "cli/topo.h"
+#include "output/topo.h"
 
 #include "cli/cli.h"
 #include "topology/formats/formats.h"

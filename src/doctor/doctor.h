@@ -4,7 +4,7 @@
 
 #include "base/settings.h"
 #include "base/status.h"
-#include "cuda/census.h"
+#include "cuda/device_probe.h"
 #include "topology/topo.h"
 
 typedef enum gp_verdict {

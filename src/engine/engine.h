@@ -5,15 +5,15 @@
 #ifndef GP_ENGINE_ENGINE_H
 #define GP_ENGINE_ENGINE_H
 
-#include "engine/below.h"
-#include "engine/comm.h"
-#include "engine/datatype.h"
-#include "engine/operation.h"
-#include "engine/pack.h"
-#include "engine/post.h"
-#include "engine/probe.h"
-#include "engine/sites.h"
-#include "engine/wait.h"
+#include "engine/calls/post.h"
+#include "engine/calls/probe.h"
+#include "engine/calls/wait.h"
+#include "engine/core/comm.h"
+#include "engine/core/operation.h"
+#include "engine/datatype/datatype.h"
+#include "engine/fallback/pack.h"
+#include "engine/fallback/passthrough.h"
+#include "engine/trace/sites.h"
 
 int gpupath_engine_init(int *argc, char ***argv, int required, int *provided);
 int gpupath_engine_finalize(void);

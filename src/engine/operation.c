@@ -1,10 +1,10 @@
 /* Where collectives, file transfers and local operations enter the engine. */
-#include "engine/collective/absence.h"
 #include "engine/collective/collective.h"
+#include "engine/control/absence.h"
 #include "engine/engine.h"
-#include "engine/progress.h"
-#include "engine/side.h"
-#include "engine/staging.h"
+#include "engine/fallback/buffers.h"
+#include "engine/fallback/host_op.h"
+#include "engine/progress/progress.h"
 
 #include <stdlib.h>
 

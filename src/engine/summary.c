@@ -3,8 +3,8 @@
 #include "base/status.h"
 #include "base/traps.h"
 #include "cuda/driver.h"
-#include "engine/route.h"
-#include "engine/state.h"
+#include "engine/core/job.h"
+#include "engine/route/route.h"
 #include "findings/finding.h"
 #include "plan/reason.h"
 

@@ -2,7 +2,7 @@
 #ifndef GP_ENGINE_SUMMARY_H
 #define GP_ENGINE_SUMMARY_H
 
-#include "engine/state.h"
+#include "engine/core/job.h"
 
 /* Rank 0 prints what the whole job moved. Collective. */
 void gp_summary_print(const char *run);

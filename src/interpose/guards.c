@@ -1,6 +1,6 @@
 /* Calls that gpupath does not carry. Device memory passes to the MPI below if that can take it, and
  * is otherwise refused by name. */
-#include "engine/error.h"
+#include "engine/core/error.h"
 #include "interpose/wrap.h"
 
 #define RAISE_Comm(object, error)    gp_error_raise((gp_error_t){.code = error, .comm = object})

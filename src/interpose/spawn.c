@@ -1,7 +1,7 @@
 /* Spawned processes are started by the launcher, and inherit nothing from this one. So their
  * commands are run through `gpupath run`, with this process's settings. */
 #include "base/status.h"
-#include "engine/state.h"
+#include "engine/core/job.h"
 #include "interpose/wrap.h"
 #include "loader/engines.h"
 

@@ -3,7 +3,7 @@
 #define GP_INTERPOSE_WRAP_H
 
 #include "engine/engine.h"
-#include "interpose/caller.h"
+#include "engine/trace/caller.h"
 
 #define LIST(...) __VA_ARGS__
 

@@ -1,6 +1,6 @@
 #include "report/matrix.h"
 
-#include "cli/table.h"
+#include "output/table.h"
 
 #include <stdlib.h>
 

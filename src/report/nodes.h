@@ -2,7 +2,7 @@
 #ifndef GP_REPORT_NODES_H
 #define GP_REPORT_NODES_H
 
-#include "cli/topo.h"
+#include "output/topo.h"
 #include "report/rows.h"
 #include "report/words.h"
 

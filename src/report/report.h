@@ -2,8 +2,8 @@
 #ifndef GP_REPORT_REPORT_H
 #define GP_REPORT_REPORT_H
 
-#include "cli/json.h"
 #include "findings/rank.h"
+#include "output/json.h"
 #include "record/reader.h"
 #include "report/filter.h"
 

@@ -1,6 +1,6 @@
 #include "report/rows.h"
 
-#include "cli/table.h"
+#include "output/table.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef GP_REPORT_ROWS_H
 #define GP_REPORT_ROWS_H
 
-#include "cli/json.h"
+#include "output/json.h"
 
 /* Millions of transfers are too many to make JSON objects of. */
 typedef struct gp_value {

@@ -1,6 +1,6 @@
 /* libFuzzer's entry: any bytes are refused, or give a machine that can be drawn, planned for and
  * saved. */
-#include "cli/topo.h"
+#include "output/topo.h"
 #include "plan/estimate.h"
 #include "tests/unit/round_trip.h"
 

@@ -1,6 +1,6 @@
-/* Stands in for src/engine/order.c in a library that the matching test must catch out: a receive
- * that is seen to be empty takes the next note, without settling those posted before it. */
-#include "engine/envelope.h"
+/* Stands in for src/engine/pt2pt/order.c in a library that the matching test must catch out: a
+ * receive that is seen to be empty takes the next note, without settling those posted before it. */
+#include "engine/pt2pt/envelope.h"
 
 gp_request_t *gp_envelope_first_claimant(const gp_envelope_t *envelope)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "transport/gdr_proof.h"
+#include "transport/gdr/proof.h"
 
 #define GET "flags:0x85 get() into cuda/GPU0 length 2097152 "
 

@@ -1,7 +1,7 @@
 #include "round_trip.h"
 
 #include "base/status.h"
-#include "cli/topo.h"
+#include "output/topo.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef GP_TOPOLOGY_FORMATS_H
 #define GP_TOPOLOGY_FORMATS_H
 
-#include "topology/formats/export.h"
+#include "topology/export/export.h"
 
 /* Of `topo --json`. Keys are only ever added under one number. */
 enum { GP_TOPO_SCHEMA = 1 };

@@ -1,7 +1,7 @@
 #include "engine/collective/arithmetic.h"
 
 #include "engine/collective/algorithms.h"
-#include "engine/progress.h"
+#include "engine/progress/progress.h"
 
 #include <stdlib.h>
 

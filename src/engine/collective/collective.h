@@ -2,8 +2,8 @@
 #ifndef GP_ENGINE_COLLECTIVE_COLLECTIVE_H
 #define GP_ENGINE_COLLECTIVE_COLLECTIVE_H
 
-#include "engine/comm.h"
-#include "engine/operation.h"
+#include "engine/core/comm.h"
+#include "engine/core/operation.h"
 #include "plan/reason.h"
 
 typedef struct gp_choice {

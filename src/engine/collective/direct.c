@@ -6,10 +6,10 @@
 #include "cuda/launch.h"
 #include "engine/collective/algorithms.h"
 #include "engine/collective/arithmetic.h"
-#include "engine/offer.h"
-#include "engine/progress.h"
-#include "engine/route.h"
-#include "transport/peer.h"
+#include "engine/progress/progress.h"
+#include "engine/pt2pt/rndv_send.h"
+#include "engine/route/route.h"
+#include "transport/peer/peer.h"
 
 #include <stdlib.h>
 

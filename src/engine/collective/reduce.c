@@ -6,8 +6,8 @@
 #include "cuda/scratch.h"
 #include "engine/collective/algorithms.h"
 #include "engine/collective/arithmetic.h"
-#include "engine/progress.h"
-#include "engine/route.h"
+#include "engine/progress/progress.h"
+#include "engine/route/route.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "engine/collective/team.h"
 
-#include "engine/block.h"
-#include "engine/post.h"
-#include "engine/progress.h"
-#include "engine/tally.h"
+#include "engine/calls/post.h"
+#include "engine/progress/block.h"
+#include "engine/progress/progress.h"
+#include "engine/trace/receipt.h"
 
 #include <limits.h>
 #include <stdlib.h>

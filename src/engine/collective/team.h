@@ -4,8 +4,8 @@
 #ifndef GP_ENGINE_COLLECTIVE_TEAM_H
 #define GP_ENGINE_COLLECTIVE_TEAM_H
 
-#include "engine/request.h"
-#include "engine/side.h"
+#include "engine/fallback/buffers.h"
+#include "engine/pt2pt/request.h"
 
 enum { GP_TEAM_MOST_POSTED = 64 };
 

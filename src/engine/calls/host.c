@@ -1,0 +1,152 @@
+#include "engine/calls/host.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/calls/arguments.h"
+#include "engine/control/endpoint.h"
+#include "engine/progress/block.h"
+#include "engine/progress/progress.h"
+#include "engine/pt2pt/match.h"
+
+static gp_memory_t memory_of(const gp_message_t *m)
+{
+    gp_buffer_t buffer;
+    gp_buffer_classify(m->buffer, &buffer);
+    return buffer.memory;
+}
+
+/* Whether a buffer on the heap is pinned. Asking takes as long as a small message does, and pinning
+ * or unpinning takes longer than LONGEST_GAP_NS, so an answer lasts while it is in such steady use.
+ */
+static gp_memory_t heap_memory_of(const gp_message_t *m, gp_op_t op, uint64_t now)
+{
+    enum { LONGEST_GAP_NS = 5000, MOST_USES = 256 };
+    static struct answer {
+        const void *buffer;
+        uint64_t used_ns;
+        unsigned uses;
+        gp_memory_t memory;
+    } answers[GP_OP_RECV + 1];
+    struct answer *last = &answers[op];
+    if (last->buffer != m->buffer || now - last->used_ns > LONGEST_GAP_NS ||
+        ++last->uses > MOST_USES)
+        *last = (struct answer){.buffer = m->buffer, .memory = memory_of(m)};
+    last->used_ns = now;
+    return last->memory;
+}
+
+typedef struct admitted {
+    gp_comm_t *comm;
+    size_t bytes;
+    /* Unknown if it is surely the host's: whether that is pinned can be asked while the message is
+     * on its way. */
+    gp_memory_t memory;
+} admitted_t;
+
+/* False unless it is such a message, and valid. */
+static bool admit(const gp_message_t *m, gp_op_t op, admitted_t *a)
+{
+    /* MPI's own waiting loops would tend other transfers too seldom. */
+    if (gp_engine.threaded || gp_engine.requests || m->count <= 0 || m->comm == MPI_COMM_NULL ||
+        !m->comm || !m->buffer)
+        return false;
+    a->bytes = gp_type_plain_size(m->type) * (size_t)m->count;
+    a->comm = a->bytes ? gp_comm_of(m->comm) : NULL;
+    if (!a->comm || !gp_is_peer(a->comm, m->peer, op) || !gp_is_tag(m->tag, op))
+        return false;
+    a->memory = gp_heap_holds(m->buffer) ? GP_MEMORY_UNKNOWN : memory_of(m);
+    return !gp_memory_on_gpu(a->memory);
+}
+
+static gp_receipt_t receipt_for(const gp_message_t *m, gp_op_t op, const admitted_t *a,
+                                uint64_t began)
+{
+    return (gp_receipt_t){.comm = a->comm->id,
+                          .bytes = a->bytes,
+                          .start_ns = began - gp_engine.started_ns,
+                          .peer = gp_comm_world_rank(a->comm, m->peer),
+                          .tag = m->tag == MPI_ANY_TAG ? -1 : m->tag,
+                          .op = op,
+                          .call = m->call,
+                          .memory = a->memory ? a->memory : heap_memory_of(m, op, began),
+                          .gpu = GP_NO_GPU,
+                          .peer_gpu = GP_NO_GPU,
+                          .path = GP_PATH_HOST,
+                          .link = {GP_LINK_MPI, 0},
+                          .reason = GP_REASON_HOST_BUFFER,
+                          .timing = GP_TIMING_INCLUDES_WAIT,
+                          .site = gp_site_of(m->caller, m->call),
+                          .awaited = GP_AWAITED_SURELY};
+}
+
+static void close_receipt(gp_tally_t tally, gp_receipt_t *receipt, int code)
+{
+    receipt->move_ns = gp_now() - gp_engine.started_ns - receipt->start_ns;
+    if (receipt->op == GP_OP_RECV)
+        gp_tally_waited(receipt, receipt->move_ns, receipt->bytes);
+    receipt->state = gp_state_after(code);
+    gp_tally_close(tally, receipt);
+}
+
+bool gp_host_send(const gp_message_t *m, int *code)
+{
+    /* Copying these takes less time than reading the clock would add to their latency. */
+    enum { TINY = 256 };
+    admitted_t a;
+    MPI_Request request;
+    if (m->call != GP_CALL_Send || !admit(m, GP_OP_SEND, &a) ||
+        (a.bytes >= GP_HOST_OFFER_MIN &&
+         gp_neighbour_wants_host_offers(gp_comm_world_rank(a.comm, m->peer))))
+        return false;
+    uint64_t began = a.bytes > TINY ? gp_now() : 0;
+    *code = GP_WIDEST(PMPI_Isend)(m->buffer, m->count, m->type, m->peer, m->tag, m->comm, &request);
+    gp_receipt_t receipt = receipt_for(m, GP_OP_SEND, &a, began ? began : gp_now());
+    receipt.flags = *code == MPI_SUCCESS ? 0 : GP_FLAG_UNPOSTED;
+    gp_tally_t tally = gp_tally_open(&receipt);
+    if (*code == MPI_SUCCESS)
+        *code = GP_ERROR_OF(PMPI_Wait(&request, MPI_STATUS_IGNORE));
+    close_receipt(tally, &receipt, *code);
+    return true;
+}
+
+/* It has matched a placeholder, so it needs a request after all, which takes its receipt over. */
+static int await_note(const gp_message_t *m, gp_comm_t *comm, const gp_receipt_t *receipt,
+                      gp_tally_t tally, const MPI_Status *matched, MPI_Status *status)
+{
+    gp_view_t view;
+    gp_view_of(m->buffer, m->count, m->type, &view);
+    gp_lock();
+    gp_request_t *receive = gp_request_create(GP_STAGE_EMPTY, m, comm);
+    gp_request_bind(receive, &view);
+    receive->status = *matched;
+    receive->receipt = *receipt;
+    receive->tally = tally;
+    receive->recorded = true;
+    gp_tally_waited(&receive->receipt, gp_now() - gp_engine.started_ns - receipt->start_ns, 0);
+    gp_match_list_matched(receive);
+    gp_unlock();
+    return gp_request_hand_over(receive, NULL, status);
+}
+
+bool gp_host_receive(const gp_message_t *m, MPI_Status *status, int *code)
+{
+    admitted_t a;
+    MPI_Status seen = gp_engine.empty_status;
+    if (!admit(m, GP_OP_RECV, &a) || a.comm->id == GP_COMM_FOREIGN)
+        return false;
+    gp_receipt_t receipt = receipt_for(m, GP_OP_RECV, &a, gp_now());
+    gp_tally_t tally = gp_tally_open(&receipt);
+    *code = GP_ERROR_OF(GP_WIDEST(PMPI_Recv)((void *)m->buffer, m->count, m->type, m->peer, m->tag,
+                                             m->comm, &seen));
+    size_t bytes = gp_status_bytes(&seen);
+    if (*code == MPI_SUCCESS && bytes == 0) {
+        *code = await_note(m, a.comm, &receipt, tally, &seen, status);
+        return true;
+    }
+    receipt.peer = gp_comm_world_rank(a.comm, seen.MPI_SOURCE);
+    receipt.tag = seen.MPI_TAG;
+    receipt.bytes = gp_min(receipt.bytes, bytes);
+    close_receipt(tally, &receipt, *code);
+    gp_status_copy(&seen, status);
+    return true;
+}

@@ -1,0 +1,50 @@
+/* Messages between the ranks' engines and transports, on the private communicator or a lane. */
+#ifndef GP_ENGINE_CONTROL_CONTROL_H
+#define GP_ENGINE_CONTROL_CONTROL_H
+
+#include "transport/transport.h"
+
+/* Who a message is for. A transport's port is its gp_path_t. */
+enum {
+    GP_PORT_NOTE = GP_PATH_COUNT,
+    GP_PORT_RESULT,
+    GP_PORT_WITHDRAWAL,
+    GP_PORT_REPACK,
+    GP_PORT_REPACKED,
+    GP_PORT_HOST_OFFERS,
+    GP_PORT_SMALL_OFFERS,
+    GP_PORT_NEIGHBOUR,
+    GP_PORT_PING,
+    GP_PORT_ABSENCE,
+    GP_PORTS
+};
+
+/* The message is aligned for any type, and lasts until this returns. */
+typedef void gp_handler_t(int rank, const void *message);
+
+/* Opens the channel, and the transports on it. */
+void gp_control_open(gp_choose_nic_t *choose_nic);
+/* Names the function that takes a port's messages. */
+void gp_control_listen(int port, gp_handler_t *handler);
+/* Tells the transports that only what is under way remains to be done. */
+void gp_control_finish(void);
+void gp_control_close(void);
+
+/* Copies the message and never waits. Order between two ranks is kept. `unsent`, if given, stays
+ * above its present value until MPI needs no more help from this rank to deliver it. */
+void gp_control_send(int rank, int port, const void *message, size_t bytes, unsigned *unsent);
+/* Hands what has arrived to its ports. With `again_soon` it may leave what came through MPI. */
+void gp_control_receive(bool again_soon);
+/* Launches what the transports have held back. */
+void gp_control_flush(void);
+/* Advances the transports and outgoing messages; returns whether any is under way. */
+bool gp_control_progress(void);
+
+/* Counted from the start. Over the whole job the two are equal when nothing is on its way. */
+typedef struct gp_traffic {
+    uint64_t sent, received;
+} gp_traffic_t;
+
+gp_traffic_t gp_control_traffic(void);
+
+#endif

@@ -1,0 +1,78 @@
+/* What gpupath keeps about a communicator. It lives on after MPI_Comm_free while requests use it.
+ */
+#ifndef GP_ENGINE_CORE_COMM_H
+#define GP_ENGINE_CORE_COMM_H
+
+#include "base/list.h"
+#include "engine/core/job.h"
+
+#include <stdatomic.h>
+
+typedef struct gp_comm {
+    gp_list_t node;
+    uint64_t id; /* the same on every member; GP_COMM_FOREIGN if they could not agree on one */
+    _Atomic MPI_Comm handle; /* null until it is first used, and once it is being freed */
+    int rank, size, peers;
+    bool inter;
+    int *tags; /* with which each member sends its collectives' messages; NULL until one needs them
+                */
+    struct gp_cards *cards; /* of its last collective by kernels alone; one allocation */
+    bool any_news;          /* some member's card has changed since */
+    MPI_Group peer_group;   /* the remote group of an intercommunicator */
+    int *world_ranks;       /* plus one; filled as they are asked for */
+    atomic_uint holders, duplicates;
+    atomic_bool freed, errors_return; /* the second is set when it is freed */
+    unsigned persistent;              /* requests that will need the handle again */
+    bool free_deferred;
+    size_t deferred; /* receives; see deferred.h */
+    /* Collectives are numbered from 1. The second is the last that was given to MPI. */
+    uint64_t collectives_begun;
+    _Atomic uint64_t collectives_entered;
+} gp_comm_t;
+
+/* What must happen to a communicator's messages when the program frees it. Both get the lock. */
+typedef struct gp_comm_hooks {
+    void (*release)(const gp_comm_t *comm); /* gives up the pins that need not wait */
+    void (*audit)(const gp_comm_t *comm);   /* the last use of its handle */
+} gp_comm_hooks_t;
+
+void gp_comms_open(gp_comm_hooks_t hooks);
+/* Once the engine has stopped, and nothing holds one. */
+void gp_comms_close(void);
+
+/* Call without the engine's lock: MPI holds one of its own while it runs attribute callbacks. */
+gp_comm_t *gp_comm_of(MPI_Comm handle);
+/* NULL unless its handle is known and valid, which lasts while the caller holds the lock. */
+gp_comm_t *gp_comm_with_id(uint64_t id);
+void gp_comm_hold(gp_comm_t *comm);
+void gp_comm_release(gp_comm_t *comm);
+
+/* Collective. Call without the lock. */
+int gp_comm_agree_on_tags(gp_comm_t *comm, MPI_Comm handle);
+/* Whose error handler stands for its own, which is gone once it is freed; null for none. */
+MPI_Comm gp_comm_to_raise_on(const gp_comm_t *comm, MPI_Comm handle);
+
+/* GP_NO_RANK for a wildcard, or for a process of another job. Needs the lock. */
+int gp_comm_world_rank(gp_comm_t *comm, int peer);
+
+/* A persistent request keeps the handle valid even if the program frees it. Call without the lock.
+ */
+void gp_comm_pin(gp_comm_t *comm);
+void gp_comm_unpin(gp_comm_t *comm, MPI_Comm handle);
+
+/* Collective over a communicator just made from `parent`, which may be null: agrees on its id. */
+void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm);
+
+typedef struct gp_duplication {
+    MPI_Comm parent;
+    uint64_t id; /* for its copy, until that is made */
+    struct gp_duplication *outer;
+} gp_duplication_t;
+
+/* Around any call of MPI's that may copy attributes. The second returns `code`. */
+void gpupath_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking);
+int gpupath_engine_comm_copy_end(int code);
+int gpupath_engine_comm_free(MPI_Comm *comm);
+int gpupath_engine_comm_disconnect(MPI_Comm *comm);
+
+#endif

@@ -1,0 +1,3 @@
+#include "engine/core/job.h"
+
+gp_engine_t gp_engine;

@@ -1,0 +1,58 @@
+/* What the whole engine shares. One lock guards it, and everything below it. */
+#ifndef GP_ENGINE_CORE_JOB_H
+#define GP_ENGINE_CORE_JOB_H
+
+#include "base/map.h"
+#include "base/node.h"
+#include "base/settings.h"
+#include "cuda/driver.h"
+#include "engine/core/message.h"
+#include "record/writer.h"
+
+#include <string.h>
+
+typedef struct gp_engine {
+    gp_settings_t settings;
+    gp_node_t node;
+    int rank, ranks, largest_tag;
+    bool any_driver;  /* on any rank; without one, collectives are left alone */
+    MPI_Comm comm;    /* private; ranks as in MPI_COMM_WORLD */
+    MPI_Comm lenient; /* of this rank alone; its errors return */
+    bool interposed;  /* else only the calls of <gpupath.h> come here */
+    bool running;     /* from MPI_Init until MPI_Finalize has run the program's own callbacks */
+    MPI_Status empty_status;
+    gp_writer_t *writer;
+    uint64_t started_ns;
+    uint64_t waited_until; /* so that no wait counts for two messages */
+    bool traced;           /* a tool is taking NVTX ranges */
+    bool has_received;
+    bool threaded;   /* several threads may be in MPI */
+    bool unflushed;  /* a transport may be holding something back */
+    size_t requests; /* sends and receives that have not been retired */
+    size_t expected; /* device receives that have no message yet */
+    size_t staked;   /* small peer copies under way, whose senders cannot withdraw them now */
+    size_t awaited;  /* control messages that some request here is waiting for */
+    unsigned owed;   /* results that have not left yet, and whose senders are waiting */
+} gp_engine_t;
+
+extern gp_engine_t gp_engine;
+
+static inline bool gpupath_engine_running(void)
+{
+    return gp_engine.running;
+}
+
+/* Tags on the private communicator. Collectives have the last, and all above it. */
+enum { GP_TAG_CONTROL, GP_TAG_BULK, GP_TAG_COLLECTIVES };
+
+/* MPI's handles are pointers or integers, depending on the MPI. */
+#define GP_HANDLE_KEY(handle) gp_key((uint64_t)(uintptr_t)(handle), 0)
+
+/* GPUPATH_SYNC, at the start of a call that is given a buffer. Call without the lock. */
+static inline void gp_synchronise_if_asked(void)
+{
+    if (gp_engine.settings.sync)
+        gp_driver_synchronise();
+}
+
+#endif

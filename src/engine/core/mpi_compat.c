@@ -1,0 +1,66 @@
+#include "config.h"
+
+#include "engine/core/mpi_compat.h"
+
+#include "loader/engines.h"
+#include "loader/objects.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *mpi_handle;
+
+#if GP_WRAPS_MPICH_EXTENSIONS
+_Thread_local int gp_handled_error;
+#endif
+
+void *gp_mpi_symbol(const char *name)
+{
+    void *symbol = gp_real_dlsym()(mpi_handle, name);
+    dlerror(); /* a failed lookup is no error of the program's */
+    return symbol;
+}
+
+/* The dynamic linker has bound these to libgpupath-mpi, or to a tool. */
+static void *to_mpi_itself(const char *name, bool weak, void *bound, void *unused)
+{
+    (void)weak, (void)unused;
+    return strncmp(name, "PMPI", strlen("PMPI")) == 0 ? gp_real_dlsym()(mpi_handle, name) : bound;
+}
+
+const char *gpupath_engine_bind(void *handle)
+{
+    gp_object_t engine;
+    mpi_handle = handle;
+    gp_object_at(&mpi_handle, &engine);
+    gp_object_rebind(&engine, to_mpi_itself, NULL);
+    return PACKAGE_VERSION;
+}
+
+int gp_open_mpi_release(void)
+{
+    static const char start[] = "Open MPI v";
+    gp_mpi_version_t version = gp_mpi_library_version(mpi_handle);
+    char *dot;
+    if (strncmp(version.text, start, strlen(start)) != 0)
+        return 0;
+    long major = strtol(version.text + strlen(start), &dot, 10);
+    return (int)(100 * major + strtol(dot + 1, NULL, 10));
+}
+
+bool gp_mpi_overruns_plain_receives(void)
+{
+#ifdef OPEN_MPI
+    enum { NAME_LIES_WITHIN = 148 }; /* bytes of the component's description */
+    static bool known, overruns;
+    if (!known) {
+        const void *component = gp_mpi_symbol("mca_pml_base_selected_component");
+        overruns = !component || !memmem(component, NAME_LIES_WITHIN, "ucx", sizeof "ucx");
+        known = true;
+    }
+    return overruns;
+#else
+    return false;
+#endif
+}

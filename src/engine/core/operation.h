@@ -1,0 +1,65 @@
+/* A call other than a send or a receive, as the program gave it. */
+#ifndef GP_ENGINE_CORE_OPERATION_H
+#define GP_ENGINE_CORE_OPERATION_H
+
+#include "engine/core/message.h"
+
+/* An array of ints or of wider numbers. */
+typedef struct gp_numbers {
+    const void *at;
+    size_t width;
+} gp_numbers_t;
+
+/* What a call sends or receives, as the program gave it. With `types`, places are in bytes. */
+typedef struct gp_side {
+    const void *buffer;
+    MPI_Count count;
+    MPI_Datatype type;
+    gp_numbers_t counts, places;
+    const MPI_Datatype *types;
+    /* Set by the engine. */
+    int blocks;
+    uint64_t absent; /* a bit for each block whose neighbour is MPI_PROC_NULL */
+} gp_side_t;
+
+typedef enum gp_pattern {
+    GP_PATTERN_LOCAL, /* no collective: `out` is read, and `in` updated */
+    GP_PATTERN_BROADCAST,
+    GP_PATTERN_GATHER,
+    GP_PATTERN_SCATTER,
+    GP_PATTERN_ALLGATHER,
+    GP_PATTERN_ALLTOALL,
+    GP_PATTERN_NEIGHBOUR_ALLGATHER,
+    GP_PATTERN_NEIGHBOUR_ALLTOALL,
+    GP_PATTERN_REDUCE,
+    GP_PATTERN_ALLREDUCE,
+    GP_PATTERN_REDUCE_SCATTER,
+    GP_PATTERN_SCAN,
+    GP_PATTERN_EXSCAN
+} gp_pattern_t;
+
+typedef enum gp_form {
+    GP_FORM_BLOCKING,
+    GP_FORM_NONBLOCKING,
+    GP_FORM_PERSISTENT,
+    GP_FORM_SPLIT /* a file's collective, between its _begin and its _end */
+} gp_form_t;
+
+/* A collective, a transfer with a file, or a local operation on two buffers. */
+typedef struct gp_operation {
+    const char *name;
+    gp_call_t call; /* of a collective */
+    const void *caller;
+    gp_pattern_t pattern;
+    gp_form_t form;
+    gp_side_t out, in;
+    MPI_Op op;
+    int root;
+    MPI_Comm comm;
+    MPI_File file;
+    /* Set by the engine. */
+    int code;
+    struct gp_staging *staging;
+} gp_operation_t;
+
+#endif

@@ -1,0 +1,244 @@
+#include "engine/fallback/buffers.h"
+
+#include "base/status.h"
+
+#include <stdlib.h>
+
+enum { MARKABLE = 64 };
+
+static MPI_Count number_at(gp_numbers_t numbers, int i)
+{
+    return numbers.width == sizeof(int) ? ((const int *)numbers.at)[i]
+                                        : ((const MPI_Count *)numbers.at)[i];
+}
+
+_Static_assert(sizeof(MPI_Aint) == sizeof(MPI_Count), "wide numbers are all read as counts");
+
+static void count_neighbours(MPI_Comm comm, int rank, int *sources, int *destinations)
+{
+    int kind = MPI_UNDEFINED;
+    int weighted;
+    *sources = 0;
+    PMPI_Topo_test(comm, &kind);
+    if (kind == MPI_DIST_GRAPH) {
+        PMPI_Dist_graph_neighbors_count(comm, sources, destinations, &weighted);
+        return;
+    }
+    if (kind == MPI_GRAPH)
+        PMPI_Graph_neighbors_count(comm, rank, sources);
+    else if (kind == MPI_CART)
+        PMPI_Cartdim_get(comm, sources);
+    *destinations = *sources *= kind == MPI_CART ? 2 : 1;
+}
+
+static bool has_null_source(MPI_Comm comm)
+{
+    int in, out, weighted;
+    bool any = false;
+    PMPI_Dist_graph_neighbors_count(comm, &in, &out, &weighted);
+    size_t each = (size_t)in + (size_t)out + 1;
+    int *ranks = gp_alloc(2 * each * sizeof *ranks), *weights = ranks + each;
+    PMPI_Dist_graph_neighbors(comm, in, ranks, weights, out, ranks + in, weights + in);
+    for (int i = 0; i < in; i++)
+        any |= ranks[i] == MPI_PROC_NULL;
+    free(ranks);
+    return any;
+}
+
+/* False if they cannot be marked: there are too many, or the two sides of a graph differ. */
+static bool find_walls(MPI_Comm comm, int neighbours, uint64_t *absent)
+{
+    int kind = MPI_UNDEFINED;
+    PMPI_Topo_test(comm, &kind);
+    if (kind == MPI_DIST_GRAPH)
+        return !has_null_source(comm);
+    if (kind != MPI_CART || neighbours > MARKABLE)
+        return kind != MPI_CART;
+    for (int i = 0, pair[2]; i < neighbours; i++) {
+        PMPI_Cart_shift(comm, i / 2, 1, &pair[0], &pair[1]);
+        *absent |= (uint64_t)(pair[i % 2] == MPI_PROC_NULL) << i;
+    }
+    return true;
+}
+
+/* Every rank gives the whole vector and gets its own share of the result. */
+static void shape_reduce_scatter(gp_operation_t *o, const gp_comm_t *comm, bool in_place)
+{
+    gp_numbers_t counts = o->in.counts;
+    MPI_Count whole = o->in.count * comm->size;
+    for (int i = 0; counts.at && i < comm->size; i++)
+        whole += number_at(counts, i);
+    o->out.count = whole;
+    o->in.count = in_place ? whole : counts.at ? number_at(counts, comm->rank) : o->in.count;
+    o->in.counts = (gp_numbers_t){0};
+}
+
+gp_in_use_t gp_sides_shape(gp_operation_t *o, const gp_comm_t *comm)
+{
+    bool in_place = o->out.buffer == MPI_IN_PLACE;
+    bool root = comm && o->root == (comm->inter ? MPI_ROOT : comm->rank);
+    bool leaf = o->root != MPI_ROOT && o->root != MPI_PROC_NULL;
+    int peers = comm ? comm->peers : 0;
+    int out = 1;
+    int in = 1;
+    bool keep = in_place;
+    switch (comm ? o->pattern : GP_PATTERN_LOCAL) {
+    case GP_PATTERN_BROADCAST:
+        out = root;
+        in = leaf && !root;
+        break;
+    case GP_PATTERN_GATHER:
+    case GP_PATTERN_REDUCE:
+        out = leaf;
+        in = !root ? 0 : o->pattern == GP_PATTERN_GATHER ? peers : 1;
+        break;
+    case GP_PATTERN_SCATTER:
+        out = root ? peers : 0;
+        in = leaf;
+        break;
+    case GP_PATTERN_ALLGATHER:
+    case GP_PATTERN_ALLTOALL:
+        out = o->pattern == GP_PATTERN_ALLTOALL ? peers : 1;
+        in = peers;
+        break;
+    case GP_PATTERN_NEIGHBOUR_ALLGATHER:
+    case GP_PATTERN_NEIGHBOUR_ALLTOALL:
+        count_neighbours(o->comm, comm->rank, &in, &out);
+        out = o->pattern == GP_PATTERN_NEIGHBOUR_ALLTOALL ? out : out > 0;
+        keep = !find_walls(o->comm, in, &o->in.absent);
+        o->out.absent = o->pattern == GP_PATTERN_NEIGHBOUR_ALLTOALL ? o->in.absent : 0;
+        break;
+    case GP_PATTERN_REDUCE_SCATTER:
+        shape_reduce_scatter(o, comm, in_place);
+        break;
+    case GP_PATTERN_LOCAL:
+        keep = true;
+        break;
+    case GP_PATTERN_ALLREDUCE:
+    case GP_PATTERN_SCAN:
+    case GP_PATTERN_EXSCAN:
+        break;
+    }
+    o->out.blocks = in_place ? 0 : out;
+    o->in.blocks = o->in.buffer == MPI_IN_PLACE ? 0 : in;
+    bool ignored = o->pattern == GP_PATTERN_EXSCAN && comm && comm->rank == 0;
+    return keep ? GP_IN_UPDATED : ignored ? GP_IN_IGNORED : GP_IN_WRITTEN;
+}
+
+bool gp_side_is_valid(const gp_side_t *side)
+{
+    if (!side->blocks)
+        return true;
+    if (!side->counts.width)
+        return side->count >= 0 && (!side->count || !gp_type_is_null(side->type));
+    if (!side->counts.at || !side->places.at)
+        return false;
+    for (int i = 0; i < side->blocks; i++) {
+        MPI_Count count = number_at(side->counts, i);
+        if (count < 0 || (count && gp_type_is_null(side->types ? side->types[i] : side->type)))
+            return false;
+    }
+    return true;
+}
+
+gp_part_t gp_side_part(const gp_side_t *side, int block)
+{
+    gp_part_t part = {side->buffer, side->counts.at ? number_at(side->counts, block) : side->count,
+                      side->types ? side->types[block] : side->type};
+    if (!part.count || (block < MARKABLE && side->absent >> block & 1))
+        return (gp_part_t){side->buffer, 0, MPI_BYTE};
+    MPI_Count place = side->places.at ? number_at(side->places, block) : block * side->count;
+    part.buffer =
+        gp_displaced(side->buffer, side->types ? place : place * gp_type_extent(part.type));
+    return part;
+}
+
+uint64_t gp_part_bytes(gp_part_t part)
+{
+    MPI_Count size = (MPI_Count)gp_type_plain_size(part.type);
+    if (!size)
+        PMPI_Type_size_x(part.type, &size);
+    return (uint64_t)size * (uint64_t)part.count;
+}
+
+/* Blocks of one count lie end to end, so they are one part. */
+static int part_count(const gp_side_t *side)
+{
+    return side->counts.at || side->absent ? side->blocks : side->blocks && side->count;
+}
+
+static gp_part_t joined_part(const gp_side_t *side, int i)
+{
+    return side->counts.at || side->absent
+               ? gp_side_part(side, i)
+               : (gp_part_t){side->buffer, side->count * side->blocks, side->type};
+}
+
+uint64_t gp_side_bytes(const gp_side_t *side)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; i < part_count(side); i++)
+        bytes += gp_part_bytes(joined_part(side, i));
+    return bytes;
+}
+
+bool gp_side_on_gpu(const gp_side_t *side, gp_buffer_t *found)
+{
+    uintptr_t last_asked = 0;
+    *found = (gp_buffer_t){0};
+    for (int i = 0; i < part_count(side); i++) {
+        gp_part_t part = joined_part(side, i);
+        gp_view_t view;
+        uintptr_t place = (uintptr_t)part.buffer / GP_ISLAND_BYTES;
+        if (!part.count || (found->memory && !side->types && place == last_asked))
+            continue;
+        last_asked = place;
+        gp_view_of(part.buffer, part.count, part.type, &view);
+        if (view.by_gpu || !found->memory)
+            *found = view.buffer;
+        if (view.by_gpu)
+            return true;
+    }
+    return false;
+}
+
+bool gp_side_overruns(const gp_side_t *side, gp_view_t *view)
+{
+    for (int i = 0; i < part_count(side); i++) {
+        gp_part_t part = joined_part(side, i);
+        if (part.count && gp_view_of(part.buffer, part.count, part.type, view) && view->beyond)
+            return true;
+    }
+    return false;
+}
+
+bool gp_side_is_one_run(const gp_side_t *side)
+{
+    return !side->counts.at && !side->absent && gp_type_plain_size(side->type);
+}
+
+gp_layout_t *gp_side_flatten(const gp_side_t *side)
+{
+    gp_layout_t *layout = gp_alloc(sizeof *layout);
+    size_t count = (size_t)part_count(side);
+    gp_piece_t *pieces = gp_alloc(count * sizeof *pieces);
+    gp_piece_t element = {0};
+    MPI_Datatype described = MPI_DATATYPE_NULL;
+    bool known = true;
+    for (size_t i = 0; i < count && known; i++) {
+        gp_part_t part = joined_part(side, (int)i);
+        if (!part.count)
+            continue;
+        known = part.type == described || gp_type_describe(part.type, layout, &element);
+        described = part.type;
+        pieces[i] = gp_piece_shift(
+            gp_piece_repeat(layout, element, (uint64_t)part.count, gp_type_extent(part.type)),
+            (int64_t)((uintptr_t)part.buffer - (uintptr_t)side->buffer));
+    }
+    if (known)
+        gp_layout_finish(layout, gp_piece_join(layout, pieces, count), 0);
+    else
+        gp_layout_destroy(layout);
+    free(pieces);
+    return known ? layout : NULL;
+}

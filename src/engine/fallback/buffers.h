@@ -1,0 +1,39 @@
+/* The buffers of an operation, as lists of blocks. Call these without the lock. */
+#ifndef GP_ENGINE_FALLBACK_BUFFERS_H
+#define GP_ENGINE_FALLBACK_BUFFERS_H
+
+#include "engine/core/comm.h"
+#include "engine/core/operation.h"
+#include "engine/datatype/view.h"
+
+typedef struct gp_part {
+    const void *buffer;
+    MPI_Count count;
+    MPI_Datatype type;
+} gp_part_t;
+
+typedef enum gp_in_use {
+    GP_IN_WRITTEN,
+    GP_IN_UPDATED, /* MPI reads it, or may leave some of it alone */
+    GP_IN_IGNORED  /* the program's is not touched, but some MPIs want one */
+} gp_in_use_t;
+
+/* Sets each side's `blocks`, to 0 where MPI ignores it on this rank, and its `absent`. */
+gp_in_use_t gp_sides_shape(gp_operation_t *operation, const gp_comm_t *comm);
+/* False for arguments that MPI will reject. */
+bool gp_side_is_valid(const gp_side_t *side);
+
+/* The rest need a valid side. */
+gp_part_t gp_side_part(const gp_side_t *side, int block);
+uint64_t gp_part_bytes(gp_part_t part);
+uint64_t gp_side_bytes(const gp_side_t *side);
+/* Whether any of it is on a GPU. `found` describes such a byte if so, or else the first. */
+bool gp_side_on_gpu(const gp_side_t *side, gp_buffer_t *found);
+/* Whether a block runs past its allocation on a GPU. If so, `view` is of that block. */
+bool gp_side_overruns(const gp_side_t *side, gp_view_t *view);
+/* Whether that is plain to see. If so it begins at its buffer. */
+bool gp_side_is_one_run(const gp_side_t *side);
+/* All its blocks as one element, at the side's buffer. The caller owns it; NULL if unreadable. */
+gp_layout_t *gp_side_flatten(const gp_side_t *side);
+
+#endif

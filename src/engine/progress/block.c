@@ -1,0 +1,28 @@
+#include "engine/progress/block.h"
+
+#include "engine/pt2pt/outcome.h"
+
+void gp_request_wait(gp_request_t *request)
+{
+    if (gp_request_poll(request))
+        return;
+    gp_request_await(request, GP_AWAITED_SURELY, &(uint64_t){0});
+    do
+        gp_progress_spin();
+    while (!gp_request_poll(request));
+}
+
+int gp_request_hand_over(gp_request_t *request, MPI_Request *handle, MPI_Status *status)
+{
+    gp_error_t error = GP_NO_ERROR;
+    gp_lock();
+    if (handle) {
+        *handle = gp_request_handle(request);
+    } else {
+        gp_request_wait(request);
+        gp_request_get_status(request, status);
+        error = gp_request_retire(request);
+    }
+    gp_unlock();
+    return gp_error_raise(error);
+}

@@ -1,0 +1,13 @@
+/* Waiting for a request, with progress. */
+#ifndef GP_ENGINE_PROGRESS_BLOCK_H
+#define GP_ENGINE_PROGRESS_BLOCK_H
+
+#include "engine/progress/progress.h"
+#include "engine/pt2pt/complete.h"
+
+/* Spins until it is complete. Needs the lock. */
+void gp_request_wait(gp_request_t *request);
+/* Gives a posted request to the program, or with no `handle` waits for it. Takes the lock. */
+int gp_request_hand_over(gp_request_t *request, MPI_Request *handle, MPI_Status *status);
+
+#endif

@@ -1,0 +1,184 @@
+#include "engine/progress/progress.h"
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "engine/control/absence.h"
+#include "engine/control/control.h"
+#include "engine/core/lock.h"
+#include "engine/pt2pt/bypass.h"
+#include "engine/pt2pt/complete.h"
+#include "engine/pt2pt/deferred.h"
+#include "engine/pt2pt/match.h"
+#include "engine/pt2pt/rndv_recv.h"
+#include "engine/pt2pt/rndv_send.h"
+#include "transport/peer/peer.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+/* A pass costs as much as MPI's own, so host traffic pays for one only now and then. */
+enum { IDLE_SPINS_PER_PASS = 64 };
+
+typedef int hook_t(void);
+typedef int hook_call_t(hook_t *hook);
+
+static bool moving;
+static unsigned idle_spins;
+static uint64_t held_since;
+
+static bool hooked;
+static void (*stop_other_thread)(void);
+static pthread_t thread;
+static atomic_bool thread_wanted;
+
+static bool holds_launch(void)
+{
+    uint64_t longest = gp_engine.expected ? gp_peer_worth_holding() : 0;
+    if (longest && !held_since)
+        held_since = gp_now();
+    return longest && gp_now() - held_since < longest;
+}
+
+static void flush(void)
+{
+    held_since = 0;
+    gp_control_flush();
+}
+
+/* A small send must not wait for this rank's program to come back to MPI. */
+static void before_release(bool leaving)
+{
+    while (leaving && gp_engine.staked && !thread_wanted) {
+        flush();
+        gp_transports[GP_PATH_PEER]->progress();
+    }
+    if (gp_engine.unflushed)
+        flush();
+}
+
+static bool pass(bool again_soon)
+{
+    gp_control_receive(again_soon);
+    gp_match_progress();
+    if (gp_engine.unflushed && !(again_soon && holds_launch()))
+        flush();
+    gp_pulls_progress();
+    gp_requests_progress();
+    gp_deferred_progress();
+    gp_absences_progress();
+    gp_bypass_progress();
+    bool offering = gp_offers_progress();
+    moving = gp_control_progress() || offering;
+    return moving;
+}
+
+bool gp_progress(void)
+{
+    return pass(false);
+}
+
+static void progress_if_due(bool spinning)
+{
+    bool busy = moving || gp_engine.awaited;
+    if (busy || ++idle_spins % IDLE_SPINS_PER_PASS == 0)
+        pass(busy && spinning);
+}
+
+void gp_progress_spin(void)
+{
+    progress_if_due(true);
+    gp_lock_yield();
+}
+
+bool gp_progress_is_owed(void)
+{
+    return gp_engine.owed && !hooked && !thread_wanted;
+}
+
+/* Open MPI calls this from its own waiting loops, and so also from the engine's calls to it. */
+static int progress_hook(void)
+{
+    if (gp_lock_if_idle()) {
+        progress_if_due(false);
+        gp_unlock();
+    }
+    return 0;
+}
+
+static void *progress_thread(void *unused)
+{
+    while (thread_wanted) {
+        gp_lock();
+        bool busy = gp_progress();
+        gp_unlock();
+        if (busy)
+            sched_yield();
+        else
+            gp_nap();
+    }
+    return unused;
+}
+
+/* The hook is internal to Open MPI, so it is used only on the versions that are tested. */
+static hook_call_t *find_hook_call(const char *name)
+{
+    int release = gp_open_mpi_release();
+    return release == 401 || release == 500 ? gp_mpi_symbol(name) : NULL;
+}
+
+bool gp_progress_needs_thread(void)
+{
+    return gp_engine.settings.progress == GP_PROGRESS_THREAD ||
+           !find_hook_call("opal_progress_register") || !find_hook_call("opal_progress_unregister");
+}
+
+gpupath_status_t gp_thread_start(pthread_t *started, void *(*run)(void *), const char *name)
+{
+    /* The program's signals are for its own threads. A blocked SIGBUS would bypass the guard. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(started, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error ? gp_fail(GPUPATH_ERR_SYSTEM, "cannot start %s: %s", name, strerror(error))
+                 : GPUPATH_OK;
+}
+
+gpupath_status_t gp_progress_start(int thread_level)
+{
+    gp_engine.threaded = thread_level == MPI_THREAD_MULTIPLE;
+    gp_lock_on_release(before_release);
+    hooked = !gp_progress_needs_thread();
+    if (hooked)
+        find_hook_call("opal_progress_register")(progress_hook);
+    /* Without the interposer every call is a blocking one, and makes its own progress. */
+    if (hooked || !gp_engine.interposed)
+        return GPUPATH_OK;
+    if (!gp_engine.threaded)
+        return gp_fail(
+            GPUPATH_ERR_UNAVAILABLE,
+            "the progress thread needs MPI_THREAD_MULTIPLE, which this MPI does not give");
+    thread_wanted = true;
+    return gp_thread_start(&thread, progress_thread, "the progress thread");
+}
+
+void gp_progress_before_stop(void (*stop)(void))
+{
+    stop_other_thread = stop;
+}
+
+void gp_progress_stop(void)
+{
+    if (stop_other_thread)
+        stop_other_thread();
+    stop_other_thread = NULL;
+    if (atomic_exchange(&thread_wanted, false))
+        pthread_join(thread, NULL);
+    if (hooked)
+        find_hook_call("opal_progress_unregister")(progress_hook);
+    hooked = false;
+}

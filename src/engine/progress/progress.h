@@ -1,0 +1,29 @@
+/* What keeps transfers moving while the program is elsewhere in MPI. */
+#ifndef GP_ENGINE_PROGRESS_PROGRESS_H
+#define GP_ENGINE_PROGRESS_PROGRESS_H
+
+#include "engine/core/lock.h"
+
+#include <gpupath.h>
+#include <pthread.h>
+#include <stdbool.h>
+
+/* One pass over everything; returns whether data is still moving. Needs the lock. */
+bool gp_progress(void);
+/* For a loop that spins with the lock held: makes progress, and lets other threads in. */
+void gp_progress_spin(void);
+
+/* Whether a rank would be left waiting if the caller made no more progress. Needs the lock. */
+bool gp_progress_is_owed(void);
+
+/* Ask before MPI_Init: a thread needs MPI_THREAD_MULTIPLE. */
+bool gp_progress_needs_thread(void);
+gpupath_status_t gp_progress_start(int thread_level);
+/* For gpupath's own threads, which take no signal of the program's. */
+gpupath_status_t gp_thread_start(pthread_t *started, void *(*run)(void *), const char *name);
+/* Names a function that ends the one other thread that uses the engine. Needs the lock. */
+void gp_progress_before_stop(void (*stop)(void));
+/* Afterwards the caller is the engine's only thread. It may be called again. */
+void gp_progress_stop(void);
+
+#endif

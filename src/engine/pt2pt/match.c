@@ -1,0 +1,210 @@
+#include "engine/pt2pt/match.h"
+
+#include "engine/pt2pt/deferred.h"
+#include "engine/pt2pt/envelope.h"
+#include "engine/pt2pt/receive.h"
+
+/* Envelopes with both a note and a receive, and wildcard envelopes with a receive. */
+static GP_LIST_DEFINE(watched);
+static size_t unclaimed;
+static uint64_t posted;
+
+static bool is_wildcard(const gp_envelope_t *envelope)
+{
+    return envelope->source == MPI_ANY_SOURCE || envelope->tag == MPI_ANY_TAG;
+}
+
+/* After any change: watches it, stops watching it, or lets it go. */
+static void review(gp_envelope_t *envelope)
+{
+    bool has_receives = !gp_list_empty(&envelope->receives);
+    bool has_notes = !gp_list_empty(&envelope->arrivals);
+    if (has_receives && (has_notes || is_wildcard(envelope))) {
+        if (gp_list_empty(&envelope->node))
+            gp_list_append(&watched, &envelope->node);
+        return;
+    }
+    gp_list_remove(&envelope->node);
+    if (!has_receives && !has_notes)
+        gp_envelope_release(envelope);
+}
+
+static void list_in(gp_envelope_t *envelope, gp_request_t *receive)
+{
+    gp_list_t *place = envelope->receives.prev;
+    while (place != &envelope->receives &&
+           GP_OWNER(place, gp_request_t, listed)->order > receive->order)
+        place = place->prev;
+    gp_list_insert_after(place, &receive->listed);
+    receive->envelope = envelope;
+    review(envelope);
+}
+
+static void unlist(gp_request_t *receive)
+{
+    gp_list_remove(&receive->listed);
+    review(receive->envelope);
+    receive->envelope = NULL;
+}
+
+void gp_match_list(gp_request_t *receive)
+{
+    receive->order = posted++;
+    list_in(gp_envelope_for(receive->comm->id, receive->message.peer, receive->message.tag),
+            receive);
+}
+
+static bool took_placeholder(const gp_request_t *receive)
+{
+    int cancelled;
+    if (!receive->envelope || receive->error.code != MPI_SUCCESS ||
+        gp_status_bytes(&receive->status) != 0)
+        return false;
+    PMPI_Test_cancelled(&receive->status, &cancelled);
+    return !cancelled;
+}
+
+/* Testing a truncated receive would run the program's error handler here: under the lock, and in
+ * whichever call happened to look. Open MPI's status gives the sender's size, so look first. MPICH
+ * raises the error for a look too, and on the wrong communicator. */
+static bool mpi_has_completed(gp_request_t *receive)
+{
+    if (receive->deferred && !gp_deferred_match(receive))
+        return false;
+    if (receive->inner == MPI_REQUEST_NULL) /* it was cancelled while it was deferred */
+        return true;
+#ifdef OPEN_MPI
+    int done = 0;
+    if (PMPI_Request_get_status(receive->inner, &done, &receive->status) == MPI_SUCCESS && !done)
+        return false;
+    size_t bytes = done ? gp_status_bytes(&receive->status) : 0;
+    int cancelled = 0;
+    if (bytes > receive->view.bytes)
+        PMPI_Test_cancelled(&receive->status, &cancelled);
+    if (bytes <= receive->view.bytes || cancelled)
+        return gp_request_test_inner(receive);
+    PMPI_Request_free(&receive->inner);
+    gp_receive_truncated(receive, bytes);
+    return true;
+#else
+    return gp_request_test_inner(receive);
+#endif
+}
+
+/* Returns whether MPI has completed it. If so it either is done, or now stands in the envelope of
+ * the message that it matched. */
+static bool look_at(gp_request_t *receive)
+{
+    if (!mpi_has_completed(receive))
+        return false;
+    if (!took_placeholder(receive)) {
+        if (receive->envelope)
+            unlist(receive);
+        gp_receive_landed(receive);
+        return true;
+    }
+    receive->stage = GP_STAGE_EMPTY;
+    gp_engine.awaited++;
+    if (is_wildcard(receive->envelope)) {
+        unlist(receive);
+        list_in(
+            gp_envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
+            receive);
+    }
+    return true;
+}
+
+void gp_match_claim(gp_arrival_t *arrival)
+{
+    gp_envelope_t *envelope =
+        gp_envelope_find(arrival->note.comm, arrival->note.source, arrival->note.tag);
+    gp_list_remove(&arrival->node);
+    unclaimed--;
+    envelope->doubts = 0;
+    review(envelope);
+}
+
+/* Hands out an envelope's notes. Returns the next one if no listed receive can want it. */
+static gp_arrival_t *settle(gp_envelope_t *envelope)
+{
+    for (gp_arrival_t *arrival;
+         (arrival = GP_LIST_FIRST(&envelope->arrivals, gp_arrival_t, node));) {
+        if (arrival->buffering)
+            return NULL;
+        gp_request_t *receive = gp_envelope_first_claimant(envelope);
+        if (!receive)
+            return arrival;
+        if (receive->stage == GP_STAGE_POSTED) {
+            if (!look_at(receive))
+                return NULL;
+            continue;
+        }
+        bool last = arrival->node.next == &envelope->arrivals;
+        unlist(receive);
+        gp_match_claim(arrival); /* may let the envelope go */
+        gp_engine.awaited--;
+        gp_pull_deliver(receive, arrival);
+        if (last)
+            break;
+    }
+    return NULL;
+}
+
+void gp_match_list_matched(gp_request_t *receive)
+{
+    receive->order = posted++;
+    gp_engine.awaited++;
+    list_in(gp_envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
+            receive);
+    settle(receive->envelope);
+}
+
+void gp_match_poll(gp_request_t *receive)
+{
+    if (look_at(receive) && receive->stage == GP_STAGE_EMPTY)
+        settle(receive->envelope);
+}
+
+gp_arrival_t *gp_match_peek(const gp_comm_t *comm, int source, int tag)
+{
+    gp_envelope_t *envelope = gp_envelope_find(comm->id, source, tag);
+    return envelope ? settle(envelope) : NULL;
+}
+
+void gp_match_on_note(int rank, const void *message)
+{
+    const gp_note_t *note = message;
+    gp_envelope_t *envelope = gp_envelope_for(note->comm, note->source, note->tag);
+    gp_list_append(&envelope->arrivals, &gp_arrival_create(rank, note)->node);
+    unclaimed++;
+    review(envelope);
+    settle(envelope);
+}
+
+/* Receives are looked at only while a note is looking for one, so host traffic costs nothing here.
+ */
+void gp_match_progress(void)
+{
+    if (!unclaimed)
+        return;
+    /* Work on one envelope can unwatch any other, so each is taken off a list of its own. */
+    GP_LIST_DEFINE(todo);
+    gp_list_splice(&todo, &watched);
+    for (gp_envelope_t *envelope; (envelope = GP_LIST_FIRST(&todo, gp_envelope_t, node));) {
+        gp_list_move_to(&watched, &envelope->node);
+        if (!is_wildcard(envelope)) {
+            settle(envelope);
+            continue;
+        }
+        for (bool more = true; more;) {
+            gp_request_t *receive = GP_OWNER(envelope->receives.next, gp_request_t, listed);
+            more = receive->listed.next != &envelope->receives;
+            more &= look_at(receive);
+        }
+    }
+}
+
+bool gp_match_has_notes(void)
+{
+    return unclaimed > 0;
+}

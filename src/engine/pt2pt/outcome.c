@@ -1,0 +1,94 @@
+#include "engine/pt2pt/outcome.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began)
+{
+    gp_receipt_t *receipt = &request->receipt;
+    if (request->message.peer == MPI_PROC_NULL)
+        return;
+    receipt->op = op;
+    receipt->comm = request->comm->id;
+    receipt->peer = gp_comm_world_rank(request->comm, request->message.peer);
+    receipt->tag = request->message.tag == MPI_ANY_TAG ? -1 : request->message.tag;
+    receipt->bytes = request->view.bytes;
+    receipt->start_ns = began - gp_engine.started_ns;
+    if (!request->keeps_receipt)
+        receipt->site = gp_site_of(request->message.caller, request->message.call);
+    if (request->comm->id == GP_COMM_PRIVATE)
+        receipt->flags |= GP_FLAG_IN_COLLECTIVE;
+    else
+        request->tally = gp_tally_open(receipt);
+    request->recorded = true;
+}
+
+void gp_request_set_path(gp_request_t *request, gp_path_t path, gp_reason_t reason)
+{
+    request->receipt.path = path;
+    request->receipt.reason = reason;
+    request->receipt.link = (gp_link_t){GP_LINK_MPI, 0};
+    request->receipt.timing = path == GP_PATH_HOST ? GP_TIMING_INCLUDES_WAIT : GP_TIMING_GPU_COPIES;
+}
+
+void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome)
+{
+    gp_receipt_t *receipt = &request->receipt;
+    receipt->path = outcome->path;
+    receipt->reason = outcome->reason;
+    receipt->detail = outcome->detail;
+    receipt->link = outcome->link;
+    receipt->timing = outcome->timing;
+    receipt->flags |= outcome->flags;
+    receipt->move_ns = outcome->move_ns;
+    if (outcome->error != CUDA_SUCCESS)
+        gp_request_fail_cuda(request, "staging the message", outcome->error);
+}
+
+void gp_request_await(gp_request_t *request, gp_awaited_t how, uint64_t *now)
+{
+    for (size_t i = 0; i < GP_COUNT(request->parts); i++)
+        if (request->parts[i])
+            gp_request_await(request->parts[i], how, now);
+    if (!request->recorded || request->stage == GP_STAGE_DONE)
+        return;
+    gp_writer_await(request->tally.ticket, how);
+    bool unmatched = how && (request->stage == GP_STAGE_POSTED || request->stage == GP_STAGE_EMPTY);
+    if (unmatched && !*now)
+        *now = gp_now();
+    request->blocked_ns = unmatched ? *now : 0;
+}
+
+void gp_request_matched(gp_request_t *receive, size_t bytes_by_mpi)
+{
+    if (!receive->blocked_ns)
+        return;
+    uint64_t now = gp_now();
+    gp_tally_waited(&receive->receipt, now - gp_max(receive->blocked_ns, gp_engine.waited_until),
+                    bytes_by_mpi);
+    gp_engine.waited_until = now;
+    receive->blocked_ns = 0;
+    if (receive->receipt.path == GP_PATH_HOST)
+        receive->ended_ns = now;
+}
+
+void gp_request_complete(gp_request_t *request)
+{
+    gp_receipt_t *receipt = &request->receipt;
+    request->stage = GP_STAGE_DONE;
+    gp_list_remove(&request->listed);
+    gp_request_free_room(request);
+    if (!request->recorded)
+        return;
+    uint64_t ended = request->ended_ns ? request->ended_ns : gp_now();
+    uint64_t elapsed = ended - gp_engine.started_ns - receipt->start_ns;
+    if (receipt->path == GP_PATH_HOST)
+        receipt->move_ns = elapsed;
+    receipt->wait_ns = elapsed - gp_min(elapsed, receipt->move_ns);
+    if (request->error.code != MPI_SUCCESS || !receipt->state)
+        receipt->state = gp_state_after(request->error.code);
+    gp_receipt_add_delay(receipt, GP_DELAY_SETUP, request->transfer.setup_ns);
+    if (!request->keeps_receipt)
+        gp_tally_close(request->tally, receipt);
+}

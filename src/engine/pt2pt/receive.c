@@ -1,0 +1,204 @@
+#include "engine/pt2pt/receive.h"
+
+#include "base/clock.h"
+#include "engine/control/control.h"
+#include "engine/control/endpoint.h"
+#include "engine/pt2pt/bounce.h"
+#include "engine/pt2pt/outcome.h"
+#include "engine/pt2pt/payload.h"
+
+static void give_landing_back(gp_request_t *receive, size_t bytes_landed)
+{
+    if (!receive->landing)
+        return;
+    gp_landing_give(receive->landing, bytes_landed);
+    gp_engine.expected--;
+    receive->landing = NULL;
+}
+
+static int give_to_mpi(gp_request_t *receive, void *target, gp_count_t count, MPI_Datatype type,
+                       MPI_Message *matched)
+{
+    const gp_message_t *m = &receive->message;
+    return GP_ERROR_OF(matched
+                           ? GP_WIDEST(PMPI_Imrecv)(target, count, type, matched, &receive->inner)
+                           : GP_WIDEST(PMPI_Irecv)(target, count, type, m->peer, m->tag, m->comm,
+                                                   &receive->inner));
+}
+
+/* An empty receive too: MPI is given no address on a GPU. */
+static bool needs_landing(const gp_request_t *receive)
+{
+    return gp_memory_on_gpu(receive->view.buffer.memory) && receive->message.peer != MPI_PROC_NULL;
+}
+
+/* On `bytes` of its landing, if it has one. */
+static bool start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
+{
+    const gp_message_t *m = &receive->message;
+    if (receive->landing) {
+        gp_engine.expected++;
+        gp_packed_t packed = gp_landing_post(receive->landing, bytes);
+        receive->error.code =
+            give_to_mpi(receive, receive->landing->data, packed.count, packed.type, matched);
+        gp_landing_posted(receive->landing, &packed);
+    } else {
+        receive->error.code = give_to_mpi(receive, (void *)m->buffer, m->count, m->type, matched);
+    }
+    if (receive->error.code != MPI_SUCCESS)
+        give_landing_back(receive, 0);
+    return receive->error.code == MPI_SUCCESS;
+}
+
+bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
+{
+    bytes = gp_min(bytes, receive->view.bytes);
+    if (!needs_landing(receive) || (receive->landing = gp_landing_take(bytes)))
+        return start(receive, matched, bytes);
+    gp_request_fail(receive, MPI_ERR_NO_MEM,
+                    "there is no host address space for a message of %zu bytes", bytes);
+    return false;
+}
+
+bool gp_receive_reserve(gp_request_t *receive)
+{
+    return !needs_landing(receive) || (receive->landing = gp_landing_reserve(receive->view.bytes));
+}
+
+bool gp_receive_start_reserved(gp_request_t *receive)
+{
+    return start(receive, NULL, receive->view.bytes);
+}
+
+bool gp_receive_start_late(gp_request_t *receive)
+{
+    if (needs_landing(receive) && !(receive->landing = gp_landing_take(receive->view.bytes)))
+        return false;
+    if (!start(receive, NULL, receive->view.bytes))
+        gp_abort_job("MPI refused a receive that %s had accepted",
+                     gp_call_name(receive->message.call));
+    return true;
+}
+
+static void complete(gp_request_t *receive, size_t bytes)
+{
+    receive->receipt.peer = gp_comm_world_rank(receive->comm, receive->status.MPI_SOURCE);
+    receive->receipt.tag = receive->status.MPI_TAG;
+    receive->receipt.bytes = bytes;
+    gp_request_complete(receive);
+}
+
+static void unpack_from_host(gp_request_t *receive, const void *from, size_t bytes)
+{
+    gp_buffer_t packed = gp_host_buffer(from);
+    gp_request_move(receive, GP_UNPACK, &packed, bytes);
+}
+
+static void ask_for_offers(gp_request_t *receive)
+{
+    int sender = gp_comm_world_rank(receive->comm, receive->status.MPI_SOURCE);
+    if (gp_engine.settings.learn && gp_neighbour_court(sender))
+        gp_control_send(sender, GP_PORT_HOST_OFFERS, "", 1, NULL);
+}
+
+void gp_receive_landed(gp_request_t *receive)
+{
+    int cancelled;
+    PMPI_Test_cancelled(&receive->status, &cancelled);
+    if (cancelled) {
+        give_landing_back(receive, 0);
+        receive->receipt.state = GP_STATE_CANCELLED;
+        receive->receipt.bytes = 0;
+        gp_request_complete(receive);
+        return;
+    }
+    if (receive->message.peer == MPI_PROC_NULL) { /* MPICH 4.0 leaves these unset */
+        receive->status.MPI_SOURCE = MPI_PROC_NULL;
+        receive->status.MPI_TAG = MPI_ANY_TAG;
+    }
+    /* A truncated receive may report the sender's size. */
+    size_t bytes = gp_min(gp_status_bytes(&receive->status), receive->view.bytes);
+    if (receive->landing && bytes) {
+        bool foreign = receive->comm->id == GP_COMM_FOREIGN;
+        gp_request_set_path(receive, GP_PATH_STAGED,
+                            foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_HOST_SENDER);
+        gp_request_matched(receive, bytes);
+        if (gp_request_can_use(receive, bytes))
+            unpack_from_host(receive, receive->landing->data, bytes);
+        if (!foreign && bytes >= GP_HOST_OFFER_MIN)
+            ask_for_offers(receive);
+    } else {
+        gp_request_set_path(receive, GP_PATH_HOST, bytes ? GP_REASON_HOST_BUFFER : GP_REASON_EMPTY);
+        gp_request_matched(receive, bytes);
+    }
+    give_landing_back(receive, bytes);
+    complete(receive, bytes);
+}
+
+void gp_receive_truncated(gp_request_t *receive, size_t bytes_sent)
+{
+    gp_request_fail(receive, MPI_ERR_TRUNCATE, "rank %d sent %zu bytes to a buffer of %zu",
+                    receive->status.MPI_SOURCE, bytes_sent, receive->view.bytes);
+}
+
+static void conclude(gp_request_t *receive, gp_arrival_t *arrival, size_t bytes)
+{
+    if (arrival->note.bytes > receive->view.bytes)
+        gp_receive_truncated(receive, arrival->note.bytes);
+    PMPI_Status_set_elements_x(&receive->status, MPI_BYTE, (MPI_Count)bytes);
+    receive->receipt.peer_memory = arrival->note.memory;
+    receive->receipt.peer_gpu = arrival->note.gpu;
+    gp_arrival_destroy(arrival);
+    gp_engine.awaited--;
+    complete(receive, bytes);
+}
+
+static void take_inline(gp_request_t *receive, const gp_arrival_t *arrival, size_t bytes)
+{
+    gp_arrival_advise_sender(arrival, receive->view.by_gpu &&
+                                          receive->view.buffer.memory != GP_MEMORY_MANAGED);
+    gp_request_set_outcome(receive, &arrival->transfer.outcome);
+    if (bytes && receive->error.code == MPI_SUCCESS && gp_request_read_host_type(receive))
+        unpack_from_host(receive, arrival->payload, bytes);
+}
+
+size_t gp_receive_accept(gp_request_t *receive, gp_arrival_t *arrival)
+{
+    size_t bytes = gp_min(arrival->note.bytes, receive->view.bytes);
+    give_landing_back(receive, 0);
+    gp_request_matched(receive, 0);
+    gp_engine.awaited += receive->stage != GP_STAGE_MOVING;
+    receive->stage = GP_STAGE_MOVING;
+    arrival->receive = receive;
+    /* After a refusal the message is still taken, so that its sender does not wait. */
+    return gp_request_can_use(receive, bytes) ? bytes : 0;
+}
+
+void gp_receive_take(gp_arrival_t *arrival, size_t bytes)
+{
+    gp_request_t *receive = arrival->receive;
+    if (arrival->note.kind == GP_NOTE_INLINE)
+        take_inline(receive, arrival, bytes);
+    else if (arrival->note.kind == GP_NOTE_FAILED)
+        gp_request_fail(receive, MPI_ERR_OTHER, "rank %d could not send the message: %s",
+                        receive->status.MPI_SOURCE, arrival->payload);
+    else
+        gp_request_set_path(receive, GP_PATH_HOST, GP_REASON_EMPTY);
+    conclude(receive, arrival, bytes);
+}
+
+void gp_receive_pulled(gp_arrival_t *arrival)
+{
+    gp_request_t *receive = arrival->receive;
+    const gp_outcome_t *outcome = &arrival->transfer.outcome;
+    gp_request_set_outcome(receive, outcome);
+    receive->transfer.setup_ns = arrival->transfer.setup_ns;
+    if (outcome->path == GP_PATH_PEER && outcome->cost_ns > outcome->move_ns)
+        gp_receipt_add_delay(&receive->receipt, GP_DELAY_GPU_QUEUE,
+                             outcome->cost_ns - outcome->move_ns);
+    if ((receive->copy || receive->scratch) && receive->error.code == MPI_SUCCESS)
+        gp_request_move(receive, GP_UNPACK, &arrival->transfer.buffer, arrival->transfer.bytes);
+    else
+        receive->ended_ns = arrival->transfer.ended_ns;
+    conclude(receive, arrival, arrival->transfer.bytes);
+}

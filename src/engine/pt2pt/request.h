@@ -1,0 +1,111 @@
+/* A send or receive in flight, and its receipt. Functions need the lock unless they say not. */
+#ifndef GP_ENGINE_PT2PT_REQUEST_H
+#define GP_ENGINE_PT2PT_REQUEST_H
+
+#include "base/list.h"
+#include "base/status.h"
+#include "cuda/scratch.h"
+#include "engine/core/comm.h"
+#include "engine/core/error.h"
+#include "engine/datatype/view.h"
+#include "engine/trace/receipt.h"
+#include "transport/transport.h"
+
+typedef enum gp_stage {
+    GP_STAGE_SENDING,
+    GP_STAGE_POSTED, /* a receive that MPI has not been seen to complete */
+    GP_STAGE_EMPTY,  /* it completed empty, and awaits its note */
+    GP_STAGE_HELD,   /* matched by a probe; it has no buffer yet */
+    GP_STAGE_MOVING, /* a transport has it */
+    GP_STAGE_DONE,
+    GP_STAGE_PAIR,      /* stands for a receive and a send */
+    GP_STAGE_PERSISTENT /* stands for the request that its last start posted, if any */
+} gp_stage_t;
+
+typedef struct gp_request {
+    /* What the program holds: a generalized request that MPI is never asked about. It is unique,
+     * and converts to Fortran. */
+    MPI_Request handle;
+
+    gp_list_t node; /* in the list of orphans or of spares */
+    gp_stage_t stage;
+    gp_message_t message;
+    gp_comm_t *comm;
+    gp_view_t view;
+    MPI_Request inner;
+    MPI_Status status;
+    gp_error_t error;
+    gp_transfer_t transfer;
+    bool holds_type;
+    bool unposted;     /* it failed before MPI took it */
+    CUresult unusable; /* why its buffer's context cannot be used */
+    /* The message in packed form, on the GPU or on the host, if it needs one. */
+    gp_scratch_t *scratch;
+    void *copy;
+    gp_layout_t *host_layout;
+
+    bool recorded;
+    bool keeps_receipt; /* whoever posted it will close that */
+    gp_receipt_t receipt;
+    gp_tally_t tally;
+    uint64_t blocked_ns; /* since when the program has waited for its message */
+    uint64_t ended_ns;   /* if the data had moved before the request was seen to complete */
+
+    /* Sends. */
+    unsigned unfinished;        /* unsent pieces of the note, and the result if one is due */
+    uint32_t stake;             /* if it may be withdrawn */
+    struct gp_account *account; /* that chose for it */
+    bool from_copy;             /* its buffer is about to be overwritten */
+    bool receiver_told;         /* that it has failed */
+    uint64_t doubts;            /* see bypass.c */
+
+    /* Receives. */
+    uint64_t order;
+    gp_list_t listed; /* in its envelope; a send may be in bypass.c's list */
+    bool deferred;
+    size_t probed_bytes; /* of the message that it holds */
+    struct gp_envelope *envelope;
+    struct gp_landing *landing;
+    struct gp_arrival *arrival;
+
+    struct gp_request *parts[2];
+} gp_request_t;
+
+static inline bool gp_request_is_composite(const gp_request_t *request)
+{
+    return request->stage == GP_STAGE_PAIR || request->stage == GP_STAGE_PERSISTENT;
+}
+
+gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, gp_comm_t *comm);
+void gp_request_destroy(gp_request_t *request);
+/* Gives it its buffer, and a CUDA context if that needs one. */
+void gp_request_bind(gp_request_t *request, const gp_view_t *view);
+/* Whether the first `bytes` of its buffer can be used. If not, its error is set. */
+bool gp_request_can_use(gp_request_t *request, size_t bytes);
+MPI_Request gp_request_handle(gp_request_t *request);
+/* NULL for a handle of MPI's own. */
+gp_request_t *gp_request_find(MPI_Request handle);
+
+/* Frees its packed copy, if it has one. */
+void gp_request_free_room(gp_request_t *request);
+void gp_request_fail(gp_request_t *request, int code, const char *format, ...) GP_PRINTF(3);
+void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result);
+/* Tests the inner request, keeping its status and any error. */
+bool gp_request_test_inner(gp_request_t *request);
+
+bool gp_request_is_active(const gp_request_t *request);
+/* These leave MPI_ERROR alone, as calls that complete one request must. */
+void gp_status_copy(const MPI_Status *from, MPI_Status *to);
+void gp_request_get_status(const gp_request_t *request, MPI_Status *status);
+/* Destroys a complete request, or makes a persistent one inactive, and returns its error. */
+gp_error_t gp_request_retire(gp_request_t *request);
+/* Leaves it to finish by itself, in the list of orphans. */
+void gp_request_abandon(gp_request_t *request);
+extern gp_list_t gp_orphans;
+
+typedef bool gp_request_test_t(const gp_request_t *request, const void *argument);
+/* Looks at every request but those of blocking calls, which is slow. */
+bool gp_requests_any(gp_request_test_t *test, const void *argument);
+void gp_requests_close(void);
+
+#endif

@@ -1,0 +1,247 @@
+#include "engine/pt2pt/send.h"
+
+#include "base/clock.h"
+#include "engine/control/control.h"
+#include "engine/control/endpoint.h"
+#include "engine/pt2pt/bypass.h"
+#include "engine/pt2pt/outcome.h"
+#include "engine/pt2pt/payload.h"
+#include "engine/pt2pt/rndv_send.h"
+#include "engine/route/costs.h"
+
+typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED } send_mode_t;
+
+static struct {
+    gp_note_t note;
+    union {
+        gp_offered_t offered;
+        char payload[GP_EAGER_MAX];
+    };
+} outbox;
+
+static send_mode_t mode_of(const gp_request_t *request)
+{
+    switch (request->message.call) {
+    case GP_CALL_Ssend:
+    case GP_CALL_Issend:
+    case GP_CALL_Ssend_init:
+        return SYNCHRONOUS;
+    case GP_CALL_Bsend:
+    case GP_CALL_Ibsend:
+    case GP_CALL_Bsend_init:
+        return BUFFERED;
+    default:
+        return STANDARD; /* ready sends too */
+    }
+}
+
+static bool is_blocking(const gp_request_t *request)
+{
+    gp_call_t call = request->message.call;
+    return call <= GP_CALL_Bsend || call == GP_CALL_Sendrecv || call == GP_CALL_Sendrecv_replace ||
+           call == GP_CALL_gpupath_send;
+}
+
+static bool give_to_mpi_as(send_mode_t mode, gp_request_t *request, const void *buffer,
+                           gp_count_t count, MPI_Datatype type)
+{
+    const gp_message_t *m = &request->message;
+    if (m->call == GP_CALL_Bsend) /* it never waits, and if the buffer is full MPI names the call */
+        request->error.code =
+            GP_ERROR_OF(GP_WIDEST(PMPI_Bsend)(buffer, count, type, m->peer, m->tag, m->comm));
+    else
+        request->error.code = GP_ERROR_OF((mode == SYNCHRONOUS ? GP_WIDEST(PMPI_Issend)
+                                           : mode == BUFFERED  ? GP_WIDEST(PMPI_Ibsend)
+                                                               : GP_WIDEST(PMPI_Isend))(
+            buffer, count, type, m->peer, m->tag, m->comm, &request->inner));
+    return request->error.code == MPI_SUCCESS;
+}
+
+static bool give_to_mpi(gp_request_t *request, const void *buffer, gp_count_t count,
+                        MPI_Datatype type)
+{
+    return give_to_mpi_as(mode_of(request), request, buffer, count, type);
+}
+
+static bool post_placeholder(gp_request_t *request)
+{
+    return give_to_mpi(request, NULL, 0, request->message.type);
+}
+
+static void send_note(gp_request_t *request, gp_note_kind_t kind, size_t trailing_bytes)
+{
+    outbox.note = (gp_note_t){
+        .comm = request->comm->id,
+        .bytes = kind == GP_NOTE_FAILED ? 0 : request->view.bytes,
+        .copy_ns = request->receipt.move_ns,
+        .source = request->comm->rank,
+        .tag = request->message.tag,
+        .kind = kind,
+        .memory = request->receipt.memory,
+        .gpu = request->receipt.gpu,
+        .flags = request->receipt.flags & (GP_FLAG_PACKED | GP_FLAG_PIECEMEAL),
+        .stake = request->stake,
+        .impatient = kind == GP_NOTE_OFFER && !request->stake &&
+                     request->view.bytes <= gp_engine.settings.eager &&
+                     mode_of(request) != SYNCHRONOUS,
+        .blocking = is_blocking(request),
+    };
+    gp_control_send(request->receipt.peer, GP_PORT_NOTE, &outbox,
+                    sizeof outbox.note + trailing_bytes,
+                    kind == GP_NOTE_FAILED ? NULL : &request->unfinished);
+}
+
+/* An ordinary message from a host copy, which any receiver can take. */
+static void send_copy(gp_request_t *request)
+{
+    gp_buffer_t copy;
+    if (!gp_request_read_host_type(request) ||
+        !gp_request_make_room(request, request->view.bytes, false, &copy) ||
+        !gp_request_move(request, GP_PACK, &copy, request->view.bytes))
+        return;
+    gp_packed_t packed = gp_packed(request->view.bytes);
+    give_to_mpi(request, copy.address, packed.count, packed.type);
+    gp_packed_release(&packed);
+}
+
+static void send_inline(gp_request_t *request)
+{
+    gp_request_set_path(request, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
+    gp_buffer_t payload = gp_host_buffer(outbox.payload);
+    if (!gp_request_move(request, GP_PACK, &payload, request->view.bytes) ||
+        !post_placeholder(request))
+        return;
+    send_note(request, GP_NOTE_INLINE, request->view.bytes);
+    uint64_t now = gp_now();
+    if (mode_of(request) != SYNCHRONOUS)
+        request->ended_ns = now;
+    if (request->account) /* the receiver's copy is taken to cost what this one did */
+        gp_meter_add(&request->account->meter, GP_WAY_STAGED, 2 * request->receipt.move_ns,
+                     gp_engine.started_ns + request->receipt.start_ns, now);
+}
+
+static void send_offered(gp_request_t *request)
+{
+    gp_offer_await(request, is_blocking(request));
+    send_note(request, GP_NOTE_OFFER, gp_offered_bytes(&outbox.offered));
+}
+
+static void send_offer(gp_request_t *request)
+{
+    send_mode_t mode = gp_engine.interposed ? mode_of(request) : SYNCHRONOUS;
+    if (!gp_offer_somehow(request, &outbox.offered) ||
+        !give_to_mpi_as(mode, request, NULL, 0, request->message.type))
+        return;
+    send_offered(request);
+    if (!gp_engine.interposed && request->comm->id != GP_COMM_PRIVATE)
+        gp_bypass_watch_send(request);
+}
+
+/* Without the interposer, its receive may be MPI's own. So the payload goes as an ordinary message,
+ * which is left to finish by itself. */
+static void send_small_copy(gp_request_t *request)
+{
+    gp_request_set_path(request, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
+    send_copy(request);
+    if (request->inner == MPI_REQUEST_NULL)
+        return;
+    gp_request_t *rest = gp_request_create(GP_STAGE_SENDING, &request->message, request->comm);
+    rest->inner = request->inner;
+    rest->copy = request->copy;
+    request->inner = MPI_REQUEST_NULL;
+    request->copy = NULL;
+    gp_request_abandon(rest);
+}
+
+/* The receiver's kernel can fetch it with one hop in place of two, and many at once. */
+static void send_small(gp_request_t *request)
+{
+    gp_neighbour_t *neighbour = gp_neighbour_court(request->receipt.peer);
+    /* After a nonblocking call, this rank may not be there to withdraw it. */
+    if (neighbour && request->view.buffer.memory == GP_MEMORY_DEVICE && !request->from_copy &&
+        (is_blocking(request) || neighbour->takes_small_offers == GP_YES))
+        request->account =
+            gp_account_of(neighbour->rank, request->view.bytes,
+                          GP_COST_AT_SENDER | (is_blocking(request) ? GP_COST_BLOCKING : 0) |
+                              (request->view.spread.layout ? GP_COST_INDIRECT : 0));
+    if (request->account && gp_costs_pick(&request->account->meter.costs) == GP_WAY_PEER &&
+        gp_offer_in_place(request, &outbox.offered))
+        request->stake = gp_lane_set_stake(&neighbour->out);
+    if (!request->stake)
+        send_inline(request);
+    else if (post_placeholder(request))
+        send_offered(request);
+    else
+        gp_lane_take_stake(&neighbour->out, request->stake);
+}
+
+/* Through the ring, its copy to the receiver's GPU overlaps the one that leaves this buffer. */
+static bool receiver_wants_offer(const gp_request_t *request)
+{
+    const gp_message_t *m = &request->message;
+    const gp_view_t *view = &request->view;
+    if (view->bytes < GP_HOST_OFFER_MIN || view->derived || mode_of(request) == BUFFERED ||
+        request->comm->id == GP_COMM_FOREIGN ||
+        (size_t)(gp_type_extent(m->type) * m->count) != view->bytes)
+        return false;
+    return gp_neighbour_wants_host_offers(request->receipt.peer);
+}
+
+static void send_from_gpu(gp_request_t *request)
+{
+    bool foreign = request->comm->id == GP_COMM_FOREIGN;
+    if (foreign || mode_of(request) == BUFFERED) {
+        gp_request_set_path(request, GP_PATH_STAGED,
+                            foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_BUFFERED);
+        send_copy(request);
+    } else if (gp_plan_is_eager(request->view.bytes, (gp_path_t)gp_engine.settings.path,
+                                gp_engine.settings.eager)) {
+        (gp_engine.interposed ? send_small : send_small_copy)(request);
+    } else {
+        send_offer(request);
+    }
+}
+
+/* The receiver would wait for ever. A collective's own messages are kept in step by its team. */
+static bool tell_receiver(gp_request_t *request)
+{
+    const gp_message_t *m = &request->message;
+    MPI_Request placeholder;
+    if (!request->error.why || request->comm->id == GP_COMM_FOREIGN ||
+        request->comm->id == GP_COMM_PRIVATE ||
+        PMPI_Isend(NULL, 0, MPI_BYTE, m->peer, m->tag, m->comm, &placeholder) != MPI_SUCCESS)
+        return false;
+    PMPI_Request_free(&placeholder);
+    send_note(request, GP_NOTE_FAILED,
+              (size_t)(stpcpy(outbox.payload, request->error.why) + 1 - outbox.payload));
+    return true;
+}
+
+void gp_send_post(gp_request_t *request)
+{
+    const gp_message_t *m = &request->message;
+    gp_request_record(request, GP_OP_SEND, gp_now());
+    if (m->peer == MPI_PROC_NULL) {
+        post_placeholder(request);
+    } else if (request->view.bytes == 0) {
+        gp_request_set_path(request, GP_PATH_HOST, GP_REASON_EMPTY);
+        if (post_placeholder(request) && request->comm->id != GP_COMM_FOREIGN)
+            send_note(request, GP_NOTE_EMPTY, 0);
+    } else if (request->view.by_gpu) {
+        if (gp_request_can_use(request, request->view.bytes))
+            send_from_gpu(request);
+    } else {
+        gp_request_set_path(request, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
+        if (request->from_copy)
+            send_copy(request);
+        else if (receiver_wants_offer(request))
+            send_offer(request);
+        else
+            give_to_mpi(request, m->buffer, m->count, m->type);
+    }
+    if (request->error.code != MPI_SUCCESS) {
+        request->receiver_told = tell_receiver(request);
+        request->receipt.flags |= request->receiver_told ? 0 : GP_FLAG_UNPOSTED;
+        gp_request_complete(request);
+    }
+}

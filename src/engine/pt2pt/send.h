@@ -1,0 +1,11 @@
+#ifndef GP_ENGINE_PT2PT_SEND_H
+#define GP_ENGINE_PT2PT_SEND_H
+
+#include "engine/control/protocol.h"
+#include "engine/pt2pt/request.h"
+
+/* Posts a bound request. If its error is set afterwards, nothing was sent. Needs the lock, which
+ * keeps notes in the order of their placeholders. */
+void gp_send_post(gp_request_t *request);
+
+#endif

@@ -1,0 +1,38 @@
+#include "engine/route/costs.h"
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "engine/core/job.h"
+
+#include <stdlib.h>
+
+static gp_map_t accounts;
+
+gp_account_t *gp_account_of(int rank, size_t bytes, unsigned kind)
+{
+    gp_path_t preferred = (gp_path_t)gp_engine.settings.path;
+    if (!gp_engine.settings.learn || !bytes || preferred == GP_PATH_PEER ||
+        preferred == GP_PATH_STAGED)
+        return NULL;
+    /* Two classes to each doubling. */
+    unsigned power = 63 - (unsigned)__builtin_clzll(bytes | 2);
+    unsigned size_class = 2 * power + (bytes >> (power - 1) & 1);
+    gp_key_t key = gp_key((uint64_t)rank, size_class << 8 | kind);
+    gp_account_t *account = gp_map_get(&accounts, key);
+    if (!account) {
+        account = gp_alloc(sizeof *account);
+        /* It is the receiver that needs the GPU, and the lower rank keeps it. */
+        gp_meter_open(&account->meter,
+                      gp_plan_best_case(GP_WAY_PEER, bytes, kind & GP_COST_BLOCKING),
+                      gp_plan_best_case(GP_WAY_STAGED, bytes, kind & GP_COST_BLOCKING),
+                      kind & GP_COST_AT_SENDER ? rank < gp_engine.rank : gp_engine.rank < rank,
+                      gp_hash_pair((uint64_t)gp_engine.rank, key.a));
+        gp_map_put(&accounts, key, account);
+    }
+    return account;
+}
+
+void gp_accounts_close(void)
+{
+    gp_map_clear(&accounts, free);
+}

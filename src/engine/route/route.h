@@ -1,0 +1,26 @@
+/* Gathers what the planner needs to know about a live transfer. Needs the lock. */
+#ifndef GP_ENGINE_ROUTE_ROUTE_H
+#define GP_ENGINE_ROUTE_ROUTE_H
+
+#include "base/meter.h"
+#include "topology/topo.h"
+#include "transport/transport.h"
+
+/* The GPU's number in `gpupath topo`, or GP_NO_GPU. The first call discovers the machine, which a
+ * job without device buffers never pays for. */
+uint8_t gp_route_gpu_number(const gp_gpu_id_t *gpu);
+/* The same for a GPU on which this rank has a buffer. */
+uint8_t gp_route_own_gpu(gp_context_t *context);
+/* NULL if nothing has needed it. */
+gp_topo_t *gp_route_machine(void);
+
+/* The path, reason and link for a transfer that is ready to start. `costs` may be NULL. */
+gp_outcome_t gp_route_plan(gp_transfer_t *transfer, const gp_costs_t *costs);
+/* Keeps the planner off the path that has just failed, for a while; returns the fallback. */
+gp_outcome_t gp_route_failed(const gp_transfer_t *transfer);
+/* The channel's `choose_nic`. */
+gp_reason_t gp_route_nic(const gp_transfer_t *transfer, bool sending, gp_path_t preferred,
+                         gp_nic_id_t *nic);
+void gp_routes_close(void);
+
+#endif

@@ -1,3 +1,0 @@
-#include "engine/state.h"
-
-gp_engine_t gp_engine;

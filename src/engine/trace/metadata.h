@@ -1,0 +1,16 @@
+/* Writes down the circumstances that a report needs beside the receipts. Needs the lock. */
+#ifndef GP_ENGINE_TRACE_METADATA_H
+#define GP_ENGINE_TRACE_METADATA_H
+
+#include "cuda/context.h"
+#include "topology/topo.h"
+
+void gp_witness_machine(const gp_topo_t *topo);
+/* When this rank first has a buffer there. `gpu` is its number, or GP_NO_GPU. */
+void gp_witness_gpu(const gp_topo_t *topo, uint8_t gpu, const gp_context_t *context);
+/* Notes whether the program uses CUDA, though it may give MPI only host buffers. */
+void gp_witness_cuda(void);
+/* After the job's last transfer. */
+void gp_witness_close(void);
+
+#endif

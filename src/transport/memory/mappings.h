@@ -1,0 +1,32 @@
+/* The receiver's side of CUDA IPC: a cache of other ranks' allocations, mapped here.
+ *
+ * It is keyed by allocation id, never by address, since addresses come back after a free. A mapping
+ * in use is never closed; idle ones are bounded in number and in bytes. */
+#ifndef GP_TRANSPORT_MEMORY_MAPPINGS_H
+#define GP_TRANSPORT_MEMORY_MAPPINGS_H
+
+#include "base/list.h"
+#include "transport/transport.h"
+
+typedef struct gp_mapping {
+    gp_list_t node;
+    CUdeviceptr local;
+    int rank;
+    gp_export_t allocation;
+    gp_context_t *context;
+    unsigned users;
+    bool revoked;
+} gp_mapping_t;
+
+void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes);
+/* `opening_ns` is 0 if it was in the cache. */
+CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_t *context,
+                            gp_mapping_t **mapping, uint64_t *opening_ns);
+void gp_mapping_release(gp_mapping_t *mapping);
+/* The exporter has freed it. */
+void gp_mappings_revoke(int rank, uint64_t id);
+/* Closes those that had to stay open while a stream was held. */
+void gp_mappings_sweep(void);
+void gp_mappings_close(void);
+
+#endif

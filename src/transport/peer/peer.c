@@ -1,0 +1,101 @@
+/* The peer path: the receiver maps the sender's allocation by CUDA IPC, and pulls from it. */
+#include "transport/peer/peer.h"
+
+#include "base/status.h"
+#include "transport/memory/exports.h"
+#include "transport/memory/mappings.h"
+#include "transport/peer/check.h"
+
+typedef struct message {
+    uint64_t id;
+    enum { MAPPED, REVOKED } news;
+} message_t;
+
+static const gp_channel_t *channel;
+
+static void tell(int rank, int news, uint64_t id)
+{
+    message_t message = {id, news};
+    channel->send(rank, GP_PATH_PEER, &message, sizeof message);
+}
+
+static void revoke_at(int importer, uint64_t id)
+{
+    tell(importer, REVOKED, id);
+}
+
+static void tell_mapped(int exporter, uint64_t id)
+{
+    tell(exporter, MAPPED, id);
+}
+
+void gp_peer_open(const gp_channel_t *given, const gp_settings_t *settings)
+{
+    channel = given;
+    gp_exports_open(revoke_at);
+    gp_peer_check_open(settings, channel->rank, tell_mapped);
+    gp_mappings_open(settings->map_entries, settings->map_bytes);
+}
+
+int gp_peer_own_rank(void)
+{
+    return channel->rank;
+}
+
+void gp_peer_deliver(int rank, const void *data)
+{
+    const message_t *message = data;
+    if (message->news == MAPPED)
+        gp_exports_add_importer(message->id, rank);
+    else
+        gp_mappings_revoke(rank, message->id);
+}
+
+bool gp_peer_map(gp_transfer_t *transfer, gp_peer_use_t use)
+{
+    const gp_export_t *allocation = &transfer->offer->allocation;
+    gp_outcome_t *outcome = &transfer->outcome;
+    transfer->source = gp_address(transfer->offer->address);
+    if (transfer->rank == channel->rank)
+        return true;
+    outcome->one_buffer = allocation->error != CUDA_SUCCESS;
+    outcome->error = outcome->one_buffer
+                         ? allocation->error
+                         : gp_mapping_acquire(transfer->rank, allocation, transfer->context,
+                                              &transfer->mapping, &transfer->setup_ns);
+    if (outcome->error != CUDA_SUCCESS) {
+        outcome->reason = outcome->one_buffer ? GP_REASON_EXPORT_FAILED : GP_REASON_OPEN_FAILED;
+        return false;
+    }
+    if (transfer->setup_ns)
+        tell_mapped(transfer->rank, allocation->id);
+    if (!gp_peer_check(transfer, use)) {
+        gp_peer_unmap(transfer);
+        return false;
+    }
+    transfer->source += transfer->mapping->local - allocation->base;
+    return true;
+}
+
+void gp_peer_unmap(gp_transfer_t *transfer)
+{
+    if (transfer->mapping)
+        gp_mapping_release(transfer->mapping);
+    transfer->mapping = NULL;
+}
+
+void gp_peer_finish(gp_transfer_t *transfer, CUresult error, gp_reason_t failed_step)
+{
+    gp_peer_unmap(transfer);
+    transfer->outcome.error = error;
+    if (error != CUDA_SUCCESS)
+        transfer->outcome.reason = failed_step;
+    transfer->finished(transfer);
+}
+
+void gp_peer_close(void)
+{
+    gp_peer_check_close();
+    gp_mappings_close();
+    gp_exports_close();
+}
