@@ -6,7 +6,7 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' MPICCS='$(MPICCS)' MPIFC='$(MPIFC)' LDFLAGS='$(LDFLAGS)' \
 	CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
 
-unit_tests = tests/unit/base tests/unit/formats tests/unit/meter tests/unit/nvml_abi tests/unit/plan \
+unit_tests = tests/unit/base tests/unit/formats tests/unit/estimator tests/unit/nvml_abi tests/unit/plan \
 	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares
 script_tests = tests/collectives.test tests/datatypes.test tests/languages.test \
 	tests/speed.test tests/applications.test tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
@@ -65,8 +65,8 @@ tests_unit_shares_LDADD = libformats.la $(CMOCKA_LIBS)
 tests_unit_forge_LDADD = libformats.la
 tests_unit_nvml_abi_CPPFLAGS = $(unit_cppflags)
 tests_unit_nvml_abi_LDADD = $(unit_libs)
-tests_unit_meter_CPPFLAGS = $(unit_cppflags)
-tests_unit_meter_LDADD = $(unit_libs)
+tests_unit_estimator_CPPFLAGS = $(unit_cppflags)
+tests_unit_estimator_LDADD = $(unit_libs)
 tests_unit_plan_CPPFLAGS = $(unit_cppflags)
 tests_unit_plan_LDADD = $(unit_libs)
 tests_unit_record_CPPFLAGS = $(unit_cppflags)

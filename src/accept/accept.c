@@ -60,9 +60,9 @@ int main(int argc, char **argv)
     }
     int ranks;
     gp_run_t run;
-    gp_rig_start("accept", "320M");
+    gp_harness_start("accept", "320M");
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    gp_rig_open_receipts(&run);
+    gp_harness_open_receipts(&run);
     int status = 2;
     if (ranks >= 2 && ranks <= MOST_RANKS) {
         uint64_t *wrong = gp_alloc((size_t)ranks * GP_TRIALS * sizeof *wrong);
@@ -75,6 +75,6 @@ int main(int argc, char **argv)
             MOST_RANKS);
     }
     gp_run_close(&run);
-    gp_rig_finish();
+    gp_harness_finish();
     return status;
 }

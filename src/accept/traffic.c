@@ -29,7 +29,7 @@ typedef struct buffers {
 
 static void make_message(unsigned char *whole, size_t bytes, uint64_t seed)
 {
-    gp_rig_pattern(whole + BEFORE, bytes, seed);
+    gp_harness_pattern(whole + BEFORE, bytes, seed);
     memset(whole, GUARD, BEFORE);
     memset(whole + BEFORE + bytes, GUARD, AFTER);
 }
@@ -44,15 +44,15 @@ static uint64_t run(const buffers_t *b, int tag, size_t bytes, int rank, int to,
     make_message(b->expected, bytes,
                  gp_hash_pair((uint64_t)from << 32 | (uint32_t)rank, (uint64_t)tag));
     memset(b->host[1], GUARD, whole);
-    gp_rig_copy(b->gpu[0], b->host[0], whole);
-    gp_rig_copy(b->gpu[1], b->host[1], whole);
+    gp_harness_copy(b->gpu[0], b->host[0], whole);
+    gp_harness_copy(b->gpu[1], b->host[1], whole);
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Sendrecv((trial->from_gpu ? b->gpu : b->host)[0] + BEFORE, (int)bytes, MPI_BYTE, to, tag,
                  (trial->to_gpu ? b->gpu : b->host)[1] + BEFORE, (int)bytes, MPI_BYTE, from, tag,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD); /* a rank that went on to check would stall the others' timing */
     if (trial->to_gpu)
-        gp_rig_copy(b->host[1], b->gpu[1], whole);
+        gp_harness_copy(b->host[1], b->gpu[1], whole);
     uint64_t wrong = 0;
     for (size_t at = memcmp(b->host[1], b->expected, whole) ? 0 : whole; at < whole; at++)
         wrong += b->host[1][at] != b->expected[at];
@@ -67,11 +67,11 @@ void gp_accept_exchange(size_t largest, uint64_t *wrong)
     buffers_t b = {{gp_alloc(whole), gp_alloc(whole)}, .expected = gp_alloc(whole)};
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    gp_rig_open_gpu();
+    gp_harness_open_gpu();
     for (int i = 0; i < 2; i++)
-        b.gpu[i] = gp_rig_allocate(whole);
+        b.gpu[i] = gp_harness_allocate(whole);
     for (int tag = 0; tag < GP_TRIALS; tag++) {
-        gp_rig_prefer(gp_trials[tag].preferred);
+        gp_harness_prefer(gp_trials[tag].preferred);
         for (int shift = 1; shift < ranks; shift++) {
             int from = (rank + ranks - shift) % ranks;
             wrong[from * GP_TRIALS + tag] =
@@ -79,7 +79,7 @@ void gp_accept_exchange(size_t largest, uint64_t *wrong)
                     (rank + shift) % ranks, from);
         }
     }
-    gp_rig_prefer(GP_PATH_NONE);
+    gp_harness_prefer(GP_PATH_NONE);
     free(b.expected);
     free(b.host[0]);
     free(b.host[1]);

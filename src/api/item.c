@@ -8,7 +8,7 @@
 
 gpupath_status_t gp_api_ready(const char *call)
 {
-    return gpupath_engine_running()
+    return gp_engine_running()
                ? GPUPATH_OK
                : gp_fail(GPUPATH_ERR_UNAVAILABLE,
                          "%s: gpupath is not running. Call gpupath_init() after MPI_Init, or link "

@@ -28,7 +28,7 @@ gpupath_status_t gpupath_comm_attach(MPI_Comm comm)
     if (!status && (comm == MPI_COMM_NULL || !comm))
         status = gp_fail(GPUPATH_ERR_INVALID, "%s: the communicator is null", __func__);
     if (!status && gp_comm_of(comm)->id == GP_COMM_FOREIGN)
-        gpupath_engine_comm_created(MPI_COMM_NULL, comm);
+        gp_engine_comm_created(MPI_COMM_NULL, comm);
     return told(status);
 }
 

@@ -58,11 +58,12 @@ static bool is_within_reach(const gp_view_t *view, const gp_context_t *context)
 }
 
 /* Gives each message its place in the pinned memory. Needs the lock. */
-static gpupath_status_t seat(const target_t *target, gp_turn_t *turn)
+static gpupath_status_t slot(const target_t *target, gp_stream_op_t *stream_op)
 {
-    gp_gate_t *gate = &turn->line->gate;
+    gp_gate_t *gate = &stream_op->stream_queue->gate;
     size_t room = 0, table = 0;
-    for (const gp_item_t *item = turn->items; item < turn->items + turn->count; item++) {
+    for (const gp_item_t *item = stream_op->items; item < stream_op->items + stream_op->count;
+         item++) {
         if (bytes_of(item) && item->checked.view.beyond)
             return gp_fail(GPUPATH_ERR_INVALID, "%s: %s", target->call,
                            gp_view_overrun(&item->checked.view).text);
@@ -79,9 +80,9 @@ static gpupath_status_t seat(const target_t *target, gp_turn_t *turn)
                                                     : "allocating memory for the messages",
                        result);
     room = 0;
-    for (int i = 0; i < turn->count; room += gp_parcel_bytes(turn->seats[i++].bytes)) {
-        gp_item_t *item = &turn->items[i];
-        turn->seats[i] = (struct gp_seat){
+    for (int i = 0; i < stream_op->count; room += gp_parcel_bytes(stream_op->slots[i++].bytes)) {
+        gp_item_t *item = &stream_op->items[i];
+        stream_op->slots[i] = (struct gp_slot){
             gp_gate_parcel(gate, room), bytes_of(item), item->checked.view.buffer.memory,
             gp_route_own_gpu(gate->context), gp_view_flags(&item->checked.view)};
         item->checked.site = gp_site_of(item->message.caller, item->message.call);
@@ -90,84 +91,86 @@ static gpupath_status_t seat(const target_t *target, gp_turn_t *turn)
     return GPUPATH_OK;
 }
 
-/* The usher leaves the items' views alone, so this needs no lock. */
-static CUresult queue_copies(CUstream stream, const gp_turn_t *turn, gp_op_t op)
+/* The stream thread leaves the items' views alone, so this needs no lock. */
+static CUresult queue_copies(CUstream stream, const gp_stream_op_t *stream_op, gp_op_t op)
 {
     CUresult result = CUDA_SUCCESS;
-    for (int i = 0; i < turn->count && result == CUDA_SUCCESS; i++) {
-        const gp_view_t *view = &turn->items[i].checked.view;
+    for (int i = 0; i < stream_op->count && result == CUDA_SUCCESS; i++) {
+        const gp_view_t *view = &stream_op->items[i].checked.view;
         const gp_spread_t run = {.base = view->buffer.address};
-        if (turn->items[i].op == op)
-            result =
-                gp_gate_queue_copy(&turn->line->gate, stream,
-                                   view->spread.layout ? &view->spread : &run, turn->seats[i].bytes,
-                                   op == GP_OP_SEND ? GP_PACK : GP_UNPACK, turn->seats[i].parcel);
+        if (stream_op->items[i].op == op)
+            result = gp_gate_queue_copy(
+                &stream_op->stream_queue->gate, stream, view->spread.layout ? &view->spread : &run,
+                stream_op->slots[i].bytes, op == GP_OP_SEND ? GP_PACK : GP_UNPACK,
+                stream_op->slots[i].parcel);
     }
     return result;
 }
 
 /* The messages go whatever happens here. What the stream will not do, this thread does for it. */
-static CUresult queue_second_half(CUstream stream, gp_turn_t *turn)
+static CUresult queue_second_half(CUstream stream, gp_stream_op_t *stream_op)
 {
-    const gp_gate_t *gate = &turn->line->gate;
-    if (gp_gate_queue_word(gate, stream, GP_GATE_OPENED, turn->number) != CUDA_SUCCESS &&
+    const gp_gate_t *gate = &stream_op->stream_queue->gate;
+    if (gp_gate_queue_word(gate, stream, GP_GATE_OPENED, stream_op->number) != CUDA_SUCCESS &&
         gp_cu.stream_wait(stream) == CUDA_SUCCESS)
-        while (!gp_gate_shows(gate, GP_GATE_OPENED, turn->number))
+        while (!gp_gate_shows(gate, GP_GATE_OPENED, stream_op->number))
             gp_nap();
-    CUresult result = queue_copies(stream, turn, GP_OP_RECV);
-    if (gp_gate_queue_word(gate, stream, GP_GATE_PASSED, turn->number) != CUDA_SUCCESS) {
+    CUresult result = queue_copies(stream, stream_op, GP_OP_RECV);
+    if (gp_gate_queue_word(gate, stream, GP_GATE_PASSED, stream_op->number) != CUDA_SUCCESS) {
         CUresult waited = gp_cu.stream_wait(stream);
         if (waited == CUDA_SUCCESS)
-            gp_gate_set(gate, GP_GATE_PASSED, turn->number);
+            gp_gate_set(gate, GP_GATE_PASSED, stream_op->number);
         result = result == CUDA_SUCCESS ? waited : result;
     }
     gp_lock();
-    turn->broken = result;
-    turn->queued = true;
+    stream_op->broken = result;
+    stream_op->queued = true;
     /* The call fails, so the program need not keep its receipts. */
-    for (int i = 0; i < turn->count && result != CUDA_SUCCESS; i++) {
-        gp_item_report_unmoved(&turn->items[i], status_after(result), result);
-        turn->items[i].receipt = NULL;
+    for (int i = 0; i < stream_op->count && result != CUDA_SUCCESS; i++) {
+        gp_item_report_unmoved(&stream_op->items[i], status_after(result), result);
+        stream_op->items[i].receipt = NULL;
     }
     gp_unlock();
     return result;
 }
 
-/* `*given` says whether the usher has the turn now. It must before the stream is held: a thread
- * that waits for room on a held stream could not hand it over. */
-static gpupath_status_t queue(const target_t *target, gp_turn_t *turn, bool *given)
+/* `*given` says whether the stream thread has the operation now. It must before the stream is held:
+ * a thread that waits for room on a held stream could not hand it over. */
+static gpupath_status_t queue(const target_t *target, gp_stream_op_t *stream_op, bool *given)
 {
-    gp_line_t *line = turn->line;
-    CUresult result = gp_context_enter(line->gate.context);
+    gp_stream_queue_t *stream_queue = stream_op->stream_queue;
+    CUresult result = gp_context_enter(stream_queue->gate.context);
     if (result != CUDA_SUCCESS)
         return refused(target, "entering the stream's context", result);
-    turn->number = ++line->last_turn;
-    result = queue_copies(target->stream, turn, GP_OP_SEND);
+    stream_op->number = ++stream_queue->last_stream_op;
+    result = queue_copies(target->stream, stream_op, GP_OP_SEND);
     if (result == CUDA_SUCCESS)
-        result = gp_gate_queue_word(&line->gate, target->stream, GP_GATE_REACHED, turn->number);
+        result = gp_gate_queue_word(&stream_queue->gate, target->stream, GP_GATE_REACHED,
+                                    stream_op->number);
     *given = result == CUDA_SUCCESS;
     if (*given) {
-        gp_comm_hold(turn->items->checked.comm);
-        gp_comm_pin(turn->items->checked.comm);
+        gp_comm_hold(stream_op->items->checked.comm);
+        gp_comm_pin(stream_op->items->checked.comm);
         gp_lock();
-        gp_usher_add(turn);
+        gp_stream_progress_add(stream_op);
         gp_unlock();
-        result = queue_second_half(target->stream, turn);
+        result = queue_second_half(target->stream, stream_op);
     } else {
-        gp_cu.stream_wait(target->stream); /* the line may pass to another stream now */
+        gp_cu.stream_wait(target->stream); /* the queue may pass to another stream now */
     }
     gp_context_leave();
     return result == CUDA_SUCCESS ? GPUPATH_OK : refused(target, "queueing on the stream", result);
 }
 
-static gpupath_status_t take_line(const target_t *target, gp_line_t **line)
+static gpupath_status_t take_stream_queue(const target_t *target, gp_stream_queue_t **stream_queue)
 {
     gp_context_t *context;
     gp_lock();
     CUresult result = gp_context_of(target->context, &context);
-    *line = result == CUDA_SUCCESS ? gp_usher_take_line(context, target->id) : NULL;
+    *stream_queue =
+        result == CUDA_SUCCESS ? gp_stream_progress_take_stream_queue(context, target->id) : NULL;
     gp_unlock();
-    return *line                    ? GPUPATH_OK
+    return *stream_queue            ? GPUPATH_OK
            : result == CUDA_SUCCESS ? GPUPATH_ERR_SYSTEM
                                     : refused(target, "preparing the stream's context", result);
 }
@@ -176,34 +179,36 @@ gpupath_status_t gp_stream_enqueue(const gp_order_t *order, CUstream stream)
 {
     target_t target = {.call = gp_call_name(order->call), .stream = stream};
     gp_item_t *items = NULL;
-    gp_line_t *line = NULL;
+    gp_stream_queue_t *stream_queue = NULL;
     gpupath_status_t status = gp_items_check(order, &items);
     if (status)
         return status;
     status = look_at_stream(&target);
     if (!status && order->count)
-        status = take_line(&target, &line);
-    if (!line) {
+        status = take_stream_queue(&target, &stream_queue);
+    if (!stream_queue) {
         free(items);
         return status;
     }
 
-    gp_turn_t *turn = gp_alloc(sizeof *turn + (size_t)order->count * sizeof *turn->seats);
-    *turn = (gp_turn_t){.line = line, .count = order->count, .items = items};
+    gp_stream_op_t *stream_op =
+        gp_alloc(sizeof *stream_op + (size_t)order->count * sizeof *stream_op->slots);
+    *stream_op =
+        (gp_stream_op_t){.stream_queue = stream_queue, .count = order->count, .items = items};
     bool given = false;
-    pthread_mutex_lock(&line->queueing);
+    pthread_mutex_lock(&stream_queue->queueing);
     gp_lock();
-    status = seat(&target, turn);
+    status = slot(&target, stream_op);
     gp_unlock();
     if (!status)
-        status = queue(&target, turn, &given);
-    pthread_mutex_unlock(&line->queueing);
+        status = queue(&target, stream_op, &given);
+    pthread_mutex_unlock(&stream_queue->queueing);
     if (!given) {
         gp_lock();
-        gp_usher_leave_line(line);
+        gp_stream_progress_leave_stream_queue(stream_queue);
         gp_unlock();
         free(items);
-        free(turn);
+        free(stream_op);
     }
     return status;
 }

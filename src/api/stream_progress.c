@@ -12,25 +12,25 @@
 /* It spins this long after anything has happened. After that a nap adds little to the wait. */
 #define EAGER_FOR (5 * GP_MILLISECOND)
 
-static GP_LIST_DEFINE(lines);
-static size_t turns, unopened;
+static GP_LIST_DEFINE(stream_queues);
+static size_t stream_ops, unopened;
 static bool started, closing;
 static pthread_t thread;
 static sem_t work;
 
 /* To the engine it is a host message, between pinned buffers. */
-static void post(gp_item_t *item, const struct gp_seat *seat)
+static void post(gp_item_t *item, const struct gp_slot *slot)
 {
     gp_message_t message = item->message;
-    gp_packed_t packed = gp_packed(seat->bytes);
-    message.buffer = seat->parcel.data;
+    gp_packed_t packed = gp_packed(slot->bytes);
+    message.buffer = slot->parcel.data;
     message.count = packed.count;
     message.type = packed.type;
     gp_checked_t checked = {.message = &message,
                             .comm = item->checked.comm,
-                            .view = {.buffer = {.address = seat->parcel.data},
-                                     .bytes = seat->bytes,
-                                     .spread = {.base = seat->parcel.data, .count = seat->bytes}},
+                            .view = {.buffer = {.address = slot->parcel.data},
+                                     .bytes = slot->bytes,
+                                     .spread = {.base = slot->parcel.data, .count = slot->bytes}},
                             .keeps_receipt = true,
                             .site = item->checked.site};
     checked.view.buffer.memory = GP_MEMORY_PINNED;
@@ -38,29 +38,30 @@ static void post(gp_item_t *item, const struct gp_seat *seat)
     item->request->message.type = MPI_PACKED; /* all that it needs of a type that is freed now */
     gp_packed_release(&packed);
     if (item->request->recorded)
-        gp_writer_await(item->request->tally.ticket, GP_AWAITED_SURELY);
+        gp_writer_await(item->request->receipt_handle.ticket, GP_AWAITED_SURELY);
 }
 
-static bool have_moved(const gp_turn_t *turn)
+static bool have_moved(const gp_stream_op_t *stream_op)
 {
     bool all = true;
-    for (const gp_item_t *item = turn->items; item < turn->items + turn->count; item++)
+    for (const gp_item_t *item = stream_op->items; item < stream_op->items + stream_op->count;
+         item++)
         all &= item->request->unposted || gp_request_poll(item->request);
     return all && !gp_progress_is_owed();
 }
 
 /* The stream's copies are not timed: that would take events, which only the driver can read. */
-static void restate(gp_receipt_t *receipt, const struct gp_seat *seat)
+static void restate(gp_receipt_t *receipt, const struct gp_slot *slot)
 {
-    if (!seat->bytes)
+    if (!slot->bytes)
         return;
-    receipt->memory = seat->memory;
-    receipt->gpu = seat->gpu;
+    receipt->memory = slot->memory;
+    receipt->gpu = slot->gpu;
     if (receipt->reason == GP_REASON_EMPTY)
         return;
     receipt->path = GP_PATH_STAGED;
     receipt->reason = GP_REASON_STREAM_ORDERED;
-    receipt->flags |= seat->flags;
+    receipt->flags |= slot->flags;
     receipt->timing = GP_TIMING_INCLUDES_WAIT;
     receipt->move_ns += receipt->wait_ns;
     receipt->wait_ns = 0;
@@ -79,42 +80,42 @@ static void raise_error_of(gp_request_t *request)
     gp_lock();
 }
 
-static void open_gate(gp_turn_t *turn)
+static void open_gate(gp_stream_op_t *stream_op)
 {
-    for (int i = 0; i < turn->count; i++) {
-        gp_request_t *request = turn->items[i].request;
+    for (int i = 0; i < stream_op->count; i++) {
+        gp_request_t *request = stream_op->items[i].request;
         bool delivered = request->recorded && gp_receipt_delivered(&request->receipt);
-        *turn->seats[i].parcel.arrived = delivered ? request->receipt.bytes : 0;
-        restate(&request->receipt, &turn->seats[i]);
-        gp_item_report(&turn->items[i]);
+        *stream_op->slots[i].parcel.arrived = delivered ? request->receipt.bytes : 0;
+        restate(&request->receipt, &stream_op->slots[i]);
+        gp_item_report(&stream_op->items[i]);
         raise_error_of(request);
     }
     unopened--;
-    gp_gate_set(&turn->line->gate, GP_GATE_OPENED, turn->number);
+    gp_gate_set(&stream_op->stream_queue->gate, GP_GATE_OPENED, stream_op->number);
 }
 
-static void retire(gp_turn_t *turn)
+static void retire(gp_stream_op_t *stream_op)
 {
-    for (gp_item_t *item = turn->items; item < turn->items + turn->count; item++) {
+    for (gp_item_t *item = stream_op->items; item < stream_op->items + stream_op->count; item++) {
         gp_request_t *request = item->request;
         if (!request)
             continue;
-        if (turn->broken && item->op == GP_OP_RECV) {
+        if (stream_op->broken && item->op == GP_OP_RECV) {
             request->receipt.state = GP_STATE_FAILED;
-            request->receipt.detail = (uint16_t)turn->broken;
+            request->receipt.detail = (uint16_t)stream_op->broken;
         }
         if (request->recorded)
-            gp_tally_close(request->tally, &request->receipt);
+            gp_receipt_close(request->receipt_handle, &request->receipt);
         free(gp_request_retire(request).why);
     }
-    gp_list_remove(&turn->node);
-    gp_usher_leave_line(turn->line);
-    turns--;
+    gp_list_remove(&stream_op->node);
+    gp_stream_progress_leave_stream_queue(stream_op->stream_queue);
+    stream_ops--;
     gp_unlock();
-    gp_comm_unpin(turn->items->checked.comm, turn->items->message.comm);
-    gp_comm_release(turn->items->checked.comm);
-    free(turn->items);
-    free(turn);
+    gp_comm_unpin(stream_op->items->checked.comm, stream_op->items->message.comm);
+    gp_comm_release(stream_op->items->checked.comm);
+    free(stream_op->items);
+    free(stream_op);
     gp_lock();
 }
 
@@ -129,42 +130,42 @@ static CUresult stream_error(const gp_context_t *context)
 
 /* The program's receipts may be gone by now. By default the handler ends the job, whose other
  * ranks are waiting for these messages. */
-static void give_up(gp_turn_t *turn, CUresult result)
+static void give_up(gp_stream_op_t *stream_op, CUresult result)
 {
-    const gp_message_t *message = &turn->items->message;
+    const gp_message_t *message = &stream_op->items->message;
     gp_error_t error = gp_error_of(MPI_ERR_OTHER, message->comm, gp_call_name(message->call),
                                    "its stream failed with %s", gp_driver_error(result));
-    turn->broken = result;
-    unopened -= turn->stage != GP_TURN_OPEN;
+    stream_op->broken = result;
+    unopened -= stream_op->stage != GP_STREAM_OP_OPEN;
     gp_unlock();
     gp_error_raise(error);
     gp_lock();
-    retire(turn);
+    retire(stream_op);
 }
 
 /* Returns whether anything happened. */
-static bool advance(gp_turn_t *turn)
+static bool advance(gp_stream_op_t *stream_op)
 {
-    const gp_gate_t *gate = &turn->line->gate;
-    if (turn->stage == GP_TURN_MOVING) {
-        if (!have_moved(turn))
+    const gp_gate_t *gate = &stream_op->stream_queue->gate;
+    if (stream_op->stage == GP_STREAM_OP_MOVING) {
+        if (!have_moved(stream_op))
             return false;
-        open_gate(turn);
-        turn->stage = GP_TURN_OPEN;
+        open_gate(stream_op);
+        stream_op->stage = GP_STREAM_OP_OPEN;
         return true;
     }
-    /* Asked first, since a turn that had passed by then has not failed. */
-    CUresult error = turn->queued ? stream_error(gate->context) : CUDA_SUCCESS;
-    if (turn->queued && turn->stage == GP_TURN_OPEN &&
-        gp_gate_shows(gate, GP_GATE_PASSED, turn->number)) {
-        retire(turn);
+    /* Asked first, since an operation that had passed by then has not failed. */
+    CUresult error = stream_op->queued ? stream_error(gate->context) : CUDA_SUCCESS;
+    if (stream_op->queued && stream_op->stage == GP_STREAM_OP_OPEN &&
+        gp_gate_shows(gate, GP_GATE_PASSED, stream_op->number)) {
+        retire(stream_op);
     } else if (error != CUDA_SUCCESS) {
-        give_up(turn, error);
-    } else if (turn->stage == GP_TURN_COMING &&
-               gp_gate_shows(gate, GP_GATE_REACHED, turn->number)) {
-        for (int i = 0; i < turn->count; i++)
-            post(&turn->items[i], &turn->seats[i]);
-        turn->stage = GP_TURN_MOVING;
+        give_up(stream_op, error);
+    } else if (stream_op->stage == GP_STREAM_OP_COMING &&
+               gp_gate_shows(gate, GP_GATE_REACHED, stream_op->number)) {
+        for (int i = 0; i < stream_op->count; i++)
+            post(&stream_op->items[i], &stream_op->slots[i]);
+        stream_op->stage = GP_STREAM_OP_MOVING;
     } else {
         return false;
     }
@@ -175,32 +176,34 @@ static bool advance(gp_turn_t *turn)
 static bool advance_all(void)
 {
     bool any = false;
-    for (gp_list_t *node = lines.next; node != &lines; node = node->next) {
-        gp_list_t *queue = &GP_OWNER(node, gp_line_t, node)->turns;
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a turn that is freed has left the queue */
-        for (gp_turn_t *turn; (turn = GP_LIST_FIRST(queue, gp_turn_t, node)) && advance(turn);)
+    for (gp_list_t *node = stream_queues.next; node != &stream_queues; node = node->next) {
+        gp_list_t *queue = &GP_OWNER(node, gp_stream_queue_t, node)->stream_ops;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): an operation that is freed has left the queue
+         */
+        for (gp_stream_op_t *stream_op;
+             (stream_op = GP_LIST_FIRST(queue, gp_stream_op_t, node)) && advance(stream_op);)
             any = true;
     }
     return any;
 }
 
-static void *usher(void *unused)
+static void *stream_progress(void *unused)
 {
-    uint64_t last_news = 0;
+    uint64_t last_activity = 0;
     for (;;) {
         gp_lock();
         /* Once every gate is open, the program may be in MPI_Finalize. */
         bool moving = unopened && gp_progress();
         if (advance_all() || moving)
-            last_news = gp_now();
-        bool idle = !turns, over = idle && closing;
+            last_activity = gp_now();
+        bool idle = !stream_ops, over = idle && closing;
         gp_unlock();
         if (over)
             return unused;
         if (idle) {
             sem_wait(&work);
-            last_news = gp_now();
-        } else if (gp_now() - last_news < EAGER_FOR) {
+            last_activity = gp_now();
+        } else if (gp_now() - last_activity < EAGER_FOR) {
             sched_yield();
         } else {
             gp_nap();
@@ -208,8 +211,8 @@ static void *usher(void *unused)
     }
 }
 
-/* Waits for the turns that are still queued. */
-static void close_usher(void)
+/* Waits for the operations that are still queued. */
+static void close_stream_progress(void)
 {
     gp_lock();
     closing = true;
@@ -218,39 +221,41 @@ static void close_usher(void)
     pthread_join(thread, NULL);
     sem_destroy(&work);
     gp_lock();
-    GP_LIST_EACH (node, &lines) {
-        gp_line_t *line = GP_OWNER(node, gp_line_t, node);
-        gp_gate_destroy(&line->gate);
-        pthread_mutex_destroy(&line->queueing);
-        free(line);
+    GP_LIST_EACH (node, &stream_queues) {
+        gp_stream_queue_t *stream_queue = GP_OWNER(node, gp_stream_queue_t, node);
+        gp_gate_destroy(&stream_queue->gate);
+        pthread_mutex_destroy(&stream_queue->queueing);
+        free(stream_queue);
     }
-    gp_list_init(&lines);
+    gp_list_init(&stream_queues);
     started = closing = false;
     gp_unlock();
 }
 
-gp_line_t *gp_usher_take_line(gp_context_t *context, unsigned long long stream_id)
+gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
+                                                        unsigned long long stream_id)
 {
     if (!started) {
         sem_init(&work, 0, 0);
-        if (gp_thread_start(&thread, usher, "the thread that serves streams") != GPUPATH_OK)
+        if (gp_thread_start(&thread, stream_progress, "the thread that serves streams") !=
+            GPUPATH_OK)
             return NULL;
         started = true;
-        gp_progress_before_stop(close_usher);
+        gp_progress_before_stop(close_stream_progress);
     }
-    gp_line_t *found = NULL;
-    GP_LIST_EACH (node, &lines) {
-        gp_line_t *line = GP_OWNER(node, gp_line_t, node);
-        if (line->gate.context == context &&
-            (line->stream_id == stream_id || (!found && !line->users)))
-            found = line;
+    gp_stream_queue_t *found = NULL;
+    GP_LIST_EACH (node, &stream_queues) {
+        gp_stream_queue_t *stream_queue = GP_OWNER(node, gp_stream_queue_t, node);
+        if (stream_queue->gate.context == context &&
+            (stream_queue->stream_id == stream_id || (!found && !stream_queue->users)))
+            found = stream_queue;
     }
     if (!found) {
         found = gp_alloc(sizeof *found);
         found->gate.context = context;
-        gp_list_init(&found->turns);
+        gp_list_init(&found->stream_ops);
         pthread_mutex_init(&found->queueing, NULL);
-        gp_list_append(&lines, &found->node);
+        gp_list_append(&stream_queues, &found->node);
     }
     found->stream_id = stream_id;
     found->users++;
@@ -258,16 +263,16 @@ gp_line_t *gp_usher_take_line(gp_context_t *context, unsigned long long stream_i
     return found;
 }
 
-void gp_usher_leave_line(gp_line_t *line)
+void gp_stream_progress_leave_stream_queue(gp_stream_queue_t *stream_queue)
 {
-    line->users--;
-    line->gate.context->holds--;
+    stream_queue->users--;
+    stream_queue->gate.context->holds--;
 }
 
-void gp_usher_add(gp_turn_t *turn)
+void gp_stream_progress_add(gp_stream_op_t *stream_op)
 {
-    gp_list_append(&turn->line->turns, &turn->node);
+    gp_list_append(&stream_op->stream_queue->stream_ops, &stream_op->node);
     unopened++;
-    if (!turns++)
+    if (!stream_ops++)
         sem_post(&work);
 }

@@ -78,14 +78,14 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < GP_COUNT(fields); i++)
         *fields[i] = strtoull(argv[1 + i], NULL, 10);
     int rank, ranks, status = 0;
-    gp_rig_start("bench", "0");
+    gp_harness_start("bench", "0");
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (ranks < 2 || ranks > MOST_RANKS) {
         if (rank == 0)
             gp_log("bench needs 2 to %d ranks: start one for each GPU, with mpirun or srun",
                    MOST_RANKS);
-        gp_rig_finish();
+        gp_harness_finish();
         return 2;
     }
     gp_bench_row_t *rows = NULL;
@@ -93,7 +93,7 @@ int main(int argc, char **argv)
     gp_log_set_rank(GP_NO_RANK);
     gp_bench_open(plan.largest);
     size_t count = measure_all(&plan, rank, ranks, &rows);
-    gp_rig_open_receipts(&run);
+    gp_harness_open_receipts(&run);
     if (rank == 0)
         gp_bench_print(rows, count, plan.json, run.files->header.flags & GP_FILE_SIMULATED);
     if (rank == 0 && !count)
@@ -103,6 +103,6 @@ int main(int argc, char **argv)
         status |= rows[i].wrong_bytes != 0;
     gp_run_close(&run);
     free(rows);
-    gp_rig_finish();
+    gp_harness_finish();
     return status;
 }

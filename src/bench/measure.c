@@ -21,14 +21,14 @@ typedef void step_t(const gp_bench_row_t *row);
 void gp_bench_open(size_t largest)
 {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    gp_rig_open_gpu();
+    gp_harness_open_gpu();
     room = gp_max(largest, gp_min(WINDOW * largest, MOST_ROOM));
     pattern = gp_alloc(room + sizeof(uint64_t));
     seen = gp_alloc(room);
-    gp_rig_pattern(pattern, room, 1);
-    out = gp_rig_allocate(room);
-    in = gp_rig_allocate(room);
-    gp_rig_copy(out, pattern, room);
+    gp_harness_pattern(pattern, room, 1);
+    out = gp_harness_allocate(room);
+    in = gp_harness_allocate(room);
+    gp_harness_copy(out, pattern, room);
 }
 
 static int other(const gp_bench_row_t *row)
@@ -109,7 +109,7 @@ static census_t take_census(const gp_bench_row_t *row)
 {
     census_t census = {.peer = other(row)};
     gp_run_t run;
-    gp_rig_open_receipts(&run);
+    gp_harness_open_receipts(&run);
     gp_file_read(run.files, GP_BLOCK_TOTALS, count_total, &census);
     gp_run_close(&run);
     return census;
@@ -165,9 +165,9 @@ static gp_figure_t time_steps(const gp_bench_row_t *row, step_t *step, int messa
 static uint64_t wrong_bytes_after(const gp_bench_row_t *row, step_t *step, size_t bytes)
 {
     uint64_t mine = 0, theirs;
-    gp_rig_clear(in, bytes);
+    gp_harness_clear(in, bytes);
     step(row);
-    gp_rig_copy(seen, in, bytes);
+    gp_harness_copy(seen, in, bytes);
     for (size_t at = memcmp(seen, pattern, bytes) ? 0 : bytes; at < bytes; at++)
         mine += seen[at] != pattern[at];
     swap(row, &mine, &theirs, sizeof mine);
@@ -178,7 +178,7 @@ bool gp_bench_path_runs(const gp_bench_row_t *row)
 {
     gp_figure_t figure = {0};
     census_t before = take_census(row);
-    gp_rig_prefer(row->asked);
+    gp_harness_prefer(row->asked);
     seconds_of(row, ping_pong, 1);
     name_what_ran(row, &before, &figure);
     return row->asked == GP_PATH_NONE || figure.path == row->asked;
@@ -186,7 +186,7 @@ bool gp_bench_path_runs(const gp_bench_row_t *row)
 
 void gp_bench_measure(gp_bench_row_t *row)
 {
-    gp_rig_prefer(row->asked);
+    gp_harness_prefer(row->asked);
     row->latency = time_steps(row, ping_pong, 2);
     row->wrong_bytes = wrong_bytes_after(row, ping_pong, row->bytes);
     row->window = time_steps(row, window, window_of(row));

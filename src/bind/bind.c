@@ -36,23 +36,23 @@ static void find_gpus(binder_t *binder)
                  at);
         at += length;
     }
-    gp_census_t census;
-    gp_census_take(&census, NULL);
+    gp_device_probe_t probe;
+    gp_device_probe_take(&probe, NULL);
     binder->grant.gpus = binder->gpus;
-    binder->grant.gpu_count = census.count;
-    for (int i = 0; i < census.count; i++) {
-        binder->gpus[i] = gp_topo_find_gpu(binder->topo, census.gpus[i].bus_id);
+    binder->grant.gpu_count = probe.count;
+    for (int i = 0; i < probe.count; i++) {
+        binder->gpus[i] = gp_topo_find_gpu(binder->topo, probe.gpus[i].bus_id);
         if (i >= listed)
             snprintf(binder->names[i], GP_NAME_BYTES, "%d", i);
     }
     /* A process is shown only its first MIG slice, so where the others are is unknown. */
-    if (census.count && listed > census.count && strncmp(binder->names[0], "MIG-", 4) == 0) {
+    if (probe.count && listed > probe.count && strncmp(binder->names[0], "MIG-", 4) == 0) {
         binder->grant.gpu_count = listed;
         for (int i = 0; i < listed; i++)
             binder->gpus[i] = GP_NONE;
     }
-    if (!census.count)
-        SAY(binder, "no GPU (%s)", *census.problem ? census.problem : "CUDA shows none");
+    if (!probe.count)
+        SAY(binder, "no GPU (%s)", *probe.problem ? probe.problem : "CUDA shows none");
 }
 
 static gp_cpus_t *find_cores(binder_t *binder)
@@ -244,7 +244,7 @@ gpupath_status_t gp_bind(gp_bind_mode_t mode, bool in_program)
     if (mode == GP_BIND_OFF)
         return GPUPATH_OK;
     setenv("GPUPATH_BIND", "off", 1);
-    if (gp_census_is_too_late()) {
+    if (gp_device_probe_is_too_late()) {
         gp_log("not bound: the program started CUDA before MPI_Init; use `gpupath run --bind`");
         return GPUPATH_OK;
     }

@@ -81,11 +81,11 @@ typedef struct gp_context {
     /* Streams that wait for gpupath, or for a copy that is stuck. Freeing or unmapping would wait
      * for them. */
     _Atomic unsigned holds;
-    bool crowded; /* for now, other ranks are likely to be copying too */
+    bool contended; /* for now, other ranks are likely to be copying too */
     struct {
         uint64_t until, pause; /* small writes keep off the compute engine */
         uint8_t slow;          /* a bit for each of the last that did not */
-    } shy;
+    } backoff;
     struct gp_context *next;
 } gp_context_t;
 

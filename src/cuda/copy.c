@@ -94,7 +94,7 @@ static CUresult bounce(gp_context_t *context, void *to, const void *from, size_t
         return result;
     result = queue(stream, to, from, bytes, in_rows);
     if (result == CUDA_SUCCESS)
-        result = context->crowded ? gp_cu.stream_wait(stream) : await_briefly(context, stream);
+        result = context->contended ? gp_cu.stream_wait(stream) : await_briefly(context, stream);
     gp_context_leave();
     return result;
 }
@@ -122,9 +122,9 @@ CUresult gp_context_read(gp_context_t *context, void *host, const void *device, 
 
 static void keep_off_compute(gp_context_t *context, uint64_t now)
 {
-    context->shy.pause = gp_min(gp_max(4 * context->shy.pause, FIRST_PAUSE), LONGEST_PAUSE);
-    context->shy.until = now + context->shy.pause;
-    context->shy.slow = 0;
+    context->backoff.pause = gp_min(gp_max(4 * context->backoff.pause, FIRST_PAUSE), LONGEST_PAUSE);
+    context->backoff.until = now + context->backoff.pause;
+    context->backoff.slow = 0;
 }
 
 CUresult gp_context_write(gp_context_t *context, void *device, const void *host, size_t bytes)
@@ -136,14 +136,15 @@ CUresult gp_context_write(gp_context_t *context, void *device, const void *host,
         return bounce(context, device, host, bytes, false);
 
     uint64_t began = gp_now();
-    if (!context->shy.pause)
+    if (!context->backoff.pause)
         keep_off_compute(context, began);
-    if (began < context->shy.until)
+    if (began < context->backoff.until)
         return bounce(context, device, host, bytes, true);
     CUresult result = bounce(context, device, host, bytes, false);
     uint64_t ended = gp_now();
-    context->shy.slow = (uint8_t)(context->shy.slow << 1 | (ended - began > WAITED_FOR_TURN_NS));
-    if (__builtin_popcount(context->shy.slow) >= 2)
+    context->backoff.slow =
+        (uint8_t)(context->backoff.slow << 1 | (ended - began > WAITED_FOR_TURN_NS));
+    if (__builtin_popcount(context->backoff.slow) >= 2)
         keep_off_compute(context, ended);
     return result;
 }

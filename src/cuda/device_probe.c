@@ -34,21 +34,21 @@ static gp_answer_t attribute(const driver_t *driver, int which, int device)
 }
 
 /* Once for each generation of GPU, since a context takes a while to make. */
-static void try_kernels(const driver_t *driver, int device, gp_census_t *census)
+static void try_kernels(const driver_t *driver, int device, gp_device_probe_t *probe)
 {
     static uint64_t generations;
     void *context, *module;
     int major = 0;
     driver->attribute(&major, CAPABILITY_MAJOR, device);
-    if (generations >> major % 64 & 1 || census->kernels.load == GP_NO ||
+    if (generations >> major % 64 & 1 || probe->kernels.load == GP_NO ||
         driver->retain(&context, device) || driver->make_current(context))
         return;
     generations |= UINT64_C(1) << major % 64;
-    int error = driver->load(&module, census->kernels.image);
+    int error = driver->load(&module, probe->kernels.image);
     const char *name = NULL;
     driver->error_name(error, &name);
-    census->kernels.load = error ? GP_NO : GP_YES;
-    snprintf(census->kernels.error, sizeof census->kernels.error, "%s (%d)", name ? name : "error",
+    probe->kernels.load = error ? GP_NO : GP_YES;
+    snprintf(probe->kernels.error, sizeof probe->kernels.error, "%s (%d)", name ? name : "error",
              error);
 }
 
@@ -68,47 +68,45 @@ static void count_gpus(void *data)
                                           SYMBOL(retain, "cuDevicePrimaryCtxRetain"),
                                           SYMBOL(make_current, "cuCtxSetCurrent"),
                                           SYMBOL(load, "cuModuleLoadData")};
-    gp_census_t *census = data;
+    gp_device_probe_t *probe = data;
     driver_t driver;
     bool simulated;
     int count = 0;
     if (gp_library_open("libcuda.so.1", symbols, GP_COUNT(symbols), &driver, &simulated) !=
         GPUPATH_OK) {
-        snprintf(census->problem, sizeof census->problem, "%s", gp_cause());
+        snprintf(probe->problem, sizeof probe->problem, "%s", gp_cause());
         return;
     }
-    census->loaded = true;
-    driver.version(&census->version);
-    if ((census->error = driver.init(0)) || (census->error = driver.count(&count))) {
+    probe->loaded = true;
+    driver.version(&probe->version);
+    if ((probe->error = driver.init(0)) || (probe->error = driver.count(&count))) {
         const char *name = NULL;
-        driver.error_name(census->error, &name);
-        snprintf(census->problem, sizeof census->problem, "cuInit: %s (%d)", name ? name : "error",
-                 census->error);
+        driver.error_name(probe->error, &name);
+        snprintf(probe->problem, sizeof probe->problem, "cuInit: %s (%d)", name ? name : "error",
+                 probe->error);
     }
-    for (; census->count < count && census->count < GP_CENSUS_MOST; census->count++) {
+    for (; probe->count < count && probe->count < GP_DEVICE_PROBE_MOST; probe->count++) {
         char bus_id[32] = "";
-        int device = census->count;
-        driver.device(&device, census->count);
+        int device = probe->count;
+        driver.device(&device, probe->count);
         driver.bus_id(bus_id, sizeof bus_id, device);
-        census->gpus[census->count].bus_id = gp_bus_id_parse(bus_id);
-        census->gpus[census->count].rdma = attribute(&driver, RDMA_SUPPORTED, device);
-        census->gpus[census->count].dma_buf = attribute(&driver, DMA_BUF_SUPPORTED, device);
-        if (census->kernels.image)
-            try_kernels(&driver, device, census);
+        probe->gpus[probe->count].bus_id = gp_bus_id_parse(bus_id);
+        probe->gpus[probe->count].rdma = attribute(&driver, RDMA_SUPPORTED, device);
+        probe->gpus[probe->count].dma_buf = attribute(&driver, DMA_BUF_SUPPORTED, device);
+        if (probe->kernels.image)
+            try_kernels(&driver, device, probe);
     }
 }
 
-void gp_census_take(gp_census_t *census, const void *kernels)
+void gp_device_probe_take(gp_device_probe_t *probe, const void *kernels)
 {
-    *census = (gp_census_t){.kernels.image = kernels};
-    census->stuck =
-        gp_child_run(count_gpus, census, sizeof *census, PATIENCE_SECONDS) != GPUPATH_OK;
-    if (census->stuck)
-        snprintf(census->problem, sizeof census->problem, "starting the CUDA driver: %s",
-                 gp_cause());
+    *probe = (gp_device_probe_t){.kernels.image = kernels};
+    probe->stuck = gp_child_run(count_gpus, probe, sizeof *probe, PATIENCE_SECONDS) != GPUPATH_OK;
+    if (probe->stuck)
+        snprintf(probe->problem, sizeof probe->problem, "starting the CUDA driver: %s", gp_cause());
 }
 
-bool gp_census_is_too_late(void)
+bool gp_device_probe_is_too_late(void)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     void *symbol = library ? dlsym(library, "cuDeviceGetCount") : NULL;

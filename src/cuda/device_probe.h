@@ -5,9 +5,9 @@
 
 #include "base/bus_id.h"
 
-enum { GP_CENSUS_MOST = 128 };
+enum { GP_DEVICE_PROBE_MOST = 128 };
 
-typedef struct gp_census {
+typedef struct gp_device_probe {
     char problem[256];  /* why there are no GPUs to count; else empty */
     int error;          /* of cuInit */
     bool loaded, stuck; /* `stuck`: it hung or crashed */
@@ -16,19 +16,19 @@ typedef struct gp_census {
     struct {
         gp_bus_id_t bus_id;
         gp_answer_t rdma, dma_buf;
-    } gpus[GP_CENSUS_MOST]; /* by ordinal */
+    } gpus[GP_DEVICE_PROBE_MOST]; /* by ordinal */
     struct {
         const void *image;
         gp_answer_t load;
         char error[64];
     } kernels;
-} gp_census_t;
+} gp_device_probe_t;
 
-enum { GP_CENSUS_NO_DEVICE = 100, GP_CENSUS_NO_FABRIC = 802 };
+enum { GP_DEVICE_PROBE_NO_DEVICE = 100, GP_DEVICE_PROBE_NO_FABRIC = 802 };
 
 /* With an image of `kernels`, it tries to load them too. */
-void gp_census_take(gp_census_t *census, const void *kernels);
+void gp_device_probe_take(gp_device_probe_t *probe, const void *kernels);
 /* Whether this process has already started the driver, which fixes the order of its GPUs. */
-bool gp_census_is_too_late(void);
+bool gp_device_probe_is_too_late(void);
 
 #endif

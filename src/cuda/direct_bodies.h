@@ -107,11 +107,11 @@ GP_BODY void gp_restride_body(const gp_restride_job_t *job, uint64_t first, uint
 enum { GP_MOST_OPERANDS = 16 };
 
 /* A whole reduction, in the order that collective/reduce.c keeps: the first 2 * `paired` operands
- * in pairs, which leaves `players`, a power of two, and those as a tree. A result may be an
+ * in pairs, which leaves `participants`, a power of two, and those as a tree. A result may be an
  * operand. */
 typedef struct gp_gather_job {
     uint64_t signal, count;
-    uint32_t number, operation, players, paired, result_count;
+    uint32_t number, operation, participants, paired, result_count;
     uint64_t operands[GP_MOST_OPERANDS], results[GP_MOST_OPERANDS];
 } gp_gather_job_t;
 
@@ -123,7 +123,7 @@ typedef struct gp_gather_job {
     case GP_NUMBER_##type:                                                                        \
         for (uint64_t i = first; i < job->count; i += stride) {                                   \
             type x = 0, of1 = 0, of2 = 0, of4 = 0, of8 = 0;                                       \
-            for (uint32_t p = 0; p < job->players; p++) {                                         \
+            for (uint32_t p = 0; p < job->participants; p++) {                                    \
                 x = GP_NUMBER_AT(type, job->operands[p < job->paired ? 2 * p : p + job->paired]); \
                 if (p < job->paired)                                                              \
                     x = gp_combine_##type(op, x, GP_NUMBER_AT(type, job->operands[2 * p + 1]));   \

@@ -7,8 +7,8 @@
 
 static int ordinal_of(const gp_patient_t *patient, int gpu)
 {
-    for (int i = 0; i < patient->census.count; i++)
-        if (patient->census.gpus[i].bus_id == patient->topo->gpus[gpu].at.bus_id)
+    for (int i = 0; i < patient->probe.count; i++)
+        if (patient->probe.gpus[i].bus_id == patient->topo->gpus[gpu].at.bus_id)
             return i;
     return GP_NONE;
 }
@@ -16,11 +16,11 @@ static int ordinal_of(const gp_patient_t *patient, int gpu)
 void gp_check_gpus(const gp_patient_t *patient, gp_finding_t *finding)
 {
     const gp_topo_t *topo = patient->topo;
-    const gp_census_t *census = &patient->census;
+    const gp_device_probe_t *probe = &patient->probe;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     gp_names_t by_variable = {0};
     gp_names_t by_system = {0};
-    if (!topo->gpu_count && !census->count) {
+    if (!topo->gpu_count && !probe->count) {
         finding->blocks = true;
         gp_report(finding, GP_VERDICT_PROBLEM,
                   patient->live ? "run this on a GPU node, inside a job that was granted GPUs"
@@ -30,7 +30,7 @@ void gp_check_gpus(const gp_patient_t *patient, gp_finding_t *finding)
         return;
     }
     if (patient->live &&
-        (!census->loaded || (census->error && census->error != GP_CENSUS_NO_DEVICE))) {
+        (!probe->loaded || (probe->error && probe->error != GP_DEVICE_PROBE_NO_DEVICE))) {
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
                   "%d on the bus, but the driver cannot say which it would show", topo->gpu_count);
         return;
@@ -41,7 +41,7 @@ void gp_check_gpus(const gp_patient_t *patient, gp_finding_t *finding)
                              ? &by_variable
                              : &by_system,
                          "GPU%d", gpu);
-    finding->blocks = patient->live && !census->count;
+    finding->blocks = patient->live && !probe->count;
     gp_verdict_t verdict = finding->blocks ? GP_VERDICT_PROBLEM : GP_VERDICT_WARNING;
     if (by_variable.count)
         gp_report(finding, verdict,
@@ -107,7 +107,7 @@ void gp_check_peer_access(const gp_patient_t *patient, gp_finding_t *finding)
 {
     const gp_topo_t *topo = patient->topo;
     pairs_t pairs = {0};
-    bool all = !patient->census.count; /* else those that CUDA hides are another job's */
+    bool all = !patient->probe.count; /* else those that CUDA hides are another job's */
     for (int a = 0; a < topo->gpu_count; a++)
         for (int b = a + 1; b < topo->gpu_count; b++)
             if (all || (ordinal_of(patient, a) != GP_NONE && ordinal_of(patient, b) != GP_NONE))
@@ -207,7 +207,7 @@ void gp_check_gpu_rdma(const gp_patient_t *patient, gp_finding_t *finding)
     for (int i = 0; i < topo->gpu_count; i++) {
         const gp_gpu_t *gpu = &topo->gpus[i];
         int ordinal = ordinal_of(patient, i);
-        gp_answer_t rdma = ordinal == GP_NONE ? GP_UNKNOWN : patient->census.gpus[ordinal].rdma;
+        gp_answer_t rdma = ordinal == GP_NONE ? GP_UNKNOWN : patient->probe.gpus[ordinal].rdma;
         rdma = rdma == GP_UNKNOWN ? gpu->rdma : rdma;
         if (rdma == GP_NO)
             gp_names_add(&without, "GPU%d", i);

@@ -26,25 +26,25 @@ static unsigned long release_of(const char *version)
 
 void gp_check_driver(const gp_patient_t *patient, gp_finding_t *finding)
 {
-    const gp_census_t *census = &patient->census;
+    const gp_device_probe_t *probe = &patient->probe;
     gp_sysfile_t module = gp_sysfile_read(gp_syspath("/sys/module/nvidia/version"));
     module.text[strcspn(module.text, "\n")] = '\0';
     finding->blocks = true;
-    if (!census->loaded && !census->stuck)
+    if (!probe->loaded && !probe->stuck)
         gp_report(finding, GP_VERDICT_PROBLEM,
                   "install the NVIDIA driver; start a container with its runtime's GPU option",
-                  "%s", census->problem);
-    else if (census->error == GP_CENSUS_NO_FABRIC)
+                  "%s", probe->problem);
+    else if (probe->error == GP_DEVICE_PROBE_NO_FABRIC)
         gp_report(finding, GP_VERDICT_PROBLEM,
-                  "start nvidia-fabricmanager, of the driver's own version", "%s", census->problem);
-    else if (census->stuck || (census->error && census->error != GP_CENSUS_NO_DEVICE))
+                  "start nvidia-fabricmanager, of the driver's own version", "%s", probe->problem);
+    else if (probe->stuck || (probe->error && probe->error != GP_DEVICE_PROBE_NO_DEVICE))
         gp_report(finding, GP_VERDICT_PROBLEM,
                   "look for NVRM lines in the kernel's log; after a driver upgrade, reboot", "%s",
-                  census->problem);
-    else if (census->version < 12000)
+                  probe->problem);
+    else if (probe->version < 12000)
         gp_report(finding, GP_VERDICT_PROBLEM, "install driver 525 or later",
-                  "the driver supports CUDA %d.%d, and gpupath needs 12", census->version / 1000,
-                  census->version % 1000 / 10);
+                  "the driver supports CUDA %d.%d, and gpupath needs 12", probe->version / 1000,
+                  probe->version % 1000 / 10);
     else
         finding->blocks = false;
     if (*module.text && *patient->driver_version &&
@@ -52,27 +52,27 @@ void gp_check_driver(const gp_patient_t *patient, gp_finding_t *finding)
         gp_report(finding, GP_VERDICT_PROBLEM, "reboot, or reload the nvidia modules",
                   "the kernel module is %.40s, and the libraries are %s", module.text,
                   patient->driver_version);
-    if (census->loaded && *patient->topo->nvml_problem)
+    if (probe->loaded && *patient->topo->nvml_problem)
         gp_report(finding, GP_VERDICT_WARNING,
                   "install the driver's libnvidia-ml; after a driver upgrade, reboot",
                   "without NVML, links are unknown: %s", patient->topo->nvml_problem);
     gp_report_well(finding, "%s, for CUDA %d.%d",
                    *patient->driver_version ? patient->driver_version : "version unknown",
-                   census->version / 1000, census->version % 1000 / 10);
+                   probe->version / 1000, probe->version % 1000 / 10);
 }
 
 void gp_check_kernels(const gp_patient_t *patient, gp_finding_t *finding)
 {
 #define WITHOUT ", so datatypes are copied block by block and the CPU reduces"
-    const gp_census_t *census = &patient->census;
-    if (!census->kernels.image)
+    const gp_device_probe_t *probe = &patient->probe;
+    if (!probe->kernels.image)
         gp_report(finding, GP_VERDICT_WARNING, "build gpupath where nvcc is found",
                   "gpupath was built without its kernels" WITHOUT);
-    else if (census->kernels.load == GP_NO)
+    else if (probe->kernels.load == GP_NO)
         gp_report(finding, GP_VERDICT_PROBLEM,
                   "build gpupath with an nvcc that knows this GPU, and is no newer than its driver",
-                  "gpupath's kernels do not load" WITHOUT ": %s", census->kernels.error);
-    else if (census->kernels.load == GP_UNKNOWN)
+                  "gpupath's kernels do not load" WITHOUT ": %s", probe->kernels.error);
+    else if (probe->kernels.load == GP_UNKNOWN)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "no GPU was free to try them on");
     gp_report_well(finding, "they load on each kind of GPU here");
 }
@@ -159,7 +159,7 @@ static void check_recorded_nics(const gp_topo_t *topo, gp_finding_t *finding)
 
 void gp_check_peer_memory(const gp_patient_t *patient, gp_finding_t *finding)
 {
-    const gp_census_t *census = &patient->census;
+    const gp_device_probe_t *probe = &patient->probe;
     if (!patient->live) {
         check_recorded_nics(patient->topo, finding);
         return;
@@ -168,10 +168,10 @@ void gp_check_peer_memory(const gp_patient_t *patient, gp_finding_t *finding)
         gp_report_well(finding, "a peer-memory module is loaded");
         return;
     }
-    gp_answer_t exports = census->count ? GP_YES : GP_UNKNOWN;
-    for (int i = 0; i < census->count; i++)
-        exports = exports == GP_NO || census->gpus[i].dma_buf == GP_YES ? exports
-                                                                        : census->gpus[i].dma_buf;
+    gp_answer_t exports = probe->count ? GP_YES : GP_UNKNOWN;
+    for (int i = 0; i < probe->count; i++)
+        exports =
+            exports == GP_NO || probe->gpus[i].dma_buf == GP_YES ? exports : probe->gpus[i].dma_buf;
     gp_answer_t kernel = gp_kernel_has_dma_buf();
     const char *lack = exports == GP_NO  ? "the driver does not offer it"
                        : kernel == GP_NO ? "it needs Linux 5.12"

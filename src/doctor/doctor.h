@@ -44,7 +44,7 @@ typedef struct gp_patient {
     const gp_settings_t *settings;
     const char *libraries; /* the interposer's folder; NULL if it was not found */
     bool live;             /* if not, what follows is empty */
-    gp_census_t census;
+    gp_device_probe_t probe;
     char driver_version[96];
     gp_health_t health[GP_MAX_GPUS];
     struct {

@@ -93,7 +93,7 @@ static void open_ucx(void *data)
 
 void gp_gather(gp_patient_t *patient)
 {
-    gp_census_take(&patient->census, gp_kernel_image_bytes ? gp_kernel_image : NULL);
+    gp_device_probe_take(&patient->probe, gp_kernel_image_bytes ? gp_kernel_image : NULL);
     ask_nvml(patient);
     /* In a child, because loading UCX hooks the allocator and takes over signals. */
     if (gp_child_run(open_ucx, &patient->ucx, sizeof patient->ucx, 30) != GPUPATH_OK)

@@ -15,18 +15,17 @@
 #include "engine/fallback/passthrough.h"
 #include "engine/trace/sites.h"
 
-int gpupath_engine_init(int *argc, char ***argv, int required, int *provided);
-int gpupath_engine_finalize(void);
+int gp_engine_init(int *argc, char ***argv, int required, int *provided);
+int gp_engine_finalize(void);
 /* gpupath_init. */
 gpupath_status_t gp_engine_join(void);
 
 /* True if the caller is to make MPI's own call, on the buffers that the sides now have, and then,
- * if there is a `staging`, to call the second. False if all is over, with `code`. */
-bool gpupath_engine_operation_begin(gp_operation_t *operation);
-int gpupath_engine_operation_end(const gp_operation_t *operation, int code,
-                                 const MPI_Request *request);
+ * if there is a `host_op`, to call the second. False if all is over, with `code`. */
+bool gp_engine_operation_begin(gp_operation_t *operation);
+int gp_engine_operation_end(const gp_operation_t *operation, int code, const MPI_Request *request);
 /* After MPI's own _end, which returned `code`. */
-int gpupath_engine_split_end(MPI_File file, int code);
+int gp_engine_split_end(MPI_File file, int code);
 /* For `gpupath accept` and `bench`: changes GPUPATH_PATH, a gp_path_t, while no transfer is under
  * way. */
 void gpupath_engine_prefer(int path);

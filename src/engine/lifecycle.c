@@ -130,19 +130,19 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     gp_requests_reap();
     gp_bypass_settle(NULL);
     gp_engine.running = false;
-    gp_witness_close();
+    gp_metadata_close();
     gp_call_on_large_stack(print_summary, NULL);
     gp_control_close();
     gp_bypass_close();
     gp_absences_close();
     gp_envelopes_close();
-    gp_arrivals_close();
-    gp_accounts_close();
+    gp_unexpected_close();
+    gp_cost_entries_close();
     gp_requests_close();
-    gp_stagings_close();
-    gp_landings_close();
+    gp_host_ops_close();
+    gp_bounces_close();
     PMPI_Barrier(gp_engine.comm); /* CUDA wants every importer to unmap before the owner frees */
-    gp_beacons_free();
+    gp_test_patterns_free();
     gp_scratch_close();
     gp_routes_close();
     gp_contexts_close();
@@ -178,13 +178,13 @@ static void open_receipts(void)
 
 static void listen_for_protocol(void)
 {
-    gp_control_listen(GP_PORT_NOTE, gp_match_on_note);
-    gp_control_listen(GP_PORT_RESULT, gp_offer_on_result);
-    gp_control_listen(GP_PORT_WITHDRAWAL, gp_pull_on_withdrawal);
-    gp_control_listen(GP_PORT_REPACK, gp_offer_on_repack);
-    gp_control_listen(GP_PORT_REPACKED, gp_pull_on_repacked);
-    gp_control_listen(GP_PORT_PING, gp_bypass_on_ping);
-    gp_control_listen(GP_PORT_ABSENCE, gp_absence_on_message);
+    gp_control_listen(GP_MSG_HEADER, gp_match_on_header);
+    gp_control_listen(GP_MSG_FIN, gp_rndv_send_on_fin);
+    gp_control_listen(GP_MSG_REVOKE, gp_rndv_recv_on_revocation);
+    gp_control_listen(GP_MSG_REPACK, gp_rndv_send_on_repack);
+    gp_control_listen(GP_MSG_REPACKED, gp_rndv_recv_on_repacked);
+    gp_control_listen(GP_MSG_PING, gp_bypass_on_ping);
+    gp_control_listen(GP_MSG_ABSENCE, gp_absence_on_message);
 }
 
 static void start(int thread_level, bool interposed)
@@ -194,8 +194,8 @@ static void start(int thread_level, bool interposed)
     gp_log_set_rank(gp_engine.rank);
     if (gp_engine.rank == 0)
         gp_settings_warn_unknown();
-    gpupath_engine_load_driver();
-    gp_below_takes_device_memory(); /* asked now, before gdr loads a UCX of its own */
+    gp_engine_load_driver();
+    gp_passthrough_takes_device_memory(); /* asked now, before gdr loads a UCX of its own */
     gp_heap_find();
     gp_copies_open(gp_engine.settings.learn);
     gp_scratch_open(gp_engine.settings.scratch);
@@ -226,7 +226,7 @@ static void start(int thread_level, bool interposed)
         gp_abort_job("%s", gp_cause());
 }
 
-int gpupath_engine_init(int *argc, char ***argv, int required, int *provided)
+int gp_engine_init(int *argc, char ***argv, int required, int *provided)
 {
     if (ever_ran)
         return PMPI_Init_thread(argc, argv, required, provided); /* MPI reports the mistake */
@@ -275,7 +275,7 @@ gpupath_status_t gp_engine_join(void)
 }
 
 /* The engine stops from a callback inside it, after the program's own. */
-int gpupath_engine_finalize(void)
+int gp_engine_finalize(void)
 {
 #ifndef OPEN_MPI /* MPICH stops locking before it runs callbacks */
     if (gp_engine.running)

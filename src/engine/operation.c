@@ -21,20 +21,20 @@ typedef struct sighting {
     gp_receipt_t receipt;
 } sighting_t;
 
-static const char *mirror(gp_mirror_t *mirror, gp_side_t *side, gp_form_t form,
-                          const gp_buffer_t *found, int *code)
+static const char *host_copy(gp_host_copy_t *host_copy, gp_descriptor_t *side, gp_form_t form,
+                             const gp_buffer_t *found, int *code)
 {
-    bool one_run = form != GP_FORM_PERSISTENT && gp_side_is_one_run(side);
-    gp_layout_t *layout = one_run ? NULL : gp_side_flatten(side);
+    bool one_run = form != GP_FORM_PERSISTENT && gp_descriptor_is_one_run(side);
+    gp_layout_t *layout = one_run ? NULL : gp_descriptor_flatten(side);
     *code = one_run || layout ? MPI_ERR_NO_MEM : MPI_ERR_TYPE;
     if (!one_run && !layout)
         return GP_UNREADABLE_TYPE;
-    size_t bytes = one_run ? gp_side_bytes(side) : 0;
+    size_t bytes = one_run ? gp_descriptor_bytes(side) : 0;
     gp_lock();
-    bool opened = one_run ? gp_mirror_open_run(mirror, found, bytes)
-                          : gp_mirror_open(mirror, side->buffer, layout);
+    bool opened = one_run ? gp_host_copy_open_run(host_copy, found, bytes)
+                          : gp_host_copy_open(host_copy, side->buffer, layout);
     gp_unlock();
-    side->buffer = mirror->host;
+    side->buffer = host_copy->host;
     return opened ? NULL : "there is no host address space for a copy of its buffer";
 }
 
@@ -52,8 +52,8 @@ static bool stay_out(gp_operation_t *o, const sighting_t *seen, gp_error_t error
 static bool stage(gp_operation_t *o, const sighting_t *seen)
 {
     const gp_operation_t given = *o;
-    gp_staging_t *staging = gp_alloc(sizeof *staging);
-    *staging = (gp_staging_t){.name = o->name,
+    gp_host_op_t *host_op = gp_alloc(sizeof *host_op);
+    *host_op = (gp_host_op_t){.name = o->name,
                               .caller = o->caller,
                               .form = o->form,
                               .handle = o->comm,
@@ -66,21 +66,21 @@ static bool stage(gp_operation_t *o, const sighting_t *seen)
         gp_comm_hold(seen->comm);
     int code = MPI_SUCCESS;
     const char *why =
-        seen->out_on_gpu ? mirror(&staging->out, &o->out, o->form, &seen->out, &code) : NULL;
+        seen->out_on_gpu ? host_copy(&host_op->out, &o->out, o->form, &seen->out, &code) : NULL;
     if (!why && seen->in_on_gpu)
-        why = mirror(&staging->in, &o->in, o->form, &seen->in, &code);
+        why = host_copy(&host_op->in, &o->in, o->form, &seen->in, &code);
 
     gp_lock();
-    gp_error_t error = why                             ? gp_staging_error(staging, code, why)
+    gp_error_t error = why                             ? gp_host_op_error(host_op, code, why)
                        : o->form == GP_FORM_PERSISTENT ? GP_NO_ERROR
-                                                       : gp_staging_start(staging);
+                                                       : gp_host_op_start(host_op);
     if (error.code == MPI_SUCCESS)
-        o->staging = staging;
+        o->host_op = host_op;
     else
-        gp_staging_destroy(staging);
+        gp_host_op_destroy(host_op);
     gp_unlock();
     /* A datatype that joins the heap to device memory spans terabytes. */
-    if (why && gp_below_takes_device_memory()) {
+    if (why && gp_passthrough_takes_device_memory()) {
         free(error.why);
         *o = given;
         return true;
@@ -95,11 +95,11 @@ static bool sight(gp_operation_t *o, sighting_t *seen)
         return false;
     seen->comm = o->pattern == GP_PATTERN_LOCAL ? NULL : gp_comm_of(o->comm);
     seen->number = seen->comm ? ++seen->comm->collectives_begun : 0;
-    seen->in_use = gp_sides_shape(o, seen->comm);
-    if (!gp_side_is_valid(&o->out) || !gp_side_is_valid(&o->in))
+    seen->in_use = gp_descriptors_shape(o, seen->comm);
+    if (!gp_descriptor_is_valid(&o->out) || !gp_descriptor_is_valid(&o->in))
         return false;
-    seen->out_on_gpu = gp_side_on_gpu(&o->out, &seen->out);
-    seen->in_on_gpu = gp_side_on_gpu(&o->in, &seen->in);
+    seen->out_on_gpu = gp_descriptor_on_gpu(&o->out, &seen->out);
+    seen->in_on_gpu = gp_descriptor_on_gpu(&o->in, &seen->in);
     seen->receipt.memory =
         seen->in_on_gpu || !seen->out.memory ? seen->in.memory : seen->out.memory;
     return true;
@@ -107,20 +107,21 @@ static bool sight(gp_operation_t *o, sighting_t *seen)
 
 static void prepare_receipt(const gp_operation_t *o, sighting_t *seen, gp_reason_t reason)
 {
-    seen->receipt = (gp_receipt_t){.comm = seen->comm->id,
-                                   .bytes = gp_max(gp_side_bytes(&o->out), gp_side_bytes(&o->in)),
-                                   .peer = GP_NO_RANK,
-                                   .tag = -1,
-                                   .op = GP_OP_COLLECTIVE,
-                                   .call = o->call,
-                                   .memory = seen->receipt.memory,
-                                   .gpu = GP_NO_GPU,
-                                   .peer_gpu = GP_NO_GPU,
-                                   .path = GP_PATH_STAGED,
-                                   .link = {GP_LINK_MPI, 0},
-                                   .reason = reason,
-                                   .timing = GP_TIMING_GPU_COPIES,
-                                   .awaited = o->form == GP_FORM_BLOCKING};
+    seen->receipt =
+        (gp_receipt_t){.comm = seen->comm->id,
+                       .bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in)),
+                       .peer = GP_NO_RANK,
+                       .tag = -1,
+                       .op = GP_OP_COLLECTIVE,
+                       .call = o->call,
+                       .memory = seen->receipt.memory,
+                       .gpu = GP_NO_GPU,
+                       .peer_gpu = GP_NO_GPU,
+                       .path = GP_PATH_STAGED,
+                       .link = {GP_LINK_MPI, 0},
+                       .reason = reason,
+                       .timing = GP_TIMING_GPU_COPIES,
+                       .awaited = o->form == GP_FORM_BLOCKING};
     if (seen->in_use == GP_IN_IGNORED && !seen->out_on_gpu) {
         seen->receipt.path = GP_PATH_HOST;
         seen->receipt.reason = GP_REASON_HOST_BUFFER;
@@ -131,17 +132,18 @@ static void prepare_receipt(const gp_operation_t *o, sighting_t *seen, gp_reason
 /* Without the engine there is no record of communicators, so only a buffer's start is looked at. */
 static bool refuse_unless_host(gp_operation_t *o)
 {
-    bool device = gpupath_engine_on_device(o->out.buffer, 1, MPI_BYTE) ||
-                  gpupath_engine_on_device(o->in.buffer, 1, MPI_BYTE);
-    o->code = device ? gpupath_engine_admit(o->name) : MPI_SUCCESS;
+    bool device = gp_engine_on_device(o->out.buffer, 1, MPI_BYTE) ||
+                  gp_engine_on_device(o->in.buffer, 1, MPI_BYTE);
+    o->code = device ? gp_engine_check_support(o->name) : MPI_SUCCESS;
     return o->code == MPI_SUCCESS;
 }
 
 static gp_error_t overrun_of(const gp_operation_t *o, const sighting_t *seen)
 {
     gp_view_t view;
-    if (!(seen->out_on_gpu && gp_side_overruns(&o->out, &view)) &&
-        !(seen->in_on_gpu && seen->in_use != GP_IN_IGNORED && gp_side_overruns(&o->in, &view)))
+    if (!(seen->out_on_gpu && gp_descriptor_overruns(&o->out, &view)) &&
+        !(seen->in_on_gpu && seen->in_use != GP_IN_IGNORED &&
+          gp_descriptor_overruns(&o->in, &view)))
         return GP_NO_ERROR;
     gp_error_t error = gp_error_of(MPI_ERR_BUFFER, o->file ? MPI_COMM_NULL : o->comm, o->name, "%s",
                                    gp_view_overrun(&view).text);
@@ -151,7 +153,7 @@ static gp_error_t overrun_of(const gp_operation_t *o, const sighting_t *seen)
 
 /* The standard says that MPI ignores such a buffer. But a CUDA-aware Open MPI copies any that is on
  * a GPU, for the length of the other side. */
-static void hide_if_unused(gp_side_t *side, gp_buffer_t found, const char *stand_in)
+static void hide_if_unused(gp_descriptor_t *side, gp_buffer_t found, const char *stand_in)
 {
     if (!found.memory && side->buffer && side->buffer != MPI_IN_PLACE)
         gp_buffer_classify(side->buffer, &found);
@@ -174,10 +176,10 @@ static bool leave_to_mpi(gp_operation_t *o, const sighting_t *seen)
     return enters;
 }
 
-bool gpupath_engine_operation_begin(gp_operation_t *o)
+bool gp_engine_operation_begin(gp_operation_t *o)
 {
     sighting_t seen;
-    if (!gpupath_engine_running())
+    if (!gp_engine_running())
         return refuse_unless_host(o);
     gp_synchronise_if_asked();
     if (!gp_engine.any_driver || !sight(o, &seen))
@@ -200,39 +202,39 @@ bool gpupath_engine_operation_begin(gp_operation_t *o)
     return false;
 }
 
-static int finish(gp_staging_t *staging, int code)
+static int finish(gp_host_op_t *host_op, int code)
 {
     gp_lock();
-    gp_error_t error = gp_staging_finish(staging, code);
-    gp_staging_destroy(staging);
+    gp_error_t error = gp_host_op_finish(host_op, code);
+    gp_host_op_destroy(host_op);
     gp_unlock();
     return code == MPI_SUCCESS ? gp_error_raise(error) : code;
 }
 
-int gpupath_engine_operation_end(const gp_operation_t *o, int code, const MPI_Request *request)
+int gp_engine_operation_end(const gp_operation_t *o, int code, const MPI_Request *request)
 {
     /* Requests that are complete from the start can share one handle. A file's may look complete,
      * and convert its data only when it is freed. */
     int done = code != MPI_SUCCESS || o->form == GP_FORM_BLOCKING;
-    if (!done && o->form == GP_FORM_NONBLOCKING && (!o->file || gp_staging_is_kept(*request)))
+    if (!done && o->form == GP_FORM_NONBLOCKING && (!o->file || gp_host_op_is_kept(*request)))
         PMPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE);
     if (done)
-        return finish(o->staging, code);
+        return finish(o->host_op, code);
     gp_lock();
     if (o->form == GP_FORM_SPLIT)
-        gp_map_put(&splits, GP_HANDLE_KEY(o->file), o->staging);
+        gp_map_put(&splits, GP_HANDLE_KEY(o->file), o->host_op);
     else
-        gp_staging_put(*request, o->staging);
+        gp_host_op_put(*request, o->host_op);
     gp_unlock();
     return code;
 }
 
-int gpupath_engine_split_end(MPI_File file, int code)
+int gp_engine_split_end(MPI_File file, int code)
 {
     gp_lock();
-    gp_staging_t *staging = gp_map_get(&splits, GP_HANDLE_KEY(file));
-    if (staging)
+    gp_host_op_t *host_op = gp_map_get(&splits, GP_HANDLE_KEY(file));
+    if (host_op)
         gp_map_remove(&splits, GP_HANDLE_KEY(file));
     gp_unlock();
-    return staging ? finish(staging, code) : code;
+    return host_op ? finish(host_op, code) : code;
 }

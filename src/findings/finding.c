@@ -73,7 +73,7 @@ static size_t users_from(const gp_symptom_t *first, const gp_symptom_t *end)
 static gp_symptom_t *judge_node(gp_symptom_t *first, gp_symptom_t *end, gp_symptom_t *kept)
 {
     bool shared =
-        first->trouble == GP_TROUBLE_SHARED_GPU || first->trouble == GP_TROUBLE_CROWDED_NIC;
+        first->trouble == GP_TROUBLE_SHARED_GPU || first->trouble == GP_TROUBLE_CONTENDED_NIC;
     size_t used = 0;
     for (const gp_symptom_t *s = first; s < end; s += users_from(s, end))
         used++;

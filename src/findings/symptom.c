@@ -138,8 +138,8 @@ static void look_at_nic(gp_examination_t *e, const gp_receipt_t *t)
     if (t->link.class_ != GP_LINK_NIC || !gp_rank_gpu(e->rank, t->gpu) ||
         t->link.nvlinks >= topo->nic_count)
         return;
-    charge(e, (which_t){.trouble = GP_TROUBLE_CROWDED_NIC, .unit = t->link.nvlinks}, t, t->move_ns,
-           0);
+    charge(e, (which_t){.trouble = GP_TROUBLE_CONTENDED_NIC, .unit = t->link.nvlinks}, t,
+           t->move_ns, 0);
     if (!is_near(topo, t->gpu, t->link.nvlinks))
         charge(e, (which_t){.trouble = GP_TROUBLE_FAR_NIC}, t, t->move_ns, t->move_ns / 2);
 }
@@ -322,7 +322,7 @@ static bool is_symptom(gp_examination_t *e, case_t *c)
     case GP_TROUBLE_FAR_NIC:
         describe_far_nic(e->rank, c);
         return true;
-    case GP_TROUBLE_CROWDED_NIC:
+    case GP_TROUBLE_CONTENDED_NIC:
         describe_nic(e->rank->topo, c);
         return true;
     case GP_TROUBLE_FAR_RANK:

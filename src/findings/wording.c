@@ -62,7 +62,7 @@ static words_t words_for(const gp_symptom_t *s)
                                    : "RDMA ran through a NIC that is far from the GPU",
                          "unset UCX_NET_DEVICES or add the near NIC to it; if none is near, use "
                          "the GPUs that `gpupath topo` shows at PIX or PXB from one"};
-    case GP_TROUBLE_CROWDED_NIC:
+    case GP_TROUBLE_CONTENDED_NIC:
         return (words_t){"ranks crowd one NIC while others are free",
                          "unset UCX_NET_DEVICES or name every NIC in it, and use `gpupath run "
                          "--bind` to spread the ranks over the GPUs"};

@@ -3,13 +3,13 @@
 static int created(int code, MPI_Comm parent, const MPI_Comm *made)
 {
     if (code == MPI_SUCCESS)
-        gpupath_engine_comm_created(parent, *made);
+        gp_engine_comm_created(parent, *made);
     return code;
 }
 
-#define COPYING(parent, nonblocking, call)                                        \
-    (gpupath_engine_comm_copy_begin(&(gp_duplication_t){0}, parent, nonblocking), \
-     gpupath_engine_comm_copy_end(call))
+#define COPYING(parent, nonblocking, call)                                   \
+    (gp_engine_comm_copy_begin(&(gp_duplication_t){0}, parent, nonblocking), \
+     gp_engine_comm_copy_end(call))
 
 #define CREATOR(name, parent, parameters, arguments) \
     WRAP(name, parameters, arguments,                \
@@ -67,12 +67,12 @@ IDUP(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made, MPI_Req
 static int named(int code, MPI_Comm comm, const char *name)
 {
     if (code == MPI_SUCCESS)
-        gpupath_engine_comm_named(comm, name);
+        gp_engine_comm_named(comm, name);
     return code;
 }
 
 WRAP(Comm_set_name, (MPI_Comm comm, const char *name), (comm, name),
      named(PMPI_Comm_set_name(comm, name), comm, name))
 
-WRAP(Comm_free, (MPI_Comm * comm), (comm), gpupath_engine_comm_free(comm))
-WRAP(Comm_disconnect, (MPI_Comm * comm), (comm), gpupath_engine_comm_disconnect(comm))
+WRAP(Comm_free, (MPI_Comm * comm), (comm), gp_engine_comm_free(comm))
+WRAP(Comm_disconnect, (MPI_Comm * comm), (comm), gp_engine_comm_disconnect(comm))

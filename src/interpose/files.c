@@ -18,7 +18,7 @@ static int after_empty_call(int error, int code, MPI_Request *request)
                             .side = {.buffer = side, .count = count, .type = type},      \
                             .file = file};                                               \
         const void *OTHER_THAN_##side __attribute__((unused));                           \
-        if (!gpupath_engine_operation_begin(&o)) {                                       \
+        if (!gp_engine_operation_begin(&o)) {                                            \
             side = (void *)&o;                                                           \
             count = 0;                                                                   \
             return after_empty_call(o.code, PMPI_File_##function##c arguments, request); \
@@ -68,7 +68,7 @@ EACH_WIDTH(READS_AND_WRITES)
 #define END(function, side)                                                           \
     WRAP(File_##function##_end, (MPI_File file, POINTER_##side, MPI_Status * status), \
          (file, side, status),                                                        \
-         gpupath_engine_split_end(file, PMPI_File_##function##_end(file, side, status)))
+         gp_engine_split_end(file, PMPI_File_##function##_end(file, side, status)))
 #define ENDS(verb, side) END(verb##_all, side) END(verb##_ordered, side) END(verb##_at_all, side)
 
 ENDS(read, in)

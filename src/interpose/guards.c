@@ -15,8 +15,8 @@
         return code == MPI_SUCCESS ? P##name arguments : RAISE_##kind(object, code); \
     }
 
-#define GUARD_AS(name, kind, object, on_device, parameters, arguments)                   \
-    CHECKED(name, kind, object, (on_device) ? gpupath_engine_admit(#name) : MPI_SUCCESS, \
+#define GUARD_AS(name, kind, object, on_device, parameters, arguments)                      \
+    CHECKED(name, kind, object, (on_device) ? gp_engine_check_support(#name) : MPI_SUCCESS, \
             parameters, arguments)
 #define GUARD(name, ...) GUARD_AS(MPI_##name, __VA_ARGS__)
 
@@ -28,11 +28,12 @@
     GUARD(twin, Win, win, rank != MPI_PROC_NULL && (on_device), \
           (LIST parameters, MPI_Win win, MPI_Request * request), (LIST arguments, win, request))
 
-#define CREATE_WINDOW(c, place)                                                                    \
-    CHECKED(MPI_Win_create##c, Comm, comm,                                                         \
-            gpupath_engine_admit_window("MPI_Win_create" #c, DEVICE(base, bytes, MPI_BYTE), comm), \
-            (void *base, MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, MPI_Win *win),  \
-            (base, bytes, unit, info, comm, win))
+#define CREATE_WINDOW(c, place)                                                                   \
+    CHECKED(                                                                                      \
+        MPI_Win_create##c, Comm, comm,                                                            \
+        gp_engine_check_support_window("MPI_Win_create" #c, DEVICE(base, bytes, MPI_BYTE), comm), \
+        (void *base, MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, MPI_Win *win),     \
+        (base, bytes, unit, info, comm, win))
 
 #define DECLARE(buffer, number) *buffer, number buffer##_count, MPI_Datatype buffer##_type
 #define DATA(buffer)            buffer, buffer##_count, buffer##_type

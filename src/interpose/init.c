@@ -3,31 +3,31 @@
 
 int MPI_Init(int *argc, char ***argv)
 {
-    return gpupath_engine_init(argc, argv, MPI_THREAD_SINGLE, NULL);
+    return gp_engine_init(argc, argv, MPI_THREAD_SINGLE, NULL);
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    return gpupath_engine_init(argc, argv, required, provided);
+    return gp_engine_init(argc, argv, required, provided);
 }
 
 int MPI_Finalize(void)
 {
-    return gpupath_engine_finalize();
+    return gp_engine_finalize();
 }
 
 #if GP_WRAPS_MPI_4
 /* The driver lets device memory be told apart, and refused, even if MPI_Init is never called. */
 DEFINE(MPI_Session_init, (MPI_Info info, MPI_Errhandler handler, MPI_Session *session))
 {
-    gpupath_engine_load_driver();
+    gp_engine_load_driver();
     return PMPI_Session_init(info, handler, session);
 }
 #endif
 
 DEFINE(MPIX_Query_cuda_support, (void))
 {
-    return gpupath_engine_load_driver();
+    return gp_engine_load_driver();
 }
 
 #if GP_WRAPS_MPICH_EXTENSIONS
@@ -35,7 +35,7 @@ DEFINE(MPIX_GPU_query_support, (int kind, int *supported))
 {
     int code = PMPIX_GPU_query_support(kind, supported);
     if (code == MPI_SUCCESS && kind == MPIX_GPU_SUPPORT_CUDA)
-        *supported = gpupath_engine_load_driver();
+        *supported = gp_engine_load_driver();
     return code;
 }
 #endif

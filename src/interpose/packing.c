@@ -6,8 +6,8 @@ typedef struct stretch {
     MPI_Count room, at, bytes;
 } stretch_t;
 
-static gp_side_t side_of(const void *packed, stretch_t *stretch, const char *form,
-                         const gp_side_t *data)
+static gp_descriptor_t side_of(const void *packed, stretch_t *stretch, const char *form,
+                               const gp_descriptor_t *data)
 {
     if (data->count > 0 && data->type != MPI_DATATYPE_NULL && data->type && stretch->at >= 0) {
         MPI_Aint external = 0;
@@ -18,28 +18,27 @@ static gp_side_t side_of(const void *packed, stretch_t *stretch, const char *for
         if (stretch->bytes > stretch->room - stretch->at)
             stretch->bytes = stretch->room - stretch->at;
     }
-    return (gp_side_t){.buffer = packed,
-                       .counts = NUMBERS(&stretch->bytes),
-                       .places = NUMBERS(&stretch->at),
-                       .type = MPI_BYTE};
+    return (gp_descriptor_t){.buffer = packed,
+                             .counts = NUMBERS(&stretch->bytes),
+                             .places = NUMBERS(&stretch->at),
+                             .type = MPI_BYTE};
 }
 
 /* `data` and `packed` are the sides, one each of `out` and `in`. */
-#define PACKING(function, data, packed, form, on, parameters, arguments)            \
-    int MPI_##function parameters                                                   \
-    {                                                                               \
-        gp_operation_t o = {.name = "MPI_" #function,                               \
-                            .data = {.buffer = data, .count = count, .type = type}, \
-                            .packed.buffer = packed,                                \
-                            .comm = (on)};                                          \
-        stretch_t stretch = {room, at ? *at : -1, 0};                               \
-        if (at && !(form) &&                                                        \
-            gpupath_engine_pack(&o, &o.data == &o.in, room, *at, &stretch.bytes)) { \
-            *at += (__typeof__(*at))stretch.bytes;                                  \
-            return o.code;                                                          \
-        }                                                                           \
-        o.packed = side_of(packed, &stretch, form, &o.data);                        \
-        RUN_OPERATION(o, out, in, PMPI_##function arguments, NULL);                 \
+#define PACKING(function, data, packed, form, on, parameters, arguments)                        \
+    int MPI_##function parameters                                                               \
+    {                                                                                           \
+        gp_operation_t o = {.name = "MPI_" #function,                                           \
+                            .data = {.buffer = data, .count = count, .type = type},             \
+                            .packed.buffer = packed,                                            \
+                            .comm = (on)};                                                      \
+        stretch_t stretch = {room, at ? *at : -1, 0};                                           \
+        if (at && !(form) && gp_engine_pack(&o, &o.data == &o.in, room, *at, &stretch.bytes)) { \
+            *at += (__typeof__(*at))stretch.bytes;                                              \
+            return o.code;                                                                      \
+        }                                                                                       \
+        o.packed = side_of(packed, &stretch, form, &o.data);                                    \
+        RUN_OPERATION(o, out, in, PMPI_##function arguments, NULL);                             \
     }
 
 #define WIDE_   MPI_Aint

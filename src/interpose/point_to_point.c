@@ -9,29 +9,29 @@
 
 #define SEND_FORMS(blocking, nonblocking, persistent, c, number)                                 \
     CARRY(blocking##c, ON_DEVICE, (const void *ONE_PARAMETERS(number)), (ONE),                   \
-          gpupath_engine_exchange(MESSAGE(blocking, ONE), NULL, MPI_STATUS_IGNORE))              \
+          gp_engine_exchange(MESSAGE(blocking, ONE), NULL, MPI_STATUS_IGNORE))                   \
     CARRY(nonblocking##c, ON_DEVICE, (const void *ONE_PARAMETERS(number), MPI_Request *request), \
-          (ONE, request), gpupath_engine_post(MESSAGE(nonblocking, ONE), NULL, request))         \
+          (ONE, request), gp_engine_post(MESSAGE(nonblocking, ONE), NULL, request))              \
     CARRY(persistent##c, ON_DEVICE, (const void *ONE_PARAMETERS(number), MPI_Request *request),  \
-          (ONE, request), gpupath_engine_persist(MESSAGE(persistent, ONE), request))
+          (ONE, request), gp_engine_persist(MESSAGE(persistent, ONE), request))
 
 #define MATCHED(name) MESSAGE(name, buf, count, type, 0, 0, MPI_COMM_NULL)
 
 #define RECEIVE_FORMS(c, number)                                                                 \
     CARRY(Recv##c, ON_DEVICE, (void *ONE_PARAMETERS(number), MPI_Status *status), (ONE, status), \
-          gpupath_engine_exchange(NULL, MESSAGE(Recv, ONE), status))                             \
+          gp_engine_exchange(NULL, MESSAGE(Recv, ONE), status))                                  \
     CARRY(Irecv##c, ON_DEVICE, (void *ONE_PARAMETERS(number), MPI_Request *request),             \
-          (ONE, request), gpupath_engine_post(NULL, MESSAGE(Irecv, ONE), request))               \
+          (ONE, request), gp_engine_post(NULL, MESSAGE(Irecv, ONE), request))                    \
     CARRY(Recv_init##c, ON_DEVICE, (void *ONE_PARAMETERS(number), MPI_Request *request),         \
-          (ONE, request), gpupath_engine_persist(MESSAGE(Recv_init, ONE), request))              \
+          (ONE, request), gp_engine_persist(MESSAGE(Recv_init, ONE), request))                   \
     CARRY(Mrecv##c, ON_DEVICE,                                                                   \
           (void *DATA_PARAMETERS(number), MPI_Message *message, MPI_Status *status),             \
           (buf, count, type, message, status),                                                   \
-          gpupath_engine_receive_matched(MATCHED(Mrecv), message, NULL, status))                 \
+          gp_engine_receive_matched(MATCHED(Mrecv), message, NULL, status))                      \
     CARRY(Imrecv##c, ON_DEVICE,                                                                  \
           (void *DATA_PARAMETERS(number), MPI_Message *message, MPI_Request *request),           \
           (buf, count, type, message, request),                                                  \
-          gpupath_engine_receive_matched(MATCHED(Imrecv), message, request, MPI_STATUS_IGNORE))
+          gp_engine_receive_matched(MATCHED(Imrecv), message, request, MPI_STATUS_IGNORE))
 
 #define SENDRECV(name, engine_call, last_type, c, number)                                        \
     CARRY(name##c, ON_DEVICE || DEVICE(out, out_count, out_type),                                \
@@ -48,18 +48,18 @@
                       MESSAGE(name##_replace, ONE), last))
 
 #if GP_WRAPS_MPI_4
-#define ISENDRECV(c, number) SENDRECV(Isendrecv, gpupath_engine_post, MPI_Request *, c, number)
+#define ISENDRECV(c, number) SENDRECV(Isendrecv, gp_engine_post, MPI_Request *, c, number)
 #else
 #define ISENDRECV(c, number)
 #endif
 
-#define TRANSFERS(c, number, place)                                      \
-    SEND_FORMS(Send, Isend, Send_init, c, number)                        \
-    SEND_FORMS(Ssend, Issend, Ssend_init, c, number)                     \
-    SEND_FORMS(Rsend, Irsend, Rsend_init, c, number)                     \
-    SEND_FORMS(Bsend, Ibsend, Bsend_init, c, number)                     \
-    RECEIVE_FORMS(c, number)                                             \
-    SENDRECV(Sendrecv, gpupath_engine_exchange, MPI_Status *, c, number) \
+#define TRANSFERS(c, number, place)                                 \
+    SEND_FORMS(Send, Isend, Send_init, c, number)                   \
+    SEND_FORMS(Ssend, Issend, Ssend_init, c, number)                \
+    SEND_FORMS(Rsend, Irsend, Rsend_init, c, number)                \
+    SEND_FORMS(Bsend, Ibsend, Bsend_init, c, number)                \
+    RECEIVE_FORMS(c, number)                                        \
+    SENDRECV(Sendrecv, gp_engine_exchange, MPI_Status *, c, number) \
     ISENDRECV(c, number)
 
 EACH_WIDTH(TRANSFERS)
@@ -67,15 +67,14 @@ EACH_WIDTH(TRANSFERS)
 #define PATTERN(name) MESSAGE(name, NULL, 0, MPI_BYTE, peer, tag, comm)
 
 WRAP(Probe, (int peer, int tag, MPI_Comm comm, MPI_Status *status), (peer, tag, comm, status),
-     gpupath_engine_probe(PATTERN(Probe), NULL, NULL, status))
+     gp_engine_probe(PATTERN(Probe), NULL, NULL, status))
 WRAP(Iprobe, (int peer, int tag, MPI_Comm comm, int *flag, MPI_Status *status),
-     (peer, tag, comm, flag, status), gpupath_engine_probe(PATTERN(Probe), flag, NULL, status))
+     (peer, tag, comm, flag, status), gp_engine_probe(PATTERN(Probe), flag, NULL, status))
 WRAP(Mprobe, (int peer, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status),
-     (peer, tag, comm, message, status),
-     gpupath_engine_probe(PATTERN(Mprobe), NULL, message, status))
+     (peer, tag, comm, message, status), gp_engine_probe(PATTERN(Mprobe), NULL, message, status))
 WRAP(Improbe,
      (int peer, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status),
      (peer, tag, comm, flag, message, status),
-     gpupath_engine_probe(PATTERN(Mprobe), flag, message, status))
+     gp_engine_probe(PATTERN(Mprobe), flag, message, status))
 
-WRAP(Type_free, (MPI_Datatype * type), (type), gpupath_engine_type_free(type))
+WRAP(Type_free, (MPI_Datatype * type), (type), gp_engine_type_free(type))

@@ -4,42 +4,40 @@ static int start_all(int count, MPI_Request *requests)
 {
     int code = MPI_SUCCESS;
     for (int i = 0; i < count && code == MPI_SUCCESS; i++)
-        code = gpupath_engine_start(&requests[i]);
+        code = gp_engine_start(&requests[i]);
     return code;
 }
 
-WRAP(Start, (MPI_Request * request), (request), gpupath_engine_start(request))
+WRAP(Start, (MPI_Request * request), (request), gp_engine_start(request))
 WRAP(Startall, (int count, MPI_Request requests[]), (count, requests), start_all(count, requests))
 
 WRAP(Wait, (MPI_Request * request, MPI_Status *status), (request, status),
-     gpupath_engine_complete_any(1, request, &(int){0}, NULL, status))
+     gp_engine_complete_any(1, request, &(int){0}, NULL, status))
 WRAP(Test, (MPI_Request * request, int *flag, MPI_Status *status), (request, flag, status),
-     gpupath_engine_complete_any(1, request, &(int){0}, flag, status))
+     gp_engine_complete_any(1, request, &(int){0}, flag, status))
 
 WRAP(Waitany, (int count, MPI_Request requests[], int *index, MPI_Status *status),
-     (count, requests, index, status),
-     gpupath_engine_complete_any(count, requests, index, NULL, status))
+     (count, requests, index, status), gp_engine_complete_any(count, requests, index, NULL, status))
 WRAP(Testany, (int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status),
      (count, requests, index, flag, status),
-     gpupath_engine_complete_any(count, requests, index, flag, status))
+     gp_engine_complete_any(count, requests, index, flag, status))
 
 WRAP(Waitall, (int count, MPI_Request requests[], MPI_Status *statuses),
-     (count, requests, statuses), gpupath_engine_complete_all(count, requests, NULL, statuses))
+     (count, requests, statuses), gp_engine_complete_all(count, requests, NULL, statuses))
 WRAP(Testall, (int count, MPI_Request requests[], int *flag, MPI_Status statuses[]),
-     (count, requests, flag, statuses),
-     gpupath_engine_complete_all(count, requests, flag, statuses))
+     (count, requests, flag, statuses), gp_engine_complete_all(count, requests, flag, statuses))
 
 WRAP(Waitsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status statuses[]),
      (count, requests, done, indices, statuses),
-     gpupath_engine_complete_some(count, requests, true, done, indices, statuses))
+     gp_engine_complete_some(count, requests, true, done, indices, statuses))
 WRAP(Testsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status statuses[]),
      (count, requests, done, indices, statuses),
-     gpupath_engine_complete_some(count, requests, false, done, indices, statuses))
+     gp_engine_complete_some(count, requests, false, done, indices, statuses))
 
 WRAP(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status),
-     (request, flag, status), gpupath_engine_request_status(request, flag, status))
-WRAP(Cancel, (MPI_Request * request), (request), gpupath_engine_request_cancel(request))
-WRAP(Request_free, (MPI_Request * request), (request), gpupath_engine_request_free(request))
+     (request, flag, status), gp_engine_request_status(request, flag, status))
+WRAP(Cancel, (MPI_Request * request), (request), gp_engine_request_cancel(request))
+WRAP(Request_free, (MPI_Request * request), (request), gp_engine_request_free(request))
 
 #if GP_WRAPS_MPI_4_1
 GP_DECLARE_MPI(MPI_Request_get_status_any, (int, const MPI_Request *, int *, int *, MPI_Status *))
@@ -49,7 +47,7 @@ static bool is_active(MPI_Request request)
     bool active;
     int index = MPI_UNDEFINED;
     int done = 1;
-    if (gpupath_engine_request_is_own(request, &active))
+    if (gp_engine_request_is_own(request, &active))
         return active;
     PMPI_Request_get_status_any(1, &request, &index, &done, MPI_STATUS_IGNORE);
     return !done || index != MPI_UNDEFINED;
@@ -65,7 +63,7 @@ static int look_at_all(int count, const MPI_Request *requests, int *flag, MPI_St
     int code = MPI_SUCCESS;
     *flag = 1;
     for (int i = 0; i < count && *flag && code == MPI_SUCCESS; i++)
-        code = gpupath_engine_request_status(requests[i], flag, status_at(statuses, i));
+        code = gp_engine_request_status(requests[i], flag, status_at(statuses, i));
     return code;
 }
 
@@ -79,7 +77,7 @@ static int look_at_some(int count, const MPI_Request *requests, int most, int *f
         if (!is_active(requests[i]))
             continue;
         *found = *found == MPI_UNDEFINED ? 0 : *found;
-        code = gpupath_engine_request_status(requests[i], &done, status_at(statuses, *found));
+        code = gp_engine_request_status(requests[i], &done, status_at(statuses, *found));
         if (done)
             indices[(*found)++] = i;
     }

@@ -18,38 +18,38 @@
 #define EACH_WIDTH(table) table(, int, int)
 #endif
 
-#define DEVICE(buffer, count, type) gpupath_engine_on_device(buffer, count, type)
+#define DEVICE(buffer, count, type) gp_engine_on_device(buffer, count, type)
 #define DEVICE_AT(buffer)           DEVICE(buffer, 1, MPI_BYTE)
 
 /* Defines MPI_name as `engine_call`, or as MPI's own while the engine is not running. */
-#define WRAP(name, parameters, arguments, engine_call)                           \
-    DEFINE(MPI_##name, parameters)                                               \
-    {                                                                            \
-        return gpupath_engine_running() ? (engine_call) : PMPI_##name arguments; \
+#define WRAP(name, parameters, arguments, engine_call)                      \
+    DEFINE(MPI_##name, parameters)                                          \
+    {                                                                       \
+        return gp_engine_running() ? (engine_call) : PMPI_##name arguments; \
     }
 
 /* The same for a call with a buffer. A program that has only a session never starts the engine. */
 #define CARRY(name, on_device, parameters, arguments, engine_call) \
     DEFINE(MPI_##name, parameters)                                 \
     {                                                              \
-        if (gpupath_engine_running())                              \
+        if (gp_engine_running())                                   \
             return engine_call;                                    \
         if (on_device)                                             \
-            gpupath_engine_admit("MPI_" #name);                    \
+            gp_engine_check_support("MPI_" #name);                 \
         return PMPI_##name arguments;                              \
     }
 
 /* Makes MPI's own call, with `out` and `in` replaced by whatever stands in for them. */
 #define RUN_OPERATION(operation, sent, received, mpi_call, request) \
-    if (!gpupath_engine_operation_begin(&(operation)))              \
+    if (!gp_engine_operation_begin(&(operation)))                   \
         return (operation).code;                                    \
     CALL_MPI(operation, sent, received, mpi_call, request)
 
-#define CALL_MPI(operation, sent, received, mpi_call, request)                              \
-    (sent) = (void *)(operation).out.buffer;                                                \
-    (received) = (void *)(operation).in.buffer;                                             \
-    return (operation).staging                                                              \
-               ? gpupath_engine_operation_end(&(operation), GP_ERROR_OF(mpi_call), request) \
+#define CALL_MPI(operation, sent, received, mpi_call, request)                         \
+    (sent) = (void *)(operation).out.buffer;                                           \
+    (received) = (void *)(operation).in.buffer;                                        \
+    return (operation).host_op                                                         \
+               ? gp_engine_operation_end(&(operation), GP_ERROR_OF(mpi_call), request) \
                : (mpi_call)
 
 #define NUMBERS(array)         \

@@ -61,11 +61,11 @@ static void check_launcher(void)
     gp_log("the launcher started %s ranks, and %s (%s) sees %d. Put the launcher's own MPI "
            "library on LD_LIBRARY_PATH, or choose another with --mpi",
            started, gp_mpi_library_version(mpi.handle).text, mpi.object.path, ranks);
-    gp_rig_finish();
+    gp_harness_finish();
     exit(2);
 }
 
-void gp_rig_start(const char *command, const char *receipt_limit)
+void gp_harness_start(const char *command, const char *receipt_limit)
 {
     const char *temporary = getenv("TMPDIR");
     snprintf(folder, sizeof folder, "%s/gpupath-%s-XXXXXX",
@@ -81,23 +81,23 @@ void gp_rig_start(const char *command, const char *receipt_limit)
     check_launcher();
 }
 
-void gp_rig_open_receipts(gp_run_t *run)
+void gp_harness_open_receipts(gp_run_t *run)
 {
     if (gp_run_open(folder, NULL, run) != GPUPATH_OK)
         stop("reading its own receipts", gp_cause());
 }
 
-void gp_rig_finish(void)
+void gp_harness_finish(void)
 {
     gp_run_t run;
-    gp_rig_open_receipts(&run);
+    gp_harness_open_receipts(&run);
     unlink(run.files->path);
     rmdir(folder);
     gp_run_close(&run);
     MPI_Finalize();
 }
 
-void gp_rig_open_gpu(void)
+void gp_harness_open_gpu(void)
 {
 #define SYMBOL(name) {#name, offsetof(struct driver, name), false},
     static const gp_symbol_t symbols[] = {CALLS(SYMBOL)};
@@ -119,7 +119,7 @@ void gp_rig_open_gpu(void)
     check(cu.cuCtxSetCurrent(context), "making a context");
 }
 
-unsigned char *gp_rig_allocate(size_t bytes)
+unsigned char *gp_harness_allocate(size_t bytes)
 {
     CUdeviceptr address;
     unsigned char *pointer;
@@ -128,19 +128,19 @@ unsigned char *gp_rig_allocate(size_t bytes)
     return pointer;
 }
 
-void gp_rig_copy(void *to, const void *from, size_t bytes)
+void gp_harness_copy(void *to, const void *from, size_t bytes)
 {
     check(cu.cuMemcpy((CUdeviceptr)(uintptr_t)to, (CUdeviceptr)(uintptr_t)from, bytes), "copying");
     check(cu.cuCtxSynchronize(), "copying");
 }
 
-void gp_rig_clear(void *device, size_t bytes)
+void gp_harness_clear(void *device, size_t bytes)
 {
     check(cu.cuMemsetD8_v2((CUdeviceptr)(uintptr_t)device, 0, bytes), "clearing");
     check(cu.cuCtxSynchronize(), "clearing");
 }
 
-void gp_rig_prefer(gp_path_t path)
+void gp_harness_prefer(gp_path_t path)
 {
     __typeof__(gpupath_loader_symbol) *find = dlsym(RTLD_DEFAULT, "gpupath_loader_symbol");
     void (*prefer)(int) = find ? find("gpupath_engine_prefer") : NULL;
@@ -149,7 +149,7 @@ void gp_rig_prefer(gp_path_t path)
     prefer((int)path);
 }
 
-void gp_rig_pattern(unsigned char *host, size_t bytes, uint64_t seed)
+void gp_harness_pattern(unsigned char *host, size_t bytes, uint64_t seed)
 {
     for (size_t at = 0; at < bytes; at += sizeof seed) {
         uint64_t word = gp_hash_pair(seed, at);

@@ -6,22 +6,22 @@
 #include "record/reader.h"
 
 /* Starts MPI, with receipts in a temporary folder. */
-void gp_rig_start(const char *command, const char *receipt_limit);
+void gp_harness_start(const char *command, const char *receipt_limit);
 /* This rank's file, as it stands. */
-void gp_rig_open_receipts(gp_run_t *run);
+void gp_harness_open_receipts(gp_run_t *run);
 /* Removes the receipts, and ends MPI. */
-void gp_rig_finish(void);
+void gp_harness_finish(void);
 
 /* By rank on the node, as `--bind=by-rank` expects. */
-void gp_rig_open_gpu(void);
-unsigned char *gp_rig_allocate(size_t bytes);
+void gp_harness_open_gpu(void);
+unsigned char *gp_harness_allocate(size_t bytes);
 /* These return when it is done. */
-void gp_rig_copy(void *to, const void *from, size_t bytes);
-void gp_rig_clear(void *device, size_t bytes);
+void gp_harness_copy(void *to, const void *from, size_t bytes);
+void gp_harness_clear(void *device, size_t bytes);
 
 /* As GPUPATH_PATH, while no transfer is under way. */
-void gp_rig_prefer(gp_path_t path);
+void gp_harness_prefer(gp_path_t path);
 /* Writes whole words, so up to 7 bytes more. */
-void gp_rig_pattern(unsigned char *host, size_t bytes, uint64_t seed);
+void gp_harness_pattern(unsigned char *host, size_t bytes, uint64_t seed);
 
 #endif

@@ -32,11 +32,11 @@ gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting)
     return gpu->c2c_gb_per_s > 0 || gpu->own_numa ? GP_LINK_NODE : GP_LINK_PXB;
 }
 
-uint64_t gp_plan_best_case(int way, uint64_t bytes, bool alone)
+uint64_t gp_plan_best_case(int candidate, uint64_t bytes, bool alone)
 {
     enum { LAUNCH_NS = 8000, IN_A_BATCH_NS = 500, TWO_HOPS_NS = 15000 };
     enum { PEER_BYTES_PER_NS = 1500, STAGED_BYTES_PER_NS = 45 };
-    if (way == GP_WAY_PEER)
+    if (candidate == GP_CANDIDATE_PEER)
         return (alone ? LAUNCH_NS : IN_A_BATCH_NS) + bytes / PEER_BYTES_PER_NS;
     return TWO_HOPS_NS + bytes / STAGED_BYTES_PER_NS;
 }
@@ -98,7 +98,7 @@ static gp_reason_t machine_against_peer(const gp_topo_t *topo, const gp_plan_req
 
 static gp_reason_t cost_against_peer(const gp_plan_request_t *r)
 {
-    if (!r->costs || r->preferred == GP_PATH_PEER || gp_costs_pick(r->costs) == GP_WAY_PEER)
+    if (!r->costs || r->preferred == GP_PATH_PEER || gp_costs_pick(r->costs) == GP_CANDIDATE_PEER)
         return GP_REASON_NONE;
     return r->costs->on_trial ? GP_REASON_TRIAL : GP_REASON_MEASURED;
 }

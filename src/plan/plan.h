@@ -2,7 +2,7 @@
 #ifndef GP_PLAN_PLAN_H
 #define GP_PLAN_PLAN_H
 
-#include "base/meter.h"
+#include "base/estimator.h"
 #include "base/settings.h"
 #include "plan/reason.h"
 #include "topology/topo.h"
@@ -29,7 +29,7 @@ typedef struct gp_plan_request {
     const gp_costs_t *costs; /* of the two ways below, for messages like this; may be NULL */
 } gp_plan_request_t;
 
-enum { GP_WAY_PEER, GP_WAY_STAGED };
+enum { GP_CANDIDATE_PEER, GP_CANDIDATE_STAGED };
 
 typedef struct gp_plan {
     gp_path_t path;
@@ -52,7 +52,7 @@ gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting);
 
 /* Nanoseconds that a message would take on the best machine. A way is measured only if this could
  * beat the other. */
-uint64_t gp_plan_best_case(int way, uint64_t bytes, bool alone);
+uint64_t gp_plan_best_case(int candidate, uint64_t bytes, bool alone);
 
 /* Whether a device message leaves at once, which its sender must decide alone. */
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit);

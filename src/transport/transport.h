@@ -19,14 +19,14 @@ typedef struct gp_export {
     CUresult error;
 } gp_export_t;
 
-/* See beacon.h. */
-typedef struct gp_beacon_offer {
+/* See test pattern.h. */
+typedef struct gp_test_pattern_offer {
     struct gp_transfer *sender;
     char *address; /* NULL if it could not be made */
     gp_export_t allocation;
     uint64_t salt;
     bool waived; /* the sender's settings ask for no test */
-} gp_beacon_offer_t;
+} gp_test_pattern_offer_t;
 
 /* What a sender tells the receiver about a payload that is still in its buffer. */
 typedef struct gp_offer {
@@ -39,7 +39,7 @@ typedef struct gp_offer {
     uint8_t memory;    /* at `address`, which may hold a copy of the program's buffer */
     uint8_t preferred; /* gp_path_t */
     gp_export_t allocation;
-    gp_beacon_offer_t beacon;
+    gp_test_pattern_offer_t test_pattern;
     gp_ring_id_t ring;
 } gp_offer_t;
 

@@ -1,8 +1,9 @@
 /* Stands in for src/engine/pt2pt/order.c in a library that the matching test must catch out: a
- * receive that is seen to be empty takes the next note, without settling those posted before it. */
+ * receive that is seen to be empty takes the next header, without settling those posted before it.
+ */
 #include "engine/pt2pt/envelope.h"
 
-gp_request_t *gp_envelope_first_claimant(const gp_envelope_t *envelope)
+gp_request_t *gp_envelope_first_candidate(const gp_envelope_t *envelope)
 {
     GP_LIST_EACH (node, &envelope->receives)
         if (GP_OWNER(node, gp_request_t, listed)->stage == GP_STAGE_EMPTY)

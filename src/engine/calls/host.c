@@ -79,13 +79,13 @@ static gp_receipt_t receipt_for(const gp_message_t *m, gp_op_t op, const admitte
                           .awaited = GP_AWAITED_SURELY};
 }
 
-static void close_receipt(gp_tally_t tally, gp_receipt_t *receipt, int code)
+static void close_receipt(gp_receipt_handle_t receipt_handle, gp_receipt_t *receipt, int code)
 {
     receipt->move_ns = gp_now() - gp_engine.started_ns - receipt->start_ns;
     if (receipt->op == GP_OP_RECV)
-        gp_tally_waited(receipt, receipt->move_ns, receipt->bytes);
+        gp_receipt_waited(receipt, receipt->move_ns, receipt->bytes);
     receipt->state = gp_state_after(code);
-    gp_tally_close(tally, receipt);
+    gp_receipt_close(receipt_handle, receipt);
 }
 
 bool gp_host_send(const gp_message_t *m, int *code)
@@ -96,22 +96,23 @@ bool gp_host_send(const gp_message_t *m, int *code)
     MPI_Request request;
     if (m->call != GP_CALL_Send || !admit(m, GP_OP_SEND, &a) ||
         (a.bytes >= GP_HOST_OFFER_MIN &&
-         gp_neighbour_wants_host_offers(gp_comm_world_rank(a.comm, m->peer))))
+         gp_endpoint_wants_host_offers(gp_comm_world_rank(a.comm, m->peer))))
         return false;
     uint64_t began = a.bytes > TINY ? gp_now() : 0;
     *code = GP_WIDEST(PMPI_Isend)(m->buffer, m->count, m->type, m->peer, m->tag, m->comm, &request);
     gp_receipt_t receipt = receipt_for(m, GP_OP_SEND, &a, began ? began : gp_now());
     receipt.flags = *code == MPI_SUCCESS ? 0 : GP_FLAG_UNPOSTED;
-    gp_tally_t tally = gp_tally_open(&receipt);
+    gp_receipt_handle_t receipt_handle = gp_receipt_open(&receipt);
     if (*code == MPI_SUCCESS)
         *code = GP_ERROR_OF(PMPI_Wait(&request, MPI_STATUS_IGNORE));
-    close_receipt(tally, &receipt, *code);
+    close_receipt(receipt_handle, &receipt, *code);
     return true;
 }
 
 /* It has matched a placeholder, so it needs a request after all, which takes its receipt over. */
-static int await_note(const gp_message_t *m, gp_comm_t *comm, const gp_receipt_t *receipt,
-                      gp_tally_t tally, const MPI_Status *matched, MPI_Status *status)
+static int await_header(const gp_message_t *m, gp_comm_t *comm, const gp_receipt_t *receipt,
+                        gp_receipt_handle_t receipt_handle, const MPI_Status *matched,
+                        MPI_Status *status)
 {
     gp_view_t view;
     gp_view_of(m->buffer, m->count, m->type, &view);
@@ -120,9 +121,9 @@ static int await_note(const gp_message_t *m, gp_comm_t *comm, const gp_receipt_t
     gp_request_bind(receive, &view);
     receive->status = *matched;
     receive->receipt = *receipt;
-    receive->tally = tally;
+    receive->receipt_handle = receipt_handle;
     receive->recorded = true;
-    gp_tally_waited(&receive->receipt, gp_now() - gp_engine.started_ns - receipt->start_ns, 0);
+    gp_receipt_waited(&receive->receipt, gp_now() - gp_engine.started_ns - receipt->start_ns, 0);
     gp_match_list_matched(receive);
     gp_unlock();
     return gp_request_hand_over(receive, NULL, status);
@@ -135,18 +136,18 @@ bool gp_host_receive(const gp_message_t *m, MPI_Status *status, int *code)
     if (!admit(m, GP_OP_RECV, &a) || a.comm->id == GP_COMM_FOREIGN)
         return false;
     gp_receipt_t receipt = receipt_for(m, GP_OP_RECV, &a, gp_now());
-    gp_tally_t tally = gp_tally_open(&receipt);
+    gp_receipt_handle_t receipt_handle = gp_receipt_open(&receipt);
     *code = GP_ERROR_OF(GP_WIDEST(PMPI_Recv)((void *)m->buffer, m->count, m->type, m->peer, m->tag,
                                              m->comm, &seen));
     size_t bytes = gp_status_bytes(&seen);
     if (*code == MPI_SUCCESS && bytes == 0) {
-        *code = await_note(m, a.comm, &receipt, tally, &seen, status);
+        *code = await_header(m, a.comm, &receipt, receipt_handle, &seen, status);
         return true;
     }
     receipt.peer = gp_comm_world_rank(a.comm, seen.MPI_SOURCE);
     receipt.tag = seen.MPI_TAG;
     receipt.bytes = gp_min(receipt.bytes, bytes);
-    close_receipt(tally, &receipt, *code);
+    close_receipt(receipt_handle, &receipt, *code);
     gp_status_copy(&seen, status);
     return true;
 }

@@ -136,8 +136,7 @@ static int submit(const gp_message_t *send, const gp_message_t *receive, MPI_Req
     return request ? gp_request_hand_over(request, handle, status) : gp_error_raise(error);
 }
 
-int gpupath_engine_exchange(const gp_message_t *send, const gp_message_t *receive,
-                            MPI_Status *status)
+int gp_engine_exchange(const gp_message_t *send, const gp_message_t *receive, MPI_Status *status)
 {
     int code;
     gp_synchronise_if_asked();
@@ -146,13 +145,13 @@ int gpupath_engine_exchange(const gp_message_t *send, const gp_message_t *receiv
     return submit(send, receive, NULL, status);
 }
 
-int gpupath_engine_post(const gp_message_t *send, const gp_message_t *receive, MPI_Request *request)
+int gp_engine_post(const gp_message_t *send, const gp_message_t *receive, MPI_Request *request)
 {
     gp_synchronise_if_asked();
     return submit(send, receive, request, MPI_STATUS_IGNORE);
 }
 
-int gpupath_engine_persist(const gp_message_t *message, MPI_Request *request)
+int gp_engine_persist(const gp_message_t *message, MPI_Request *request)
 {
     gp_checked_t checked;
     int code = gp_post_check(message, op_of_persistent(message), &checked);
@@ -169,14 +168,14 @@ int gpupath_engine_persist(const gp_message_t *message, MPI_Request *request)
 }
 
 /* Each start looks at the buffer afresh: the memory behind it may have been replaced. */
-int gpupath_engine_start(MPI_Request *request)
+int gp_engine_start(MPI_Request *request)
 {
     gp_synchronise_if_asked();
     gp_lock();
     gp_request_t *persistent = request ? gp_request_find(*request) : NULL;
     gp_unlock();
     if (!persistent)
-        return gp_staging_start_request(request);
+        return gp_host_op_start_request(request);
     if (gp_request_is_active(persistent)) {
         gp_log("MPI_Start: the request is active, or is not persistent");
         return gp_error_raise((gp_error_t){.code = MPI_ERR_REQUEST, .comm = MPI_COMM_WORLD});

@@ -25,11 +25,9 @@ gp_request_t *gp_post_part(const gp_message_t *message, gp_op_t op, bool from_co
 void gp_post_hold_type(gp_request_t *request);
 
 /* Either message may be NULL. The first waits, the second returns a request. */
-int gpupath_engine_exchange(const gp_message_t *send, const gp_message_t *receive,
-                            MPI_Status *status);
-int gpupath_engine_post(const gp_message_t *send, const gp_message_t *receive,
-                        MPI_Request *request);
-int gpupath_engine_persist(const gp_message_t *message, MPI_Request *request);
-int gpupath_engine_start(MPI_Request *request);
+int gp_engine_exchange(const gp_message_t *send, const gp_message_t *receive, MPI_Status *status);
+int gp_engine_post(const gp_message_t *send, const gp_message_t *receive, MPI_Request *request);
+int gp_engine_persist(const gp_message_t *message, MPI_Request *request);
+int gp_engine_start(MPI_Request *request);
 
 #endif

@@ -13,15 +13,15 @@
 static gp_map_t held; /* by MPI_Message */
 
 /* Its receipt is opened now, since this is when it takes its place in the matching order. */
-static void hold(const gp_message_t *found, gp_comm_t *comm, gp_arrival_t *arrival,
+static void hold(const gp_message_t *found, gp_comm_t *comm, gp_unexpected_t *unexpected,
                  MPI_Message message, size_t bytes)
 {
     gp_request_t *receive = gp_request_create(GP_STAGE_HELD, found, comm);
-    receive->arrival = arrival;
+    receive->unexpected = unexpected;
     receive->probed_bytes = bytes;
     receive->message.call = receive->receipt.call = GP_CALL_Mrecv;
-    if (arrival)
-        gp_match_claim(arrival);
+    if (unexpected)
+        gp_match_take(unexpected);
     gp_request_record(receive, GP_OP_RECV, gp_now());
     gp_map_put(&held, GP_HANDLE_KEY(message), receive);
 }
@@ -34,26 +34,26 @@ static int probe_once(gp_message_t pattern, gp_comm_t *comm, int *flag, MPI_Mess
         return code;
     pattern.peer = status->MPI_SOURCE;
     pattern.tag = status->MPI_TAG;
-    *flag = !gp_deferred_claims(comm, pattern.peer, pattern.tag);
+    *flag = !gp_deferred_precedes(comm, pattern.peer, pattern.tag);
 
-    gp_arrival_t *arrival = NULL;
+    gp_unexpected_t *unexpected = NULL;
     if (*flag && comm->id != GP_COMM_FOREIGN && gp_status_bytes(status) == 0) {
-        arrival = gp_match_peek(comm, pattern.peer, pattern.tag);
-        if (!arrival) {
+        unexpected = gp_match_peek(comm, pattern.peer, pattern.tag);
+        if (!unexpected) {
             gp_progress();
-            arrival = gp_match_peek(comm, pattern.peer, pattern.tag);
+            unexpected = gp_match_peek(comm, pattern.peer, pattern.tag);
         }
-        *flag = arrival != NULL;
+        *flag = unexpected != NULL;
     }
     /* The lock keeps other threads' receives away, so this matches the message just seen. */
     if (*flag && message)
         code = PMPI_Improbe(pattern.peer, pattern.tag, pattern.comm, flag, message, status);
     if (code != MPI_SUCCESS || !*flag)
         return code;
-    if (arrival)
-        PMPI_Status_set_elements_x(status, MPI_BYTE, (MPI_Count)arrival->note.bytes);
+    if (unexpected)
+        PMPI_Status_set_elements_x(status, MPI_BYTE, (MPI_Count)unexpected->header.bytes);
     if (message)
-        hold(&pattern, comm, arrival, *message, gp_status_bytes(status));
+        hold(&pattern, comm, unexpected, *message, gp_status_bytes(status));
     return MPI_SUCCESS;
 }
 
@@ -73,8 +73,8 @@ static void show_blocked(const gp_message_t *pattern, gp_comm_t *comm)
                                     .awaited = GP_AWAITED_SURELY});
 }
 
-int gpupath_engine_probe(const gp_message_t *pattern, int *flag, MPI_Message *message,
-                         MPI_Status *status)
+int gp_engine_probe(const gp_message_t *pattern, int *flag, MPI_Message *message,
+                    MPI_Status *status)
 {
     int source = pattern->peer, tag = pattern->tag;
     MPI_Comm comm = pattern->comm;
@@ -110,19 +110,19 @@ int gpupath_engine_probe(const gp_message_t *pattern, int *flag, MPI_Message *me
 
 static void take_message(gp_request_t *receive, MPI_Message *message)
 {
-    if (receive->arrival) {
+    if (receive->unexpected) {
         /* The placeholder is here already, so this does not wait. */
         PMPI_Imrecv(NULL, 0, MPI_BYTE, message, &receive->inner);
         while (!gp_request_test_inner(receive))
             continue;
-        gp_pull_deliver(receive, receive->arrival);
+        gp_rndv_recv_deliver(receive, receive->unexpected);
     } else if (gp_receive_start(receive, message, receive->probed_bytes)) {
         receive->stage = GP_STAGE_POSTED;
     }
 }
 
-int gpupath_engine_receive_matched(const gp_message_t *receive, MPI_Message *message,
-                                   MPI_Request *request, MPI_Status *status)
+int gp_engine_receive_matched(const gp_message_t *receive, MPI_Message *message,
+                              MPI_Request *request, MPI_Status *status)
 {
     gp_synchronise_if_asked();
     gp_lock();

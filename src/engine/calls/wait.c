@@ -17,7 +17,7 @@ typedef struct batch {
     bool blocked;
     MPI_Request *handles, *theirs;
     gp_request_t **ours;
-    gp_staging_t **staged; /* beside `theirs`; NULL if none has one */
+    gp_host_op_t **host_ops; /* beside `theirs`; NULL if none has one */
     gp_error_t first_error;
     MPI_Request few_theirs[FEW];
     gp_request_t *few_ours[FEW];
@@ -30,7 +30,7 @@ static void open_batch(batch_t *b, int count, MPI_Request *handles)
     b->active = b->foreign = 0;
     b->blocked = false;
     b->handles = handles;
-    b->staged = NULL;
+    b->host_ops = NULL;
     b->first_error = GP_NO_ERROR;
     b->theirs = count <= FEW ? b->few_theirs : gp_alloc((size_t)count * sizeof(MPI_Request));
     b->ours = count <= FEW ? b->few_ours : gp_alloc((size_t)count * sizeof(gp_request_t *));
@@ -41,11 +41,11 @@ static void open_batch(batch_t *b, int count, MPI_Request *handles)
         b->ours[i] = request;
         b->active += request && gp_request_is_active(request);
         b->foreign += b->theirs[i] != MPI_REQUEST_NULL;
-        gp_staging_t *staging = request ? NULL : gp_staging_take(handles[i]);
-        if (staging && !b->staged)
-            b->staged = gp_alloc((size_t)count * sizeof(gp_staging_t *));
-        if (staging)
-            b->staged[i] = staging;
+        gp_host_op_t *host_op = request ? NULL : gp_host_op_take(handles[i]);
+        if (host_op && !b->host_ops)
+            b->host_ops = gp_alloc((size_t)count * sizeof(gp_host_op_t *));
+        if (host_op)
+            b->host_ops[i] = host_op;
     }
 }
 
@@ -62,8 +62,9 @@ static int keep_error(batch_t *b, gp_error_t error)
 /* MPI has completed one of its own requests, with `code`. Returns the code after copying up. */
 static int finish_theirs(batch_t *b, int i, int code)
 {
-    int copied = b->staged && b->staged[i] ? keep_error(b, gp_staging_finish(b->staged[i], code))
-                                           : MPI_SUCCESS;
+    int copied = b->host_ops && b->host_ops[i]
+                     ? keep_error(b, gp_host_op_finish(b->host_ops[i], code))
+                     : MPI_SUCCESS;
     return code == MPI_SUCCESS ? copied : code;
 }
 
@@ -80,23 +81,23 @@ static void finish_theirs_into(batch_t *b, int i, int code, MPI_Status *statuses
     }
 }
 
-static void return_stagings(batch_t *b)
+static void return_host_ops(batch_t *b)
 {
-    for (int i = 0; b->staged && i < b->count; i++) {
-        if (b->staged[i] && b->theirs[i] != MPI_REQUEST_NULL) {
-            gp_staging_put(b->theirs[i], b->staged[i]);
-        } else if (b->staged[i]) {
+    for (int i = 0; b->host_ops && i < b->count; i++) {
+        if (b->host_ops[i] && b->theirs[i] != MPI_REQUEST_NULL) {
+            gp_host_op_put(b->theirs[i], b->host_ops[i]);
+        } else if (b->host_ops[i]) {
             finish_theirs(b, i, MPI_SUCCESS); /* if another request failed, with no statuses */
-            gp_staging_destroy(b->staged[i]);
+            gp_host_op_destroy(b->host_ops[i]);
         }
     }
-    free(b->staged);
+    free(b->host_ops);
 }
 
 /* Returns the first error among gpupath's requests, having raised it. */
 static int close_batch(batch_t *b)
 {
-    return_stagings(b);
+    return_host_ops(b);
     gp_unlock();
     for (int i = 0; i < b->count; i++)
         if (!b->ours[i])
@@ -145,7 +146,7 @@ static bool all_ours_done(const batch_t *b, bool wait)
     return true;
 }
 
-int gpupath_engine_complete_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses)
+int gp_engine_complete_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses)
 {
     batch_t b;
     int code = MPI_SUCCESS;
@@ -211,8 +212,8 @@ static int test_their_any(batch_t *b, bool wait, int *index, int *done, MPI_Stat
     return *index == MPI_UNDEFINED ? code : finish_theirs(b, *index, code);
 }
 
-int gpupath_engine_complete_any(int count, MPI_Request *requests, int *index, int *flag,
-                                MPI_Status *status)
+int gp_engine_complete_any(int count, MPI_Request *requests, int *index, int *flag,
+                           MPI_Status *status)
 {
     batch_t b;
     int code = MPI_SUCCESS;
@@ -252,8 +253,8 @@ static int test_their_some(batch_t *b, bool wait, int *completed, int *indices,
     return code;
 }
 
-int gpupath_engine_complete_some(int count, MPI_Request *requests, bool wait, int *completed,
-                                 int *indices, MPI_Status *statuses)
+int gp_engine_complete_some(int count, MPI_Request *requests, bool wait, int *completed,
+                            int *indices, MPI_Status *statuses)
 {
     batch_t b;
     int code = MPI_SUCCESS;
@@ -280,7 +281,7 @@ int gpupath_engine_complete_some(int count, MPI_Request *requests, bool wait, in
     return close_batch(&b) == MPI_SUCCESS ? code : MPI_ERR_IN_STATUS;
 }
 
-int gpupath_engine_request_status(MPI_Request request, int *flag, MPI_Status *status)
+int gp_engine_request_status(MPI_Request request, int *flag, MPI_Status *status)
 {
     gp_lock();
     gp_request_t *ours = gp_request_find(request);
@@ -291,10 +292,10 @@ int gpupath_engine_request_status(MPI_Request request, int *flag, MPI_Status *st
             gp_request_get_status(ours, status);
     }
     gp_unlock();
-    return ours ? MPI_SUCCESS : gp_staging_request_status(request, flag, status);
+    return ours ? MPI_SUCCESS : gp_host_op_request_status(request, flag, status);
 }
 
-bool gpupath_engine_request_is_own(MPI_Request request, bool *active)
+bool gp_engine_request_is_own(MPI_Request request, bool *active)
 {
     gp_lock();
     const gp_request_t *ours = gp_request_find(request);
@@ -304,7 +305,7 @@ bool gpupath_engine_request_is_own(MPI_Request request, bool *active)
 }
 
 /* Only a receive that has not matched can be cancelled. A send never is, which MPI allows. */
-int gpupath_engine_request_cancel(MPI_Request *request)
+int gp_engine_request_cancel(MPI_Request *request)
 {
     gp_lock();
     gp_request_t *ours = request ? gp_request_find(*request) : NULL;
@@ -318,13 +319,13 @@ int gpupath_engine_request_cancel(MPI_Request *request)
     return ours ? code : PMPI_Cancel(request);
 }
 
-int gpupath_engine_request_free(MPI_Request *request)
+int gp_engine_request_free(MPI_Request *request)
 {
     gp_lock();
     gp_request_t *ours = request ? gp_request_find(*request) : NULL;
     gp_unlock();
     if (!ours)
-        return gp_staging_free_request(request);
+        return gp_host_op_free_request(request);
     if (ours->stage == GP_STAGE_PERSISTENT)
         gp_comm_unpin(ours->comm, ours->message.comm);
     gp_lock();

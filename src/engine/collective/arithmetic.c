@@ -105,7 +105,7 @@ static CUresult apply_through_host(const gp_arithmetic_t *arithmetic, gp_context
     return error;
 }
 
-void gp_arithmetic_apply(gp_team_t *team, const gp_arithmetic_t *arithmetic, gp_context_t *context,
+void gp_arithmetic_apply(gp_coll_t *coll, const gp_arithmetic_t *arithmetic, gp_context_t *context,
                          void *result, const void *left, const void *right, size_t bytes)
 {
     gp_reduce_job_t job = job_for(arithmetic, result, left, right, bytes);
@@ -120,7 +120,7 @@ void gp_arithmetic_apply(gp_team_t *team, const gp_arithmetic_t *arithmetic, gp_
                          : apply_through_host(arithmetic, context, result, left, right, bytes);
     gp_unlock();
     if (refusal != CUDA_SUCCESS)
-        gp_team_note_staging(team, GP_REASON_NO_KERNEL, refusal);
+        gp_coll_note_staged(coll, GP_REASON_NO_KERNEL, refusal);
     if (error != CUDA_SUCCESS)
-        gp_team_fail(team, "reducing", error);
+        gp_coll_fail(coll, "reducing", error);
 }

@@ -3,7 +3,7 @@
 #define GP_ENGINE_COLLECTIVE_ARITHMETIC_H
 
 #include "cuda/kernel_bodies.h"
-#include "engine/collective/team.h"
+#include "engine/collective/context.h"
 
 typedef struct gp_arithmetic {
     gp_number_t number;
@@ -13,9 +13,9 @@ typedef struct gp_arithmetic {
 
 /* False if there is no kernel for it, or MPI does not allow it. */
 bool gp_arithmetic_find(MPI_Op op, MPI_Datatype type, gp_arithmetic_t *found);
-/* All three are in the context's memory, or with no context in the host's. Tells the team of
+/* All three are in the context's memory, or with no context in the host's. Tells the context of
  * fallbacks and failures. Call without the lock. */
-void gp_arithmetic_apply(gp_team_t *team, const gp_arithmetic_t *arithmetic, gp_context_t *context,
+void gp_arithmetic_apply(gp_coll_t *coll, const gp_arithmetic_t *arithmetic, gp_context_t *context,
                          void *result, const void *left, const void *right, size_t bytes);
 
 #endif

@@ -18,27 +18,27 @@ enum { OUT, IN, SIDES, LONGEST_COPY = 1 << 30, SHARE_ALIGNMENT = 256 };
 typedef enum verdict { FINE, THROUGH_HOST, CANNOT, FAILED } verdict_t;
 
 /* What a rank tells the others. A side that it lacks has no address. */
-typedef struct card {
+typedef struct buffer_info {
     gp_offer_t sides[SIDES];
     int rank; /* in MPI_COMM_WORLD */
     bool usable;
-} card_t;
+} buffer_info_t;
 
-/* A program mostly calls with the same buffers again, so the cards are kept. */
-typedef struct gp_cards {
+/* A program mostly calls with the same buffers again, so the buffer infos are kept. */
+typedef struct gp_buffer_infos {
     /* Of this call. */
-    card_t mine;
+    buffer_info_t mine;
     gp_context_t *context;
-    card_t all[];
-} cards_t;
+    buffer_info_t all[];
+} buffer_infos_t;
 
 typedef struct direct {
-    gp_team_t *team;
+    gp_coll_t *coll;
     gp_arithmetic_t arithmetic;
     gp_context_t *context;
     size_t block; /* a vector, or what one rank gives another */
     bool reduces;
-    const card_t *cards;
+    const buffer_info_t *buffer_infos;
     int worker_of[GP_MOST_OPERANDS], workers;
     gp_transfer_t views[GP_MOST_OPERANDS][SIDES];
 } direct_t;
@@ -61,8 +61,8 @@ static bool applies(const gp_operation_t *o, const gp_comm_t *comm)
 
 /* It must be plain device memory in one run, aligned for its numbers, and in the other's context.
  */
-static bool describe_side(const gp_operation_t *o, const gp_side_t *side, cards_t *cards,
-                          gp_offer_t *offer)
+static bool describe_side(const gp_operation_t *o, const gp_descriptor_t *side,
+                          buffer_infos_t *buffer_infos, gp_offer_t *offer)
 {
     gp_view_t view;
     if (!side->blocks)
@@ -75,12 +75,12 @@ static bool describe_side(const gp_operation_t *o, const gp_side_t *side, cards_
     gp_transfer_t own = {.rank = GP_NO_RANK, .buffer = view.buffer};
     gp_lock();
     bool usable = gp_context_for(&own.buffer, &own.context) == CUDA_SUCCESS &&
-                  (!cards->context || cards->context == own.context) &&
+                  (!buffer_infos->context || buffer_infos->context == own.context) &&
                   gp_launch_is_possible(own.context);
     if (usable)
         gp_offer_describe(&own, offer);
     gp_unlock();
-    cards->context = own.context;
+    buffer_infos->context = own.context;
     offer->sender = NULL;
     return usable && offer->allocation.error == CUDA_SUCCESS;
 }
@@ -88,72 +88,74 @@ static bool describe_side(const gp_operation_t *o, const gp_side_t *side, cards_
 static bool is_same_side(const gp_offer_t *a, const gp_offer_t *b)
 {
     return a->address == b->address && a->allocation.id == b->allocation.id &&
-           a->preferred == b->preferred && a->beacon.allocation.id == b->beacon.allocation.id &&
-           a->beacon.allocation.error == b->beacon.allocation.error;
+           a->preferred == b->preferred &&
+           a->test_pattern.allocation.id == b->test_pattern.allocation.id &&
+           a->test_pattern.allocation.error == b->test_pattern.allocation.error;
 }
 
 bool gp_direct_prepare(const gp_operation_t *o, gp_comm_t *comm, bool on_gpu)
 {
     if (!applies(o, comm))
         return false;
-    if (!comm->cards)
-        comm->cards = gp_alloc(sizeof(cards_t) + (size_t)comm->size * sizeof(card_t));
-    cards_t *cards = comm->cards;
-    card_t *mine = &cards->mine;
-    const card_t *known = &cards->all[comm->rank];
-    *mine = (card_t){.rank = gp_engine.rank};
-    cards->context = NULL;
+    if (!comm->buffer_infos)
+        comm->buffer_infos =
+            gp_alloc(sizeof(buffer_infos_t) + (size_t)comm->size * sizeof(buffer_info_t));
+    buffer_infos_t *buffer_infos = comm->buffer_infos;
+    buffer_info_t *mine = &buffer_infos->mine;
+    const buffer_info_t *known = &buffer_infos->all[comm->rank];
+    *mine = (buffer_info_t){.rank = gp_engine.rank};
+    buffer_infos->context = NULL;
     mine->usable = on_gpu && gp_engine.settings.path != GP_PATH_STAGED &&
                    gp_engine.settings.batch &&
-                   describe_side(o, &o->out, cards, &mine->sides[OUT]) &&
-                   describe_side(o, &o->in, cards, &mine->sides[IN]);
+                   describe_side(o, &o->out, buffer_infos, &mine->sides[OUT]) &&
+                   describe_side(o, &o->in, buffer_infos, &mine->sides[IN]);
     return mine->usable != known->usable || !is_same_side(&mine->sides[OUT], &known->sides[OUT]) ||
            !is_same_side(&mine->sides[IN], &known->sides[IN]);
 }
 
-static const gp_offer_t *any_side(const card_t *card)
+static const gp_offer_t *any_side(const buffer_info_t *buffer_info)
 {
-    return &card->sides[card->sides[OUT].address ? OUT : IN];
+    return &buffer_info->sides[buffer_info->sides[OUT].address ? OUT : IN];
 }
 
-/* Every rank has the same cards, and so gives the same answer. */
+/* Every rank has the same buffer infos, and so gives the same answer. */
 static bool choose_workers(direct_t *d)
 {
-    for (int r = 0; r < d->team->size; r++) {
-        const gp_offer_t *its = any_side(&d->cards[r]);
-        if (!d->cards[r].usable || its->node != any_side(d->cards)->node)
+    for (int r = 0; r < d->coll->size; r++) {
+        const gp_offer_t *its = any_side(&d->buffer_infos[r]);
+        if (!d->buffer_infos[r].usable || its->node != any_side(d->buffer_infos)->node)
             return false;
         d->worker_of[r] = 0;
-        while (memcmp(&any_side(&d->cards[d->worker_of[r]])->gpu.uuid, &its->gpu.uuid,
+        while (memcmp(&any_side(&d->buffer_infos[d->worker_of[r]])->gpu.uuid, &its->gpu.uuid,
                       sizeof its->gpu.uuid) != 0)
             d->worker_of[r]++;
         d->workers += is_worker(d, r);
     }
     /* Beyond that, the root's link would carry more than in a tree. */
-    return d->team->operation->pattern != GP_PATTERN_BROADCAST || d->workers <= 2;
+    return d->coll->operation->pattern != GP_PATTERN_BROADCAST || d->workers <= 2;
 }
 
 static bool is_needed(const direct_t *d, int rank, int side)
 {
-    const gp_offer_t *sides = d->cards[rank].sides;
-    return sides[side].address && is_worker(d, d->team->rank) &&
+    const gp_offer_t *sides = d->buffer_infos[rank].sides;
+    return sides[side].address && is_worker(d, d->coll->rank) &&
            (d->reduces || side == OUT || !sides[OUT].address ||
-            d->worker_of[rank] == d->team->rank);
+            d->worker_of[rank] == d->coll->rank);
 }
 
 /* Every rank plans, for its receipt. A worker also maps what it needs. */
 static bool reach(direct_t *d, int rank, int side)
 {
     gp_transfer_t *view = &d->views[rank][side];
-    *view = (gp_transfer_t){.rank = d->cards[rank].rank,
+    *view = (gp_transfer_t){.rank = d->buffer_infos[rank].rank,
                             .buffer.memory = GP_MEMORY_DEVICE,
                             .context = d->context,
                             .bytes = d->block,
                             .same_node = true,
-                            .offer = &d->cards[rank].sides[side]};
+                            .offer = &d->buffer_infos[rank].sides[side]};
     if (!view->offer->address)
         return true;
-    if (d->workers == 1 && !is_worker(d, d->team->rank)) {
+    if (d->workers == 1 && !is_worker(d, d->coll->rank)) {
         view->outcome = (gp_outcome_t){.reason = GP_REASON_SAME_GPU, .link = {GP_LINK_SAME_GPU, 0}};
         return true;
     }
@@ -170,7 +172,7 @@ static bool reach(direct_t *d, int rank, int side)
 
 static uint64_t address_of(const direct_t *d, int rank, int side)
 {
-    return d->views[rank][d->cards[rank].sides[side].address ? side : IN].source;
+    return d->views[rank][d->buffer_infos[rank].sides[side].address ? side : IN].source;
 }
 
 static char *pointer_to(uint64_t address)
@@ -203,13 +205,13 @@ static CUresult run_copies(const direct_t *d, gp_copy_job_t *job)
 
 static bool gives(const direct_t *d, int from)
 {
-    return d->team->operation->pattern != GP_PATTERN_BROADCAST || from == d->team->operation->root;
+    return d->coll->operation->pattern != GP_PATTERN_BROADCAST || from == d->coll->operation->root;
 }
 
 static CUresult add_block(const direct_t *d, gp_copy_job_t *job, int to, int from)
 {
-    gp_pattern_t pattern = d->team->operation->pattern;
-    bool in_place = !d->cards[from].sides[OUT].address;
+    gp_pattern_t pattern = d->coll->operation->pattern;
+    bool in_place = !d->buffer_infos[from].sides[OUT].address;
     uint64_t source =
         address_of(d, from, OUT) + d->block * (uint64_t)(pattern == GP_PATTERN_ALLTOALL ? to
                                                          : in_place                     ? from
@@ -229,13 +231,13 @@ static CUresult add_block(const direct_t *d, gp_copy_job_t *job, int to, int fro
 /* Each worker begins with a different source. */
 static CUresult exchange(const direct_t *d)
 {
-    const int me = d->team->rank, size = d->team->size;
+    const int me = d->coll->rank, size = d->coll->size;
     CUresult result = CUDA_SUCCESS;
     gp_copy_job_t job;
     job.count = job.tiles = 0;
     for (int step = 0; step < size; step++)
         for (int to = 0, from = (me + step) % size; to < size && result == CUDA_SUCCESS; to++)
-            if (d->worker_of[to] == me && d->cards[to].sides[IN].address && gives(d, from))
+            if (d->worker_of[to] == me && d->buffer_infos[to].sides[IN].address && gives(d, from))
                 result = add_block(d, &job, to, from);
     return result == CUDA_SUCCESS ? run_copies(d, &job) : result;
 }
@@ -260,7 +262,7 @@ static CUresult reduce_on_host(const direct_t *d, const gp_gather_job_t *job)
 {
     enum { PIECE = 1 << 20 };
     const size_t bytes = job->count * d->arithmetic.width;
-    char *pieces = malloc((size_t)d->team->size * PIECE);
+    char *pieces = malloc((size_t)d->coll->size * PIECE);
     CUresult result = pieces ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
     for (size_t at = 0; at < bytes && result == CUDA_SUCCESS; at += PIECE) {
         size_t length = gp_min(bytes - at, PIECE);
@@ -268,7 +270,7 @@ static CUresult reduce_on_host(const direct_t *d, const gp_gather_job_t *job)
         here.count = length / d->arithmetic.width;
         here.results[0] = gp_address(pieces);
         here.result_count = 1;
-        for (int r = 0; r < d->team->size && result == CUDA_SUCCESS; r++) {
+        for (int r = 0; r < d->coll->size && result == CUDA_SUCCESS; r++) {
             here.operands[r] = gp_address(pieces) + (uint64_t)r * PIECE;
             result = gp_context_move(d->context, pointer_to(here.operands[r]),
                                      pointer_to(job->operands[r] + at), length);
@@ -284,17 +286,17 @@ static CUresult reduce_on_host(const direct_t *d, const gp_gather_job_t *job)
 
 static CUresult reduce(const direct_t *d, verdict_t *verdict)
 {
-    const int size = d->team->size;
-    const size_t start = share_start(d, d->team->rank);
+    const int size = d->coll->size;
+    const size_t start = share_start(d, d->coll->rank);
     gp_launch_t launch;
-    gp_gather_job_t job = {.count = share_of(d, d->team->rank) / d->arithmetic.width,
+    gp_gather_job_t job = {.count = share_of(d, d->coll->rank) / d->arithmetic.width,
                            .number = d->arithmetic.number,
                            .operation = d->arithmetic.operation,
-                           .players = 1U << (31 - __builtin_clz((unsigned)size))};
-    job.paired = (uint32_t)size - job.players;
+                           .participants = 1U << (31 - __builtin_clz((unsigned)size))};
+    job.paired = (uint32_t)size - job.participants;
     for (int r = 0; r < size; r++) {
         job.operands[r] = address_of(d, r, OUT) + start;
-        if (d->cards[r].sides[IN].address)
+        if (d->buffer_infos[r].sides[IN].address)
             job.results[job.result_count++] = address_of(d, r, IN) + start;
     }
     if (!job.count)
@@ -302,30 +304,31 @@ static CUresult reduce(const direct_t *d, verdict_t *verdict)
     CUresult refusal = gp_launch_gather(d->context, &job, &launch);
     if (refusal == CUDA_SUCCESS)
         return await(&launch);
-    gp_team_note_staging(d->team, GP_REASON_NO_KERNEL, refusal);
+    gp_coll_note_staged(d->coll, GP_REASON_NO_KERNEL, refusal);
     *verdict = THROUGH_HOST;
     return reduce_on_host(d, &job);
 }
 
 static size_t bytes_from(const direct_t *d, int from)
 {
-    bool gets = d->cards[d->team->rank].sides[IN].address;
+    bool gets = d->buffer_infos[d->coll->rank].sides[IN].address;
     if (d->reduces)
-        return share_of(d, d->team->rank) + (gets ? share_of(d, from) : 0);
+        return share_of(d, d->coll->rank) + (gets ? share_of(d, from) : 0);
     return gets && gives(d, from) ? d->block : 0;
 }
 
 /* What crossed each link goes into the totals, as messages would have. */
 static void record(const direct_t *d, verdict_t verdict, uint64_t began)
 {
-    gp_team_t *team = d->team;
+    gp_coll_t *coll = d->coll;
     uint64_t elapsed = gp_now() - began;
-    for (int r = 0; r < team->size; r++) {
-        const gp_transfer_t *view = &d->views[r][any_side(&d->cards[r]) - d->cards[r].sides];
+    for (int r = 0; r < coll->size; r++) {
+        const gp_transfer_t *view =
+            &d->views[r][any_side(&d->buffer_infos[r]) - d->buffer_infos[r].sides];
         gp_receipt_t part = {.bytes = bytes_from(d, r),
                              .start_ns = began - gp_engine.started_ns,
                              .move_ns = elapsed,
-                             .site = team->receipt.site,
+                             .site = coll->receipt.site,
                              .peer = view->rank,
                              .op = GP_OP_RECV,
                              .memory = GP_MEMORY_DEVICE,
@@ -344,16 +347,16 @@ static void record(const direct_t *d, verdict_t verdict, uint64_t began)
             part.reason = GP_REASON_NO_KERNEL;
         }
         gp_receipt_add_delay(&part, GP_DELAY_SETUP, view->setup_ns);
-        gp_team_note(team, &part);
-        if (part.bytes && r != team->rank)
-            gp_tally_close((gp_tally_t){0}, &part);
+        gp_coll_note(coll, &part);
+        if (part.bytes && r != coll->rank)
+            gp_receipt_close((gp_receipt_handle_t){0}, &part);
     }
 }
 
 /* A lone worker is rank 0, and then nothing can go wrong elsewhere. */
 static verdict_t agree(const direct_t *d, verdict_t mine)
 {
-    MPI_Comm comm = d->team->operation->comm;
+    MPI_Comm comm = d->coll->operation->comm;
     int worst = mine;
     int code = d->workers == 1 ? PMPI_Bcast(&worst, 1, MPI_INT, 0, comm)
                                : PMPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, comm);
@@ -362,11 +365,11 @@ static verdict_t agree(const direct_t *d, verdict_t mine)
 
 static verdict_t work(direct_t *d)
 {
-    gp_team_t *team = d->team;
+    gp_coll_t *coll = d->coll;
     int reached = 0;
     bool able = true;
     gp_lock();
-    for (; able && reached < team->size * SIDES; reached++)
+    for (; able && reached < coll->size * SIDES; reached++)
         able = reach(d, reached / SIDES, reached % SIDES);
     gp_unlock();
     /* Nothing may be written unless every worker can do its part. */
@@ -377,14 +380,14 @@ static verdict_t work(direct_t *d)
 
     uint64_t began = gp_now();
     gp_lock();
-    CUresult result = verdict != FINE || !is_worker(d, team->rank) ? CUDA_SUCCESS
+    CUresult result = verdict != FINE || !is_worker(d, coll->rank) ? CUDA_SUCCESS
                       : d->reduces                                 ? reduce(d, &verdict)
                                                                    : exchange(d);
     while (reached--)
         gp_peer_unmap(&d->views[reached / SIDES][reached % SIDES]);
     gp_unlock();
     if (result != CUDA_SUCCESS)
-        gp_team_fail(team, d->reduces ? "reducing" : "copying", result);
+        gp_coll_fail(coll, d->reduces ? "reducing" : "copying", result);
     if (!settled)
         verdict = agree(d, result == CUDA_SUCCESS ? verdict : FAILED);
     gp_lock();
@@ -394,26 +397,27 @@ static verdict_t work(direct_t *d)
     return verdict;
 }
 
-bool gp_direct(gp_team_t *team, bool any_news)
+bool gp_direct(gp_coll_t *coll, bool any_changed)
 {
-    const gp_operation_t *o = team->operation;
-    cards_t *cards = team->comm->cards;
-    if (!applies(o, team->comm) ||
-        (any_news && PMPI_Allgather(&cards->mine, sizeof(card_t), MPI_BYTE, cards->all,
-                                    sizeof(card_t), MPI_BYTE, o->comm) != MPI_SUCCESS))
+    const gp_operation_t *o = coll->operation;
+    buffer_infos_t *buffer_infos = coll->comm->buffer_infos;
+    if (!applies(o, coll->comm) ||
+        (any_changed &&
+         PMPI_Allgather(&buffer_infos->mine, sizeof(buffer_info_t), MPI_BYTE, buffer_infos->all,
+                        sizeof(buffer_info_t), MPI_BYTE, o->comm) != MPI_SUCCESS))
         return false;
     direct_t d;
-    d.team = team;
-    d.context = cards->context;
-    d.block = gp_part_bytes(gp_side_part(o->in.blocks ? &o->in : &o->out, 0));
+    d.coll = coll;
+    d.context = buffer_infos->context;
+    d.block = gp_part_bytes(gp_descriptor_part(o->in.blocks ? &o->in : &o->out, 0));
     d.reduces = is_reduction(o);
-    d.cards = cards->all;
+    d.buffer_infos = buffer_infos->all;
     d.workers = 0;
     if (d.reduces)
         gp_arithmetic_find(o->op, o->out.type, &d.arithmetic);
     if (!choose_workers(&d))
         return false;
     verdict_t verdict = work(&d);
-    team->agreed = verdict < CANNOT;
+    coll->agreed = verdict < CANNOT;
     return verdict != CANNOT;
 }

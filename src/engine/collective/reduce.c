@@ -24,13 +24,13 @@ typedef struct range {
 } range_t;
 
 typedef struct reduction {
-    gp_team_t *team;
+    gp_coll_t *coll;
     gp_arithmetic_t arithmetic;
     gp_buffer_t given, result; /* the second has no address on a rank that gets none */
     gp_context_t *copier;      /* if either is on a GPU */
     gp_context_t *context;     /* in which it works; NULL for the host */
     space_t sums, arriving;    /* the first only if `result` will not do */
-    int players, paired;       /* a power of two, and the ranks that are over it */
+    int participants, paired;  /* a power of two, and the ranks that are over it */
 } reduction_t;
 
 /* Pool and managed memory are copied aside, since they could leave only by staging. */
@@ -65,7 +65,7 @@ static bool take_spaces(reduction_t *r, size_t bytes)
 {
     size_t numbers = bytes / r->arithmetic.width;
     size_t arriving =
-        r->team->rank < 2 * r->paired ? bytes : (numbers + 1) / 2 * r->arithmetic.width;
+        r->coll->rank < 2 * r->paired ? bytes : (numbers + 1) / 2 * r->arithmetic.width;
     if (take_space(r, &r->arriving, arriving) &&
         (can_work_in(r, &r->result) || take_space(r, &r->sums, bytes)))
         return true;
@@ -82,20 +82,20 @@ static void prepare(reduction_t *r, size_t bytes)
         if (gp_memory_on_gpu(buffers[i]->memory))
             error = gp_context_for(buffers[i], &r->copier);
     if (error == CUDA_SUCCESS && r->copier)
-        r->team->receipt.gpu = gp_route_own_gpu(r->copier);
+        r->coll->receipt.gpu = gp_route_own_gpu(r->copier);
     gp_unlock();
     if (error != CUDA_SUCCESS) {
-        gp_team_fail(r->team, "preparing the buffer's CUDA context", error);
+        gp_coll_fail(r->coll, "preparing the buffer's CUDA context", error);
         return;
     }
     r->context = r->copier;
     if (r->context && take_spaces(r, bytes))
         return;
     if (r->context)
-        gp_team_note_staging(r->team, GP_REASON_NO_SCRATCH, CUDA_SUCCESS);
+        gp_coll_note_staged(r->coll, GP_REASON_NO_SCRATCH, CUDA_SUCCESS);
     r->context = NULL;
     if (!take_spaces(r, bytes))
-        gp_team_fail(r->team, "allocating host memory", CUDA_ERROR_OUT_OF_MEMORY);
+        gp_coll_fail(r->coll, "allocating host memory", CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 static void copy(const reduction_t *r, void *to, const void *from, size_t bytes)
@@ -110,7 +110,7 @@ static void copy(const reduction_t *r, void *to, const void *from, size_t bytes)
     CUresult error = gp_context_move(r->copier, to, from, bytes);
     gp_unlock();
     if (error != CUDA_SUCCESS)
-        gp_team_fail(r->team, "copying", error);
+        gp_coll_fail(r->coll, "copying", error);
 }
 
 static gp_part_t part_of(const char *vector, range_t range)
@@ -118,14 +118,14 @@ static gp_part_t part_of(const char *vector, range_t range)
     return (gp_part_t){vector + range.begin, (MPI_Count)(range.end - range.begin), MPI_BYTE};
 }
 
-static int player_of(const reduction_t *r, int rank)
+static int participant_of(const reduction_t *r, int rank)
 {
     return rank < 2 * r->paired ? rank / 2 : rank - r->paired;
 }
 
-static int rank_of(const reduction_t *r, int player)
+static int rank_of(const reduction_t *r, int participant)
 {
-    return player < r->paired ? 2 * player : player + r->paired;
+    return participant < r->paired ? 2 * participant : participant + r->paired;
 }
 
 /* Waits for the other rank's numbers in `range`. The lower rank's are the left operands. */
@@ -133,68 +133,68 @@ static void combine(reduction_t *r, int other, char *sums, const char *mine, ran
 {
     size_t bytes = range.end - range.begin;
     const char *operands[] = {mine + range.begin, r->arriving.data};
-    bool lower = r->team->rank < other;
-    gp_team_receive(r->team, other, part_of(r->arriving.data, (range_t){0, bytes}));
-    gp_team_wait(r->team);
-    gp_arithmetic_apply(r->team, &r->arithmetic, r->context, sums + range.begin, operands[!lower],
+    bool lower = r->coll->rank < other;
+    gp_coll_receive(r->coll, other, part_of(r->arriving.data, (range_t){0, bytes}));
+    gp_coll_wait(r->coll);
+    gp_arithmetic_apply(r->coll, &r->arithmetic, r->context, sums + range.begin, operands[!lower],
                         operands[lower], bytes);
 }
 
 /* Afterwards `sums` is whole in `range` on every player, or on the root's. Returns whether that
- * is so here, as far as the players from `distance` on go. */
+ * is so here, as far as the participants from `distance` on go. */
 static bool halve(reduction_t *r, char *sums, const char *mine, range_t range, int distance,
                   int root)
 {
-    if (distance >= r->players)
+    if (distance >= r->participants)
         return true;
-    int player = player_of(r, r->team->rank);
-    int other = rank_of(r, player ^ distance);
+    int participant = participant_of(r, r->coll->rank);
+    int other = rank_of(r, participant ^ distance);
     size_t width = r->arithmetic.width;
     size_t middle = range.begin + (range.end - range.begin) / width / 2 * width;
     const range_t halves[] = {{range.begin, middle}, {middle, range.end}};
-    range_t kept = halves[(player & distance) != 0];
-    range_t given = halves[(player & distance) == 0];
+    range_t kept = halves[(participant & distance) != 0];
+    range_t given = halves[(participant & distance) == 0];
 
-    gp_team_send(r->team, other, part_of(mine, given));
+    gp_coll_send(r->coll, other, part_of(mine, given));
     combine(r, other, sums, mine, kept);
     if (!halve(r, sums, sums, kept, 2 * distance, root))
         return false;
 
-    bool gathers = root < 0 || !((player ^ player_of(r, root)) & distance);
+    bool gathers = root < 0 || !((participant ^ participant_of(r, root)) & distance);
     if (gathers)
-        gp_team_receive(r->team, other, part_of(sums, given));
+        gp_coll_receive(r->coll, other, part_of(sums, given));
     if (root < 0 || !gathers)
-        gp_team_send(r->team, other, part_of(sums, kept));
-    gp_team_wait(r->team);
+        gp_coll_send(r->coll, other, part_of(sums, kept));
+    gp_coll_wait(r->coll);
     return gathers;
 }
 
 /* `root` is negative if every rank gets the result. */
 static void reduce_segment(reduction_t *r, size_t at, size_t bytes, int root)
 {
-    gp_team_t *team = r->team;
+    gp_coll_t *coll = r->coll;
     const range_t all = {0, bytes};
     char *sums = r->sums.data ? r->sums.data : r->result.address + at;
     const char *mine = r->given.address + at;
-    if (!can_work_in(r, &r->given) || team->size == 1) {
+    if (!can_work_in(r, &r->given) || coll->size == 1) {
         copy(r, sums, mine, bytes);
         mine = sums;
     }
-    bool in_pair = team->rank < 2 * r->paired;
-    int odd = team->rank | 1;
-    if (in_pair && team->rank == odd) {
-        gp_team_send(team, odd - 1, part_of(mine, all));
-        gp_team_wait(team);
+    bool in_pair = coll->rank < 2 * r->paired;
+    int odd = coll->rank | 1;
+    if (in_pair && coll->rank == odd) {
+        gp_coll_send(coll, odd - 1, part_of(mine, all));
+        gp_coll_wait(coll);
         if (root < 0 || root == odd)
-            gp_team_receive(team, odd - 1, part_of(sums, all));
+            gp_coll_receive(coll, odd - 1, part_of(sums, all));
     } else {
         if (in_pair)
             combine(r, odd, sums, mine, all);
         halve(r, sums, in_pair ? sums : mine, all, 1, root);
         if (in_pair && (root < 0 || root == odd))
-            gp_team_send(team, odd, part_of(sums, all));
+            gp_coll_send(coll, odd, part_of(sums, all));
     }
-    gp_team_wait(team);
+    gp_coll_wait(coll);
     if (r->result.address)
         copy(r, r->result.address + at, sums, bytes);
 }
@@ -203,7 +203,7 @@ static void note_local_copy(const reduction_t *r)
 {
     bool on_gpu = r->given.memory >= GP_MEMORY_DEVICE && r->given.memory != GP_MEMORY_MANAGED &&
                   r->result.memory == r->given.memory && r->result.ordinal == r->given.ordinal;
-    gp_team_note(r->team,
+    gp_coll_note(r->coll,
                  &(gp_receipt_t){.peer = gp_engine.rank,
                                  .gpu = GP_NO_GPU,
                                  .path = on_gpu ? GP_PATH_PEER : GP_PATH_STAGED,
@@ -211,24 +211,24 @@ static void note_local_copy(const reduction_t *r)
                                  .reason = on_gpu ? GP_REASON_SAME_GPU : GP_REASON_DEVICE_BUFFER});
 }
 
-void gp_reduce(gp_team_t *team)
+void gp_reduce(gp_coll_t *coll)
 {
-    const gp_operation_t *o = team->operation;
-    const gp_side_t *given = o->out.blocks ? &o->out : &o->in;
-    size_t bytes = gp_side_bytes(given);
-    reduction_t r = {.team = team, .players = 1};
+    const gp_operation_t *o = coll->operation;
+    const gp_descriptor_t *given = o->out.blocks ? &o->out : &o->in;
+    size_t bytes = gp_descriptor_bytes(given);
+    reduction_t r = {.coll = coll, .participants = 1};
     gp_arithmetic_find(o->op, given->type, &r.arithmetic);
-    while (r.players <= team->size / 2)
-        r.players *= 2;
-    r.paired = team->size - r.players;
+    while (r.participants <= coll->size / 2)
+        r.participants *= 2;
+    r.paired = coll->size - r.participants;
     gp_buffer_classify(given->buffer, &r.given);
     if (o->in.blocks)
         gp_buffer_classify(o->in.buffer, &r.result);
-    if (team->size == 1)
+    if (coll->size == 1)
         note_local_copy(&r);
 
     prepare(&r, gp_min(bytes, SEGMENT_BYTES));
-    if (gp_team_is_sound(team))
+    if (gp_coll_is_sound(coll))
         for (size_t at = 0; at < bytes; at += SEGMENT_BYTES)
             reduce_segment(&r, at, gp_min(bytes - at, SEGMENT_BYTES),
                            o->pattern == GP_PATTERN_REDUCE ? o->root : -1);

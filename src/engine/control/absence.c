@@ -34,7 +34,7 @@ void gp_absence_announce(gp_comm_t *comm, uint64_t collective, const char *why)
     keep(&own, &absence);
     for (int peer = 0; peer < comm->peers; peer++)
         if (gp_comm_world_rank(comm, peer) != gp_engine.rank)
-            gp_control_send(gp_comm_world_rank(comm, peer), GP_PORT_ABSENCE, &absence,
+            gp_control_send(gp_comm_world_rank(comm, peer), GP_MSG_ABSENCE, &absence,
                             sizeof absence, NULL);
 }
 

@@ -13,7 +13,7 @@ enum { PIECE_BYTES = 3968, MOST_PER_PASS = 64 };
 enum { LATELY = 4096, QUIET_PASSES = 8 };
 
 typedef struct piece {
-    uint32_t port, total_bytes;
+    uint32_t id, total_bytes;
     uint64_t offset;
     char data[PIECE_BYTES];
 } piece_t;
@@ -38,7 +38,7 @@ struct gp_bulk {
 static _Alignas(max_align_t) piece_t inbox;
 static MPI_Request inbox_request;
 static uint64_t passes_since_mail;
-static gp_handler_t *handlers[GP_PORTS];
+static gp_handler_t *handlers[GP_MSG_IDS];
 static gp_traffic_t traffic;
 static gp_map_t partial_by_rank, backlog_by_rank;
 static GP_LIST_DEFINE(backlogs);
@@ -65,12 +65,12 @@ static void add_to_backlog(int rank, outgoing_t *out)
         ++*out->unsent;
 }
 
-void gp_control_send(int rank, int port, const void *message, size_t bytes, unsigned *unsent)
+void gp_control_send(int rank, int id, const void *message, size_t bytes, unsigned *unsent)
 {
-    gp_neighbour_t *neighbour = gp_neighbour_find(rank);
-    if (neighbour) {
+    gp_endpoint_t *endpoint = gp_endpoint_find(rank);
+    if (endpoint) {
         traffic.sent++;
-        gp_neighbour_send(neighbour, (uint32_t)port, message, bytes, unsent);
+        gp_endpoint_send(endpoint, (uint32_t)id, message, bytes, unsent);
         return;
     }
     for (size_t offset = 0; offset < bytes; offset += PIECE_BYTES) {
@@ -78,7 +78,7 @@ void gp_control_send(int rank, int port, const void *message, size_t bytes, unsi
         outgoing_t *out = gp_alloc(offsetof(outgoing_t, piece.data) + length);
         out->unsent = unsent;
         traffic.sent++;
-        out->piece.port = (uint32_t)port;
+        out->piece.id = (uint32_t)id;
         out->piece.total_bytes = (uint32_t)bytes;
         out->piece.offset = offset;
         memcpy(out->piece.data, (const char *)message + offset, length);
@@ -107,15 +107,15 @@ static void flush(backlog_t *backlog)
     free(backlog);
 }
 
-static void dispatch(int rank, uint32_t port, const void *message)
+static void dispatch(int rank, uint32_t id, const void *message)
 {
-    handlers[port](rank, message);
+    handlers[id](rank, message);
 }
 
-static void dispatch_from_lane(int rank, uint32_t port, const void *message)
+static void dispatch_from_queue(int rank, uint32_t id, const void *message)
 {
     traffic.received++;
-    dispatch(rank, port, message);
+    dispatch(rank, id, message);
 }
 
 static void reassemble(int rank, const piece_t *piece)
@@ -128,7 +128,7 @@ static void reassemble(int rank, const piece_t *piece)
     memcpy(whole + piece->offset, piece->data, gp_min(left, PIECE_BYTES));
     if (left <= PIECE_BYTES) {
         gp_map_remove(&partial_by_rank, key);
-        dispatch(rank, piece->port, whole);
+        dispatch(rank, piece->id, whole);
         free(whole);
     }
 }
@@ -144,7 +144,7 @@ static void receive_from_mpi(void)
         passes_since_mail = 0;
         traffic.received++;
         if (inbox.total_bytes <= PIECE_BYTES)
-            dispatch(status.MPI_SOURCE, inbox.port, inbox.data);
+            dispatch(status.MPI_SOURCE, inbox.id, inbox.data);
         else
             reassemble(status.MPI_SOURCE, &inbox);
         PMPI_Start(&inbox_request);
@@ -158,9 +158,9 @@ void gp_control_receive(bool again_soon)
     if (receiving)
         return;
     receiving = true;
-    gp_neighbours_receive(dispatch_from_lane);
+    gp_endpoints_receive(dispatch_from_queue);
     /* Asking MPI costs more than the rest of a pass. */
-    if (++passes_since_mail < LATELY || !again_soon || !gp_neighbours_any() ||
+    if (++passes_since_mail < LATELY || !again_soon || !gp_endpoints_any() ||
         passes_since_mail % QUIET_PASSES == 0)
         receive_from_mpi();
     receiving = false;
@@ -181,7 +181,7 @@ gp_traffic_t gp_control_traffic(void)
 
 bool gp_control_progress(void)
 {
-    bool busy = gp_neighbours_progress();
+    bool busy = gp_endpoints_progress();
     for (int path = 0; path < GP_PATH_COUNT; path++)
         if (gp_transports[path])
             busy |= gp_transports[path]->progress();
@@ -227,14 +227,14 @@ void gp_control_finish(void)
     channel.finishing = true;
 }
 
-void gp_control_listen(int port, gp_handler_t *handler)
+void gp_control_listen(int id, gp_handler_t *handler)
 {
-    handlers[port] = handler;
+    handlers[id] = handler;
 }
 
 static void send_greeting(int rank, const void *message, size_t bytes)
 {
-    gp_control_send(rank, GP_PORT_NEIGHBOUR, message, bytes, NULL);
+    gp_control_send(rank, GP_MSG_CONNECT, message, bytes, NULL);
 }
 
 void gp_control_open(gp_choose_nic_t *choose_nic)
@@ -248,10 +248,10 @@ void gp_control_open(gp_choose_nic_t *choose_nic)
             gp_control_listen(path, gp_transports[path]->deliver);
         }
     }
-    gp_neighbours_open(send_greeting);
-    gp_control_listen(GP_PORT_NEIGHBOUR, gp_neighbours_on_message);
-    gp_control_listen(GP_PORT_HOST_OFFERS, gp_neighbour_on_host_offers);
-    gp_control_listen(GP_PORT_SMALL_OFFERS, gp_neighbour_on_small_offers);
+    gp_endpoints_open(send_greeting);
+    gp_control_listen(GP_MSG_CONNECT, gp_endpoints_on_message);
+    gp_control_listen(GP_MSG_HOST_OFFERS, gp_endpoint_on_host_offers);
+    gp_control_listen(GP_MSG_SMALL_OFFERS, gp_endpoint_on_small_offers);
     PMPI_Recv_init(&inbox, sizeof inbox, MPI_BYTE, MPI_ANY_SOURCE, GP_TAG_CONTROL, gp_engine.comm,
                    &inbox_request);
     PMPI_Start(&inbox_request);
@@ -265,7 +265,7 @@ void gp_control_close(void)
     for (int path = 0; path < GP_PATH_COUNT; path++)
         if (gp_transports[path])
             gp_transports[path]->close();
-    gp_neighbours_close();
+    gp_endpoints_close();
     gp_map_clear(&partial_by_rank, free);
     gp_map_clear(&backlog_by_rank, NULL);
 }

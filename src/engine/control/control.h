@@ -1,22 +1,23 @@
-/* Messages between the ranks' engines and transports, on the private communicator or a lane. */
+/* Messages between the ranks' engines and transports, on the private communicator or a
+ * shared-memory queue. */
 #ifndef GP_ENGINE_CONTROL_CONTROL_H
 #define GP_ENGINE_CONTROL_CONTROL_H
 
 #include "transport/transport.h"
 
-/* Who a message is for. A transport's port is its gp_path_t. */
+/* Who a message is for. A transport's message id is its gp_path_t. */
 enum {
-    GP_PORT_NOTE = GP_PATH_COUNT,
-    GP_PORT_RESULT,
-    GP_PORT_WITHDRAWAL,
-    GP_PORT_REPACK,
-    GP_PORT_REPACKED,
-    GP_PORT_HOST_OFFERS,
-    GP_PORT_SMALL_OFFERS,
-    GP_PORT_NEIGHBOUR,
-    GP_PORT_PING,
-    GP_PORT_ABSENCE,
-    GP_PORTS
+    GP_MSG_HEADER = GP_PATH_COUNT,
+    GP_MSG_FIN,
+    GP_MSG_REVOKE,
+    GP_MSG_REPACK,
+    GP_MSG_REPACKED,
+    GP_MSG_HOST_OFFERS,
+    GP_MSG_SMALL_OFFERS,
+    GP_MSG_CONNECT,
+    GP_MSG_PING,
+    GP_MSG_ABSENCE,
+    GP_MSG_IDS
 };
 
 /* The message is aligned for any type, and lasts until this returns. */
@@ -24,16 +25,16 @@ typedef void gp_handler_t(int rank, const void *message);
 
 /* Opens the channel, and the transports on it. */
 void gp_control_open(gp_choose_nic_t *choose_nic);
-/* Names the function that takes a port's messages. */
-void gp_control_listen(int port, gp_handler_t *handler);
+/* Names the function that takes a message id's messages. */
+void gp_control_listen(int id, gp_handler_t *handler);
 /* Tells the transports that only what is under way remains to be done. */
 void gp_control_finish(void);
 void gp_control_close(void);
 
 /* Copies the message and never waits. Order between two ranks is kept. `unsent`, if given, stays
  * above its present value until MPI needs no more help from this rank to deliver it. */
-void gp_control_send(int rank, int port, const void *message, size_t bytes, unsigned *unsent);
-/* Hands what has arrived to its ports. With `again_soon` it may leave what came through MPI. */
+void gp_control_send(int rank, int id, const void *message, size_t bytes, unsigned *unsent);
+/* Hands what has arrived to its handlers. With `again_soon` it may leave what came through MPI. */
 void gp_control_receive(bool again_soon);
 /* Launches what the transports have held back. */
 void gp_control_flush(void);

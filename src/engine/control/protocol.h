@@ -5,53 +5,54 @@
 
 #include "transport/transport.h"
 
-typedef enum gp_note_kind {
-    GP_NOTE_EMPTY,  /* the message really is empty */
-    GP_NOTE_INLINE, /* the payload follows the note */
-    GP_NOTE_OFFER,  /* a gp_offered_t follows it */
-    GP_NOTE_FAILED  /* there will be no data; the cause follows, as text */
-} gp_note_kind_t;
+typedef enum gp_header_kind {
+    GP_HEADER_EMPTY, /* the message really is empty */
+    GP_HEADER_EAGER, /* the payload follows the header */
+    GP_HEADER_RTS,   /* a gp_rts_t follows it */
+    GP_HEADER_FAILED /* there will be no data; the cause follows, as text */
+} gp_header_kind_t;
 
 /* Says what an empty message on one of the program's communicators stands for. */
-typedef struct gp_note {
+typedef struct gp_header {
     uint64_t comm, bytes;
-    uint64_t copy_ns; /* spent on copying an inline payload down, or on packing */
+    uint64_t copy_ns; /* spent on copying an eager payload down, or on packing */
     int32_t source, tag;
     uint8_t kind, memory, gpu, flags;
-    /* A small send may not wait long for its receive. With a stake in the lane, its sender
-     * withdraws it unless the receiver has taken that. Otherwise the receiver must buffer it. */
-    uint32_t stake;
-    bool impatient, blocking;
-} gp_note_t;
+    /* A small send may not wait long for its receive. With a claim word in the shared-memory queue,
+     * its sender revokes it unless the receiver has taken that. Otherwise the receiver must buffer
+     * it. */
+    uint32_t claim;
+    bool prefetch, blocking;
+} gp_header_t;
 
-typedef struct gp_offered {
+typedef struct gp_rts {
     gp_offer_t offer;
     bool strided;
     gp_shape_t shape; /* sent only if it is strided */
-} gp_offered_t;
+} gp_rts_t;
 
-static inline size_t gp_offered_bytes(const gp_offered_t *offered)
+static inline size_t gp_rts_bytes(const gp_rts_t *rts)
 {
-    return offered->strided ? sizeof *offered : offsetof(gp_offered_t, shape);
+    return rts->strided ? sizeof *rts : offsetof(gp_rts_t, shape);
 }
 
 /* The payload follows. */
-typedef struct gp_withdrawal {
+typedef struct gp_revocation {
     uint64_t copy_ns;
-    uint32_t stake;
+    uint32_t claim;
     CUresult error;
     uint8_t flags;
-} gp_withdrawal_t;
+} gp_revocation_t;
 
 /* The receiver cannot take the buffer as it lies, and asks for it packed in plain device memory. */
 typedef struct gp_repack {
     gp_transfer_t *sender;
-    struct gp_arrival *arrival;
+    struct gp_unexpected *unexpected;
 } gp_repack_t;
 
 /* The answer. If there was no such memory, it offers what there is. */
 typedef struct gp_repacked {
-    struct gp_arrival *arrival;
+    struct gp_unexpected *unexpected;
     gp_offer_t offer;
     uint64_t copy_ns;
     CUresult error;
@@ -62,11 +63,11 @@ typedef struct gp_repacked {
 enum { GP_HOST_OFFER_MIN = 256 << 10 };
 
 /* The receiver's answer to an offer. It ends the send. */
-typedef struct gp_result {
+typedef struct gp_fin {
     gp_transfer_t *sender;
     uint64_t bytes;
     gp_outcome_t outcome;
     uint8_t memory, gpu;
-} gp_result_t;
+} gp_fin_t;
 
 #endif

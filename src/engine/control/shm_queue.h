@@ -4,27 +4,27 @@
 
 #include "transport/ring.h"
 
-enum { GP_STAKES = 16384, GP_LANE_LONGEST = GP_EAGER_MAX + 1024 };
+enum { GP_CLAIMS = 16384, GP_SHM_QUEUE_LONGEST = GP_EAGER_MAX + 1024 };
 
-typedef struct gp_lane {
-    gp_ring_t *ring;    /* NULL if there is no lane */
+typedef struct gp_shm_queue {
+    gp_ring_t *ring;    /* NULL if there is no shared-memory queue */
     uint64_t at, limit; /* bytes so far; and for the writer, how far it knows it may go */
-    uint32_t stakes;
-} gp_lane_t;
+    uint32_t claims;
+} gp_shm_queue_t;
 
 /* The reader makes it, and the writer attaches. These return whether they could. */
-bool gp_lane_create(gp_lane_t *lane);
-bool gp_lane_attach(gp_lane_t *lane, const gp_ring_id_t *id);
+bool gp_shm_queue_create(gp_shm_queue_t *queue);
+bool gp_shm_queue_attach(gp_shm_queue_t *queue, const gp_ring_id_t *id);
 
 /* False if it is full. */
-bool gp_lane_write(gp_lane_t *lane, uint32_t port, const void *message, size_t bytes);
+bool gp_shm_queue_write(gp_shm_queue_t *queue, uint32_t id, const void *message, size_t bytes);
 /* The first message, aligned for any type; NULL if there is none. It stays until it is dropped. */
-const void *gp_lane_peek(gp_lane_t *lane, uint32_t *port);
-void gp_lane_drop(gp_lane_t *lane);
+const void *gp_shm_queue_peek(gp_shm_queue_t *queue, uint32_t *id);
+void gp_shm_queue_drop(gp_shm_queue_t *queue);
 
-/* A stake is something that either end may take, and only one gets. The writer sets it; 0 means
- * that too many are out. */
-uint32_t gp_lane_set_stake(gp_lane_t *lane);
-bool gp_lane_take_stake(gp_lane_t *lane, uint32_t stake);
+/* A claim word is something that either end may take, and only one gets. The writer sets it; 0
+ * means that too many are out. */
+uint32_t gp_shm_queue_set_claim(gp_shm_queue_t *queue);
+bool gp_shm_queue_take_claim(gp_shm_queue_t *queue, uint32_t claim);
 
 #endif

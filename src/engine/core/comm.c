@@ -73,7 +73,7 @@ static void forget(gp_comm_t *comm)
         gp_map_remove(&tags_in_use, gp_key((uint64_t)comm->tags[comm->rank], 0));
     pthread_mutex_unlock(&mutex);
     free(comm->tags);
-    free(comm->cards);
+    free(comm->buffer_infos);
     free(comm->world_ranks);
     free(comm);
 }
@@ -102,7 +102,7 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
 {
     (void)keyval, (void)extra;
     gp_comm_t *comm = value;
-    if (!gpupath_engine_running())
+    if (!gp_engine_running())
         return MPI_SUCCESS; /* gp_comms_close has it */
     MPI_Errhandler handler;
     PMPI_Comm_get_errhandler(handle, &handler);
@@ -248,7 +248,7 @@ static bool all_can_agree(MPI_Comm parent, MPI_Comm comm, bool inter)
            in_world(PMPI_Comm_group, comm);
 }
 
-void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm)
+void gp_engine_comm_created(MPI_Comm parent, MPI_Comm comm)
 {
     int inter;
     if (comm == MPI_COMM_NULL)
@@ -278,14 +278,14 @@ static uint64_t derived_id(MPI_Comm parent)
                : GP_COMM_FOREIGN;
 }
 
-void gpupath_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking)
+void gp_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking)
 {
     *frame =
         (gp_duplication_t){parent, nonblocking ? derived_id(parent) : GP_COMM_FOREIGN, duplication};
     duplication = frame;
 }
 
-int gpupath_engine_comm_copy_end(int code)
+int gp_engine_comm_copy_end(int code)
 {
     duplication = duplication->outer;
     return code;
@@ -331,7 +331,7 @@ static gp_comm_t *freeable(const MPI_Comm *comm)
     return made ? attached_to(*comm) : NULL;
 }
 
-int gpupath_engine_comm_free(MPI_Comm *comm)
+int gp_engine_comm_free(MPI_Comm *comm)
 {
     gp_comm_t *known = freeable(comm);
     gp_lock();
@@ -347,7 +347,7 @@ int gpupath_engine_comm_free(MPI_Comm *comm)
     return MPI_SUCCESS;
 }
 
-int gpupath_engine_comm_disconnect(MPI_Comm *comm)
+int gp_engine_comm_disconnect(MPI_Comm *comm)
 {
     return destroy(freeable(comm), comm, PMPI_Comm_disconnect);
 }

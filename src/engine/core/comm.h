@@ -16,10 +16,11 @@ typedef struct gp_comm {
     bool inter;
     int *tags; /* with which each member sends its collectives' messages; NULL until one needs them
                 */
-    struct gp_cards *cards; /* of its last collective by kernels alone; one allocation */
-    bool any_news;          /* some member's card has changed since */
-    MPI_Group peer_group;   /* the remote group of an intercommunicator */
-    int *world_ranks;       /* plus one; filled as they are asked for */
+    struct gp_buffer_infos
+        *buffer_infos;    /* of its last collective by kernels alone; one allocation */
+    bool any_changed;     /* some member's buffer info has changed since */
+    MPI_Group peer_group; /* the remote group of an intercommunicator */
+    int *world_ranks;     /* plus one; filled as they are asked for */
     atomic_uint holders, duplicates;
     atomic_bool freed, errors_return; /* the second is set when it is freed */
     unsigned persistent;              /* requests that will need the handle again */
@@ -61,7 +62,7 @@ void gp_comm_pin(gp_comm_t *comm);
 void gp_comm_unpin(gp_comm_t *comm, MPI_Comm handle);
 
 /* Collective over a communicator just made from `parent`, which may be null: agrees on its id. */
-void gpupath_engine_comm_created(MPI_Comm parent, MPI_Comm comm);
+void gp_engine_comm_created(MPI_Comm parent, MPI_Comm comm);
 
 typedef struct gp_duplication {
     MPI_Comm parent;
@@ -70,9 +71,9 @@ typedef struct gp_duplication {
 } gp_duplication_t;
 
 /* Around any call of MPI's that may copy attributes. The second returns `code`. */
-void gpupath_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking);
-int gpupath_engine_comm_copy_end(int code);
-int gpupath_engine_comm_free(MPI_Comm *comm);
-int gpupath_engine_comm_disconnect(MPI_Comm *comm);
+void gp_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking);
+int gp_engine_comm_copy_end(int code);
+int gp_engine_comm_free(MPI_Comm *comm);
+int gp_engine_comm_disconnect(MPI_Comm *comm);
 
 #endif

@@ -30,14 +30,14 @@ typedef struct gp_engine {
     bool unflushed;  /* a transport may be holding something back */
     size_t requests; /* sends and receives that have not been retired */
     size_t expected; /* device receives that have no message yet */
-    size_t staked;   /* small peer copies under way, whose senders cannot withdraw them now */
+    size_t claimed;  /* small peer copies under way, whose senders cannot revoke them now */
     size_t awaited;  /* control messages that some request here is waiting for */
     unsigned owed;   /* results that have not left yet, and whose senders are waiting */
 } gp_engine_t;
 
 extern gp_engine_t gp_engine;
 
-static inline bool gpupath_engine_running(void)
+static inline bool gp_engine_running(void)
 {
     return gp_engine.running;
 }

@@ -11,7 +11,7 @@ typedef struct gp_numbers {
 } gp_numbers_t;
 
 /* What a call sends or receives, as the program gave it. With `types`, places are in bytes. */
-typedef struct gp_side {
+typedef struct gp_descriptor {
     const void *buffer;
     MPI_Count count;
     MPI_Datatype type;
@@ -20,7 +20,7 @@ typedef struct gp_side {
     /* Set by the engine. */
     int blocks;
     uint64_t absent; /* a bit for each block whose neighbour is MPI_PROC_NULL */
-} gp_side_t;
+} gp_descriptor_t;
 
 typedef enum gp_pattern {
     GP_PATTERN_LOCAL, /* no collective: `out` is read, and `in` updated */
@@ -52,14 +52,14 @@ typedef struct gp_operation {
     const void *caller;
     gp_pattern_t pattern;
     gp_form_t form;
-    gp_side_t out, in;
+    gp_descriptor_t out, in;
     MPI_Op op;
     int root;
     MPI_Comm comm;
     MPI_File file;
     /* Set by the engine. */
     int code;
-    struct gp_staging *staging;
+    struct gp_host_op *host_op;
 } gp_operation_t;
 
 #endif

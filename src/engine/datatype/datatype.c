@@ -53,7 +53,7 @@ gp_layout_t *gp_type_layout(MPI_Datatype type)
     static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
     gp_layout_t *layout = NULL;
     int found = 0;
-    if (!gpupath_engine_running())
+    if (!gp_engine_running())
         return NULL;
     pthread_mutex_lock(&making);
     PMPI_Type_get_attr(type, layout_key, &layout, &found);
@@ -106,7 +106,7 @@ void gp_type_release(MPI_Datatype type)
     free(hold);
 }
 
-int gpupath_engine_type_free(MPI_Datatype *type)
+int gp_engine_type_free(MPI_Datatype *type)
 {
     gp_lock();
     hold_t *hold = type ? gp_map_get(&holds, GP_HANDLE_KEY(*type)) : NULL;

@@ -28,6 +28,6 @@ gp_packed_t gp_packed(size_t bytes);
 void gp_packed_release(gp_packed_t *packed);
 
 /* As MPI_Type_free, which takes effect once no request holds the type. */
-int gpupath_engine_type_free(MPI_Datatype *type);
+int gp_engine_type_free(MPI_Datatype *type);
 
 #endif

@@ -73,7 +73,7 @@ static void shape_reduce_scatter(gp_operation_t *o, const gp_comm_t *comm, bool 
     o->in.counts = (gp_numbers_t){0};
 }
 
-gp_in_use_t gp_sides_shape(gp_operation_t *o, const gp_comm_t *comm)
+gp_in_use_t gp_descriptors_shape(gp_operation_t *o, const gp_comm_t *comm)
 {
     bool in_place = o->out.buffer == MPI_IN_PLACE;
     bool root = comm && o->root == (comm->inter ? MPI_ROOT : comm->rank);
@@ -125,7 +125,7 @@ gp_in_use_t gp_sides_shape(gp_operation_t *o, const gp_comm_t *comm)
     return keep ? GP_IN_UPDATED : ignored ? GP_IN_IGNORED : GP_IN_WRITTEN;
 }
 
-bool gp_side_is_valid(const gp_side_t *side)
+bool gp_descriptor_is_valid(const gp_descriptor_t *side)
 {
     if (!side->blocks)
         return true;
@@ -141,7 +141,7 @@ bool gp_side_is_valid(const gp_side_t *side)
     return true;
 }
 
-gp_part_t gp_side_part(const gp_side_t *side, int block)
+gp_part_t gp_descriptor_part(const gp_descriptor_t *side, int block)
 {
     gp_part_t part = {side->buffer, side->counts.at ? number_at(side->counts, block) : side->count,
                       side->types ? side->types[block] : side->type};
@@ -162,19 +162,19 @@ uint64_t gp_part_bytes(gp_part_t part)
 }
 
 /* Blocks of one count lie end to end, so they are one part. */
-static int part_count(const gp_side_t *side)
+static int part_count(const gp_descriptor_t *side)
 {
     return side->counts.at || side->absent ? side->blocks : side->blocks && side->count;
 }
 
-static gp_part_t joined_part(const gp_side_t *side, int i)
+static gp_part_t joined_part(const gp_descriptor_t *side, int i)
 {
     return side->counts.at || side->absent
-               ? gp_side_part(side, i)
+               ? gp_descriptor_part(side, i)
                : (gp_part_t){side->buffer, side->count * side->blocks, side->type};
 }
 
-uint64_t gp_side_bytes(const gp_side_t *side)
+uint64_t gp_descriptor_bytes(const gp_descriptor_t *side)
 {
     uint64_t bytes = 0;
     for (int i = 0; i < part_count(side); i++)
@@ -182,7 +182,7 @@ uint64_t gp_side_bytes(const gp_side_t *side)
     return bytes;
 }
 
-bool gp_side_on_gpu(const gp_side_t *side, gp_buffer_t *found)
+bool gp_descriptor_on_gpu(const gp_descriptor_t *side, gp_buffer_t *found)
 {
     uintptr_t last_asked = 0;
     *found = (gp_buffer_t){0};
@@ -202,7 +202,7 @@ bool gp_side_on_gpu(const gp_side_t *side, gp_buffer_t *found)
     return false;
 }
 
-bool gp_side_overruns(const gp_side_t *side, gp_view_t *view)
+bool gp_descriptor_overruns(const gp_descriptor_t *side, gp_view_t *view)
 {
     for (int i = 0; i < part_count(side); i++) {
         gp_part_t part = joined_part(side, i);
@@ -212,12 +212,12 @@ bool gp_side_overruns(const gp_side_t *side, gp_view_t *view)
     return false;
 }
 
-bool gp_side_is_one_run(const gp_side_t *side)
+bool gp_descriptor_is_one_run(const gp_descriptor_t *side)
 {
     return !side->counts.at && !side->absent && gp_type_plain_size(side->type);
 }
 
-gp_layout_t *gp_side_flatten(const gp_side_t *side)
+gp_layout_t *gp_descriptor_flatten(const gp_descriptor_t *side)
 {
     gp_layout_t *layout = gp_alloc(sizeof *layout);
     size_t count = (size_t)part_count(side);

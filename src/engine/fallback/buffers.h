@@ -19,21 +19,21 @@ typedef enum gp_in_use {
 } gp_in_use_t;
 
 /* Sets each side's `blocks`, to 0 where MPI ignores it on this rank, and its `absent`. */
-gp_in_use_t gp_sides_shape(gp_operation_t *operation, const gp_comm_t *comm);
+gp_in_use_t gp_descriptors_shape(gp_operation_t *operation, const gp_comm_t *comm);
 /* False for arguments that MPI will reject. */
-bool gp_side_is_valid(const gp_side_t *side);
+bool gp_descriptor_is_valid(const gp_descriptor_t *side);
 
 /* The rest need a valid side. */
-gp_part_t gp_side_part(const gp_side_t *side, int block);
+gp_part_t gp_descriptor_part(const gp_descriptor_t *side, int block);
 uint64_t gp_part_bytes(gp_part_t part);
-uint64_t gp_side_bytes(const gp_side_t *side);
+uint64_t gp_descriptor_bytes(const gp_descriptor_t *side);
 /* Whether any of it is on a GPU. `found` describes such a byte if so, or else the first. */
-bool gp_side_on_gpu(const gp_side_t *side, gp_buffer_t *found);
+bool gp_descriptor_on_gpu(const gp_descriptor_t *side, gp_buffer_t *found);
 /* Whether a block runs past its allocation on a GPU. If so, `view` is of that block. */
-bool gp_side_overruns(const gp_side_t *side, gp_view_t *view);
+bool gp_descriptor_overruns(const gp_descriptor_t *side, gp_view_t *view);
 /* Whether that is plain to see. If so it begins at its buffer. */
-bool gp_side_is_one_run(const gp_side_t *side);
+bool gp_descriptor_is_one_run(const gp_descriptor_t *side);
 /* All its blocks as one element, at the side's buffer. The caller owns it; NULL if unreadable. */
-gp_layout_t *gp_side_flatten(const gp_side_t *side);
+gp_layout_t *gp_descriptor_flatten(const gp_descriptor_t *side);
 
 #endif

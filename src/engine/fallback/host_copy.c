@@ -7,44 +7,44 @@
 #include <stdlib.h>
 
 /* The program's alignment is kept up to this, for its own reduction functions. */
-enum { ALIGNMENT = GP_LANDING_ALIGNMENT };
+enum { ALIGNMENT = GP_BOUNCE_ALIGNMENT };
 
-static size_t span_of(const gp_mirror_t *mirror)
+static size_t span_of(const gp_host_copy_t *host_copy)
 {
-    const gp_layout_t *layout = mirror->device.layout;
-    return (layout ? (size_t)(layout->element.high - layout->element.low) : mirror->run_bytes) +
+    const gp_layout_t *layout = host_copy->device.layout;
+    return (layout ? (size_t)(layout->element.high - layout->element.low) : host_copy->run_bytes) +
            ALIGNMENT;
 }
 
-static int64_t lowest_of(const gp_mirror_t *mirror)
+static int64_t lowest_of(const gp_host_copy_t *host_copy)
 {
-    return mirror->device.layout ? mirror->device.layout->element.low : 0;
+    return host_copy->device.layout ? host_copy->device.layout->element.low : 0;
 }
 
-bool gp_mirror_open(gp_mirror_t *mirror, const void *buffer, gp_layout_t *layout)
+bool gp_host_copy_open(gp_host_copy_t *host_copy, const void *buffer, gp_layout_t *layout)
 {
-    mirror->device = (gp_spread_t){.layout = layout, .base = (char *)buffer, .count = 1};
-    int64_t low = lowest_of(mirror);
-    mirror->landing = gp_landing_take(span_of(mirror));
-    if (mirror->landing)
-        mirror->host = gp_displaced(
-            mirror->landing->data + (uintptr_t)gp_displaced(buffer, low) % ALIGNMENT, -low);
-    return mirror->landing != NULL;
+    host_copy->device = (gp_spread_t){.layout = layout, .base = (char *)buffer, .count = 1};
+    int64_t low = lowest_of(host_copy);
+    host_copy->bounce = gp_bounce_take(span_of(host_copy));
+    if (host_copy->bounce)
+        host_copy->host = gp_displaced(
+            host_copy->bounce->data + (uintptr_t)gp_displaced(buffer, low) % ALIGNMENT, -low);
+    return host_copy->bounce != NULL;
 }
 
-bool gp_mirror_open_run(gp_mirror_t *mirror, const gp_buffer_t *run, size_t bytes)
+bool gp_host_copy_open_run(gp_host_copy_t *host_copy, const gp_buffer_t *run, size_t bytes)
 {
-    mirror->run = *run;
-    mirror->run_bytes = bytes;
-    return gp_mirror_open(mirror, run->address, NULL);
+    host_copy->run = *run;
+    host_copy->run_bytes = bytes;
+    return gp_host_copy_open(host_copy, run->address, NULL);
 }
 
-static CUresult copy(const gp_mirror_t *mirror, gp_view_t *view, gp_context_t *context,
+static CUresult copy(const gp_host_copy_t *host_copy, gp_view_t *view, gp_context_t *context,
                      gp_direction_t direction)
 {
-    gp_spread_t host = {.layout = mirror->device.layout, .base = mirror->host, .count = 1};
+    gp_spread_t host = {.layout = host_copy->device.layout, .base = host_copy->host, .count = 1};
     if (!view->spread.layout) {
-        gp_buffer_t run = gp_host_buffer(gp_displaced(host.base, lowest_of(mirror)));
+        gp_buffer_t run = gp_host_buffer(gp_displaced(host.base, lowest_of(host_copy)));
         return gp_view_move(view, context, direction, &run, view->bytes);
     }
     gp_buffer_t packed = gp_host_buffer(malloc(view->bytes));
@@ -60,33 +60,34 @@ static CUresult copy(const gp_mirror_t *mirror, gp_view_t *view, gp_context_t *c
 }
 
 /* The memory is looked at afresh: between a persistent request's starts it may be replaced. */
-CUresult gp_mirror_copy(const gp_mirror_t *mirror, gp_direction_t direction, gp_receipt_t *receipt)
+CUresult gp_host_copy_copy(const gp_host_copy_t *host_copy, gp_direction_t direction,
+                           gp_receipt_t *receipt)
 {
-    gp_view_t view = {.buffer = mirror->run, .bytes = mirror->run_bytes, .by_gpu = true};
+    gp_view_t view = {.buffer = host_copy->run, .bytes = host_copy->run_bytes, .by_gpu = true};
     gp_context_t *context = NULL;
-    if (!mirror->landing)
+    if (!host_copy->bounce)
         return CUDA_SUCCESS;
-    if (mirror->device.layout)
-        gp_view_of_spread(&mirror->device, &view);
+    if (host_copy->device.layout)
+        gp_view_of_spread(&host_copy->device, &view);
     CUresult result = view.by_gpu ? gp_context_for(&view.buffer, &context) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         return result;
     if (context) {
         receipt->gpu = gp_route_own_gpu(context);
-        context->crowded = true;
+        context->contended = true;
     }
     uint64_t began = gp_now();
-    result = copy(mirror, &view, context, direction);
+    result = copy(host_copy, &view, context, direction);
     if (context)
-        context->crowded = false;
+        context->contended = false;
     receipt->move_ns += gp_now() - began;
     receipt->flags |= gp_view_flags(&view);
     return result;
 }
 
-void gp_mirror_close(gp_mirror_t *mirror)
+void gp_host_copy_close(gp_host_copy_t *host_copy)
 {
-    if (mirror->landing)
-        gp_landing_give(mirror->landing, span_of(mirror));
-    gp_layout_destroy(mirror->device.layout);
+    if (host_copy->bounce)
+        gp_bounce_give(host_copy->bounce, span_of(host_copy));
+    gp_layout_destroy(host_copy->device.layout);
 }

@@ -6,20 +6,21 @@
 
 #include "engine/datatype/view.h"
 
-typedef struct gp_mirror {
+typedef struct gp_host_copy {
     gp_spread_t device; /* has no layout if nothing is mirrored, or `run` is */
     gp_buffer_t run;
     size_t run_bytes;
     char *host; /* stands for its base */
-    struct gp_landing *landing;
-} gp_mirror_t;
+    struct gp_bounce *bounce;
+} gp_host_copy_t;
 
 /* Takes the layout over. False if there is no address space. */
-bool gp_mirror_open(gp_mirror_t *mirror, const void *buffer, gp_layout_t *layout);
+bool gp_host_copy_open(gp_host_copy_t *host_copy, const void *buffer, gp_layout_t *layout);
 /* The same for one run of bytes, whose memory will stay as it is. */
-bool gp_mirror_open_run(gp_mirror_t *mirror, const gp_buffer_t *run, size_t bytes);
+bool gp_host_copy_open_run(gp_host_copy_t *host_copy, const gp_buffer_t *run, size_t bytes);
 /* GP_PACK copies to the host. Adds to the receipt's time and flags, and sets its GPU. */
-CUresult gp_mirror_copy(const gp_mirror_t *mirror, gp_direction_t direction, gp_receipt_t *receipt);
-void gp_mirror_close(gp_mirror_t *mirror);
+CUresult gp_host_copy_copy(const gp_host_copy_t *host_copy, gp_direction_t direction,
+                           gp_receipt_t *receipt);
+void gp_host_copy_close(gp_host_copy_t *host_copy);
 
 #endif

@@ -3,15 +3,14 @@
 #include "engine/progress/progress.h"
 #include "engine/pt2pt/request.h"
 
-bool gpupath_engine_pack(gp_operation_t *o, bool unpack, MPI_Count room, MPI_Count at,
-                         MPI_Count *bytes)
+bool gp_engine_pack(gp_operation_t *o, bool unpack, MPI_Count room, MPI_Count at, MPI_Count *bytes)
 {
-    const gp_side_t *data = unpack ? &o->in : &o->out;
+    const gp_descriptor_t *data = unpack ? &o->in : &o->out;
     gp_view_t view;
     gp_buffer_t packed;
-    if (!gpupath_engine_running() || !gp_cu.loaded || data->count <= 0 ||
-        gp_type_is_null(data->type) || !gp_view_of(data->buffer, data->count, data->type, &view) ||
-        !view.by_gpu || at < 0 || room - at < (MPI_Count)view.bytes)
+    if (!gp_engine_running() || !gp_cu.loaded || data->count <= 0 || gp_type_is_null(data->type) ||
+        !gp_view_of(data->buffer, data->count, data->type, &view) || !view.by_gpu || at < 0 ||
+        room - at < (MPI_Count)view.bytes)
         return false;
     gp_buffer_classify(gp_displaced((unpack ? o->out : o->in).buffer, at), &packed);
     if (view.beyond ||

@@ -6,7 +6,7 @@
 
 /* Packs device data, or unpacks to it, at byte `at` of the other side's buffer. False if it is no
  * such case; else the operation's `code` is set. */
-bool gpupath_engine_pack(gp_operation_t *operation, bool unpack, MPI_Count room, MPI_Count at,
-                         MPI_Count *bytes);
+bool gp_engine_pack(gp_operation_t *operation, bool unpack, MPI_Count room, MPI_Count at,
+                    MPI_Count *bytes);
 
 #endif

@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-bool gpupath_engine_load_driver(void)
+bool gp_engine_load_driver(void)
 {
     /* No driver is normal on a CPU node; one that is too old is not. */
     static atomic_bool warned;
@@ -34,7 +34,7 @@ static bool shows_signs_of_cuda(void)
     return any;
 }
 
-bool gp_below_takes_device_memory(void)
+bool gp_passthrough_takes_device_memory(void)
 {
     static atomic_int answer;
     if (!answer)
@@ -44,7 +44,7 @@ bool gp_below_takes_device_memory(void)
     return answer == GP_YES;
 }
 
-bool gpupath_engine_on_device(const void *buffer, MPI_Count count, MPI_Datatype type)
+bool gp_engine_on_device(const void *buffer, MPI_Count count, MPI_Datatype type)
 {
     gp_view_t view;
     if (!gp_cu.loaded || count <= 0 || buffer == MPI_IN_PLACE || gp_type_is_null(type))
@@ -57,29 +57,29 @@ static const char *objection(void)
 {
     if (gp_engine.settings.pass_through == GP_NO)
         return "and GPUPATH_PASS_THROUGH is off";
-    return gpupath_engine_running()
+    return gp_engine_running()
                ? "which gpupath does not move in this call, and the MPI below is not CUDA-aware; "
                  "use host or managed memory"
                : "which gpupath moves only between MPI_Init and MPI_Finalize, and the MPI below is "
                  "not CUDA-aware; call MPI_Init as well as MPI_Session_init";
 }
 
-int gpupath_engine_admit(const char *call)
+int gp_engine_check_support(const char *call)
 {
-    if (gp_below_takes_device_memory())
+    if (gp_passthrough_takes_device_memory())
         return MPI_SUCCESS;
-    if (!gpupath_engine_running()) /* there may be no error handler to call */
+    if (!gp_engine_running()) /* there may be no error handler to call */
         gp_die("%s was given device memory, %s", call, objection());
     gp_log("%s was given device memory, %s", call, objection());
     return MPI_ERR_BUFFER;
 }
 
 /* A rank that refused alone would leave the others waiting in the call. */
-int gpupath_engine_admit_window(const char *call, bool on_device, MPI_Comm comm)
+int gp_engine_check_support_window(const char *call, bool on_device, MPI_Comm comm)
 {
-    int refused = on_device && gpupath_engine_admit(call) != MPI_SUCCESS;
+    int refused = on_device && gp_engine_check_support(call) != MPI_SUCCESS;
     int any = refused;
-    if (gpupath_engine_running() && gp_engine.any_driver && comm != MPI_COMM_NULL && comm &&
+    if (gp_engine_running() && gp_engine.any_driver && comm != MPI_COMM_NULL && comm &&
         gp_comm_of(comm)->id != GP_COMM_FOREIGN)
         PMPI_Allreduce(&refused, &any, 1, MPI_INT, MPI_MAX, comm);
     if (any && !refused)

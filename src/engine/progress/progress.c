@@ -50,7 +50,7 @@ static void flush(void)
 /* A small send must not wait for this rank's program to come back to MPI. */
 static void before_release(bool leaving)
 {
-    while (leaving && gp_engine.staked && !thread_wanted) {
+    while (leaving && gp_engine.claimed && !thread_wanted) {
         flush();
         gp_transports[GP_PATH_PEER]->progress();
     }
@@ -64,12 +64,12 @@ static bool pass(bool again_soon)
     gp_match_progress();
     if (gp_engine.unflushed && !(again_soon && holds_launch()))
         flush();
-    gp_pulls_progress();
+    gp_rndv_recv_progress();
     gp_requests_progress();
     gp_deferred_progress();
     gp_absences_progress();
     gp_bypass_progress();
-    bool offering = gp_offers_progress();
+    bool offering = gp_rndv_send_progress();
     moving = gp_control_progress() || offering;
     return moving;
 }

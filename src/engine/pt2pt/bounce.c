@@ -8,16 +8,18 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* There are four classes of size to each doubling, so at most a fifth of a landing is waste. */
+/* There are four classes of size to each doubling, so at most a fifth of a bounce buffer is waste.
+ */
 enum { SMALLEST = 256, STEPS = 4, CLASSES = 40 * STEPS, LARGEST_FROM_HEAP = 64 << 10 };
 /* The kernel allows a process 65,530 mappings. */
 enum { MOST_MAPPED = 16384, MOST_SPARE = 16384 };
-/* Under `ulimit -v`, reserved landings take this part of what the program has left, at most. */
+/* Under `ulimit -v`, reserved bounce buffers take this part of what the program has left, at most.
+ */
 enum { PART_OF_ADDRESS_SPACE = 4 };
 #define MOST_SPARE_TOUCHED ((size_t)512 << 20)
 #define MOST_SPARE_BYTES   ((size_t)256 << 30)
 
-static gp_landing_t *spare[CLASSES];
+static gp_bounce_t *spare[CLASSES];
 static size_t spare_count, spare_touched, spare_bytes;
 static size_t mapped_count, held_bytes;
 static MPI_Datatype gapped[CLASSES];
@@ -36,36 +38,36 @@ static unsigned class_for(size_t bytes)
     return (unsigned)gp_min(size_class, CLASSES);
 }
 
-static void destroy(gp_landing_t *landing)
+static void destroy(gp_bounce_t *bounce)
 {
-    size_t bytes = bytes_of(landing->size_class);
+    size_t bytes = bytes_of(bounce->size_class);
     if (bytes > LARGEST_FROM_HEAP) {
-        munmap(landing->data, bytes);
+        munmap(bounce->data, bytes);
         mapped_count--;
     } else {
-        free(landing->data);
+        free(bounce->data);
     }
     held_bytes -= bytes;
-    free(landing);
+    free(bounce);
 }
 
-static gp_landing_t *take_spare(unsigned size_class)
+static gp_bounce_t *take_spare(unsigned size_class)
 {
-    gp_landing_t *landing = spare[size_class];
-    if (landing) {
-        spare[size_class] = landing->next;
+    gp_bounce_t *bounce = spare[size_class];
+    if (bounce) {
+        spare[size_class] = bounce->next;
         spare_count--;
-        spare_touched -= landing->touched;
+        spare_touched -= bounce->touched;
         spare_bytes -= bytes_of(size_class);
     }
-    return landing;
+    return bounce;
 }
 
 static void destroy_spares(void)
 {
     for (unsigned size_class = 0; size_class < CLASSES; size_class++)
-        for (gp_landing_t *landing; (landing = take_spare(size_class));)
-            destroy(landing);
+        for (gp_bounce_t *bounce; (bounce = take_spare(size_class));)
+            destroy(bounce);
 }
 
 static bool leaves_enough(size_t bytes)
@@ -81,65 +83,65 @@ static bool leaves_enough(size_t bytes)
     return held_bytes + bytes <= left / PART_OF_ADDRESS_SPACE;
 }
 
-static gp_landing_t *create(unsigned size_class, bool sparingly)
+static gp_bounce_t *create(unsigned size_class, bool sparingly)
 {
     size_t bytes = bytes_of(size_class);
     if (sparingly && !leaves_enough(bytes))
         return NULL;
     char *data = bytes <= LARGEST_FROM_HEAP
-                     ? aligned_alloc(GP_LANDING_ALIGNMENT, bytes)
+                     ? aligned_alloc(GP_BOUNCE_ALIGNMENT, bytes)
                      : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (!data || data == MAP_FAILED)
         return NULL;
-    gp_landing_t *landing = gp_alloc(sizeof *landing);
-    landing->data = data;
-    landing->size_class = size_class;
+    gp_bounce_t *bounce = gp_alloc(sizeof *bounce);
+    bounce->data = data;
+    bounce->size_class = size_class;
     mapped_count += bytes > LARGEST_FROM_HEAP;
     held_bytes += bytes;
-    return landing;
+    return bounce;
 }
 
-static gp_landing_t *take(size_t bytes, bool sparingly)
+static gp_bounce_t *take(size_t bytes, bool sparingly)
 {
     unsigned size_class = class_for(bytes);
     if (size_class == CLASSES)
         return NULL;
-    gp_landing_t *landing = take_spare(size_class);
-    landing = landing ? landing : create(size_class, sparingly);
-    if (landing || !spare_count)
-        return landing;
+    gp_bounce_t *bounce = take_spare(size_class);
+    bounce = bounce ? bounce : create(size_class, sparingly);
+    if (bounce || !spare_count)
+        return bounce;
     destroy_spares();
     return create(size_class, sparingly);
 }
 
-gp_landing_t *gp_landing_take(size_t bytes)
+gp_bounce_t *gp_bounce_take(size_t bytes)
 {
     return take(bytes, false);
 }
 
-gp_landing_t *gp_landing_reserve(size_t bytes)
+gp_bounce_t *gp_bounce_reserve(size_t bytes)
 {
     return take(bytes, true);
 }
 
-void gp_landing_give(gp_landing_t *landing, size_t bytes_landed)
+void gp_bounce_give(gp_bounce_t *bounce, size_t bytes_landed)
 {
-    size_t bytes = bytes_of(landing->size_class);
-    landing->touched = gp_max(landing->touched, bytes_landed);
-    if (spare_count >= MOST_SPARE || spare_touched + landing->touched > MOST_SPARE_TOUCHED ||
+    size_t bytes = bytes_of(bounce->size_class);
+    bounce->touched = gp_max(bounce->touched, bytes_landed);
+    if (spare_count >= MOST_SPARE || spare_touched + bounce->touched > MOST_SPARE_TOUCHED ||
         spare_bytes + bytes > MOST_SPARE_BYTES) {
-        destroy(landing);
+        destroy(bounce);
         return;
     }
     spare_count++;
-    spare_touched += landing->touched;
+    spare_touched += bounce->touched;
     spare_bytes += bytes;
-    landing->next = spare[landing->size_class];
-    spare[landing->size_class] = landing;
+    bounce->next = spare[bounce->size_class];
+    spare[bounce->size_class] = bounce;
 }
 
-/* The whole landing but for its last byte but one. */
+/* The whole bounce buffer but for its last byte but one. */
 static MPI_Datatype gapped_type(unsigned size_class)
 {
     if (gapped[size_class])
@@ -154,19 +156,19 @@ static MPI_Datatype gapped_type(unsigned size_class)
 }
 
 /* match.c finds a truncation under Open MPI by the sender's size, so a longer receive will do. */
-gp_packed_t gp_landing_post(const gp_landing_t *landing, size_t bytes)
+gp_packed_t gp_bounce_post(const gp_bounce_t *bounce, size_t bytes)
 {
-    return gp_mpi_overruns_plain_receives() ? (gp_packed_t){1, gapped_type(landing->size_class)}
+    return gp_mpi_overruns_plain_receives() ? (gp_packed_t){1, gapped_type(bounce->size_class)}
                                             : gp_packed(bytes);
 }
 
-void gp_landing_posted(const gp_landing_t *landing, gp_packed_t *packed)
+void gp_bounce_posted(const gp_bounce_t *bounce, gp_packed_t *packed)
 {
-    if (packed->type != gapped[landing->size_class])
+    if (packed->type != gapped[bounce->size_class])
         gp_packed_release(packed);
 }
 
-void gp_landings_close(void)
+void gp_bounces_close(void)
 {
     destroy_spares();
     for (unsigned size_class = 0; size_class < CLASSES; size_class++)

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* What is missing may still be queued at a sender that is computing. So once in a round the sender
- * is asked about one envelope. Its answer travels behind its notes, and says whether MPI still
+ * is asked about one envelope. Its answer travels behind its headers, and says whether MPI still
  * holds a placeholder of it. */
 enum { ROUNDS_TO_BE_SURE = 3, PASSES_PER_LOOK = 256 };
 
@@ -43,7 +43,7 @@ void gp_bypass_on_ping(int rank, const void *message)
     ping_t ping = *(const ping_t *)message;
     if (ping.says == QUESTION) {
         ping.says = gp_requests_any(is_still_sending, &ping) ? STILL_SENDING : ALL_SENT;
-        gp_control_send(rank, GP_PORT_PING, &ping, sizeof ping, NULL);
+        gp_control_send(rank, GP_MSG_PING, &ping, sizeof ping, NULL);
         return;
     }
     gp_envelope_t *envelope = gp_envelope_find(ping.comm, ping.source, ping.tag);
@@ -71,7 +71,7 @@ static bool any_has_matched(const gp_envelope_t *listing, const gp_envelope_t *e
 static bool lacks_placeholder(const gp_envelope_t *envelope, MPI_Comm handle)
 {
     int found = 0;
-    if (gp_list_empty(&envelope->arrivals))
+    if (gp_list_empty(&envelope->unexpected))
         return false;
     PMPI_Iprobe(envelope->source, envelope->tag, handle, &found, MPI_STATUS_IGNORE);
     for (int wild = 0; wild < 4 && !found; wild++) {
@@ -83,16 +83,16 @@ static bool lacks_placeholder(const gp_envelope_t *envelope, MPI_Comm handle)
     return !found;
 }
 
-static bool lacks_note(const gp_envelope_t *envelope)
+static bool lacks_header(const gp_envelope_t *envelope)
 {
     const gp_request_t *first = GP_LIST_FIRST(&envelope->receives, gp_request_t, listed);
-    return first && first->stage == GP_STAGE_EMPTY && gp_list_empty(&envelope->arrivals);
+    return first && first->stage == GP_STAGE_EMPTY && gp_list_empty(&envelope->unexpected);
 }
 
 static _Noreturn void report(const gp_envelope_t *envelope, gp_comm_t *comm)
 {
     int rank = gp_comm_world_rank(comm, envelope->source);
-    if (lacks_note(envelope))
+    if (lacks_header(envelope))
         gp_abort_job(
             "rank %d sent an empty message with tag %d by a call that went round gpupath. " CURE,
             rank, envelope->tag);
@@ -103,9 +103,9 @@ static _Noreturn void report(const gp_envelope_t *envelope, gp_comm_t *comm)
 
 static void examine(gp_envelope_t *envelope)
 {
-    bool has_work = lacks_note(envelope) || !gp_list_empty(&envelope->arrivals);
+    bool has_work = lacks_header(envelope) || !gp_list_empty(&envelope->unexpected);
     gp_comm_t *comm = has_work ? gp_comm_with_id(envelope->comm) : NULL;
-    if (!comm || !(lacks_note(envelope) || lacks_placeholder(envelope, comm->handle))) {
+    if (!comm || !(lacks_header(envelope) || lacks_placeholder(envelope, comm->handle))) {
         envelope->doubts = 0;
         return;
     }
@@ -117,7 +117,7 @@ static void examine(gp_envelope_t *envelope)
     ping_t ping = {envelope->comm, envelope->source, envelope->tag, gp_engine.rank, QUESTION};
     envelope->doubts += !envelope->doubts;
     gp_map_put(&asked, gp_key((uint64_t)rank, 0), &asked);
-    gp_control_send(rank, GP_PORT_PING, &ping, sizeof ping, NULL);
+    gp_control_send(rank, GP_MSG_PING, &ping, sizeof ping, NULL);
 }
 
 void gp_bypass_watch_send(gp_request_t *send)
@@ -152,9 +152,11 @@ void gp_bypass_progress(void)
 void gp_bypass_settle(const gp_comm_t *only)
 {
     size_t cursor = 0;
-    for (gp_envelope_t *envelope; gp_match_has_notes() && (envelope = gp_envelope_next(&cursor));) {
-        bool due = !gp_list_empty(&envelope->arrivals) &&
-                   (!only || (only->id == envelope->comm && !gp_envelope_first_claimant(envelope)));
+    for (gp_envelope_t *envelope;
+         gp_match_has_headers() && (envelope = gp_envelope_next(&cursor));) {
+        bool due =
+            !gp_list_empty(&envelope->unexpected) &&
+            (!only || (only->id == envelope->comm && !gp_envelope_first_candidate(envelope)));
         gp_comm_t *comm = due ? gp_comm_with_id(envelope->comm) : NULL;
         for (int looks = 0; comm && lacks_placeholder(envelope, comm->handle); gp_nap())
             if (++looks == 20000) /* two seconds, at least one of them asleep */

@@ -1,8 +1,8 @@
 /* Finds sends and receives that went round gpupath, and ends the job with the cause.
  *
- * Each placeholder has one note. A receive that MPI alone saw leaves a note whose placeholder has
- * gone, and an empty send that MPI alone saw leaves a receive that waits for a note. Needs the
- * lock.
+ * Each placeholder has one header. A receive that MPI alone saw leaves a header whose placeholder
+ * has gone, and an empty send that MPI alone saw leaves a receive that waits for a header. Needs
+ * the lock.
  */
 #ifndef GP_ENGINE_PT2PT_BYPASS_H
 #define GP_ENGINE_PT2PT_BYPASS_H

@@ -71,7 +71,7 @@ bool gp_deferred_match(gp_request_t *receive)
     return true;
 }
 
-bool gp_deferred_claims(const gp_comm_t *comm, int source, int tag)
+bool gp_deferred_precedes(const gp_comm_t *comm, int source, int tag)
 {
     gp_request_t *first = comm->deferred ? first_for(comm, source, tag) : NULL;
     if (first)

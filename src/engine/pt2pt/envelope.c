@@ -34,7 +34,7 @@ gp_envelope_t *gp_envelope_for(uint64_t comm, int source, int tag)
         envelope = gp_alloc(sizeof *envelope);
     *envelope = (gp_envelope_t){.comm = comm, .source = source, .tag = tag};
     gp_list_init(&envelope->receives);
-    gp_list_init(&envelope->arrivals);
+    gp_list_init(&envelope->unexpected);
     gp_list_init(&envelope->node);
     gp_map_put(&envelopes, key_of(comm, source, tag), envelope);
     return envelope;
@@ -49,8 +49,8 @@ void gp_envelope_release(gp_envelope_t *envelope)
 static void destroy_envelope(void *data)
 {
     gp_envelope_t *envelope = data;
-    GP_LIST_EACH (node, &envelope->arrivals)
-        gp_arrival_destroy(GP_OWNER(node, gp_arrival_t, node));
+    GP_LIST_EACH (node, &envelope->unexpected)
+        gp_unexpected_destroy(GP_OWNER(node, gp_unexpected_t, node));
     free(envelope);
 }
 

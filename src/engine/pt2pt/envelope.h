@@ -1,4 +1,4 @@
-/* Listed receives and unclaimed notes, by communicator, source and tag. Needs the lock. */
+/* Listed receives and unmatched headers, by communicator, source and tag. Needs the lock. */
 #ifndef GP_ENGINE_PT2PT_ENVELOPE_H
 #define GP_ENGINE_PT2PT_ENVELOPE_H
 
@@ -8,10 +8,10 @@
 typedef struct gp_envelope {
     uint64_t comm;
     int source, tag;
-    gp_list_t receives; /* in the order posted */
-    gp_list_t arrivals; /* in the order sent */
-    gp_list_t node;     /* in a list that progress watches, if it may have work */
-    unsigned doubts;    /* see bypass.c */
+    gp_list_t receives;   /* in the order posted */
+    gp_list_t unexpected; /* in the order sent */
+    gp_list_t node;       /* in a list that progress watches, if it may have work */
+    unsigned doubts;      /* see bypass.c */
 } gp_envelope_t;
 
 gp_envelope_t *gp_envelope_find(uint64_t comm, int source, int tag);
@@ -24,7 +24,7 @@ void gp_envelopes_close(void);
 gp_envelope_t *gp_envelope_next(size_t *cursor);
 
 /* The first-posted listed receive that could have matched a message with this envelope.
- * Notes pair with placeholders in matching order, so it alone may take the next note. */
-gp_request_t *gp_envelope_first_claimant(const gp_envelope_t *envelope);
+ * Headers pair with placeholders in matching order, so it alone may take the next header. */
+gp_request_t *gp_envelope_first_candidate(const gp_envelope_t *envelope);
 
 #endif

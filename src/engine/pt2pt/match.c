@@ -4,9 +4,9 @@
 #include "engine/pt2pt/envelope.h"
 #include "engine/pt2pt/receive.h"
 
-/* Envelopes with both a note and a receive, and wildcard envelopes with a receive. */
+/* Envelopes with both a header and a receive, and wildcard envelopes with a receive. */
 static GP_LIST_DEFINE(watched);
-static size_t unclaimed;
+static size_t unmatched;
 static uint64_t posted;
 
 static bool is_wildcard(const gp_envelope_t *envelope)
@@ -18,14 +18,14 @@ static bool is_wildcard(const gp_envelope_t *envelope)
 static void review(gp_envelope_t *envelope)
 {
     bool has_receives = !gp_list_empty(&envelope->receives);
-    bool has_notes = !gp_list_empty(&envelope->arrivals);
-    if (has_receives && (has_notes || is_wildcard(envelope))) {
+    bool has_headers = !gp_list_empty(&envelope->unexpected);
+    if (has_receives && (has_headers || is_wildcard(envelope))) {
         if (gp_list_empty(&envelope->node))
             gp_list_append(&watched, &envelope->node);
         return;
     }
     gp_list_remove(&envelope->node);
-    if (!has_receives && !has_notes)
+    if (!has_receives && !has_headers)
         gp_envelope_release(envelope);
 }
 
@@ -114,36 +114,36 @@ static bool look_at(gp_request_t *receive)
     return true;
 }
 
-void gp_match_claim(gp_arrival_t *arrival)
+void gp_match_take(gp_unexpected_t *unexpected)
 {
-    gp_envelope_t *envelope =
-        gp_envelope_find(arrival->note.comm, arrival->note.source, arrival->note.tag);
-    gp_list_remove(&arrival->node);
-    unclaimed--;
+    gp_envelope_t *envelope = gp_envelope_find(unexpected->header.comm, unexpected->header.source,
+                                               unexpected->header.tag);
+    gp_list_remove(&unexpected->node);
+    unmatched--;
     envelope->doubts = 0;
     review(envelope);
 }
 
-/* Hands out an envelope's notes. Returns the next one if no listed receive can want it. */
-static gp_arrival_t *settle(gp_envelope_t *envelope)
+/* Hands out an envelope's headers. Returns the next one if no listed receive can want it. */
+static gp_unexpected_t *settle(gp_envelope_t *envelope)
 {
-    for (gp_arrival_t *arrival;
-         (arrival = GP_LIST_FIRST(&envelope->arrivals, gp_arrival_t, node));) {
-        if (arrival->buffering)
+    for (gp_unexpected_t *unexpected;
+         (unexpected = GP_LIST_FIRST(&envelope->unexpected, gp_unexpected_t, node));) {
+        if (unexpected->buffering)
             return NULL;
-        gp_request_t *receive = gp_envelope_first_claimant(envelope);
+        gp_request_t *receive = gp_envelope_first_candidate(envelope);
         if (!receive)
-            return arrival;
+            return unexpected;
         if (receive->stage == GP_STAGE_POSTED) {
             if (!look_at(receive))
                 return NULL;
             continue;
         }
-        bool last = arrival->node.next == &envelope->arrivals;
+        bool last = unexpected->node.next == &envelope->unexpected;
         unlist(receive);
-        gp_match_claim(arrival); /* may let the envelope go */
+        gp_match_take(unexpected); /* may let the envelope go */
         gp_engine.awaited--;
-        gp_pull_deliver(receive, arrival);
+        gp_rndv_recv_deliver(receive, unexpected);
         if (last)
             break;
     }
@@ -165,27 +165,28 @@ void gp_match_poll(gp_request_t *receive)
         settle(receive->envelope);
 }
 
-gp_arrival_t *gp_match_peek(const gp_comm_t *comm, int source, int tag)
+gp_unexpected_t *gp_match_peek(const gp_comm_t *comm, int source, int tag)
 {
     gp_envelope_t *envelope = gp_envelope_find(comm->id, source, tag);
     return envelope ? settle(envelope) : NULL;
 }
 
-void gp_match_on_note(int rank, const void *message)
+void gp_match_on_header(int rank, const void *message)
 {
-    const gp_note_t *note = message;
-    gp_envelope_t *envelope = gp_envelope_for(note->comm, note->source, note->tag);
-    gp_list_append(&envelope->arrivals, &gp_arrival_create(rank, note)->node);
-    unclaimed++;
+    const gp_header_t *header = message;
+    gp_envelope_t *envelope = gp_envelope_for(header->comm, header->source, header->tag);
+    gp_list_append(&envelope->unexpected, &gp_unexpected_create(rank, header)->node);
+    unmatched++;
     review(envelope);
     settle(envelope);
 }
 
-/* Receives are looked at only while a note is looking for one, so host traffic costs nothing here.
+/* Receives are looked at only while a header is looking for one, so host traffic costs nothing
+ * here.
  */
 void gp_match_progress(void)
 {
-    if (!unclaimed)
+    if (!unmatched)
         return;
     /* Work on one envelope can unwatch any other, so each is taken off a list of its own. */
     GP_LIST_DEFINE(todo);
@@ -204,7 +205,7 @@ void gp_match_progress(void)
     }
 }
 
-bool gp_match_has_notes(void)
+bool gp_match_has_headers(void)
 {
-    return unclaimed > 0;
+    return unmatched > 0;
 }

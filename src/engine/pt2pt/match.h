@@ -1,4 +1,4 @@
-/* Pairs notes with the receives that matched their placeholders. Needs the lock; never waits. */
+/* Pairs headers with the receives that matched their placeholders. Needs the lock; never waits. */
 #ifndef GP_ENGINE_PT2PT_MATCH_H
 #define GP_ENGINE_PT2PT_MATCH_H
 
@@ -10,15 +10,15 @@ void gp_match_list(gp_request_t *receive);
 void gp_match_list_matched(gp_request_t *receive);
 /* Asks MPI about a posted receive, and takes it as far as it can go. */
 void gp_match_poll(gp_request_t *receive);
-void gp_match_on_note(int rank, const void *message);
+void gp_match_on_header(int rank, const void *message);
 
-/* The note for the empty message that a probe has just found; NULL for "not yet". */
-gp_arrival_t *gp_match_peek(const gp_comm_t *comm, int source, int tag);
-/* Takes that note away from later receives. */
-void gp_match_claim(gp_arrival_t *arrival);
+/* The header for the empty message that a probe has just found; NULL for "not yet". */
+gp_unexpected_t *gp_match_peek(const gp_comm_t *comm, int source, int tag);
+/* Takes that header away from later receives. */
+void gp_match_take(gp_unexpected_t *unexpected);
 
-/* Whether any note is unclaimed. */
-bool gp_match_has_notes(void);
+/* Whether any header is unmatched. */
+bool gp_match_has_headers(void);
 void gp_match_progress(void);
 
 #endif

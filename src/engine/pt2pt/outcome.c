@@ -20,7 +20,7 @@ void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began)
     if (request->comm->id == GP_COMM_PRIVATE)
         receipt->flags |= GP_FLAG_IN_COLLECTIVE;
     else
-        request->tally = gp_tally_open(receipt);
+        request->receipt_handle = gp_receipt_open(receipt);
     request->recorded = true;
 }
 
@@ -53,7 +53,7 @@ void gp_request_await(gp_request_t *request, gp_awaited_t how, uint64_t *now)
             gp_request_await(request->parts[i], how, now);
     if (!request->recorded || request->stage == GP_STAGE_DONE)
         return;
-    gp_writer_await(request->tally.ticket, how);
+    gp_writer_await(request->receipt_handle.ticket, how);
     bool unmatched = how && (request->stage == GP_STAGE_POSTED || request->stage == GP_STAGE_EMPTY);
     if (unmatched && !*now)
         *now = gp_now();
@@ -65,8 +65,8 @@ void gp_request_matched(gp_request_t *receive, size_t bytes_by_mpi)
     if (!receive->blocked_ns)
         return;
     uint64_t now = gp_now();
-    gp_tally_waited(&receive->receipt, now - gp_max(receive->blocked_ns, gp_engine.waited_until),
-                    bytes_by_mpi);
+    gp_receipt_waited(&receive->receipt, now - gp_max(receive->blocked_ns, gp_engine.waited_until),
+                      bytes_by_mpi);
     gp_engine.waited_until = now;
     receive->blocked_ns = 0;
     if (receive->receipt.path == GP_PATH_HOST)
@@ -78,7 +78,7 @@ void gp_request_complete(gp_request_t *request)
     gp_receipt_t *receipt = &request->receipt;
     request->stage = GP_STAGE_DONE;
     gp_list_remove(&request->listed);
-    gp_request_free_room(request);
+    gp_request_free_temporary(request);
     if (!request->recorded)
         return;
     uint64_t ended = request->ended_ns ? request->ended_ns : gp_now();
@@ -90,5 +90,5 @@ void gp_request_complete(gp_request_t *request)
         receipt->state = gp_state_after(request->error.code);
     gp_receipt_add_delay(receipt, GP_DELAY_SETUP, request->transfer.setup_ns);
     if (!request->keeps_receipt)
-        gp_tally_close(request->tally, receipt);
+        gp_receipt_close(request->receipt_handle, receipt);
 }

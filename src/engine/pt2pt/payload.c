@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-bool gp_request_make_room(gp_request_t *request, size_t bytes, bool on_gpu, gp_buffer_t *room)
+bool gp_request_make_temporary(gp_request_t *request, size_t bytes, bool on_gpu, gp_buffer_t *room)
 {
     request->scratch = on_gpu ? gp_scratch_take(request->transfer.context, bytes) : NULL;
     request->copy = request->scratch ? NULL : malloc(bytes);

@@ -7,13 +7,13 @@
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/payload.h"
 
-static void give_landing_back(gp_request_t *receive, size_t bytes_landed)
+static void give_bounce_back(gp_request_t *receive, size_t bytes_landed)
 {
-    if (!receive->landing)
+    if (!receive->bounce)
         return;
-    gp_landing_give(receive->landing, bytes_landed);
+    gp_bounce_give(receive->bounce, bytes_landed);
     gp_engine.expected--;
-    receive->landing = NULL;
+    receive->bounce = NULL;
 }
 
 static int give_to_mpi(gp_request_t *receive, void *target, gp_count_t count, MPI_Datatype type,
@@ -27,33 +27,33 @@ static int give_to_mpi(gp_request_t *receive, void *target, gp_count_t count, MP
 }
 
 /* An empty receive too: MPI is given no address on a GPU. */
-static bool needs_landing(const gp_request_t *receive)
+static bool needs_bounce(const gp_request_t *receive)
 {
     return gp_memory_on_gpu(receive->view.buffer.memory) && receive->message.peer != MPI_PROC_NULL;
 }
 
-/* On `bytes` of its landing, if it has one. */
+/* On `bytes` of its bounce buffer, if it has one. */
 static bool start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
 {
     const gp_message_t *m = &receive->message;
-    if (receive->landing) {
+    if (receive->bounce) {
         gp_engine.expected++;
-        gp_packed_t packed = gp_landing_post(receive->landing, bytes);
+        gp_packed_t packed = gp_bounce_post(receive->bounce, bytes);
         receive->error.code =
-            give_to_mpi(receive, receive->landing->data, packed.count, packed.type, matched);
-        gp_landing_posted(receive->landing, &packed);
+            give_to_mpi(receive, receive->bounce->data, packed.count, packed.type, matched);
+        gp_bounce_posted(receive->bounce, &packed);
     } else {
         receive->error.code = give_to_mpi(receive, (void *)m->buffer, m->count, m->type, matched);
     }
     if (receive->error.code != MPI_SUCCESS)
-        give_landing_back(receive, 0);
+        give_bounce_back(receive, 0);
     return receive->error.code == MPI_SUCCESS;
 }
 
 bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
 {
     bytes = gp_min(bytes, receive->view.bytes);
-    if (!needs_landing(receive) || (receive->landing = gp_landing_take(bytes)))
+    if (!needs_bounce(receive) || (receive->bounce = gp_bounce_take(bytes)))
         return start(receive, matched, bytes);
     gp_request_fail(receive, MPI_ERR_NO_MEM,
                     "there is no host address space for a message of %zu bytes", bytes);
@@ -62,7 +62,7 @@ bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
 
 bool gp_receive_reserve(gp_request_t *receive)
 {
-    return !needs_landing(receive) || (receive->landing = gp_landing_reserve(receive->view.bytes));
+    return !needs_bounce(receive) || (receive->bounce = gp_bounce_reserve(receive->view.bytes));
 }
 
 bool gp_receive_start_reserved(gp_request_t *receive)
@@ -72,7 +72,7 @@ bool gp_receive_start_reserved(gp_request_t *receive)
 
 bool gp_receive_start_late(gp_request_t *receive)
 {
-    if (needs_landing(receive) && !(receive->landing = gp_landing_take(receive->view.bytes)))
+    if (needs_bounce(receive) && !(receive->bounce = gp_bounce_take(receive->view.bytes)))
         return false;
     if (!start(receive, NULL, receive->view.bytes))
         gp_abort_job("MPI refused a receive that %s had accepted",
@@ -97,8 +97,8 @@ static void unpack_from_host(gp_request_t *receive, const void *from, size_t byt
 static void ask_for_offers(gp_request_t *receive)
 {
     int sender = gp_comm_world_rank(receive->comm, receive->status.MPI_SOURCE);
-    if (gp_engine.settings.learn && gp_neighbour_court(sender))
-        gp_control_send(sender, GP_PORT_HOST_OFFERS, "", 1, NULL);
+    if (gp_engine.settings.learn && gp_endpoint_connect(sender))
+        gp_control_send(sender, GP_MSG_HOST_OFFERS, "", 1, NULL);
 }
 
 void gp_receive_landed(gp_request_t *receive)
@@ -106,7 +106,7 @@ void gp_receive_landed(gp_request_t *receive)
     int cancelled;
     PMPI_Test_cancelled(&receive->status, &cancelled);
     if (cancelled) {
-        give_landing_back(receive, 0);
+        give_bounce_back(receive, 0);
         receive->receipt.state = GP_STATE_CANCELLED;
         receive->receipt.bytes = 0;
         gp_request_complete(receive);
@@ -118,20 +118,20 @@ void gp_receive_landed(gp_request_t *receive)
     }
     /* A truncated receive may report the sender's size. */
     size_t bytes = gp_min(gp_status_bytes(&receive->status), receive->view.bytes);
-    if (receive->landing && bytes) {
+    if (receive->bounce && bytes) {
         bool foreign = receive->comm->id == GP_COMM_FOREIGN;
         gp_request_set_path(receive, GP_PATH_STAGED,
                             foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_HOST_SENDER);
         gp_request_matched(receive, bytes);
         if (gp_request_can_use(receive, bytes))
-            unpack_from_host(receive, receive->landing->data, bytes);
+            unpack_from_host(receive, receive->bounce->data, bytes);
         if (!foreign && bytes >= GP_HOST_OFFER_MIN)
             ask_for_offers(receive);
     } else {
         gp_request_set_path(receive, GP_PATH_HOST, bytes ? GP_REASON_HOST_BUFFER : GP_REASON_EMPTY);
         gp_request_matched(receive, bytes);
     }
-    give_landing_back(receive, bytes);
+    give_bounce_back(receive, bytes);
     complete(receive, bytes);
 }
 
@@ -141,64 +141,65 @@ void gp_receive_truncated(gp_request_t *receive, size_t bytes_sent)
                     receive->status.MPI_SOURCE, bytes_sent, receive->view.bytes);
 }
 
-static void conclude(gp_request_t *receive, gp_arrival_t *arrival, size_t bytes)
+static void conclude(gp_request_t *receive, gp_unexpected_t *unexpected, size_t bytes)
 {
-    if (arrival->note.bytes > receive->view.bytes)
-        gp_receive_truncated(receive, arrival->note.bytes);
+    if (unexpected->header.bytes > receive->view.bytes)
+        gp_receive_truncated(receive, unexpected->header.bytes);
     PMPI_Status_set_elements_x(&receive->status, MPI_BYTE, (MPI_Count)bytes);
-    receive->receipt.peer_memory = arrival->note.memory;
-    receive->receipt.peer_gpu = arrival->note.gpu;
-    gp_arrival_destroy(arrival);
+    receive->receipt.peer_memory = unexpected->header.memory;
+    receive->receipt.peer_gpu = unexpected->header.gpu;
+    gp_unexpected_destroy(unexpected);
     gp_engine.awaited--;
     complete(receive, bytes);
 }
 
-static void take_inline(gp_request_t *receive, const gp_arrival_t *arrival, size_t bytes)
+static void take_eager(gp_request_t *receive, const gp_unexpected_t *unexpected, size_t bytes)
 {
-    gp_arrival_advise_sender(arrival, receive->view.by_gpu &&
-                                          receive->view.buffer.memory != GP_MEMORY_MANAGED);
-    gp_request_set_outcome(receive, &arrival->transfer.outcome);
+    gp_unexpected_advise_sender(unexpected, receive->view.by_gpu &&
+                                                receive->view.buffer.memory != GP_MEMORY_MANAGED);
+    gp_request_set_outcome(receive, &unexpected->transfer.outcome);
     if (bytes && receive->error.code == MPI_SUCCESS && gp_request_read_host_type(receive))
-        unpack_from_host(receive, arrival->payload, bytes);
+        unpack_from_host(receive, unexpected->payload, bytes);
 }
 
-size_t gp_receive_accept(gp_request_t *receive, gp_arrival_t *arrival)
+size_t gp_receive_accept(gp_request_t *receive, gp_unexpected_t *unexpected)
 {
-    size_t bytes = gp_min(arrival->note.bytes, receive->view.bytes);
-    give_landing_back(receive, 0);
+    size_t bytes = gp_min(unexpected->header.bytes, receive->view.bytes);
+    give_bounce_back(receive, 0);
     gp_request_matched(receive, 0);
     gp_engine.awaited += receive->stage != GP_STAGE_MOVING;
     receive->stage = GP_STAGE_MOVING;
-    arrival->receive = receive;
+    unexpected->receive = receive;
     /* After a refusal the message is still taken, so that its sender does not wait. */
     return gp_request_can_use(receive, bytes) ? bytes : 0;
 }
 
-void gp_receive_take(gp_arrival_t *arrival, size_t bytes)
+void gp_receive_take(gp_unexpected_t *unexpected, size_t bytes)
 {
-    gp_request_t *receive = arrival->receive;
-    if (arrival->note.kind == GP_NOTE_INLINE)
-        take_inline(receive, arrival, bytes);
-    else if (arrival->note.kind == GP_NOTE_FAILED)
+    gp_request_t *receive = unexpected->receive;
+    if (unexpected->header.kind == GP_HEADER_EAGER)
+        take_eager(receive, unexpected, bytes);
+    else if (unexpected->header.kind == GP_HEADER_FAILED)
         gp_request_fail(receive, MPI_ERR_OTHER, "rank %d could not send the message: %s",
-                        receive->status.MPI_SOURCE, arrival->payload);
+                        receive->status.MPI_SOURCE, unexpected->payload);
     else
         gp_request_set_path(receive, GP_PATH_HOST, GP_REASON_EMPTY);
-    conclude(receive, arrival, bytes);
+    conclude(receive, unexpected, bytes);
 }
 
-void gp_receive_pulled(gp_arrival_t *arrival)
+void gp_receive_moved(gp_unexpected_t *unexpected)
 {
-    gp_request_t *receive = arrival->receive;
-    const gp_outcome_t *outcome = &arrival->transfer.outcome;
+    gp_request_t *receive = unexpected->receive;
+    const gp_outcome_t *outcome = &unexpected->transfer.outcome;
     gp_request_set_outcome(receive, outcome);
-    receive->transfer.setup_ns = arrival->transfer.setup_ns;
+    receive->transfer.setup_ns = unexpected->transfer.setup_ns;
     if (outcome->path == GP_PATH_PEER && outcome->cost_ns > outcome->move_ns)
         gp_receipt_add_delay(&receive->receipt, GP_DELAY_GPU_QUEUE,
                              outcome->cost_ns - outcome->move_ns);
     if ((receive->copy || receive->scratch) && receive->error.code == MPI_SUCCESS)
-        gp_request_move(receive, GP_UNPACK, &arrival->transfer.buffer, arrival->transfer.bytes);
+        gp_request_move(receive, GP_UNPACK, &unexpected->transfer.buffer,
+                        unexpected->transfer.bytes);
     else
-        receive->ended_ns = arrival->transfer.ended_ns;
-    conclude(receive, arrival, arrival->transfer.bytes);
+        receive->ended_ns = unexpected->transfer.ended_ns;
+    conclude(receive, unexpected, unexpected->transfer.bytes);
 }

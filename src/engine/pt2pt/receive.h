@@ -10,7 +10,8 @@ bool gp_receive_start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
 /* The same for a deferred one, whose message has not come. False, with no error, if there is no
  * room. */
 bool gp_receive_start_late(gp_request_t *receive);
-/* Takes a landing for a bound receive whose message has not come; false if none can be spared. */
+/* Takes a bounce buffer for a bound receive whose message has not come; false if none can be
+ * spared. */
 bool gp_receive_reserve(gp_request_t *receive);
 /* Then gives it to MPI. False with the error set. */
 bool gp_receive_start_reserved(gp_request_t *receive);
@@ -19,11 +20,11 @@ bool gp_receive_start_reserved(gp_request_t *receive);
 void gp_receive_truncated(gp_request_t *receive, size_t bytes_sent);
 /* MPI delivered an ordinary message, or the receive was cancelled. */
 void gp_receive_landed(gp_request_t *receive);
-/* MPI delivered a placeholder, and this is its note. Returns how many bytes the receive takes. */
-size_t gp_receive_accept(gp_request_t *receive, gp_arrival_t *arrival);
-/* Each completes the arrival's receive, and destroys the arrival: one whose payload, if any, is
- * here; or one that a transport has moved. */
-void gp_receive_take(gp_arrival_t *arrival, size_t bytes);
-void gp_receive_pulled(gp_arrival_t *arrival);
+/* MPI delivered a placeholder, and this is its header. Returns how many bytes the receive takes. */
+size_t gp_receive_accept(gp_request_t *receive, gp_unexpected_t *unexpected);
+/* Each completes the unexpected message's receive, and destroys the unexpected message: one whose
+ * payload, if any, is here; or one that a transport has moved. */
+void gp_receive_take(gp_unexpected_t *unexpected, size_t bytes);
+void gp_receive_moved(gp_unexpected_t *unexpected);
 
 #endif

@@ -39,7 +39,7 @@ void gp_request_destroy(gp_request_t *request)
     gp_engine.requests -= request->stage != GP_STAGE_PERSISTENT;
     gp_comm_release(request->comm);
     request->comm = NULL;
-    gp_request_free_room(request);
+    gp_request_free_temporary(request);
     free(request->error.why);
     gp_list_remove(&request->node);
     gp_list_insert_after(&spares, &request->node);
@@ -76,7 +76,7 @@ bool gp_request_can_use(gp_request_t *request, size_t bytes)
 static int token_free(void *extra)
 {
     (void)extra;
-    if (gpupath_engine_running())
+    if (gp_engine_running())
         gp_die("a request of gpupath's was given to MPI by a call that went round gpupath. A tool "
                "or a library must have found MPI's functions by a means of its own");
     return MPI_SUCCESS;
@@ -229,7 +229,7 @@ void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult res
     gp_request_fail(request, MPI_ERR_OTHER, "%s failed with %s", doing, gp_driver_error(result));
 }
 
-void gp_request_free_room(gp_request_t *request)
+void gp_request_free_temporary(gp_request_t *request)
 {
     if (!request->scratch && !request->copy && !request->host_layout)
         return;

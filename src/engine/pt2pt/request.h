@@ -14,7 +14,7 @@
 typedef enum gp_stage {
     GP_STAGE_SENDING,
     GP_STAGE_POSTED, /* a receive that MPI has not been seen to complete */
-    GP_STAGE_EMPTY,  /* it completed empty, and awaits its note */
+    GP_STAGE_EMPTY,  /* it completed empty, and awaits its header */
     GP_STAGE_HELD,   /* matched by a probe; it has no buffer yet */
     GP_STAGE_MOVING, /* a transport has it */
     GP_STAGE_DONE,
@@ -47,17 +47,17 @@ typedef struct gp_request {
     bool recorded;
     bool keeps_receipt; /* whoever posted it will close that */
     gp_receipt_t receipt;
-    gp_tally_t tally;
+    gp_receipt_handle_t receipt_handle;
     uint64_t blocked_ns; /* since when the program has waited for its message */
     uint64_t ended_ns;   /* if the data had moved before the request was seen to complete */
 
     /* Sends. */
-    unsigned unfinished;        /* unsent pieces of the note, and the result if one is due */
-    uint32_t stake;             /* if it may be withdrawn */
-    struct gp_account *account; /* that chose for it */
-    bool from_copy;             /* its buffer is about to be overwritten */
-    bool receiver_told;         /* that it has failed */
-    uint64_t doubts;            /* see bypass.c */
+    unsigned unfinished; /* unsent pieces of the header, and the result if one is due */
+    uint32_t claim;      /* if it may be revoked */
+    struct gp_cost_entry *cost_entry; /* that chose for it */
+    bool from_copy;                   /* its buffer is about to be overwritten */
+    bool receiver_told;               /* that it has failed */
+    uint64_t doubts;                  /* see bypass.c */
 
     /* Receives. */
     uint64_t order;
@@ -65,8 +65,8 @@ typedef struct gp_request {
     bool deferred;
     size_t probed_bytes; /* of the message that it holds */
     struct gp_envelope *envelope;
-    struct gp_landing *landing;
-    struct gp_arrival *arrival;
+    struct gp_bounce *bounce;
+    struct gp_unexpected *unexpected;
 
     struct gp_request *parts[2];
 } gp_request_t;
@@ -87,7 +87,7 @@ MPI_Request gp_request_handle(gp_request_t *request);
 gp_request_t *gp_request_find(MPI_Request handle);
 
 /* Frees its packed copy, if it has one. */
-void gp_request_free_room(gp_request_t *request);
+void gp_request_free_temporary(gp_request_t *request);
 void gp_request_fail(gp_request_t *request, int code, const char *format, ...) GP_PRINTF(3);
 void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result);
 /* Tests the inner request, keeping its status and any error. */

@@ -11,82 +11,82 @@
 
 #include <stdlib.h>
 
-static void run(gp_arrival_t *arrival);
+static void run(gp_unexpected_t *unexpected);
 
-static void on_buffered(gp_arrival_t *arrival)
+static void on_buffered(gp_unexpected_t *unexpected)
 {
-    arrival->buffering = false;
-    arrival->note.kind = GP_NOTE_INLINE;
-    if (arrival->receive)
-        gp_receive_take(arrival, gp_receive_accept(arrival->receive, arrival));
+    unexpected->buffering = false;
+    unexpected->header.kind = GP_HEADER_EAGER;
+    if (unexpected->receive)
+        gp_receive_take(unexpected, gp_receive_accept(unexpected->receive, unexpected));
 }
 
-static void learn(const gp_arrival_t *arrival, gp_outcome_t *outcome)
+static void learn(const gp_unexpected_t *unexpected, gp_outcome_t *outcome)
 {
-    gp_account_t *account = arrival->account;
-    uint64_t began = arrival->transfer.began_ns, now = arrival->transfer.ended_ns;
+    gp_cost_entry_t *cost_entry = unexpected->cost_entry;
+    uint64_t began = unexpected->transfer.began_ns, now = unexpected->transfer.ended_ns;
     bool chosen = outcome->reason == GP_REASON_MEASURED || outcome->reason == GP_REASON_TRIAL;
     if (outcome->path == GP_PATH_PEER && outcome->cost_ns)
-        gp_meter_add(&account->meter, GP_WAY_PEER, outcome->cost_ns + arrival->note.copy_ns, began,
-                     now);
+        gp_estimator_add(&cost_entry->estimator, GP_CANDIDATE_PEER,
+                         outcome->cost_ns + unexpected->header.copy_ns, began, now);
     /* Staging needs both ranks in MPI, so waiting for the sender is part of its cost. */
     if (chosen)
-        gp_meter_add(&account->meter, GP_WAY_STAGED, now - gp_max(began, account->last_ended),
-                     began, now);
-    account->last_ended = now;
+        gp_estimator_add(&cost_entry->estimator, GP_CANDIDATE_STAGED,
+                         now - gp_max(began, cost_entry->last_ended), began, now);
+    cost_entry->last_ended = now;
 }
 
-static void conclude(gp_arrival_t *arrival)
+static void conclude(gp_unexpected_t *unexpected)
 {
-    const gp_request_t *receive = arrival->buffering ? NULL : arrival->receive;
-    gp_outcome_t *outcome = &arrival->transfer.outcome;
+    const gp_request_t *receive = unexpected->buffering ? NULL : unexpected->receive;
+    gp_outcome_t *outcome = &unexpected->transfer.outcome;
     if (outcome->path != GP_PATH_PEER)
-        arrival->transfer.ended_ns = gp_now();
-    if (arrival->account && outcome->error == CUDA_SUCCESS)
-        learn(arrival, outcome);
-    if (arrival->note.stake && outcome->path != GP_PATH_PEER)
-        outcome->cost_ns = arrival->transfer.ended_ns - arrival->transfer.began_ns;
-    outcome->move_ns += arrival->note.copy_ns;
-    outcome->flags |= arrival->note.flags;
-    gp_result_t result = {.sender = arrival->offered.offer.sender,
-                          .bytes = arrival->transfer.bytes,
-                          .outcome = *outcome,
-                          .memory = receive ? receive->receipt.memory : GP_MEMORY_UNKNOWN,
-                          .gpu = receive ? receive->receipt.gpu : GP_NO_GPU};
-    gp_control_send(arrival->transfer.rank, GP_PORT_RESULT, &result, sizeof result,
-                    &gp_engine.owed);
+        unexpected->transfer.ended_ns = gp_now();
+    if (unexpected->cost_entry && outcome->error == CUDA_SUCCESS)
+        learn(unexpected, outcome);
+    if (unexpected->header.claim && outcome->path != GP_PATH_PEER)
+        outcome->cost_ns = unexpected->transfer.ended_ns - unexpected->transfer.began_ns;
+    outcome->move_ns += unexpected->header.copy_ns;
+    outcome->flags |= unexpected->header.flags;
+    gp_fin_t result = {.sender = unexpected->rts.offer.sender,
+                       .bytes = unexpected->transfer.bytes,
+                       .outcome = *outcome,
+                       .memory = receive ? receive->receipt.memory : GP_MEMORY_UNKNOWN,
+                       .gpu = receive ? receive->receipt.gpu : GP_NO_GPU};
+    gp_control_send(unexpected->transfer.rank, GP_MSG_FIN, &result, sizeof result, &gp_engine.owed);
     if (receive)
-        gp_receive_pulled(arrival);
+        gp_receive_moved(unexpected);
     else
-        on_buffered(arrival);
+        on_buffered(unexpected);
 }
 
 static void on_finished(gp_transfer_t *transfer)
 {
-    gp_arrival_t *arrival = GP_OWNER(transfer, gp_arrival_t, transfer);
-    gp_engine.staked -= arrival->note.stake && transfer->outcome.path == GP_PATH_PEER;
+    gp_unexpected_t *unexpected = GP_OWNER(transfer, gp_unexpected_t, transfer);
+    gp_engine.claimed -= unexpected->header.claim && transfer->outcome.path == GP_PATH_PEER;
     if (transfer->outcome.error == CUDA_SUCCESS || transfer->outcome.path == GP_PATH_STAGED) {
-        conclude(arrival);
+        conclude(unexpected);
         return;
     }
     transfer->outcome = gp_route_failed(transfer);
-    run(arrival);
+    run(unexpected);
 }
 
-static void decline(gp_arrival_t *arrival, CUresult error)
+static void decline(gp_unexpected_t *unexpected, CUresult error)
 {
-    gp_arrival_stop_waiting(arrival);
-    arrival->transfer.outcome = (gp_outcome_t){.path = GP_PATH_STAGED, .error = error};
-    conclude(arrival);
+    gp_unexpected_stop_waiting(unexpected);
+    unexpected->transfer.outcome = (gp_outcome_t){.path = GP_PATH_STAGED, .error = error};
+    conclude(unexpected);
 }
 
 /* Its datatype will be unpacked from there. False with the error set. */
-static bool receive_into_room(gp_arrival_t *arrival)
+static bool receive_into_temporary(gp_unexpected_t *unexpected)
 {
-    gp_transfer_t *transfer = &arrival->transfer;
-    gp_request_t *receive = arrival->receive;
+    gp_transfer_t *transfer = &unexpected->transfer;
+    gp_request_t *receive = unexpected->receive;
     transfer->to_shape = NULL;
-    if (!gp_request_make_room(receive, transfer->bytes, receive->view.by_gpu, &transfer->buffer))
+    if (!gp_request_make_temporary(receive, transfer->bytes, receive->view.by_gpu,
+                                   &transfer->buffer))
         return false;
     if (receive->copy)
         transfer->context = NULL;
@@ -99,40 +99,40 @@ static bool is_unexportable(const gp_offer_t *offer)
 }
 
 /* First makes both buffers such as the path can take. */
-static void run(gp_arrival_t *arrival)
+static void run(gp_unexpected_t *unexpected)
 {
-    gp_transfer_t *transfer = &arrival->transfer;
+    gp_transfer_t *transfer = &unexpected->transfer;
     bool by_peer = transfer->outcome.path == GP_PATH_PEER;
     if (!by_peer && !transfer->began_ns)
         transfer->began_ns = gp_now();
     if (!transfer->bytes) {
-        conclude(arrival);
-    } else if (transfer->to_shape && !by_peer && !receive_into_room(arrival)) {
-        decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
+        conclude(unexpected);
+    } else if (transfer->to_shape && !by_peer && !receive_into_temporary(unexpected)) {
+        decline(unexpected, CUDA_ERROR_OUT_OF_MEMORY);
     } else if ((transfer->from_shape && !(by_peer && transfer->by_kernel)) ||
                (by_peer && is_unexportable(transfer->offer) && transfer->rank != gp_engine.rank)) {
-        gp_repack_t repack = {transfer->offer->sender, arrival};
-        gp_control_send(transfer->rank, GP_PORT_REPACK, &repack, sizeof repack, NULL);
+        gp_repack_t repack = {transfer->offer->sender, unexpected};
+        gp_control_send(transfer->rank, GP_MSG_REPACK, &repack, sizeof repack, NULL);
     } else {
         gp_engine.unflushed |= by_peer;
-        gp_engine.staked += by_peer && arrival->note.stake;
+        gp_engine.claimed += by_peer && unexpected->header.claim;
         gp_transports[transfer->outcome.path]->start(transfer);
     }
 }
 
-void gp_pull_on_repacked(int rank, const void *message)
+void gp_rndv_recv_on_repacked(int rank, const void *message)
 {
     const gp_repacked_t *repacked = message;
     (void)rank;
-    gp_arrival_t *arrival = repacked->arrival;
-    gp_transfer_t *transfer = &arrival->transfer;
+    gp_unexpected_t *unexpected = repacked->unexpected;
+    gp_transfer_t *transfer = &unexpected->transfer;
     gp_memory_t memory = repacked->offer.memory;
-    arrival->offered.offer = repacked->offer;
-    arrival->note.copy_ns += repacked->copy_ns;
-    arrival->note.flags |= repacked->flags;
+    unexpected->rts.offer = repacked->offer;
+    unexpected->header.copy_ns += repacked->copy_ns;
+    unexpected->header.flags |= repacked->flags;
     transfer->from_shape = NULL;
     if (repacked->error != CUDA_SUCCESS) {
-        decline(arrival, repacked->error);
+        decline(unexpected, repacked->error);
         return;
     }
     if (memory != GP_MEMORY_DEVICE)
@@ -141,18 +141,18 @@ void gp_pull_on_repacked(int rank, const void *message)
                            .reason = memory == GP_MEMORY_POOL  ? GP_REASON_POOL_MEMORY
                                      : memory == GP_MEMORY_VMM ? GP_REASON_VMM_MEMORY
                                                                : GP_REASON_NO_SCRATCH};
-    run(arrival);
+    run(unexpected);
 }
 
-static void prepare(gp_arrival_t *arrival, const gp_buffer_t *to, gp_context_t *context,
+static void prepare(gp_unexpected_t *unexpected, const gp_buffer_t *to, gp_context_t *context,
                     size_t bytes)
 {
-    gp_transfer_t *transfer = &arrival->transfer;
+    gp_transfer_t *transfer = &unexpected->transfer;
     transfer->buffer = *to;
     transfer->context = context;
     transfer->bytes = bytes;
-    transfer->offer = &arrival->offered.offer;
-    transfer->from_shape = arrival->offered.strided ? &arrival->offered.shape : NULL;
+    transfer->offer = &unexpected->rts.offer;
+    transfer->from_shape = unexpected->rts.strided ? &unexpected->rts.shape : NULL;
     transfer->same_node = transfer->offer->node == gp_engine.node.id;
     transfer->finished = on_finished;
 }
@@ -172,90 +172,95 @@ static bool suits_kernel(const gp_transfer_t *transfer, bool strided)
     return strided || transfer->bytes <= largest;
 }
 
-static gp_outcome_t plan(gp_arrival_t *arrival)
+static gp_outcome_t plan(gp_unexpected_t *unexpected)
 {
-    gp_transfer_t *transfer = &arrival->transfer;
+    gp_transfer_t *transfer = &unexpected->transfer;
     const gp_offer_t *offer = transfer->offer;
-    if (!gp_memory_on_gpu(arrival->note.memory))
+    if (!gp_memory_on_gpu(unexpected->header.memory))
         return (gp_outcome_t){.path = GP_PATH_STAGED, .reason = GP_REASON_HOST_SENDER};
     /* Either rank may have had to pack on the host. */
-    if (!gp_memory_on_gpu(offer->memory) || (!transfer->context && arrival->receive->view.by_gpu))
+    if (!gp_memory_on_gpu(offer->memory) ||
+        (!transfer->context && unexpected->receive->view.by_gpu))
         return (gp_outcome_t){.path = GP_PATH_STAGED, .reason = GP_REASON_NO_SCRATCH};
     /* A datatype needs a turn on the GPU whatever the path. */
-    if (transfer->same_node && transfer->context && !arrival->note.stake && !transfer->from_shape &&
-        !arrival->receive->view.spread.layout)
-        arrival->account = gp_account_of(transfer->rank, transfer->bytes,
-                                         (arrival->note.blocking ? GP_COST_BLOCKING : 0) |
-                                             (is_unexportable(offer) ? GP_COST_INDIRECT : 0));
-    return gp_route_plan(transfer, arrival->account ? &arrival->account->meter.costs : NULL);
+    if (transfer->same_node && transfer->context && !unexpected->header.claim &&
+        !transfer->from_shape && !unexpected->receive->view.spread.layout)
+        unexpected->cost_entry =
+            gp_cost_entry_of(transfer->rank, transfer->bytes,
+                             (unexpected->header.blocking ? GP_COST_BLOCKING : 0) |
+                                 (is_unexportable(offer) ? GP_COST_INDIRECT : 0));
+    return gp_route_plan(transfer,
+                         unexpected->cost_entry ? &unexpected->cost_entry->estimator.costs : NULL);
 }
 
 /* Whether a kernel can write the receive's datatype where it lies. */
-static bool shape_destination(gp_arrival_t *arrival)
+static bool shape_destination(gp_unexpected_t *unexpected)
 {
-    gp_transfer_t *transfer = &arrival->transfer;
-    const gp_view_t *view = &arrival->receive->view;
+    gp_transfer_t *transfer = &unexpected->transfer;
+    const gp_view_t *view = &unexpected->receive->view;
     if (!view->by_gpu || view->buffer.memory == GP_MEMORY_MANAGED ||
         !suits_kernel(transfer, true) || !gp_launch_is_possible(transfer->context) ||
-        !gp_view_shape(view, &arrival->to_shape, &transfer->buffer.address))
+        !gp_view_shape(view, &unexpected->to_shape, &transfer->buffer.address))
         return false;
-    transfer->to_shape = &arrival->to_shape;
+    transfer->to_shape = &unexpected->to_shape;
     return true;
 }
 
 /* It may leave a small offer `buffering`. */
-static void start(gp_arrival_t *arrival, size_t bytes)
+static void start(gp_unexpected_t *unexpected, size_t bytes)
 {
-    gp_transfer_t *transfer = &arrival->transfer;
-    gp_request_t *receive = arrival->receive;
+    gp_transfer_t *transfer = &unexpected->transfer;
+    gp_request_t *receive = unexpected->receive;
     bool readable = gp_request_read_host_type(receive);
-    prepare(arrival, &receive->view.buffer, receive->transfer.context, bytes);
-    bool needs_room =
-        !readable || (bytes && receive->view.spread.layout && !shape_destination(arrival));
-    if (needs_room && !arrival->note.stake && (!readable || !receive_into_room(arrival))) {
-        decline(arrival, CUDA_ERROR_OUT_OF_MEMORY);
+    prepare(unexpected, &receive->view.buffer, receive->transfer.context, bytes);
+    bool needs_temporary =
+        !readable || (bytes && receive->view.spread.layout && !shape_destination(unexpected));
+    if (needs_temporary && !unexpected->header.claim &&
+        (!readable || !receive_into_temporary(unexpected))) {
+        decline(unexpected, CUDA_ERROR_OUT_OF_MEMORY);
         return;
     }
-    transfer->outcome = plan(arrival);
+    transfer->outcome = plan(unexpected);
     bool by_peer = transfer->outcome.path == GP_PATH_PEER;
     transfer->by_kernel = by_peer &&
                           suits_kernel(transfer, transfer->to_shape || transfer->from_shape) &&
                           gp_launch_is_possible(transfer->context);
-    if (arrival->note.stake)
-        gp_arrival_advise_sender(arrival, by_peer && !needs_room);
-    /* If its sender might withdraw it, that is quicker than any other way through the host. */
-    if (arrival->note.stake && (!by_peer || needs_room || !gp_arrival_take_stake(arrival))) {
-        arrival->buffering = true;
+    if (unexpected->header.claim)
+        gp_unexpected_advise_sender(unexpected, by_peer && !needs_temporary);
+    /* If its sender might revoke it, that is quicker than any other way through the host. */
+    if (unexpected->header.claim &&
+        (!by_peer || needs_temporary || !gp_unexpected_take_claim(unexpected))) {
+        unexpected->buffering = true;
         return;
     }
-    gp_arrival_stop_waiting(arrival);
-    run(arrival);
+    gp_unexpected_stop_waiting(unexpected);
+    run(unexpected);
 }
 
-void gp_pull_deliver(gp_request_t *receive, gp_arrival_t *arrival)
+void gp_rndv_recv_deliver(gp_request_t *receive, gp_unexpected_t *unexpected)
 {
-    size_t bytes = gp_receive_accept(receive, arrival);
-    if (arrival->buffering)
+    size_t bytes = gp_receive_accept(receive, unexpected);
+    if (unexpected->buffering)
         return;
-    if (arrival->note.kind == GP_NOTE_OFFER)
-        start(arrival, bytes);
+    if (unexpected->header.kind == GP_HEADER_RTS)
+        start(unexpected, bytes);
     else
-        gp_receive_take(arrival, bytes);
+        gp_receive_take(unexpected, bytes);
 }
 
-void gp_pull_on_withdrawal(int rank, const void *message)
+void gp_rndv_recv_on_revocation(int rank, const void *message)
 {
-    on_buffered(gp_arrival_withdrawn(rank, message));
+    on_buffered(gp_unexpected_revoked(rank, message));
 }
 
-void gp_pulls_progress(void)
+void gp_rndv_recv_progress(void)
 {
-    for (gp_arrival_t *arrival; (arrival = gp_arrival_take_overdue());) {
-        gp_buffer_t to = gp_host_buffer(arrival->payload);
-        arrival->buffering = true;
-        prepare(arrival, &to, NULL, arrival->note.bytes);
-        arrival->transfer.outcome =
+    for (gp_unexpected_t *unexpected; (unexpected = gp_unexpected_take_overdue());) {
+        gp_buffer_t to = gp_host_buffer(unexpected->payload);
+        unexpected->buffering = true;
+        prepare(unexpected, &to, NULL, unexpected->header.bytes);
+        unexpected->transfer.outcome =
             (gp_outcome_t){.path = GP_PATH_STAGED, .reason = GP_REASON_RECEIVER_LATE};
-        run(arrival);
+        run(unexpected);
     }
 }

@@ -9,15 +9,16 @@
 /* Describes the transfer's buffer. */
 void gp_offer_describe(gp_transfer_t *transfer, gp_offer_t *offer);
 /* Offers the program's own buffer, if a kernel of the receiver's could read it as it lies. */
-bool gp_offer_in_place(gp_request_t *request, gp_offered_t *offered);
+bool gp_rts_in_place(gp_request_t *request, gp_rts_t *rts);
 /* Offers it in any case, packed first if need be. False with the error set. */
-bool gp_offer_somehow(gp_request_t *request, gp_offered_t *offered);
-/* Its note has gone. One with a stake is withdrawn, and sent inline, unless it is soon taken. */
-void gp_offer_await(gp_request_t *request, bool blocking);
+bool gp_rts_prepare(gp_request_t *request, gp_rts_t *rts);
+/* Its header has gone. One with a claim word is revoked, and sent eager, unless it is soon taken.
+ */
+void gp_rndv_send_await(gp_request_t *request, bool blocking);
 
-void gp_offer_on_repack(int rank, const void *message);
-void gp_offer_on_result(int rank, const void *message);
+void gp_rndv_send_on_repack(int rank, const void *message);
+void gp_rndv_send_on_fin(int rank, const void *message);
 /* Returns whether any needs this rank to keep looking. */
-bool gp_offers_progress(void);
+bool gp_rndv_send_progress(void);
 
 #endif

@@ -12,9 +12,9 @@
 typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED } send_mode_t;
 
 static struct {
-    gp_note_t note;
+    gp_header_t header;
     union {
-        gp_offered_t offered;
+        gp_rts_t rts;
         char payload[GP_EAGER_MAX];
     };
 } outbox;
@@ -68,11 +68,11 @@ static bool post_placeholder(gp_request_t *request)
     return give_to_mpi(request, NULL, 0, request->message.type);
 }
 
-static void send_note(gp_request_t *request, gp_note_kind_t kind, size_t trailing_bytes)
+static void send_header(gp_request_t *request, gp_header_kind_t kind, size_t trailing_bytes)
 {
-    outbox.note = (gp_note_t){
+    outbox.header = (gp_header_t){
         .comm = request->comm->id,
-        .bytes = kind == GP_NOTE_FAILED ? 0 : request->view.bytes,
+        .bytes = kind == GP_HEADER_FAILED ? 0 : request->view.bytes,
         .copy_ns = request->receipt.move_ns,
         .source = request->comm->rank,
         .tag = request->message.tag,
@@ -80,15 +80,15 @@ static void send_note(gp_request_t *request, gp_note_kind_t kind, size_t trailin
         .memory = request->receipt.memory,
         .gpu = request->receipt.gpu,
         .flags = request->receipt.flags & (GP_FLAG_PACKED | GP_FLAG_PIECEMEAL),
-        .stake = request->stake,
-        .impatient = kind == GP_NOTE_OFFER && !request->stake &&
-                     request->view.bytes <= gp_engine.settings.eager &&
-                     mode_of(request) != SYNCHRONOUS,
+        .claim = request->claim,
+        .prefetch = kind == GP_HEADER_RTS && !request->claim &&
+                    request->view.bytes <= gp_engine.settings.eager &&
+                    mode_of(request) != SYNCHRONOUS,
         .blocking = is_blocking(request),
     };
-    gp_control_send(request->receipt.peer, GP_PORT_NOTE, &outbox,
-                    sizeof outbox.note + trailing_bytes,
-                    kind == GP_NOTE_FAILED ? NULL : &request->unfinished);
+    gp_control_send(request->receipt.peer, GP_MSG_HEADER, &outbox,
+                    sizeof outbox.header + trailing_bytes,
+                    kind == GP_HEADER_FAILED ? NULL : &request->unfinished);
 }
 
 /* An ordinary message from a host copy, which any receiver can take. */
@@ -96,7 +96,7 @@ static void send_copy(gp_request_t *request)
 {
     gp_buffer_t copy;
     if (!gp_request_read_host_type(request) ||
-        !gp_request_make_room(request, request->view.bytes, false, &copy) ||
+        !gp_request_make_temporary(request, request->view.bytes, false, &copy) ||
         !gp_request_move(request, GP_PACK, &copy, request->view.bytes))
         return;
     gp_packed_t packed = gp_packed(request->view.bytes);
@@ -104,35 +104,36 @@ static void send_copy(gp_request_t *request)
     gp_packed_release(&packed);
 }
 
-static void send_inline(gp_request_t *request)
+static void send_eager(gp_request_t *request)
 {
     gp_request_set_path(request, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
     gp_buffer_t payload = gp_host_buffer(outbox.payload);
     if (!gp_request_move(request, GP_PACK, &payload, request->view.bytes) ||
         !post_placeholder(request))
         return;
-    send_note(request, GP_NOTE_INLINE, request->view.bytes);
+    send_header(request, GP_HEADER_EAGER, request->view.bytes);
     uint64_t now = gp_now();
     if (mode_of(request) != SYNCHRONOUS)
         request->ended_ns = now;
-    if (request->account) /* the receiver's copy is taken to cost what this one did */
-        gp_meter_add(&request->account->meter, GP_WAY_STAGED, 2 * request->receipt.move_ns,
-                     gp_engine.started_ns + request->receipt.start_ns, now);
+    if (request->cost_entry) /* the receiver's copy is taken to cost what this one did */
+        gp_estimator_add(&request->cost_entry->estimator, GP_CANDIDATE_STAGED,
+                         2 * request->receipt.move_ns,
+                         gp_engine.started_ns + request->receipt.start_ns, now);
 }
 
-static void send_offered(gp_request_t *request)
+static void send_rts(gp_request_t *request)
 {
-    gp_offer_await(request, is_blocking(request));
-    send_note(request, GP_NOTE_OFFER, gp_offered_bytes(&outbox.offered));
+    gp_rndv_send_await(request, is_blocking(request));
+    send_header(request, GP_HEADER_RTS, gp_rts_bytes(&outbox.rts));
 }
 
-static void send_offer(gp_request_t *request)
+static void start_rendezvous(gp_request_t *request)
 {
     send_mode_t mode = gp_engine.interposed ? mode_of(request) : SYNCHRONOUS;
-    if (!gp_offer_somehow(request, &outbox.offered) ||
+    if (!gp_rts_prepare(request, &outbox.rts) ||
         !give_to_mpi_as(mode, request, NULL, 0, request->message.type))
         return;
-    send_offered(request);
+    send_rts(request);
     if (!gp_engine.interposed && request->comm->id != GP_COMM_PRIVATE)
         gp_bypass_watch_send(request);
 }
@@ -156,23 +157,24 @@ static void send_small_copy(gp_request_t *request)
 /* The receiver's kernel can fetch it with one hop in place of two, and many at once. */
 static void send_small(gp_request_t *request)
 {
-    gp_neighbour_t *neighbour = gp_neighbour_court(request->receipt.peer);
-    /* After a nonblocking call, this rank may not be there to withdraw it. */
-    if (neighbour && request->view.buffer.memory == GP_MEMORY_DEVICE && !request->from_copy &&
-        (is_blocking(request) || neighbour->takes_small_offers == GP_YES))
-        request->account =
-            gp_account_of(neighbour->rank, request->view.bytes,
-                          GP_COST_AT_SENDER | (is_blocking(request) ? GP_COST_BLOCKING : 0) |
-                              (request->view.spread.layout ? GP_COST_INDIRECT : 0));
-    if (request->account && gp_costs_pick(&request->account->meter.costs) == GP_WAY_PEER &&
-        gp_offer_in_place(request, &outbox.offered))
-        request->stake = gp_lane_set_stake(&neighbour->out);
-    if (!request->stake)
-        send_inline(request);
+    gp_endpoint_t *endpoint = gp_endpoint_connect(request->receipt.peer);
+    /* After a nonblocking call, this rank may not be there to revoke it. */
+    if (endpoint && request->view.buffer.memory == GP_MEMORY_DEVICE && !request->from_copy &&
+        (is_blocking(request) || endpoint->takes_small_offers == GP_YES))
+        request->cost_entry =
+            gp_cost_entry_of(endpoint->rank, request->view.bytes,
+                             GP_COST_AT_SENDER | (is_blocking(request) ? GP_COST_BLOCKING : 0) |
+                                 (request->view.spread.layout ? GP_COST_INDIRECT : 0));
+    if (request->cost_entry &&
+        gp_costs_pick(&request->cost_entry->estimator.costs) == GP_CANDIDATE_PEER &&
+        gp_rts_in_place(request, &outbox.rts))
+        request->claim = gp_shm_queue_set_claim(&endpoint->out);
+    if (!request->claim)
+        send_eager(request);
     else if (post_placeholder(request))
-        send_offered(request);
+        send_rts(request);
     else
-        gp_lane_take_stake(&neighbour->out, request->stake);
+        gp_shm_queue_take_claim(&endpoint->out, request->claim);
 }
 
 /* Through the ring, its copy to the receiver's GPU overlaps the one that leaves this buffer. */
@@ -184,7 +186,7 @@ static bool receiver_wants_offer(const gp_request_t *request)
         request->comm->id == GP_COMM_FOREIGN ||
         (size_t)(gp_type_extent(m->type) * m->count) != view->bytes)
         return false;
-    return gp_neighbour_wants_host_offers(request->receipt.peer);
+    return gp_endpoint_wants_host_offers(request->receipt.peer);
 }
 
 static void send_from_gpu(gp_request_t *request)
@@ -198,11 +200,11 @@ static void send_from_gpu(gp_request_t *request)
                                 gp_engine.settings.eager)) {
         (gp_engine.interposed ? send_small : send_small_copy)(request);
     } else {
-        send_offer(request);
+        start_rendezvous(request);
     }
 }
 
-/* The receiver would wait for ever. A collective's own messages are kept in step by its team. */
+/* The receiver would wait for ever. A collective's own messages are kept in step by its context. */
 static bool tell_receiver(gp_request_t *request)
 {
     const gp_message_t *m = &request->message;
@@ -212,8 +214,8 @@ static bool tell_receiver(gp_request_t *request)
         PMPI_Isend(NULL, 0, MPI_BYTE, m->peer, m->tag, m->comm, &placeholder) != MPI_SUCCESS)
         return false;
     PMPI_Request_free(&placeholder);
-    send_note(request, GP_NOTE_FAILED,
-              (size_t)(stpcpy(outbox.payload, request->error.why) + 1 - outbox.payload));
+    send_header(request, GP_HEADER_FAILED,
+                (size_t)(stpcpy(outbox.payload, request->error.why) + 1 - outbox.payload));
     return true;
 }
 
@@ -226,7 +228,7 @@ void gp_send_post(gp_request_t *request)
     } else if (request->view.bytes == 0) {
         gp_request_set_path(request, GP_PATH_HOST, GP_REASON_EMPTY);
         if (post_placeholder(request) && request->comm->id != GP_COMM_FOREIGN)
-            send_note(request, GP_NOTE_EMPTY, 0);
+            send_header(request, GP_HEADER_EMPTY, 0);
     } else if (request->view.by_gpu) {
         if (gp_request_can_use(request, request->view.bytes))
             send_from_gpu(request);
@@ -235,7 +237,7 @@ void gp_send_post(gp_request_t *request)
         if (request->from_copy)
             send_copy(request);
         else if (receiver_wants_offer(request))
-            send_offer(request);
+            start_rendezvous(request);
         else
             give_to_mpi(request, m->buffer, m->count, m->type);
     }

@@ -5,7 +5,7 @@
 #include "engine/pt2pt/request.h"
 
 /* Posts a bound request. If its error is set afterwards, nothing was sent. Needs the lock, which
- * keeps notes in the order of their placeholders. */
+ * keeps headers in the order of their placeholders. */
 void gp_send_post(gp_request_t *request);
 
 #endif

@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-static gp_map_t accounts;
+static gp_map_t cost_entries;
 
-gp_account_t *gp_account_of(int rank, size_t bytes, unsigned kind)
+gp_cost_entry_t *gp_cost_entry_of(int rank, size_t bytes, unsigned kind)
 {
     gp_path_t preferred = (gp_path_t)gp_engine.settings.path;
     if (!gp_engine.settings.learn || !bytes || preferred == GP_PATH_PEER ||
@@ -18,21 +18,21 @@ gp_account_t *gp_account_of(int rank, size_t bytes, unsigned kind)
     unsigned power = 63 - (unsigned)__builtin_clzll(bytes | 2);
     unsigned size_class = 2 * power + (bytes >> (power - 1) & 1);
     gp_key_t key = gp_key((uint64_t)rank, size_class << 8 | kind);
-    gp_account_t *account = gp_map_get(&accounts, key);
-    if (!account) {
-        account = gp_alloc(sizeof *account);
+    gp_cost_entry_t *cost_entry = gp_map_get(&cost_entries, key);
+    if (!cost_entry) {
+        cost_entry = gp_alloc(sizeof *cost_entry);
         /* It is the receiver that needs the GPU, and the lower rank keeps it. */
-        gp_meter_open(&account->meter,
-                      gp_plan_best_case(GP_WAY_PEER, bytes, kind & GP_COST_BLOCKING),
-                      gp_plan_best_case(GP_WAY_STAGED, bytes, kind & GP_COST_BLOCKING),
-                      kind & GP_COST_AT_SENDER ? rank < gp_engine.rank : gp_engine.rank < rank,
-                      gp_hash_pair((uint64_t)gp_engine.rank, key.a));
-        gp_map_put(&accounts, key, account);
+        gp_estimator_open(&cost_entry->estimator,
+                          gp_plan_best_case(GP_CANDIDATE_PEER, bytes, kind & GP_COST_BLOCKING),
+                          gp_plan_best_case(GP_CANDIDATE_STAGED, bytes, kind & GP_COST_BLOCKING),
+                          kind & GP_COST_AT_SENDER ? rank < gp_engine.rank : gp_engine.rank < rank,
+                          gp_hash_pair((uint64_t)gp_engine.rank, key.a));
+        gp_map_put(&cost_entries, key, cost_entry);
     }
-    return account;
+    return cost_entry;
 }
 
-void gp_accounts_close(void)
+void gp_cost_entries_close(void)
 {
-    gp_map_clear(&accounts, free);
+    gp_map_clear(&cost_entries, free);
 }

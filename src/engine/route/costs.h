@@ -3,7 +3,7 @@
 #ifndef GP_ENGINE_ROUTE_COSTS_H
 #define GP_ENGINE_ROUTE_COSTS_H
 
-#include "base/meter.h"
+#include "base/estimator.h"
 #include "plan/plan.h"
 
 /* Kinds cost differently: nonblocking messages share launches, and the others need more copies. */
@@ -13,13 +13,13 @@ enum gp_cost_kind {
     GP_COST_INDIRECT = 4
 };
 
-typedef struct gp_account {
-    gp_meter_t meter; /* its ways are GP_WAY_PEER and GP_WAY_STAGED */
+typedef struct gp_cost_entry {
+    gp_estimator_t estimator; /* its candidates are GP_CANDIDATE_PEER and GP_CANDIDATE_STAGED */
     uint64_t last_ended;
-} gp_account_t;
+} gp_cost_entry_t;
 
-/* NULL if the settings leave nothing to choose. Valid until gp_accounts_close. */
-gp_account_t *gp_account_of(int rank, size_t bytes, unsigned kind);
-void gp_accounts_close(void);
+/* NULL if the settings leave nothing to choose. Valid until gp_cost_entries_close. */
+gp_cost_entry_t *gp_cost_entry_of(int rank, size_t bytes, unsigned kind);
+void gp_cost_entries_close(void);
 
 #endif

@@ -14,7 +14,7 @@
 static struct {
     gp_nic_id_t id;
     bool settled;
-    int seat; /* a socket, or -1 */
+    int reservation; /* a socket, or -1 */
 } gpus[GP_MAX_GPUS];
 
 static bool is_listed(const char *list, const char *device)
@@ -46,10 +46,10 @@ static bool *find_usable(const gp_topo_t *topo)
     return usable;
 }
 
-/* Ranks spread over NICs without talking, by taking numbered seats on them. A seat is the name of a
- * socket that never listens: it has no file, one process can hold it, and it ends with that
- * process. NICs that are found under different roots are different NICs. */
-static bool take_seat(const char *device, int number, int socket)
+/* Ranks spread over NICs without talking, by taking numbered reservations on them. A reservation is
+ * the name of a socket that never listens: it has no file, one process can hold it, and it ends
+ * with that process. NICs that are found under different roots are different NICs. */
+static bool take_reservation(const char *device, int number, int socket)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     uint64_t machine = gp_hash_text(gp_engine.node.machine, gp_settings_sysroot());
@@ -60,18 +60,18 @@ static bool take_seat(const char *device, int number, int socket)
 
 static int choose(const gp_topo_t *topo, int gpu, int socket)
 {
-    enum { MOST_SEATS = 1024 };
+    enum { MOST_RESERVATIONS = 1024 };
     bool *usable = find_usable(topo);
     int first = topo->gpus[gpu].nic;
     gp_topo_spread_nics(topo, usable, &gpu, 1, &first);
     int chosen = first;
-    for (int turn = 0; first != GP_NONE && socket >= 0 && turn < MOST_SEATS * topo->nic_count;
-         turn++) {
+    for (int turn = 0;
+         first != GP_NONE && socket >= 0 && turn < MOST_RESERVATIONS * topo->nic_count; turn++) {
         int nic = (first + turn) % topo->nic_count;
         if (usable[nic] &&
             gp_topo_pcie_class(topo, gpu, gp_device_of_nic(topo, nic)) ==
                 gp_topo_pcie_class(topo, gpu, gp_device_of_nic(topo, first)) &&
-            take_seat(topo->nics[nic].device, turn / topo->nic_count, socket)) {
+            take_reservation(topo->nics[nic].device, turn / topo->nic_count, socket)) {
             chosen = nic;
             break;
         }
@@ -88,9 +88,9 @@ bool gp_nics_is_settled(int gpu)
 void gp_nics_settle(gp_topo_t *topo, int gpu, const gp_context_t *context)
 {
     gpus[gpu].settled = true;
-    gpus[gpu].seat = topo->nic_count ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+    gpus[gpu].reservation = topo->nic_count ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
     topo->gpus[gpu].rdma = context->rdma.supported ? GP_YES : GP_NO;
-    int index = topo->gpus[gpu].nic = choose(topo, gpu, gpus[gpu].seat);
+    int index = topo->gpus[gpu].nic = choose(topo, gpu, gpus[gpu].reservation);
     if (index == GP_NONE)
         return;
     gp_nic_t *nic = &topo->nics[index];
@@ -113,6 +113,6 @@ gp_nic_id_t gp_nics_id(int gpu)
 void gp_nics_close(void)
 {
     for (size_t gpu = 0; gpu < GP_COUNT(gpus); gpu++)
-        if (gpus[gpu].settled && gpus[gpu].seat >= 0)
-            close(gpus[gpu].seat);
+        if (gpus[gpu].settled && gpus[gpu].reservation >= 0)
+            close(gpus[gpu].reservation);
 }

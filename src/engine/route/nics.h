@@ -7,7 +7,8 @@
 
 bool gp_nics_is_settled(int gpu);
 /* Once for a GPU, puts into the topology what only a running job can know: whether the
- * card and its NIC can do GPUDirect RDMA, and which of the equally near NICs is this rank's. */
+ * buffer info and its NIC can do GPUDirect RDMA, and which of the equally near NICs is this rank's.
+ */
 void gp_nics_settle(gp_topo_t *topo, int gpu, const gp_context_t *context);
 /* Of a GPU that has been settled and has a NIC. */
 gp_nic_id_t gp_nics_id(int gpu);

@@ -30,7 +30,7 @@ static void discover(void *unused)
 {
     (void)unused;
     if (gp_topo_discover(&topo) == GPUPATH_OK) {
-        gp_witness_machine(topo);
+        gp_metadata_machine(topo);
     } else {
         gp_log("receipts will name no links: %s", gp_cause());
         topo = gp_alloc(sizeof *topo);
@@ -55,9 +55,9 @@ uint8_t gp_route_gpu_number(const gp_gpu_id_t *gpu)
     return number == GP_NONE ? GP_NO_GPU : (uint8_t)number;
 }
 
-static void witness(void *context)
+static void metadata(void *context)
 {
-    gp_witness_gpu(topo, ((gp_context_t *)context)->number, context);
+    gp_metadata_gpu(topo, ((gp_context_t *)context)->number, context);
 }
 
 uint8_t gp_route_own_gpu(gp_context_t *context)
@@ -65,7 +65,7 @@ uint8_t gp_route_own_gpu(gp_context_t *context)
     if (!context->numbered) {
         context->number = gp_route_gpu_number(&context->gpu);
         context->numbered = true;
-        gp_call_on_large_stack(witness, context);
+        gp_call_on_large_stack(metadata, context);
     }
     return context->number;
 }
@@ -157,11 +157,11 @@ gp_outcome_t gp_route_plan(gp_transfer_t *transfer, const gp_costs_t *costs)
         return route->fallback;
     gp_outcome_t outcome = {.path = plan.path, .reason = reason, .link = plan.link};
     if (costs && (reason == GP_REASON_MEASURED || reason == GP_REASON_TRIAL ||
-                  (plan.path == GP_PATH_PEER && costs->measured[GP_WAY_PEER] &&
-                   costs->measured[GP_WAY_STAGED]))) {
+                  (plan.path == GP_PATH_PEER && costs->measured[GP_CANDIDATE_PEER] &&
+                   costs->measured[GP_CANDIDATE_STAGED]))) {
         outcome.flags = GP_FLAG_COSTS;
-        outcome.detail = (uint16_t)(gp_cost_encode(costs->ns[GP_WAY_STAGED]) << 8 |
-                                    gp_cost_encode(costs->ns[GP_WAY_PEER]));
+        outcome.detail = (uint16_t)(gp_cost_encode(costs->ns[GP_CANDIDATE_STAGED]) << 8 |
+                                    gp_cost_encode(costs->ns[GP_CANDIDATE_PEER]));
     }
     return outcome;
 }

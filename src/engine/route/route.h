@@ -2,7 +2,7 @@
 #ifndef GP_ENGINE_ROUTE_ROUTE_H
 #define GP_ENGINE_ROUTE_ROUTE_H
 
-#include "base/meter.h"
+#include "base/estimator.h"
 #include "topology/topo.h"
 #include "transport/transport.h"
 

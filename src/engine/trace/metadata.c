@@ -17,7 +17,7 @@ static gp_nvml_t nvml;
 static bool nvml_open;
 static gp_nvml_device_t counted[GP_MAX_GPUS];
 
-void gp_witness_machine(const gp_topo_t *topo)
+void gp_metadata_machine(const gp_topo_t *topo)
 {
     GP_HOLD_TRAPS;
     char *xml = NULL;
@@ -66,7 +66,7 @@ static void start_counting(const gp_topo_t *topo, uint8_t gpu)
         read_counters(gpu);
 }
 
-void gp_witness_gpu(const gp_topo_t *topo, uint8_t gpu, const gp_context_t *context)
+void gp_metadata_gpu(const gp_topo_t *topo, uint8_t gpu, const gp_context_t *context)
 {
     uint64_t uuid[2];
     gp_cpus_t allowed = {0};
@@ -84,14 +84,14 @@ void gp_witness_gpu(const gp_topo_t *topo, uint8_t gpu, const gp_context_t *cont
 }
 
 /* Having been initialised says too little: a CUDA-aware MPI does that for any program. */
-void gp_witness_cuda(void)
+void gp_metadata_cuda(void)
 {
     CUcontext current;
     if (gp_cu.loaded && gp_cu.context_current(&current) == CUDA_SUCCESS && current)
         gp_writer_set_flag(gp_engine.writer, GP_FILE_USES_CUDA);
 }
 
-void gp_witness_close(void)
+void gp_metadata_close(void)
 {
     for (size_t gpu = 0; gpu < GP_COUNT(counted); gpu++)
         if (counted[gpu])

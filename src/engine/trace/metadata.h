@@ -5,12 +5,12 @@
 #include "cuda/context.h"
 #include "topology/topo.h"
 
-void gp_witness_machine(const gp_topo_t *topo);
+void gp_metadata_machine(const gp_topo_t *topo);
 /* When this rank first has a buffer there. `gpu` is its number, or GP_NO_GPU. */
-void gp_witness_gpu(const gp_topo_t *topo, uint8_t gpu, const gp_context_t *context);
+void gp_metadata_gpu(const gp_topo_t *topo, uint8_t gpu, const gp_context_t *context);
 /* Notes whether the program uses CUDA, though it may give MPI only host buffers. */
-void gp_witness_cuda(void);
+void gp_metadata_cuda(void);
 /* After the job's last transfer. */
-void gp_witness_close(void);
+void gp_metadata_close(void);
 
 #endif

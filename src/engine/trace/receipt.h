@@ -9,30 +9,30 @@
 #include "engine/trace/nvtx.h"
 #include "engine/trace/sites.h"
 
-typedef struct gp_tally {
+typedef struct gp_receipt_handle {
     gp_ticket_t ticket;
     uint64_t range;
-} gp_tally_t;
+} gp_receipt_handle_t;
 
 /* A collective's own messages are in the totals only, and are never opened. */
-static inline gp_tally_t gp_tally_open(const gp_receipt_t *receipt)
+static inline gp_receipt_handle_t gp_receipt_open(const gp_receipt_t *receipt)
 {
-    return (gp_tally_t){gp_writer_begin(gp_engine.writer, receipt),
-                        gp_engine.traced ? gp_range_begin(receipt) : 0};
+    return (gp_receipt_handle_t){gp_writer_begin(gp_engine.writer, receipt),
+                                 gp_engine.traced ? gp_range_begin(receipt) : 0};
 }
 
-static inline void gp_tally_close(gp_tally_t tally, gp_receipt_t *receipt)
+static inline void gp_receipt_close(gp_receipt_handle_t receipt_handle, gp_receipt_t *receipt)
 {
-    if (gp_writer_end(gp_engine.writer, tally.ticket, receipt))
-        gp_witness_cuda();
-    if (tally.range)
-        gp_range_end(tally.range, receipt);
+    if (gp_writer_end(gp_engine.writer, receipt_handle.ticket, receipt))
+        gp_metadata_cuda();
+    if (receipt_handle.range)
+        gp_range_end(receipt_handle.range, receipt);
     gp_engine.has_received |= receipt->op != GP_OP_SEND;
 }
 
 /* The program was blocked for `ns` before its message came, during which MPI may also have moved
  * `bytes_by_mpi`. A shorter wait could be latency, and a rank's first is the job starting up. */
-static inline void gp_tally_waited(gp_receipt_t *receipt, uint64_t ns, uint64_t bytes_by_mpi)
+static inline void gp_receipt_waited(gp_receipt_t *receipt, uint64_t ns, uint64_t bytes_by_mpi)
 {
     enum { SHORTEST_NS = 250000, SLOWEST_NS_PER_BYTE = 10 };
     if (ns >= SHORTEST_NS + bytes_by_mpi * SLOWEST_NS_PER_BYTE && gp_engine.has_received)
@@ -40,23 +40,25 @@ static inline void gp_tally_waited(gp_receipt_t *receipt, uint64_t ns, uint64_t 
                              ns - bytes_by_mpi * SLOWEST_NS_PER_BYTE);
 }
 
-static inline gp_tally_t gp_tally_begin_collective(gp_receipt_t *receipt, const void *caller)
+static inline gp_receipt_handle_t gp_receipt_begin_collective(gp_receipt_t *receipt,
+                                                              const void *caller)
 {
     receipt->site = gp_site_of(caller, receipt->call);
     receipt->start_ns = gp_now() - gp_engine.started_ns;
-    return gp_tally_open(receipt);
+    return gp_receipt_open(receipt);
 }
 
-static inline void gp_tally_end_collective(gp_receipt_t *receipt, gp_tally_t tally, bool failed)
+static inline void gp_receipt_end_collective(gp_receipt_t *receipt,
+                                             gp_receipt_handle_t receipt_handle, bool failed)
 {
     uint64_t elapsed = gp_now() - gp_engine.started_ns - receipt->start_ns;
     if (receipt->timing == GP_TIMING_INCLUDES_WAIT)
         receipt->move_ns = elapsed;
     receipt->wait_ns = elapsed - gp_min(elapsed, receipt->move_ns);
     if (receipt->awaited) /* a reduction's data passes twice */
-        gp_tally_waited(receipt, receipt->wait_ns, 2 * receipt->bytes);
+        gp_receipt_waited(receipt, receipt->wait_ns, 2 * receipt->bytes);
     receipt->state = failed ? GP_STATE_FAILED : GP_STATE_DONE;
-    gp_tally_close(tally, receipt);
+    gp_receipt_close(receipt_handle, receipt);
 }
 
 #endif

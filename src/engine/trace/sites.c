@@ -104,7 +104,7 @@ void gp_sites_close(void)
     gp_map_clear(&sites, free);
 }
 
-void gpupath_engine_comm_named(MPI_Comm handle, const char *name)
+void gp_engine_comm_named(MPI_Comm handle, const char *name)
 {
     enum { MOST_NAMES = 1 << 16 };
     static size_t names;

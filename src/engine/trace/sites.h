@@ -10,6 +10,6 @@ uint16_t gp_site_of(const void *caller, gp_call_t call);
 void gp_sites_close(void);
 
 /* Keeps the name for reports. Takes the lock. */
-void gpupath_engine_comm_named(MPI_Comm comm, const char *name);
+void gp_engine_comm_named(MPI_Comm comm, const char *name);
 
 #endif

@@ -1,4 +1,4 @@
-/* The test of the gdr path: before a sender's first message, its beacon is read as one. */
+/* The test of the gdr path: before a sender's first message, its test pattern is read as one. */
 #include "base/map.h"
 #include "base/status.h"
 #include "transport/gdr/gdr.h"
@@ -10,14 +10,14 @@
  * sender's answers, which come ten to a second, and are then staged while the test goes on. */
 enum { PATIENCE_PONGS = 20 };
 
-/* Between one context here and one beacon of another rank. */
+/* Between one context here and one test pattern of another rank. */
 typedef struct check {
     gp_list_t node; /* in `running` */
     gp_list_t waiting;
     enum { UNTESTED, TESTING, PASSED, WRONG } state;
     gp_reason_t meanwhile; /* if set, messages do not wait for the test */
     unsigned pongs;
-    gp_beacon_t *own;
+    gp_test_pattern_t *own;
     gp_transfer_t probe;
     gp_offer_t offer;
 } check_t;
@@ -53,9 +53,9 @@ static gp_outcome_t judge(check_t *check)
     bool same;
     if (check->probe.outcome.error != CUDA_SUCCESS)
         return check->probe.outcome;
-    gp_beacon_pattern(&check->offer.beacon, &wanted);
-    if (gp_beacon_compare(check->own, check->probe.buffer.address, &wanted, sizeof wanted, &same) !=
-        CUDA_SUCCESS)
+    gp_test_pattern_bytes(&check->offer.test_pattern, &wanted);
+    if (gp_test_pattern_compare(check->own, check->probe.buffer.address, &wanted, sizeof wanted,
+                                &same) != CUDA_SUCCESS)
         return (gp_outcome_t){.reason = GP_REASON_UNCHECKED, .one_buffer = true};
     check->state = same ? PASSED : WRONG;
     if (same)
@@ -73,14 +73,14 @@ static void on_probed(gp_transfer_t *probe)
     if (verdict.reason == GP_REASON_NIC_UNREACHABLE)
         check->meanwhile = GP_REASON_NIC_UNREACHABLE;
     gp_list_remove(&check->node);
-    gp_beacon_give_landing(check->own, probe->buffer.address);
+    gp_test_pattern_give_target(check->own, probe->buffer.address);
     release_waiting(check, verdict);
 }
 
 static check_t *check_of(const gp_transfer_t *transfer)
 {
     gp_key_t key = gp_key(transfer->context->id << 32 | (uint32_t)transfer->rank,
-                          transfer->offer->beacon.salt);
+                          transfer->offer->test_pattern.salt);
     check_t *check = gp_map_get(&checks, key);
     if (!check) {
         check = gp_alloc(sizeof *check);
@@ -93,15 +93,15 @@ static check_t *check_of(const gp_transfer_t *transfer)
 /* False if a GPU has no room for it yet. */
 static bool prepare_test(check_t *check, const gp_transfer_t *transfer)
 {
-    char *landing;
-    check->own = gp_beacon_of(transfer->context);
-    if (!check->own || gp_beacon_take_landing(check->own, &landing) != CUDA_SUCCESS)
+    char *target;
+    check->own = gp_test_pattern_of(transfer->context);
+    if (!check->own || gp_test_pattern_take_target(check->own, &target) != CUDA_SUCCESS)
         return false;
     check->state = TESTING;
     check->pongs = 0;
     check->offer = *transfer->offer;
-    check->offer.sender = check->offer.beacon.sender;
-    check->offer.address = check->offer.beacon.address;
+    check->offer.sender = check->offer.test_pattern.sender;
+    check->offer.address = check->offer.test_pattern.address;
     check->probe = (gp_transfer_t){.rank = transfer->rank,
                                    .buffer = check->own->transfer.buffer,
                                    .context = transfer->context,
@@ -109,14 +109,14 @@ static bool prepare_test(check_t *check, const gp_transfer_t *transfer)
                                    .preferred = transfer->preferred,
                                    .offer = &check->offer,
                                    .finished = on_probed};
-    check->probe.buffer.address = landing;
+    check->probe.buffer.address = target;
     gp_list_append(&running, &check->node);
     return true;
 }
 
 void gp_gdr_check_and_read(gp_transfer_t *transfer)
 {
-    const gp_beacon_offer_t *other = &transfer->offer->beacon;
+    const gp_test_pattern_offer_t *other = &transfer->offer->test_pattern;
     bool waived = other->waived || gp_gdr.settings->peer_check == GP_NO;
     check_t *check = waived || !other->address ? NULL : check_of(transfer);
     if (waived || (check && check->state == PASSED)) {

@@ -13,12 +13,12 @@
 enum { PROMPT_TRIES = 8 };
 #define PAUSE (100 * GP_MILLISECOND)
 
-static gp_map_t beacons;
+static gp_map_t test_patterns;
 
-void gp_beacon_pattern(const gp_beacon_offer_t *beacon, gp_pattern_bytes_t *pattern)
+void gp_test_pattern_bytes(const gp_test_pattern_offer_t *test_pattern, gp_pattern_bytes_t *pattern)
 {
     for (size_t i = 0; i < GP_COUNT(pattern->words); i++)
-        pattern->words[i] = gp_hash_pair(beacon->salt, i);
+        pattern->words[i] = gp_hash_pair(test_pattern->salt, i);
 }
 
 static void give_memory_back(const gp_context_t *context, CUdeviceptr address)
@@ -29,107 +29,109 @@ static void give_memory_back(const gp_context_t *context, CUdeviceptr address)
     }
 }
 
-static bool light(gp_beacon_t *beacon)
+static bool light(gp_test_pattern_t *test_pattern)
 {
     static gp_pattern_bytes_t pattern;
-    gp_context_t *context = beacon->transfer.context;
-    gp_buffer_t *buffer = &beacon->transfer.buffer;
-    gp_beacon_offer_t offer = {.sender = &beacon->transfer, .salt = gp_now()};
+    gp_context_t *context = test_pattern->transfer.context;
+    gp_buffer_t *buffer = &test_pattern->transfer.buffer;
+    gp_test_pattern_offer_t offer = {.sender = &test_pattern->transfer, .salt = gp_now()};
     if (!buffer->address && gp_context_enter(context) == CUDA_SUCCESS) {
         CUdeviceptr address;
-        if (gp_cu.device_alloc(&address, sizeof(gp_beacon_layout_t)) == CUDA_SUCCESS)
+        if (gp_cu.device_alloc(&address, sizeof(gp_test_pattern_layout_t)) == CUDA_SUCCESS)
             gp_buffer_classify((void *)(uintptr_t)address, buffer); /* NOLINT(*-no-int-to-ptr) */
         gp_context_leave();
     }
-    gp_beacon_pattern(&offer, &pattern);
+    gp_test_pattern_bytes(&offer, &pattern);
     if (!buffer->address ||
         gp_context_write(context, buffer->address, &pattern, sizeof pattern) != CUDA_SUCCESS)
         return false;
     offer.address = buffer->address;
     offer.allocation.error = CUDA_ERROR_NOT_READY;
-    beacon->offer = offer;
+    test_pattern->offer = offer;
     return true;
 }
 
-static void count_try(gp_beacon_t *beacon)
+static void count_try(gp_test_pattern_t *test_pattern)
 {
-    if (++beacon->tries >= PROMPT_TRIES)
-        beacon->retry_at = gp_now() + PAUSE;
+    if (++test_pattern->tries >= PROMPT_TRIES)
+        test_pattern->retry_at = gp_now() + PAUSE;
 }
 
-gp_beacon_t *gp_beacon_of(gp_context_t *context)
+gp_test_pattern_t *gp_test_pattern_of(gp_context_t *context)
 {
-    gp_beacon_t *beacon = gp_map_get(&beacons, gp_key(context->id, 0));
-    if (!beacon) {
-        beacon = gp_alloc(sizeof *beacon);
-        beacon->transfer.context = context;
-        gp_map_put(&beacons, gp_key(context->id, 0), beacon);
+    gp_test_pattern_t *test_pattern = gp_map_get(&test_patterns, gp_key(context->id, 0));
+    if (!test_pattern) {
+        test_pattern = gp_alloc(sizeof *test_pattern);
+        test_pattern->transfer.context = context;
+        gp_map_put(&test_patterns, gp_key(context->id, 0), test_pattern);
     }
-    if (!beacon->offer.address && gp_now() >= beacon->retry_at && !light(beacon))
-        count_try(beacon);
-    return beacon->offer.address ? beacon : NULL;
+    if (!test_pattern->offer.address && gp_now() >= test_pattern->retry_at && !light(test_pattern))
+        count_try(test_pattern);
+    return test_pattern->offer.address ? test_pattern : NULL;
 }
 
-gp_beacon_offer_t gp_beacon_offer(gp_context_t *context, const gp_settings_t *settings)
+gp_test_pattern_offer_t gp_test_pattern_offer(gp_context_t *context, const gp_settings_t *settings)
 {
     if (settings->peer_check == GP_NO)
-        return (gp_beacon_offer_t){.waived = true};
-    gp_beacon_t *beacon = gp_beacon_of(context);
-    if (!beacon)
-        return (gp_beacon_offer_t){0};
-    if (beacon->offer.allocation.error != CUDA_SUCCESS && gp_now() >= beacon->retry_at) {
-        beacon->offer.allocation = gp_exports_get(&beacon->transfer.buffer, context);
-        count_try(beacon);
+        return (gp_test_pattern_offer_t){.waived = true};
+    gp_test_pattern_t *test_pattern = gp_test_pattern_of(context);
+    if (!test_pattern)
+        return (gp_test_pattern_offer_t){0};
+    if (test_pattern->offer.allocation.error != CUDA_SUCCESS &&
+        gp_now() >= test_pattern->retry_at) {
+        test_pattern->offer.allocation = gp_exports_get(&test_pattern->transfer.buffer, context);
+        count_try(test_pattern);
     }
-    return beacon->offer;
+    return test_pattern->offer;
 }
 
-static gp_pattern_bytes_t *landings_of(const gp_beacon_t *own)
+static gp_pattern_bytes_t *targets_of(const gp_test_pattern_t *own)
 {
-    return (void *)(own->offer.address + offsetof(gp_beacon_layout_t, landings));
+    return (void *)(own->offer.address + offsetof(gp_test_pattern_layout_t, targets));
 }
 
-bool gp_beacon_has_landing(const gp_beacon_t *own)
+bool gp_test_pattern_has_target(const gp_test_pattern_t *own)
 {
-    return ~own->landings_taken != 0;
+    return ~own->targets_taken != 0;
 }
 
-CUresult gp_beacon_take_landing(gp_beacon_t *own, char **landing)
+CUresult gp_test_pattern_take_target(gp_test_pattern_t *own, char **target)
 {
     static const gp_pattern_bytes_t zeros;
-    if (!gp_beacon_has_landing(own))
+    if (!gp_test_pattern_has_target(own))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    int number = __builtin_ctzll(~own->landings_taken);
-    *landing = (char *)(landings_of(own) + number);
-    CUresult result = gp_context_write(own->transfer.context, *landing, &zeros, sizeof zeros);
-    own->landings_taken |= (uint64_t)(result == CUDA_SUCCESS) << number;
+    int number = __builtin_ctzll(~own->targets_taken);
+    *target = (char *)(targets_of(own) + number);
+    CUresult result = gp_context_write(own->transfer.context, *target, &zeros, sizeof zeros);
+    own->targets_taken |= (uint64_t)(result == CUDA_SUCCESS) << number;
     return result;
 }
 
-void gp_beacon_give_landing(gp_beacon_t *own, const char *landing)
+void gp_test_pattern_give_target(gp_test_pattern_t *own, const char *target)
 {
-    size_t number = (size_t)(landing - (char *)landings_of(own)) / sizeof(gp_pattern_bytes_t);
-    own->landings_taken &= ~(UINT64_C(1) << number);
+    size_t number = (size_t)(target - (char *)targets_of(own)) / sizeof(gp_pattern_bytes_t);
+    own->targets_taken &= ~(UINT64_C(1) << number);
 }
 
-CUresult gp_beacon_compare(const gp_beacon_t *own, const char *landing, const void *wanted,
-                           size_t bytes, bool *same)
+CUresult gp_test_pattern_compare(const gp_test_pattern_t *own, const char *target,
+                                 const void *wanted, size_t bytes, bool *same)
 {
     static gp_pattern_bytes_t got;
-    CUresult result = gp_context_read(own->transfer.context, &got, landing, bytes);
+    CUresult result = gp_context_read(own->transfer.context, &got, target, bytes);
     *same = result == CUDA_SUCCESS && memcmp(&got, wanted, bytes) == 0;
     return result;
 }
 
 static void put_out(void *item)
 {
-    gp_beacon_t *beacon = item;
-    if (beacon->transfer.buffer.address && !beacon->stuck)
-        give_memory_back(beacon->transfer.context, gp_address(beacon->transfer.buffer.address));
-    free(beacon);
+    gp_test_pattern_t *test_pattern = item;
+    if (test_pattern->transfer.buffer.address && !test_pattern->stuck)
+        give_memory_back(test_pattern->transfer.context,
+                         gp_address(test_pattern->transfer.buffer.address));
+    free(test_pattern);
 }
 
-void gp_beacons_free(void)
+void gp_test_patterns_free(void)
 {
-    gp_map_clear(&beacons, put_out);
+    gp_map_clear(&test_patterns, put_out);
 }

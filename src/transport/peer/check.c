@@ -13,7 +13,7 @@
 /* In the order in which they are tested. The first is also how a write is read back. */
 typedef enum means { COPY_READS, KERNEL_READS, COPY_WRITES, KERNEL_WRITES, MEANS } means_t;
 
-/* Between one context here and one beacon of another rank. */
+/* Between one context here and one test pattern of another rank. */
 typedef struct verdict {
     means_t next; /* those before it have passed */
     gp_reason_t against;
@@ -24,10 +24,10 @@ typedef struct verdict {
  * own kernels. */
 static struct {
     verdict_t *verdict; /* NULL if there is none */
-    gp_beacon_t *own;
+    gp_test_pattern_t *own;
     gp_mapping_t *mapping;
-    char *landing;
-    CUdeviceptr slate;
+    char *target;
+    CUdeviceptr write_slot;
     gp_launch_t launch;
     gp_pattern_bytes_t wanted;
 } trial;
@@ -91,7 +91,7 @@ static CUresult end_trial(CUresult result)
 {
     bool writes = trial.verdict->next >= COPY_WRITES, same = false;
     if (result == CUDA_SUCCESS && writes)
-        result = copy(gp_address(trial.landing), trial.slate, GP_SLATE_BYTES);
+        result = copy(gp_address(trial.target), trial.write_slot, GP_WRITE_SLOT_BYTES);
     if (result == CUDA_ERROR_NOT_READY) {
         abandon_trial();
         condemn(GP_REASON_PEER_STALLED);
@@ -99,15 +99,15 @@ static CUresult end_trial(CUresult result)
         return CUDA_SUCCESS;
     }
     if (result == CUDA_SUCCESS)
-        result = gp_beacon_compare(trial.own, trial.landing,
-                                   (char *)&trial.wanted +
-                                       (writes ? trial.verdict->next * GP_SLATE_BYTES : 0),
-                                   writes ? GP_SLATE_BYTES : sizeof trial.wanted, &same);
+        result = gp_test_pattern_compare(
+            trial.own, trial.target,
+            (char *)&trial.wanted + (writes ? trial.verdict->next * GP_WRITE_SLOT_BYTES : 0),
+            writes ? GP_WRITE_SLOT_BYTES : sizeof trial.wanted, &same);
     if (same)
         trial.verdict->next++;
     else if (result == CUDA_SUCCESS)
         condemn(GP_REASON_PEER_WRONG);
-    gp_beacon_give_landing(trial.own, trial.landing);
+    gp_test_pattern_give_target(trial.own, trial.target);
     gp_mapping_release(trial.mapping);
     trial.verdict = NULL;
     return result;
@@ -123,22 +123,23 @@ static CUresult await_kernel(uint64_t patience)
     return end_trial(result);
 }
 
-/* A read takes the other's pattern. A write puts a part of this rank's on a slate of the other's.
+/* A read takes the other's pattern. A write puts a part of this rank's on a write slot of the
+ * other's.
  */
-static CUresult run_trial(const gp_beacon_offer_t *other, uint64_t patience)
+static CUresult run_trial(const gp_test_pattern_offer_t *other, uint64_t patience)
 {
     static gp_copy_job_t job;
     means_t means = trial.verdict->next;
     bool writes = means >= COPY_WRITES;
     CUdeviceptr there =
         trial.mapping->local + (gp_address(other->address) - other->allocation.base);
-    trial.slate = there + offsetof(gp_beacon_layout_t, slates) +
-                  (size_t)(own_rank % GP_BEACON_SLATES) * GP_SLATE_BYTES;
-    CUdeviceptr to = writes ? trial.slate : gp_address(trial.landing);
+    trial.write_slot = there + offsetof(gp_test_pattern_layout_t, write_slots) +
+                       (size_t)(own_rank % GP_TEST_PATTERN_WRITE_SLOTS) * GP_WRITE_SLOT_BYTES;
+    CUdeviceptr to = writes ? trial.write_slot : gp_address(trial.target);
     CUdeviceptr from =
-        writes ? gp_address(trial.own->offer.address) + (size_t)means * GP_SLATE_BYTES : there;
-    size_t bytes = writes ? GP_SLATE_BYTES : sizeof trial.wanted;
-    gp_beacon_pattern(writes ? &trial.own->offer : other, &trial.wanted);
+        writes ? gp_address(trial.own->offer.address) + (size_t)means * GP_WRITE_SLOT_BYTES : there;
+    size_t bytes = writes ? GP_WRITE_SLOT_BYTES : sizeof trial.wanted;
+    gp_test_pattern_bytes(writes ? &trial.own->offer : other, &trial.wanted);
     if (means == COPY_READS || means == COPY_WRITES)
         return end_trial(copy(to, from, bytes));
     job.count = job.tiles = 0;
@@ -158,13 +159,13 @@ static bool refuse(gp_transfer_t *transfer, gp_reason_t reason, CUresult error)
 /* False, with the outcome set, if it could not be finished. */
 static bool test_next(gp_transfer_t *transfer, verdict_t *verdict, uint64_t patience)
 {
-    const gp_beacon_offer_t *other = &transfer->offer->beacon;
-    gp_beacon_t *own = gp_beacon_of(transfer->context);
+    const gp_test_pattern_offer_t *other = &transfer->offer->test_pattern;
+    gp_test_pattern_t *own = gp_test_pattern_of(transfer->context);
     bool by_kernel = verdict->next == KERNEL_READS || verdict->next == KERNEL_WRITES;
     uint64_t opening_ns;
     if (own && own->stuck)
         return refuse(transfer, GP_REASON_PEER_STALLED, GP_NO_DRIVER_ERROR);
-    if (!own || trial.verdict || !gp_beacon_has_landing(own))
+    if (!own || trial.verdict || !gp_test_pattern_has_target(own))
         return refuse(transfer, GP_REASON_UNCHECKED, GP_NO_DRIVER_ERROR);
     CUresult result = gp_mapping_acquire(transfer->rank, &other->allocation, transfer->context,
                                          &trial.mapping, &opening_ns);
@@ -172,7 +173,7 @@ static bool test_next(gp_transfer_t *transfer, verdict_t *verdict, uint64_t pati
         return refuse(transfer, GP_REASON_OPEN_FAILED, result);
     if (opening_ns)
         tell_mapped(transfer->rank, other->allocation.id);
-    result = gp_beacon_take_landing(own, &trial.landing);
+    result = gp_test_pattern_take_target(own, &trial.target);
     if (result == CUDA_SUCCESS) {
         trial.verdict = verdict;
         trial.own = own;
@@ -187,7 +188,7 @@ static bool test_next(gp_transfer_t *transfer, verdict_t *verdict, uint64_t pati
 static bool is_due(const gp_transfer_t *transfer)
 {
     const CUuuid *there = &transfer->offer->gpu.uuid;
-    return !transfer->offer->beacon.waived && settings->peer_check != GP_NO &&
+    return !transfer->offer->test_pattern.waived && settings->peer_check != GP_NO &&
            (settings->peer_check == GP_YES ||
             memcmp(there, &transfer->context->gpu.uuid, sizeof *there) != 0);
 }
@@ -195,7 +196,7 @@ static bool is_due(const gp_transfer_t *transfer)
 static verdict_t *verdict_on(const gp_transfer_t *transfer)
 {
     gp_key_t key = gp_key(transfer->context->id << 32 | (uint32_t)transfer->rank,
-                          transfer->offer->beacon.allocation.id);
+                          transfer->offer->test_pattern.allocation.id);
     verdict_t *verdict = gp_map_get(&verdicts, key);
     if (!verdict) {
         verdict = gp_alloc(sizeof *verdict);
@@ -207,7 +208,7 @@ static verdict_t *verdict_on(const gp_transfer_t *transfer)
 
 bool gp_peer_check(gp_transfer_t *transfer, gp_peer_use_t use)
 {
-    const gp_beacon_offer_t *other = &transfer->offer->beacon;
+    const gp_test_pattern_offer_t *other = &transfer->offer->test_pattern;
     if (!is_due(transfer))
         return true;
     if (!other->address || other->allocation.error != CUDA_SUCCESS)

@@ -1,11 +1,12 @@
-/* The peer path is trusted between two GPUs once a beacon has crossed it, by each means that will
- * move messages: a copy engine's requests and a kernel's differ, and so do reads and writes. */
+/* The peer path is trusted between two GPUs once a test pattern has crossed it, by each means that
+ * will move messages: a copy engine's requests and a kernel's differ, and so do reads and writes.
+ */
 #ifndef GP_TRANSPORT_PEER_CHECK_H
 #define GP_TRANSPORT_PEER_CHECK_H
 
 #include "transport/peer/peer.h"
 
-/* `mapped` tells a sender that its beacon is mapped here. */
+/* `mapped` tells a sender that its test pattern is mapped here. */
 void gp_peer_check_open(const gp_settings_t *settings, int rank,
                         void (*mapped)(int rank, uint64_t id));
 /* False, with the outcome's error and reason set, if the path must not be used. */

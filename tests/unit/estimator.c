@@ -1,18 +1,18 @@
 #include "unit.h"
 
-#include "base/meter.h"
+#include "base/estimator.h"
 #include "base/status.h"
 #include "record/format.h"
 
 typedef struct world {
-    gp_meter_t meter;
+    gp_estimator_t estimator;
     uint64_t now, dice, times[2], changes;
 } world_t;
 
 static void open_world(world_t *w)
 {
     *w = (world_t){.now = 1, .dice = 1};
-    gp_meter_open(&w->meter, 8000, 15000, false, 7);
+    gp_estimator_open(&w->estimator, 8000, 15000, false, 7);
 }
 
 /* Each cost varies by a tenth, and one message in 50 is held up for a millisecond. */
@@ -20,15 +20,15 @@ static void run(world_t *w, uint64_t cost_0, uint64_t cost_1, int messages)
 {
     w->times[0] = w->times[1] = w->changes = 0;
     for (int i = 0; i < messages; i++) {
-        int before = w->meter.costs.in_use;
-        int way = gp_costs_pick(&w->meter.costs);
+        int before = w->estimator.costs.in_use;
+        int way = gp_costs_pick(&w->estimator.costs);
         w->dice = w->dice * 6364136223846793005U + 1442695040888963407U;
         uint64_t ns =
             (way ? cost_1 : cost_0) * (95 + (w->dice >> 33) % 11) / 100 + (i % 50 ? 0 : 1000000);
-        gp_meter_add(&w->meter, way, ns, w->now, w->now + ns);
+        gp_estimator_add(&w->estimator, way, ns, w->now, w->now + ns);
         w->now += ns;
         w->times[way]++;
-        w->changes += w->meter.costs.in_use != before;
+        w->changes += w->estimator.costs.in_use != before;
     }
 }
 
@@ -66,24 +66,24 @@ TEST(a_change_in_the_machine_is_found)
     open_world(&w);
     run(&w, 150000, 20000, 200000);
     run(&w, 10000, 20000, 400000);
-    assert_int_equal(w.meter.costs.in_use, 0);
+    assert_int_equal(w.estimator.costs.in_use, 0);
     run(&w, 150000, 20000, 20);
-    assert_int_equal(w.meter.costs.in_use, 1);
+    assert_int_equal(w.estimator.costs.in_use, 1);
 }
 
 /* Way 0 takes 140 us more whenever the other rank was the last to use it. */
 TEST(of_two_ranks_on_one_gpu_one_keeps_it)
 {
-    gp_meter_t meters[2];
+    gp_estimator_t meters[2];
     uint64_t now = 1;
     int last_user = -1, switches = 0;
     for (int rank = 0; rank < 2; rank++)
-        gp_meter_open(&meters[rank], 8000, 15000, rank == 0, (uint64_t)rank);
+        gp_estimator_open(&meters[rank], 8000, 15000, rank == 0, (uint64_t)rank);
     for (int i = 0; i < 2000; i++) {
         int rank = i % 2, way = gp_costs_pick(&meters[rank].costs);
         bool switched = way == 0 && last_user != rank;
         uint64_t ns = way ? 25000 : switched ? 150000 : 10000;
-        gp_meter_add(&meters[rank], way, ns, now, now + ns);
+        gp_estimator_add(&meters[rank], way, ns, now, now + ns);
         now += ns;
         switches += switched;
         last_user = way ? last_user : rank;
@@ -98,12 +98,12 @@ TEST(a_way_that_is_often_slow_is_left)
     open_world(&w);
     run(&w, 9000, 20000, 100);
     for (int i = 0; i < 30; i++) {
-        int way = gp_costs_pick(&w.meter.costs);
+        int way = gp_costs_pick(&w.estimator.costs);
         uint64_t ns = way ? 20000 : i % 5 % 2 ? 150000 : 9000;
-        gp_meter_add(&w.meter, way, ns, w.now, w.now + ns);
+        gp_estimator_add(&w.estimator, way, ns, w.now, w.now + ns);
         w.now += ns;
     }
-    assert_int_equal(w.meter.costs.in_use, 1);
+    assert_int_equal(w.estimator.costs.in_use, 1);
 }
 
 TEST(messages_under_way_together_count_once)
@@ -111,8 +111,8 @@ TEST(messages_under_way_together_count_once)
     world_t w;
     open_world(&w);
     for (int i = 0; i < 1000; i++)
-        gp_meter_add(&w.meter, 0, 1000000, 0, 5);
-    assert_false(w.meter.costs.measured[0]);
+        gp_estimator_add(&w.estimator, 0, 1000000, 0, 5);
+    assert_false(w.estimator.costs.measured[0]);
 }
 
 TEST(a_receipt_keeps_a_cost_to_a_twentieth)

@@ -1,44 +1,44 @@
 /* The ranks of one collective, and its messages. Those are ordinary sends and receives on the
  * private communicator, so they take every path, datatype and mix of memory. Call without the lock.
  */
-#ifndef GP_ENGINE_COLLECTIVE_TEAM_H
-#define GP_ENGINE_COLLECTIVE_TEAM_H
+#ifndef GP_ENGINE_COLLECTIVE_CONTEXT_H
+#define GP_ENGINE_COLLECTIVE_CONTEXT_H
 
 #include "engine/fallback/buffers.h"
 #include "engine/pt2pt/request.h"
 
-enum { GP_TEAM_MOST_POSTED = 64 };
+enum { GP_COLL_MOST_POSTED = 64 };
 
-typedef struct gp_team {
+typedef struct gp_coll {
     const gp_operation_t *operation;
     gp_comm_t *comm;
     int rank, size;
-    gp_request_t *posted[GP_TEAM_MOST_POSTED];
+    gp_request_t *posted[GP_COLL_MOST_POSTED];
     int posted_count;
     gp_error_t error;
     gp_receipt_t receipt;
-    gp_tally_t tally;
+    gp_receipt_handle_t receipt_handle;
     bool agreed;       /* every rank knows that all have finished well */
     unsigned slowness; /* of what the receipt names so far */
-} gp_team_t;
+} gp_coll_t;
 
 /* These two return what they have raised. */
-int gp_team_open(gp_team_t *team, const gp_operation_t *operation, gp_comm_t *comm,
+int gp_coll_open(gp_coll_t *coll, const gp_operation_t *operation, gp_comm_t *comm,
                  const gp_receipt_t *receipt);
-int gp_team_close(gp_team_t *team);
+int gp_coll_close(gp_coll_t *coll);
 
 /* Empty parts are skipped. The last sends a copy, and receives over the original. */
-void gp_team_send(gp_team_t *team, int to, gp_part_t part);
-void gp_team_receive(gp_team_t *team, int from, gp_part_t part);
-void gp_team_swap(gp_team_t *team, int with, gp_part_t part);
-void gp_team_wait(gp_team_t *team);
+void gp_coll_send(gp_coll_t *coll, int to, gp_part_t part);
+void gp_coll_receive(gp_coll_t *coll, int from, gp_part_t part);
+void gp_coll_swap(gp_coll_t *coll, int with, gp_part_t part);
+void gp_coll_wait(gp_coll_t *coll);
 
-void gp_team_fail(gp_team_t *team, const char *doing, CUresult result);
+void gp_coll_fail(gp_coll_t *coll, const char *doing, CUresult result);
 /* Collective: whether no rank has failed. */
-bool gp_team_is_sound(gp_team_t *team);
+bool gp_coll_is_sound(gp_coll_t *coll);
 /* The receipt names the slowest thing that it is told of. */
-void gp_team_note(gp_team_t *team, const gp_receipt_t *part);
+void gp_coll_note(gp_coll_t *coll, const gp_receipt_t *part);
 /* Work that was meant for the GPU has passed through the host. */
-void gp_team_note_staging(gp_team_t *team, gp_reason_t reason, CUresult cause);
+void gp_coll_note_staged(gp_coll_t *coll, gp_reason_t reason, CUresult cause);
 
 #endif

@@ -1,0 +1,111 @@
+#include "base/estimator.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/status.h"
+
+/* A candidate's first round pays for setting it up, and is not counted. */
+enum { WARM_UP = 1, KEEPS_PRIORITY_WARM_UP = 7, FEWEST_ROUNDS = 3, MARGIN_PERCENT = 8 };
+/* A trial ends at its first round that is this many times as slow. */
+enum { HOPELESS = 3 };
+enum { FIRST_PATIENCE = 32, PATIENCE_GROWTH = 4, MOST_PATIENCE = 1024 };
+
+static bool beats(uint64_t challenger, uint64_t holder)
+{
+    return challenger * (100 + MARGIN_PERCENT) < holder * 100;
+}
+
+int gp_costs_pick(const gp_costs_t *costs)
+{
+    int other = !costs->in_use;
+    return costs->on_trial || beats(costs->ns[other], costs->ns[costs->in_use]) ? other
+                                                                                : costs->in_use;
+}
+
+void gp_estimator_open(gp_estimator_t *estimator, uint64_t best_case_0, uint64_t best_case_1,
+                       bool keeps_priority, uint64_t seed)
+{
+    *estimator =
+        (gp_estimator_t){.costs.ns = {gp_min(best_case_0, best_case_1), best_case_1},
+                         .best_case_ns = {best_case_0, best_case_1},
+                         .history[0].to_ignore = keeps_priority ? KEEPS_PRIORITY_WARM_UP : WARM_UP,
+                         .patience = FIRST_PATIENCE,
+                         .dice = seed};
+}
+
+/* Not the median: a rank that takes turns with another may be slow less than half the time. */
+static uint64_t typical(const struct gp_history *history)
+{
+    uint64_t sorted[GP_ESTIMATOR_WINDOW] = {0};
+    size_t count = gp_min(history->count, GP_ESTIMATOR_WINDOW);
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i;
+        for (; place && sorted[place - 1] > history->rounds[i]; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = history->rounds[i];
+    }
+    return sorted[(count - 1) * 2 / 3];
+}
+
+/* The pause is a multiple of what the last trial cost, and the next one presumably will. */
+static void end_trial(gp_estimator_t *estimator, uint64_t now)
+{
+    gp_costs_t *costs = &estimator->costs;
+    costs->on_trial = false;
+    costs->in_use = (uint8_t)gp_costs_pick(costs);
+    uint64_t length = (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[!costs->in_use];
+    uint64_t pause = gp_max(length, GP_MILLISECOND) * estimator->patience;
+    estimator->dice = gp_hash_pair(estimator->dice, now);
+    estimator->next_trial = now + pause + estimator->dice % pause;
+    estimator->patience = gp_min(PATIENCE_GROWTH * estimator->patience, MOST_PATIENCE);
+}
+
+/* What is known of the other candidate may be old, so it is measured again before it takes over. */
+static void consider_trial(gp_estimator_t *estimator, uint64_t now)
+{
+    gp_costs_t *costs = &estimator->costs;
+    int other = !costs->in_use;
+    costs->on_trial = beats(costs->ns[other], costs->ns[costs->in_use]) ||
+                      (now >= estimator->next_trial &&
+                       beats(estimator->best_case_ns[other], costs->ns[costs->in_use]));
+    if (costs->on_trial)
+        estimator->history[other] = (struct gp_history){.to_ignore = WARM_UP};
+}
+
+static void close_round(gp_estimator_t *estimator, int candidate, uint64_t ns, uint64_t now)
+{
+    gp_costs_t *costs = &estimator->costs;
+    struct gp_history *history = &estimator->history[candidate];
+    if (history->to_ignore) {
+        history->to_ignore--;
+        return;
+    }
+    history->rounds[history->count++ % GP_ESTIMATOR_WINDOW] = ns;
+    bool tried = costs->on_trial && candidate != costs->in_use;
+    bool hopeless = tried && ns > HOPELESS * costs->ns[costs->in_use];
+    /* Sorting costs as much as a small message's other work, and seldom changes anything. */
+    bool as_before = costs->measured[candidate] && !tried && history->count % GP_ESTIMATOR_WINDOW &&
+                     ns < costs->ns[candidate] / 4 * 5;
+    if ((history->count < FEWEST_ROUNDS && !hopeless) || as_before)
+        return;
+    costs->ns[candidate] = hopeless ? ns : typical(history);
+    costs->measured[candidate] = true;
+    if (tried)
+        end_trial(estimator, now);
+    else if (!costs->on_trial)
+        consider_trial(estimator, now);
+}
+
+void gp_estimator_add(gp_estimator_t *estimator, int candidate, uint64_t ns, uint64_t began,
+                      uint64_t ended)
+{
+    struct gp_history *history = &estimator->history[candidate];
+    if (history->members && began >= history->first_ended) {
+        uint64_t mean = history->sum / history->members;
+        history->sum = history->members = 0;
+        close_round(estimator, candidate, mean, ended);
+    }
+    if (!history->members++)
+        history->first_ended = ended;
+    history->sum += ns;
+}
