@@ -7,7 +7,8 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 	CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
 
 unit_tests = tests/unit/base tests/unit/formats tests/unit/estimator tests/unit/nvml_abi tests/unit/plan \
-	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares
+	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares \
+	tests/unit/states
 script_tests = tests/collectives.test tests/datatypes.test tests/languages.test \
 	tests/speed.test tests/applications.test tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
 	tests/command.test tests/report.test tests/topo.test tests/import.test tests/explain.test \
@@ -73,6 +74,10 @@ tests_unit_record_CPPFLAGS = $(unit_cppflags)
 tests_unit_record_LDADD = $(unit_libs)
 tests_unit_proof_CPPFLAGS = $(unit_cppflags)
 tests_unit_proof_LDADD = libtransport.la $(unit_libs)
+tests_unit_states_SOURCES = tests/unit/states.c src/engine/core/counters.c src/engine/pt2pt/state.c \
+	src/engine/control/shm_queue.c
+tests_unit_states_CPPFLAGS = $(unit_cppflags)
+tests_unit_states_LDADD = libtransport.la $(unit_libs)
 tests_unit_ring_CPPFLAGS = $(unit_cppflags)
 tests_unit_ring_LDADD = libtransport.la $(unit_libs)
 

@@ -9,7 +9,7 @@ source=$PWD
 case ${1:-} in
 address)
     flags='-fsanitize=address,undefined -fno-sanitize-recover=all'
-    tests=(tests/unit/{base,formats,estimator,plan,proof,record,ring,shares} tests/{api,semantics,datatypes,collectives,gdr,memory,report,tables,expect,import,speed,soak,endings}.test)
+    tests=(tests/unit/{base,formats,estimator,plan,proof,record,ring,shares,states} tests/{api,semantics,datatypes,collectives,gdr,memory,report,tables,expect,import,speed,soak,endings}.test)
     ;;
 thread)
     flags='-fsanitize=thread -Wno-tsan'

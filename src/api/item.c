@@ -96,7 +96,7 @@ gpupath_status_t gp_item_report(const gp_item_t *item)
 {
     const gp_request_t *request = item->request;
     const gp_receipt_t *r = &request->receipt;
-    bool matched = item->op == GP_OP_RECV && request->stage == GP_STAGE_DONE;
+    bool matched = item->op == GP_OP_RECV && gp_request_is(request, GP_REQ_DONE);
     gpupath_receipt_t receipt = {.status = status_of(request),
                                  .peer = matched ? request->status.MPI_SOURCE : item->message.peer,
                                  .tag = matched ? request->status.MPI_TAG : item->message.tag,

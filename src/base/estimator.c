@@ -15,22 +15,32 @@ static bool beats(uint64_t challenger, uint64_t holder)
     return challenger * (100 + MARGIN_PERCENT) < holder * 100;
 }
 
-int gp_costs_pick(const gp_costs_t *costs)
+/* The cheapest candidate, if it beats the one in use; else that one. */
+static int favourite(const gp_costs_t *costs)
 {
-    int other = !costs->in_use;
-    return costs->on_trial || beats(costs->ns[other], costs->ns[costs->in_use]) ? other
-                                                                                : costs->in_use;
+    int best = costs->in_use;
+    for (int other = 0; other < GP_CANDIDATES && costs->ns[other]; other++)
+        if (costs->ns[other] < costs->ns[best] && beats(costs->ns[other], costs->ns[costs->in_use]))
+            best = other;
+    return best;
 }
 
-void gp_estimator_open(gp_estimator_t *estimator, uint64_t best_case_0, uint64_t best_case_1,
+int gp_costs_pick(const gp_costs_t *costs)
+{
+    return costs->on_trial ? costs->tried : favourite(costs);
+}
+
+void gp_estimator_open(gp_estimator_t *estimator, const uint64_t *best_case_ns, int count,
                        bool keeps_priority, uint64_t seed)
 {
     *estimator =
-        (gp_estimator_t){.costs.ns = {gp_min(best_case_0, best_case_1), best_case_1},
-                         .best_case_ns = {best_case_0, best_case_1},
-                         .history[0].to_ignore = keeps_priority ? KEEPS_PRIORITY_WARM_UP : WARM_UP,
+        (gp_estimator_t){.history[0].to_ignore = keeps_priority ? KEEPS_PRIORITY_WARM_UP : WARM_UP,
                          .patience = FIRST_PATIENCE,
                          .dice = seed};
+    for (int i = 0; i < count; i++) {
+        estimator->costs.ns[i] = estimator->best_case_ns[i] = best_case_ns[i];
+        estimator->costs.ns[0] = gp_min(estimator->costs.ns[0], best_case_ns[i]);
+    }
 }
 
 /* Not the median: a rank that takes turns with another may be slow less than half the time. */
@@ -52,24 +62,34 @@ static void end_trial(gp_estimator_t *estimator, uint64_t now)
 {
     gp_costs_t *costs = &estimator->costs;
     costs->on_trial = false;
-    costs->in_use = (uint8_t)gp_costs_pick(costs);
-    uint64_t length = (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[!costs->in_use];
+    if (beats(costs->ns[costs->tried], costs->ns[costs->in_use])) {
+        uint8_t winner = costs->tried;
+        costs->tried = costs->in_use;
+        costs->in_use = winner;
+    }
+    uint64_t length = (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[costs->tried];
     uint64_t pause = gp_max(length, GP_MILLISECOND) * estimator->patience;
     estimator->dice = gp_hash_pair(estimator->dice, now);
     estimator->next_trial = now + pause + estimator->dice % pause;
     estimator->patience = gp_min(PATIENCE_GROWTH * estimator->patience, MOST_PATIENCE);
 }
 
-/* What is known of the other candidate may be old, so it is measured again before it takes over. */
+/* What is known of a challenger may be old, so it is measured again before it takes over. */
 static void consider_trial(gp_estimator_t *estimator, uint64_t now)
 {
     gp_costs_t *costs = &estimator->costs;
-    int other = !costs->in_use;
-    costs->on_trial = beats(costs->ns[other], costs->ns[costs->in_use]) ||
-                      (now >= estimator->next_trial &&
-                       beats(estimator->best_case_ns[other], costs->ns[costs->in_use]));
-    if (costs->on_trial)
+    int other = favourite(costs);
+    for (int step = 1;
+         step <= GP_CANDIDATES && other == costs->in_use && now >= estimator->next_trial; step++) {
+        int next = (costs->tried + step) % GP_CANDIDATES;
+        if (costs->ns[next] && beats(estimator->best_case_ns[next], costs->ns[costs->in_use]))
+            other = next;
+    }
+    costs->on_trial = other != costs->in_use;
+    if (costs->on_trial) {
+        costs->tried = (uint8_t)other;
         estimator->history[other] = (struct gp_history){.to_ignore = WARM_UP};
+    }
 }
 
 static void close_round(gp_estimator_t *estimator, int candidate, uint64_t ns, uint64_t now)
@@ -81,7 +101,7 @@ static void close_round(gp_estimator_t *estimator, int candidate, uint64_t ns, u
         return;
     }
     history->rounds[history->count++ % GP_ESTIMATOR_WINDOW] = ns;
-    bool tried = costs->on_trial && candidate != costs->in_use;
+    bool tried = costs->on_trial && candidate == costs->tried;
     bool hopeless = tried && ns > HOPELESS * costs->ns[costs->in_use];
     /* Sorting costs as much as a small message's other work, and seldom changes anything. */
     bool as_before = costs->measured[candidate] && !tried && history->count % GP_ESTIMATOR_WINDOW &&

@@ -1,40 +1,40 @@
-/* Learns which of two candidates of doing one thing takes less time, from doing it.
+/* Learns which of several candidates for doing one thing takes least time, from doing it.
  *
- * Costs leave out the slowest third, and the other candidate must win by a margin, so neither one
- * slow message nor a near tie changes the choice. The candidate that lost is tried again ever more
- * rarely, and only if at its best it could win. It reads no clock. */
+ * Costs leave out the slowest third, and a challenger must win by a margin, so neither one slow
+ * message nor a near tie changes the choice. Those that lost are tried again in turn, ever more
+ * rarely, and only if at their best they could win. It reads no clock. */
 #ifndef GP_BASE_ESTIMATOR_H
 #define GP_BASE_ESTIMATOR_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { GP_ESTIMATOR_WINDOW = 15 };
+enum { GP_ESTIMATOR_WINDOW = 15, GP_CANDIDATES = 4 };
 
 /* All that a choice rests on. */
 typedef struct gp_costs {
-    uint64_t ns[2];
-    bool measured[2]; /* else it is the first estimate */
-    uint8_t in_use;
-    bool on_trial; /* the other candidate is being measured */
+    uint64_t ns[GP_CANDIDATES];   /* 0 past the last candidate */
+    bool measured[GP_CANDIDATES]; /* else it is the first estimate */
+    uint8_t in_use, tried;
+    bool on_trial; /* `tried` is being measured */
 } gp_costs_t;
 
 typedef struct gp_estimator {
     gp_costs_t costs;
-    uint64_t best_case_ns[2];
+    uint64_t best_case_ns[GP_CANDIDATES];
     struct gp_history {
         uint64_t rounds[GP_ESTIMATOR_WINDOW];
         uint64_t count, to_ignore;
         /* The open round: things that were under candidate together. */
         uint64_t sum, members, first_ended;
-    } history[2];
+    } history[GP_CANDIDATES];
     uint64_t next_trial, patience, dice;
 } gp_estimator_t;
 
 /* Candidate 0 is used first. Of two ranks that are slow only because they compete for a GPU, one
  * must be `keeps_priority`, and so judge it later: then the other gives candidate, and it has the
  * GPU to itself. They need different seeds too, or they would make their trials together. */
-void gp_estimator_open(gp_estimator_t *estimator, uint64_t best_case_0, uint64_t best_case_1,
+void gp_estimator_open(gp_estimator_t *estimator, const uint64_t *best_case_ns, int count,
                        bool keeps_priority, uint64_t seed);
 /* Something done that candidate between these times cost `ns`, not counting time in a queue. */
 void gp_estimator_add(gp_estimator_t *estimator, int candidate, uint64_t ns, uint64_t began,

@@ -26,10 +26,10 @@ typedef struct gp_plan_request {
     gp_path_t preferred;
     gp_link_class_t reach, gdr_reach; /* unknown: by the rules for this machine */
     uint64_t eager_limit;
-    const gp_costs_t *costs; /* of the two ways below, for messages like this; may be NULL */
+    const gp_costs_t *costs; /* of the candidates below, for messages like this; may be NULL */
 } gp_plan_request_t;
 
-enum { GP_CANDIDATE_PEER, GP_CANDIDATE_STAGED };
+enum { GP_CANDIDATE_PEER, GP_CANDIDATE_STAGED, GP_PLAN_CANDIDATES };
 
 typedef struct gp_plan {
     gp_path_t path;

@@ -69,16 +69,15 @@ typedef struct gp_transfer {
     /* On the receiving side only. */
     size_t bytes;
     bool same_node;
-    /* For the peer path. Only a kernel can take a buffer that has a shape. */
-    bool by_kernel;
-    const gp_shape_t *from_shape, *to_shape;
+    const gp_shape_t *from_shape, *to_shape; /* NULL for a buffer that is one run of bytes */
+    /* For a transport that maps the sender's buffer. */
     struct gp_mapping *mapping;
     CUdeviceptr source;
+    bool by_kernel;
     gp_path_t preferred; /* by either rank */
     const gp_offer_t *offer;
     gp_outcome_t outcome;
-    uint64_t began_ns,
-        ended_ns; /* the peer path sets these, having read the clock for a whole batch */
+    uint64_t began_ns, ended_ns;
     /* Called once for each start, perhaps from inside it, when nothing touches the buffers any
      * more. On failure `outcome.error` is set and `outcome.reason` names the step that failed. */
     void (*finished)(struct gp_transfer *transfer);
@@ -109,8 +108,25 @@ typedef struct gp_channel {
     bool (*bulk_finished)(gp_bulk_t *bulk);
 } gp_channel_t;
 
-/* Every operation but `flush` is required. */
+/* What will be done with the other rank's memory. */
+typedef enum gp_map_use {
+    GP_MAP_READS, /* by a kernel if `by_kernel` is still set once it is mapped */
+    GP_MAP_KERNEL_READS,
+    GP_MAP_READS_AND_WRITES
+} gp_map_use_t;
+
+typedef enum gp_transport_trait {
+    /* The receiver needs no help from the sender's CPU, so it may claim small messages. */
+    GP_ONE_SIDED = 1,
+    /* It needs memory that CUDA IPC can export. Senders copy any other to such memory first. */
+    GP_NEEDS_EXPORT = 2,
+    /* It sets the transfer's `began_ns` and `ended_ns`, and the outcome's `cost_ns`. */
+    GP_TIMES_ITSELF = 4
+} gp_transport_trait_t;
+
 typedef struct gp_transport_ops {
+    unsigned traits;
+
     /* Both arguments outlive the transport. Takes no resource until one is needed. */
     void (*open)(const gp_channel_t *channel, const gp_settings_t *settings);
     /* Sender: adds this transport's part of the offer. */
@@ -119,14 +135,31 @@ typedef struct gp_transport_ops {
     void (*start)(gp_transfer_t *transfer);
     /* A message from `rank`, suitably aligned for any type. */
     void (*deliver)(int rank, const void *message);
-    /* Launches what `start` has held back, in the hope of more. */
-    void (*flush)(void);
     /* Returns whether work is still under way. */
     bool (*progress)(void);
     void (*close)(void);
+
+    /* The rest may be NULL. */
+
+    /* Launches what `start` has held back, in the hope of more. */
+    void (*flush)(void);
+    /* How long the next flush may wait for messages that are expected. */
+    uint64_t (*worth_holding)(void);
+    /* Whether it can move this transfer from and to buffers that have shapes. Else the engine packs
+     * them. */
+    bool (*can_stride)(const gp_transfer_t *transfer);
+    /* Lets this rank's kernels use the offered buffer, by setting the transfer's `source`. False,
+     * with the outcome's error and reason set, if it cannot. */
+    bool (*map)(gp_transfer_t *transfer, gp_map_use_t use);
+    void (*unmap)(gp_transfer_t *transfer);
 } gp_transport_ops_t;
 
 /* By path; NULL where there is none. */
 extern const gp_transport_ops_t *const gp_transports[GP_PATH_COUNT];
+
+static inline bool gp_transport_is(gp_path_t path, gp_transport_trait_t trait)
+{
+    return gp_transports[path] && gp_transports[path]->traits & trait;
+}
 
 #endif

@@ -6,7 +6,7 @@
 gp_request_t *gp_envelope_first_candidate(const gp_envelope_t *envelope)
 {
     GP_LIST_EACH (node, &envelope->receives)
-        if (GP_OWNER(node, gp_request_t, listed)->stage == GP_STAGE_EMPTY)
+        if (gp_request_is(GP_OWNER(node, gp_request_t, listed), GP_REQ_WAIT_HEADER))
             return GP_OWNER(node, gp_request_t, listed);
     return GP_LIST_FIRST(&envelope->receives, gp_request_t, listed);
 }

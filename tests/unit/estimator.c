@@ -12,7 +12,7 @@ typedef struct world {
 static void open_world(world_t *w)
 {
     *w = (world_t){.now = 1, .dice = 1};
-    gp_estimator_open(&w->estimator, 8000, 15000, false, 7);
+    gp_estimator_open(&w->estimator, (uint64_t[]){8000, 15000}, 2, false, 7);
 }
 
 /* Each cost varies by a tenth, and one message in 50 is held up for a millisecond. */
@@ -78,7 +78,7 @@ TEST(of_two_ranks_on_one_gpu_one_keeps_it)
     uint64_t now = 1;
     int last_user = -1, switches = 0;
     for (int rank = 0; rank < 2; rank++)
-        gp_estimator_open(&meters[rank], 8000, 15000, rank == 0, (uint64_t)rank);
+        gp_estimator_open(&meters[rank], (uint64_t[]){8000, 15000}, 2, rank == 0, (uint64_t)rank);
     for (int i = 0; i < 2000; i++) {
         int rank = i % 2, way = gp_costs_pick(&meters[rank].costs);
         bool switched = way == 0 && last_user != rank;
@@ -124,7 +124,27 @@ TEST(a_receipt_keeps_a_cost_to_a_twentieth)
     assert_int_equal(gp_cost_encode(UINT64_MAX), UINT8_MAX);
 }
 
-RUN_TESTS(cmocka_unit_test(a_way_that_cannot_win_is_never_tried),
+TEST(the_cheapest_of_four_is_found_and_found_again)
+{
+    uint64_t now = 1, costs[] = {200000, 90000, 30000, 60000};
+    gp_estimator_t estimator;
+    gp_estimator_open(&estimator, (uint64_t[]){8000, 15000, 20000, 10000}, 4, false, 7);
+    for (int cheapest = 2; cheapest <= 3; cheapest++) {
+        int times[4] = {0};
+        for (int i = 0; i < 400000; i++) {
+            int candidate = gp_costs_pick(&estimator.costs);
+            gp_estimator_add(&estimator, candidate, costs[candidate], now, now + costs[candidate]);
+            now += costs[candidate];
+            times[candidate]++;
+        }
+        assert_int_equal(estimator.costs.in_use, cheapest);
+        assert_in_range(times[cheapest], 200000, 400000);
+        costs[3] = 15000;
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(the_cheapest_of_four_is_found_and_found_again),
+          cmocka_unit_test(a_way_that_cannot_win_is_never_tried),
           cmocka_unit_test(the_slow_way_is_left_soon_and_tried_seldom),
           cmocka_unit_test(a_near_tie_does_not_flap),
           cmocka_unit_test(a_change_in_the_machine_is_found),

@@ -88,7 +88,7 @@ TEST(measured_costs_decide)
     const gp_costs_t slow_peer = {.ns = {147000, 20000}};
     const gp_costs_t near_tie = {.ns = {21000, 20000}};
     const gp_costs_t tie_when_staging = {.ns = {20000, 21000}, .in_use = GP_CANDIDATE_STAGED};
-    const gp_costs_t trial = {.ns = {20000, 90000}, .on_trial = true};
+    const gp_costs_t trial = {.ns = {20000, 90000}, .tried = GP_CANDIDATE_STAGED, .on_trial = true};
     PLANS(0, 0, r.costs = &slow_peer, "staged", "measured_faster");
     PLANS(0, 0, r.costs = &near_tie, "peer", "same_gpu");
     PLANS(0, 0, r.costs = &tie_when_staging, "staged", "measured_faster");

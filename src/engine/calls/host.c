@@ -47,7 +47,7 @@ typedef struct admitted {
 static bool admit(const gp_message_t *m, gp_op_t op, admitted_t *a)
 {
     /* MPI's own waiting loops would tend other transfers too seldom. */
-    if (gp_engine.threaded || gp_engine.requests || m->count <= 0 || m->comm == MPI_COMM_NULL ||
+    if (gp_engine.threaded || gp_counters.requests || m->count <= 0 || m->comm == MPI_COMM_NULL ||
         !m->comm || !m->buffer)
         return false;
     a->bytes = gp_type_plain_size(m->type) * (size_t)m->count;
@@ -117,7 +117,7 @@ static int await_header(const gp_message_t *m, gp_comm_t *comm, const gp_receipt
     gp_view_t view;
     gp_view_of(m->buffer, m->count, m->type, &view);
     gp_lock();
-    gp_request_t *receive = gp_request_create(GP_STAGE_EMPTY, m, comm);
+    gp_request_t *receive = gp_request_create(GP_KIND_RECEIVE, m, comm);
     gp_request_bind(receive, &view);
     receive->status = *matched;
     receive->receipt = *receipt;

@@ -51,7 +51,7 @@ static void post_receive(gp_request_t *receive)
 
 gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked)
 {
-    gp_request_t *request = gp_request_create(op == GP_OP_SEND ? GP_STAGE_SENDING : GP_STAGE_POSTED,
+    gp_request_t *request = gp_request_create(op == GP_OP_SEND ? GP_KIND_SEND : GP_KIND_RECEIVE,
                                               checked->message, checked->comm);
     request->receipt.site = checked->site;
     request->keeps_receipt = checked->keeps_receipt;
@@ -94,7 +94,7 @@ static gp_request_t *post_both(const gp_checked_t *send, const gp_checked_t *rec
         gp_request_abandon(sending);
         return NULL;
     }
-    gp_request_t *pair = gp_request_create(GP_STAGE_PAIR, receive->message, receive->comm);
+    gp_request_t *pair = gp_request_create(GP_KIND_PAIR, receive->message, receive->comm);
     pair->parts[0] = receiving;
     pair->parts[1] = sending;
     return pair;
@@ -159,7 +159,7 @@ int gp_engine_persist(const gp_message_t *message, MPI_Request *request)
         return code;
     gp_comm_pin(checked.comm);
     gp_lock();
-    gp_request_t *persistent = gp_request_create(GP_STAGE_PERSISTENT, message, checked.comm);
+    gp_request_t *persistent = gp_request_create(GP_KIND_PERSISTENT, message, checked.comm);
     persistent->view = checked.view;
     gp_post_hold_type(persistent);
     *request = gp_request_handle(persistent);

@@ -16,7 +16,8 @@ static gp_map_t held; /* by MPI_Message */
 static void hold(const gp_message_t *found, gp_comm_t *comm, gp_unexpected_t *unexpected,
                  MPI_Message message, size_t bytes)
 {
-    gp_request_t *receive = gp_request_create(GP_STAGE_HELD, found, comm);
+    gp_request_t *receive = gp_request_create(GP_KIND_RECEIVE, found, comm);
+    gp_request_set_state(receive, GP_REQ_PROBED);
     receive->unexpected = unexpected;
     receive->probed_bytes = bytes;
     receive->message.call = receive->receipt.call = GP_CALL_Mrecv;
@@ -116,8 +117,8 @@ static void take_message(gp_request_t *receive, MPI_Message *message)
         while (!gp_request_test_inner(receive))
             continue;
         gp_rndv_recv_deliver(receive, receive->unexpected);
-    } else if (gp_receive_start(receive, message, receive->probed_bytes)) {
-        receive->stage = GP_STAGE_POSTED;
+    } else {
+        gp_receive_start(receive, message, receive->probed_bytes);
     }
 }
 
@@ -152,7 +153,7 @@ int gp_engine_receive_matched(const gp_message_t *receive, MPI_Message *message,
     gp_request_bind(holder, &view);
     take_message(holder, message);
     /* After a failure here the message is still the program's to receive. */
-    bool taken = holder->stage != GP_STAGE_HELD;
+    bool taken = !gp_request_is(holder, GP_REQ_PROBED);
     if (taken) {
         gp_post_hold_type(holder);
         gp_map_remove(&held, key);

@@ -119,7 +119,7 @@ static int retire(batch_t *b, int i, MPI_Status *status)
 {
     gp_request_t *request = b->ours[i];
     gp_request_get_status(request, status);
-    if (request->stage != GP_STAGE_PERSISTENT)
+    if (!gp_request_is_persistent(request))
         b->handles[i] = MPI_REQUEST_NULL;
     return keep_error(b, gp_request_retire(request));
 }
@@ -311,9 +311,9 @@ int gp_engine_request_cancel(MPI_Request *request)
     gp_request_t *ours = request ? gp_request_find(*request) : NULL;
     gp_request_t *part = ours && ours->parts[0] ? ours->parts[0] : ours;
     int code = MPI_SUCCESS;
-    if (part && part->deferred)
+    if (part && gp_request_is(part, GP_REQ_DEFERRED))
         gp_deferred_cancel(part);
-    else if (part && part->stage == GP_STAGE_POSTED && part->inner != MPI_REQUEST_NULL)
+    else if (part && gp_request_is(part, GP_REQ_POSTED) && part->inner != MPI_REQUEST_NULL)
         code = PMPI_Cancel(&part->inner);
     gp_unlock();
     return ours ? code : PMPI_Cancel(request);
@@ -326,7 +326,7 @@ int gp_engine_request_free(MPI_Request *request)
     gp_unlock();
     if (!ours)
         return gp_host_op_free_request(request);
-    if (ours->stage == GP_STAGE_PERSISTENT)
+    if (gp_request_is_persistent(ours))
         gp_comm_unpin(ours->comm, ours->message.comm);
     gp_lock();
     gp_request_abandon(ours);

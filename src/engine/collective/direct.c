@@ -9,7 +9,6 @@
 #include "engine/progress/progress.h"
 #include "engine/pt2pt/rndv_send.h"
 #include "engine/route/route.h"
-#include "transport/peer/peer.h"
 
 #include <stdlib.h>
 
@@ -160,14 +159,21 @@ static bool reach(direct_t *d, int rank, int side)
         return true;
     }
     view->outcome = gp_route_plan(view, NULL);
-    if (view->outcome.path != GP_PATH_PEER)
+    const gp_transport_ops_t *transport = gp_transports[view->outcome.path];
+    if (!transport || !transport->map)
         return false;
     if (!is_needed(d, rank, side) ||
-        gp_peer_map(view,
-                    d->reduces && side == IN ? GP_PEER_READS_AND_WRITES : GP_PEER_KERNEL_READS))
+        transport->map(view,
+                       d->reduces && side == IN ? GP_MAP_READS_AND_WRITES : GP_MAP_KERNEL_READS))
         return true;
     gp_route_failed(view);
     return false;
+}
+
+static void unmap(gp_transfer_t *view)
+{
+    if (view->mapping)
+        gp_transports[view->outcome.path]->unmap(view);
 }
 
 static uint64_t address_of(const direct_t *d, int rank, int side)
@@ -384,7 +390,7 @@ static verdict_t work(direct_t *d)
                       : d->reduces                                 ? reduce(d, &verdict)
                                                                    : exchange(d);
     while (reached--)
-        gp_peer_unmap(&d->views[reached / SIDES][reached % SIDES]);
+        unmap(&d->views[reached / SIDES][reached % SIDES]);
     gp_unlock();
     if (result != CUDA_SUCCESS)
         gp_coll_fail(coll, d->reduces ? "reducing" : "copying", result);

@@ -174,6 +174,22 @@ void gp_control_flush(void)
             gp_transports[path]->flush();
 }
 
+uint64_t gp_control_worth_holding(void)
+{
+    uint64_t longest = 0;
+    for (int path = 0; path < GP_PATH_COUNT; path++)
+        if (gp_transports[path] && gp_transports[path]->worth_holding)
+            longest = gp_max(longest, gp_transports[path]->worth_holding());
+    return longest;
+}
+
+void gp_control_progress_one_sided(void)
+{
+    for (int path = 0; path < GP_PATH_COUNT; path++)
+        if (gp_transport_is(path, GP_ONE_SIDED))
+            gp_transports[path]->progress();
+}
+
 gp_traffic_t gp_control_traffic(void)
 {
     return traffic;

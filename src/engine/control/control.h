@@ -38,6 +38,10 @@ void gp_control_send(int rank, int id, const void *message, size_t bytes, unsign
 void gp_control_receive(bool again_soon);
 /* Launches what the transports have held back. */
 void gp_control_flush(void);
+/* How long the next flush may wait for messages that are expected. */
+uint64_t gp_control_worth_holding(void);
+/* Advances only the transports that need no help from a sender. */
+void gp_control_progress_one_sided(void);
 /* Advances the transports and outgoing messages; returns whether any is under way. */
 bool gp_control_progress(void);
 

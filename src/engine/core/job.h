@@ -6,6 +6,7 @@
 #include "base/node.h"
 #include "base/settings.h"
 #include "cuda/driver.h"
+#include "engine/core/counters.h"
 #include "engine/core/message.h"
 #include "record/writer.h"
 
@@ -26,13 +27,9 @@ typedef struct gp_engine {
     uint64_t waited_until; /* so that no wait counts for two messages */
     bool traced;           /* a tool is taking NVTX ranges */
     bool has_received;
-    bool threaded;   /* several threads may be in MPI */
-    bool unflushed;  /* a transport may be holding something back */
-    size_t requests; /* sends and receives that have not been retired */
-    size_t expected; /* device receives that have no message yet */
-    size_t claimed;  /* small peer copies under way, whose senders cannot revoke them now */
-    size_t awaited;  /* control messages that some request here is waiting for */
-    unsigned owed;   /* results that have not left yet, and whose senders are waiting */
+    bool threaded;  /* several threads may be in MPI */
+    bool unflushed; /* a transport may be holding something back */
+    unsigned owed;  /* FINs that have not left yet, and whose senders are waiting */
 } gp_engine_t;
 
 extern gp_engine_t gp_engine;

@@ -34,7 +34,7 @@ bool gp_lock_if_idle(void)
 
 static void let_go(bool leaving)
 {
-    if ((gp_engine.unflushed || gp_engine.claimed) && depth == 1)
+    if ((gp_engine.unflushed || gp_counters.claimed) && depth == 1)
         before_release(leaving);
     depth--;
     if (gp_engine.threaded)

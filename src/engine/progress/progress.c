@@ -11,7 +11,6 @@
 #include "engine/pt2pt/match.h"
 #include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
-#include "transport/peer/peer.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -35,7 +34,7 @@ static atomic_bool thread_wanted;
 
 static bool holds_launch(void)
 {
-    uint64_t longest = gp_engine.expected ? gp_peer_worth_holding() : 0;
+    uint64_t longest = gp_counters.expected ? gp_control_worth_holding() : 0;
     if (longest && !held_since)
         held_since = gp_now();
     return longest && gp_now() - held_since < longest;
@@ -50,9 +49,9 @@ static void flush(void)
 /* A small send must not wait for this rank's program to come back to MPI. */
 static void before_release(bool leaving)
 {
-    while (leaving && gp_engine.claimed && !thread_wanted) {
+    while (leaving && gp_counters.claimed && !thread_wanted) {
         flush();
-        gp_transports[GP_PATH_PEER]->progress();
+        gp_control_progress_one_sided();
     }
     if (gp_engine.unflushed)
         flush();
@@ -81,7 +80,7 @@ bool gp_progress(void)
 
 static void progress_if_due(bool spinning)
 {
-    bool busy = moving || gp_engine.awaited;
+    bool busy = moving || gp_counters.awaited;
     if (busy || ++idle_spins % IDLE_SPINS_PER_PASS == 0)
         pass(busy && spinning);
 }

@@ -31,7 +31,7 @@ static bool is_still_sending(const gp_request_t *request, const void *about)
 {
     const ping_t *ping = about;
     int done = 1;
-    if (request->stage == GP_STAGE_SENDING && request->inner != MPI_REQUEST_NULL &&
+    if (request->machine.kind == GP_KIND_SEND && request->inner != MPI_REQUEST_NULL &&
         request->comm->id == ping->comm && request->message.tag == ping->tag &&
         request->receipt.peer == ping->asker)
         PMPI_Request_get_status(request->inner, &done, MPI_STATUS_IGNORE);
@@ -58,7 +58,7 @@ static bool any_has_matched(const gp_envelope_t *listing, const gp_envelope_t *e
     GP_LIST_EACH (node, &listing->receives) {
         gp_request_t *receive = GP_OWNER(node, gp_request_t, listed);
         MPI_Status status = receive->status;
-        int done = receive->stage == GP_STAGE_EMPTY;
+        int done = gp_request_is(receive, GP_REQ_WAIT_HEADER);
         if (!done && receive->inner != MPI_REQUEST_NULL &&
             PMPI_Request_get_status(receive->inner, &done, &status) != MPI_SUCCESS)
             return true;
@@ -86,7 +86,8 @@ static bool lacks_placeholder(const gp_envelope_t *envelope, MPI_Comm handle)
 static bool lacks_header(const gp_envelope_t *envelope)
 {
     const gp_request_t *first = GP_LIST_FIRST(&envelope->receives, gp_request_t, listed);
-    return first && first->stage == GP_STAGE_EMPTY && gp_list_empty(&envelope->unexpected);
+    return first && gp_request_is(first, GP_REQ_WAIT_HEADER) &&
+           gp_list_empty(&envelope->unexpected);
 }
 
 static _Noreturn void report(const gp_envelope_t *envelope, gp_comm_t *comm)
@@ -128,7 +129,7 @@ void gp_bypass_watch_send(gp_request_t *send)
 /* A rank that has matched it in a call of gpupath's stays there until the data has moved. */
 static void examine_send(gp_request_t *send)
 {
-    if (send->unfinished && gp_request_test_inner(send) &&
+    if (gp_request_is(send, GP_REQ_WAIT_FIN) && gp_request_test_inner(send) &&
         ++send->doubts > gp_engine.settings.init_timeout)
         gp_abort_job("rank %d received a message with tag %d, and has not fetched its data within "
                      "GPUPATH_INIT_TIMEOUT: its call went round gpupath. " CURE,

@@ -11,12 +11,12 @@ bool gp_request_poll(gp_request_t *request)
             done &= !request->parts[i] || gp_request_poll(request->parts[i]);
         return done;
     }
-    if (request->stage == GP_STAGE_POSTED)
+    if (gp_request_is_unmatched(request))
         gp_match_poll(request);
-    else if (request->stage == GP_STAGE_SENDING && !request->unfinished &&
+    else if (gp_request_is(request, GP_REQ_IN_MPI) && !request->unsent &&
              gp_request_test_inner(request))
         gp_request_complete(request);
-    return request->stage == GP_STAGE_DONE;
+    return gp_request_is(request, GP_REQ_DONE);
 }
 
 static bool reap(gp_request_t *orphan)

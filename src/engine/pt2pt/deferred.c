@@ -14,7 +14,7 @@ static gp_request_t *receive_at(gp_list_t *node)
 
 void gp_deferred_add(gp_request_t *receive)
 {
-    receive->deferred = true;
+    gp_request_set_state(receive, GP_REQ_DEFERRED);
     receive->comm->deferred++;
     gp_comm_pin(receive->comm);
     gp_list_append(&deferred, &receive->transfer.node);
@@ -25,7 +25,6 @@ static void take_off(gp_request_t *receive)
     if (next_to_probe == &receive->transfer.node)
         next_to_probe = next_to_probe->next;
     gp_list_remove(&receive->transfer.node);
-    receive->deferred = false;
     receive->comm->deferred--;
     gp_comm_unpin(receive->comm, receive->message.comm);
 }
@@ -57,7 +56,7 @@ static void hand_to_mpi(gp_request_t *receive, MPI_Status *seen)
 /* A message that this receive matches may be an earlier one's, which may in turn match another. */
 bool gp_deferred_match(gp_request_t *receive)
 {
-    for (gp_request_t *asking = receive; receive->deferred;) {
+    for (gp_request_t *asking = receive; gp_request_is(receive, GP_REQ_DEFERRED);) {
         MPI_Status seen;
         int found = 0;
         PMPI_Iprobe(asking->message.peer, asking->message.tag, asking->message.comm, &found, &seen);
@@ -94,6 +93,7 @@ void gp_deferred_flush(const gp_comm_t *comm)
 void gp_deferred_cancel(gp_request_t *receive)
 {
     PMPI_Status_set_cancelled(&receive->status, 1);
+    gp_request_set_state(receive, GP_REQ_POSTED);
     take_off(receive);
 }
 

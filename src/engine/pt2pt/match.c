@@ -69,7 +69,7 @@ static bool took_placeholder(const gp_request_t *receive)
  * raises the error for a look too, and on the wrong communicator. */
 static bool mpi_has_completed(gp_request_t *receive)
 {
-    if (receive->deferred && !gp_deferred_match(receive))
+    if (gp_request_is(receive, GP_REQ_DEFERRED) && !gp_deferred_match(receive))
         return false;
     if (receive->inner == MPI_REQUEST_NULL) /* it was cancelled while it was deferred */
         return true;
@@ -103,8 +103,7 @@ static bool look_at(gp_request_t *receive)
         gp_receive_landed(receive);
         return true;
     }
-    receive->stage = GP_STAGE_EMPTY;
-    gp_engine.awaited++;
+    gp_request_set_state(receive, GP_REQ_WAIT_HEADER);
     if (is_wildcard(receive->envelope)) {
         unlist(receive);
         list_in(
@@ -134,7 +133,7 @@ static gp_unexpected_t *settle(gp_envelope_t *envelope)
         gp_request_t *receive = gp_envelope_first_candidate(envelope);
         if (!receive)
             return unexpected;
-        if (receive->stage == GP_STAGE_POSTED) {
+        if (gp_request_is_unmatched(receive)) {
             if (!look_at(receive))
                 return NULL;
             continue;
@@ -142,7 +141,6 @@ static gp_unexpected_t *settle(gp_envelope_t *envelope)
         bool last = unexpected->node.next == &envelope->unexpected;
         unlist(receive);
         gp_match_take(unexpected); /* may let the envelope go */
-        gp_engine.awaited--;
         gp_rndv_recv_deliver(receive, unexpected);
         if (last)
             break;
@@ -153,7 +151,7 @@ static gp_unexpected_t *settle(gp_envelope_t *envelope)
 void gp_match_list_matched(gp_request_t *receive)
 {
     receive->order = posted++;
-    gp_engine.awaited++;
+    gp_request_set_state(receive, GP_REQ_WAIT_HEADER);
     list_in(gp_envelope_for(receive->comm->id, receive->status.MPI_SOURCE, receive->status.MPI_TAG),
             receive);
     settle(receive->envelope);
@@ -161,7 +159,7 @@ void gp_match_list_matched(gp_request_t *receive)
 
 void gp_match_poll(gp_request_t *receive)
 {
-    if (look_at(receive) && receive->stage == GP_STAGE_EMPTY)
+    if (look_at(receive) && gp_request_is(receive, GP_REQ_WAIT_HEADER))
         settle(receive->envelope);
 }
 

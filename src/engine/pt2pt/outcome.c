@@ -51,10 +51,11 @@ void gp_request_await(gp_request_t *request, gp_awaited_t how, uint64_t *now)
     for (size_t i = 0; i < GP_COUNT(request->parts); i++)
         if (request->parts[i])
             gp_request_await(request->parts[i], how, now);
-    if (!request->recorded || request->stage == GP_STAGE_DONE)
+    if (!request->recorded || gp_request_is(request, GP_REQ_DONE))
         return;
     gp_writer_await(request->receipt_handle.ticket, how);
-    bool unmatched = how && (request->stage == GP_STAGE_POSTED || request->stage == GP_STAGE_EMPTY);
+    bool unmatched =
+        how && (gp_request_is_unmatched(request) || gp_request_is(request, GP_REQ_WAIT_HEADER));
     if (unmatched && !*now)
         *now = gp_now();
     request->blocked_ns = unmatched ? *now : 0;
@@ -76,7 +77,7 @@ void gp_request_matched(gp_request_t *receive, size_t bytes_by_mpi)
 void gp_request_complete(gp_request_t *request)
 {
     gp_receipt_t *receipt = &request->receipt;
-    request->stage = GP_STAGE_DONE;
+    gp_request_set_state(request, GP_REQ_DONE);
     gp_list_remove(&request->listed);
     gp_request_free_temporary(request);
     if (!request->recorded)

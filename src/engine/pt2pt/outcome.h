@@ -9,7 +9,7 @@
 void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began);
 void gp_request_set_path(gp_request_t *request, gp_path_t path, gp_reason_t reason);
 void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome);
-/* Closes its receipt; the stage becomes DONE. */
+/* Closes its receipt; its state becomes DONE. */
 void gp_request_complete(gp_request_t *request);
 
 /* Says whether the program is blocked on it. `now` is 0 until the clock has been read. */

@@ -12,7 +12,6 @@ static void give_bounce_back(gp_request_t *receive, size_t bytes_landed)
     if (!receive->bounce)
         return;
     gp_bounce_give(receive->bounce, bytes_landed);
-    gp_engine.expected--;
     receive->bounce = NULL;
 }
 
@@ -37,7 +36,6 @@ static bool start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
 {
     const gp_message_t *m = &receive->message;
     if (receive->bounce) {
-        gp_engine.expected++;
         gp_packed_t packed = gp_bounce_post(receive->bounce, bytes);
         receive->error.code =
             give_to_mpi(receive, receive->bounce->data, packed.count, packed.type, matched);
@@ -47,6 +45,8 @@ static bool start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
     }
     if (receive->error.code != MPI_SUCCESS)
         give_bounce_back(receive, 0);
+    else
+        gp_request_set_state(receive, GP_REQ_POSTED);
     return receive->error.code == MPI_SUCCESS;
 }
 
@@ -149,7 +149,6 @@ static void conclude(gp_request_t *receive, gp_unexpected_t *unexpected, size_t 
     receive->receipt.peer_memory = unexpected->header.memory;
     receive->receipt.peer_gpu = unexpected->header.gpu;
     gp_unexpected_destroy(unexpected);
-    gp_engine.awaited--;
     complete(receive, bytes);
 }
 
@@ -167,8 +166,7 @@ size_t gp_receive_accept(gp_request_t *receive, gp_unexpected_t *unexpected)
     size_t bytes = gp_min(unexpected->header.bytes, receive->view.bytes);
     give_bounce_back(receive, 0);
     gp_request_matched(receive, 0);
-    gp_engine.awaited += receive->stage != GP_STAGE_MOVING;
-    receive->stage = GP_STAGE_MOVING;
+    gp_request_set_state(receive, GP_REQ_MOVING);
     unexpected->receive = receive;
     /* After a refusal the message is still taken, so that its sender does not wait. */
     return gp_request_can_use(receive, bytes) ? bytes : 0;
@@ -193,7 +191,7 @@ void gp_receive_moved(gp_unexpected_t *unexpected)
     const gp_outcome_t *outcome = &unexpected->transfer.outcome;
     gp_request_set_outcome(receive, outcome);
     receive->transfer.setup_ns = unexpected->transfer.setup_ns;
-    if (outcome->path == GP_PATH_PEER && outcome->cost_ns > outcome->move_ns)
+    if (gp_transport_is(outcome->path, GP_TIMES_ITSELF) && outcome->cost_ns > outcome->move_ns)
         gp_receipt_add_delay(&receive->receipt, GP_DELAY_GPU_QUEUE,
                              outcome->cost_ns - outcome->move_ns);
     if ((receive->copy || receive->scratch) && receive->error.code == MPI_SUCCESS)

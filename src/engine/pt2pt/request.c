@@ -9,7 +9,8 @@ static GP_LIST_DEFINE(spares);
 GP_LIST_DEFINE(gp_orphans);
 static gp_map_t by_handle;
 
-gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, gp_comm_t *comm)
+gp_request_t *gp_request_create(gp_request_kind_t kind, const gp_message_t *message,
+                                gp_comm_t *comm)
 {
     gp_request_t *request = GP_LIST_FIRST(&spares, gp_request_t, node);
     MPI_Request handle = request ? request->handle : MPI_REQUEST_NULL;
@@ -18,7 +19,7 @@ gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, g
     else
         request = gp_alloc(sizeof *request);
     *request = (gp_request_t){.handle = handle,
-                              .stage = stage,
+                              .machine.kind = kind,
                               .message = *message,
                               .comm = comm,
                               .inner = MPI_REQUEST_NULL,
@@ -28,7 +29,7 @@ gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, g
     gp_list_init(&request->node);
     gp_list_init(&request->listed);
     gp_comm_hold(comm);
-    gp_engine.requests += stage != GP_STAGE_PERSISTENT;
+    gp_request_set_state(request, GP_REQ_NEW);
     return request;
 }
 
@@ -36,7 +37,7 @@ void gp_request_destroy(gp_request_t *request)
 {
     if (request->holds_type)
         gp_type_release(request->message.type);
-    gp_engine.requests -= request->stage != GP_STAGE_PERSISTENT;
+    gp_request_set_state(request, GP_REQ_FREE);
     gp_comm_release(request->comm);
     request->comm = NULL;
     gp_request_free_temporary(request);
@@ -130,7 +131,7 @@ bool gp_request_test_inner(gp_request_t *request)
 
 bool gp_request_is_active(const gp_request_t *request)
 {
-    return request->stage != GP_STAGE_PERSISTENT || request->parts[0];
+    return !gp_request_is_persistent(request) || request->parts[0];
 }
 
 void gp_status_copy(const MPI_Status *from, MPI_Status *to)
@@ -163,7 +164,7 @@ gp_error_t gp_request_retire(gp_request_t *request)
         else
             free(of_part.why);
     }
-    if (request->stage != GP_STAGE_PERSISTENT)
+    if (!gp_request_is_persistent(request))
         gp_request_destroy(request);
     return error;
 }

@@ -8,19 +8,9 @@
 #include "engine/core/comm.h"
 #include "engine/core/error.h"
 #include "engine/datatype/view.h"
+#include "engine/pt2pt/state.h"
 #include "engine/trace/receipt.h"
 #include "transport/transport.h"
-
-typedef enum gp_stage {
-    GP_STAGE_SENDING,
-    GP_STAGE_POSTED, /* a receive that MPI has not been seen to complete */
-    GP_STAGE_EMPTY,  /* it completed empty, and awaits its header */
-    GP_STAGE_HELD,   /* matched by a probe; it has no buffer yet */
-    GP_STAGE_MOVING, /* a transport has it */
-    GP_STAGE_DONE,
-    GP_STAGE_PAIR,      /* stands for a receive and a send */
-    GP_STAGE_PERSISTENT /* stands for the request that its last start posted, if any */
-} gp_stage_t;
 
 typedef struct gp_request {
     /* What the program holds: a generalized request that MPI is never asked about. It is unique,
@@ -28,7 +18,7 @@ typedef struct gp_request {
     MPI_Request handle;
 
     gp_list_t node; /* in the list of orphans or of spares */
-    gp_stage_t stage;
+    gp_machine_state_t machine;
     gp_message_t message;
     gp_comm_t *comm;
     gp_view_t view;
@@ -52,8 +42,8 @@ typedef struct gp_request {
     uint64_t ended_ns;   /* if the data had moved before the request was seen to complete */
 
     /* Sends. */
-    unsigned unfinished; /* unsent pieces of the header, and the result if one is due */
-    uint32_t claim;      /* if it may be revoked */
+    unsigned unsent; /* pieces of its control messages that still need this rank's help */
+    uint32_t claim;  /* if it may be revoked */
     struct gp_cost_entry *cost_entry; /* that chose for it */
     bool from_copy;                   /* its buffer is about to be overwritten */
     bool receiver_told;               /* that it has failed */
@@ -61,8 +51,7 @@ typedef struct gp_request {
 
     /* Receives. */
     uint64_t order;
-    gp_list_t listed; /* in its envelope; a send may be in bypass.c's list */
-    bool deferred;
+    gp_list_t listed;    /* in its envelope; a send may be in bypass.c's list */
     size_t probed_bytes; /* of the message that it holds */
     struct gp_envelope *envelope;
     struct gp_bounce *bounce;
@@ -71,12 +60,34 @@ typedef struct gp_request {
     struct gp_request *parts[2];
 } gp_request_t;
 
-static inline bool gp_request_is_composite(const gp_request_t *request)
+static inline bool gp_request_is(const gp_request_t *request, gp_request_state_t state)
 {
-    return request->stage == GP_STAGE_PAIR || request->stage == GP_STAGE_PERSISTENT;
+    return request->machine.state == state;
 }
 
-gp_request_t *gp_request_create(gp_stage_t stage, const gp_message_t *message, gp_comm_t *comm);
+static inline void gp_request_set_state(gp_request_t *request, gp_request_state_t state)
+{
+    gp_state_change(&request->machine, state, request->bounce != NULL);
+}
+
+/* Whether it is a receive that has not been seen to match a message. */
+static inline bool gp_request_is_unmatched(const gp_request_t *request)
+{
+    return gp_request_is(request, GP_REQ_POSTED) || gp_request_is(request, GP_REQ_DEFERRED);
+}
+
+static inline bool gp_request_is_persistent(const gp_request_t *request)
+{
+    return request->machine.kind == GP_KIND_PERSISTENT;
+}
+
+static inline bool gp_request_is_composite(const gp_request_t *request)
+{
+    return request->machine.kind == GP_KIND_PAIR || gp_request_is_persistent(request);
+}
+
+gp_request_t *gp_request_create(gp_request_kind_t kind, const gp_message_t *message,
+                                gp_comm_t *comm);
 void gp_request_destroy(gp_request_t *request);
 /* Gives it its buffer, and a CUDA context if that needs one. */
 void gp_request_bind(gp_request_t *request, const gp_view_t *view);

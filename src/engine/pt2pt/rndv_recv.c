@@ -1,7 +1,6 @@
 #include "engine/pt2pt/rndv_recv.h"
 
 #include "base/clock.h"
-#include "cuda/launch.h"
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/payload.h"
@@ -12,6 +11,24 @@
 #include <stdlib.h>
 
 static void run(gp_unexpected_t *unexpected);
+
+/* A prefetch runs by itself: a receive that comes meanwhile stays in WAIT_EAGER. */
+static void set_receive_state(const gp_unexpected_t *unexpected, gp_request_state_t state)
+{
+    if (!unexpected->buffering)
+        gp_request_set_state(unexpected->receive, state);
+}
+
+/* Whether the transport that has been chosen has that property. */
+static bool transport_is(const gp_transfer_t *transfer, gp_transport_trait_t trait)
+{
+    return gp_transport_is(transfer->outcome.path, trait);
+}
+
+static bool can_stride(const gp_transport_ops_t *transport, const gp_transfer_t *transfer)
+{
+    return transport && transport->can_stride && transport->can_stride(transfer);
+}
 
 static void on_buffered(gp_unexpected_t *unexpected)
 {
@@ -40,20 +57,21 @@ static void conclude(gp_unexpected_t *unexpected)
 {
     const gp_request_t *receive = unexpected->buffering ? NULL : unexpected->receive;
     gp_outcome_t *outcome = &unexpected->transfer.outcome;
-    if (outcome->path != GP_PATH_PEER)
+    bool self_timed = transport_is(&unexpected->transfer, GP_TIMES_ITSELF);
+    if (!self_timed)
         unexpected->transfer.ended_ns = gp_now();
     if (unexpected->cost_entry && outcome->error == CUDA_SUCCESS)
         learn(unexpected, outcome);
-    if (unexpected->header.claim && outcome->path != GP_PATH_PEER)
+    if (unexpected->header.claim && !self_timed)
         outcome->cost_ns = unexpected->transfer.ended_ns - unexpected->transfer.began_ns;
     outcome->move_ns += unexpected->header.copy_ns;
     outcome->flags |= unexpected->header.flags;
-    gp_fin_t result = {.sender = unexpected->rts.offer.sender,
-                       .bytes = unexpected->transfer.bytes,
-                       .outcome = *outcome,
-                       .memory = receive ? receive->receipt.memory : GP_MEMORY_UNKNOWN,
-                       .gpu = receive ? receive->receipt.gpu : GP_NO_GPU};
-    gp_control_send(unexpected->transfer.rank, GP_MSG_FIN, &result, sizeof result, &gp_engine.owed);
+    gp_fin_t fin = {.sender = unexpected->rts.offer.sender,
+                    .bytes = unexpected->transfer.bytes,
+                    .outcome = *outcome,
+                    .memory = receive ? receive->receipt.memory : GP_MEMORY_UNKNOWN,
+                    .gpu = receive ? receive->receipt.gpu : GP_NO_GPU};
+    gp_control_send(unexpected->transfer.rank, GP_MSG_FIN, &fin, sizeof fin, &gp_engine.owed);
     if (receive)
         gp_receive_moved(unexpected);
     else
@@ -63,7 +81,8 @@ static void conclude(gp_unexpected_t *unexpected)
 static void on_finished(gp_transfer_t *transfer)
 {
     gp_unexpected_t *unexpected = GP_OWNER(transfer, gp_unexpected_t, transfer);
-    gp_engine.claimed -= unexpected->header.claim && transfer->outcome.path == GP_PATH_PEER;
+    if (!unexpected->buffering && gp_request_is(unexpected->receive, GP_REQ_CLAIMED))
+        set_receive_state(unexpected, GP_REQ_MOVING);
     if (transfer->outcome.error == CUDA_SUCCESS || transfer->outcome.path == GP_PATH_STAGED) {
         conclude(unexpected);
         return;
@@ -102,21 +121,25 @@ static bool is_unexportable(const gp_offer_t *offer)
 static void run(gp_unexpected_t *unexpected)
 {
     gp_transfer_t *transfer = &unexpected->transfer;
-    bool by_peer = transfer->outcome.path == GP_PATH_PEER;
-    if (!by_peer && !transfer->began_ns)
+    const gp_transport_ops_t *transport = gp_transports[transfer->outcome.path];
+    bool strides = (transfer->from_shape || transfer->to_shape) && can_stride(transport, transfer);
+    if (!transport_is(transfer, GP_TIMES_ITSELF) && !transfer->began_ns)
         transfer->began_ns = gp_now();
     if (!transfer->bytes) {
         conclude(unexpected);
-    } else if (transfer->to_shape && !by_peer && !receive_into_temporary(unexpected)) {
+    } else if (transfer->to_shape && !strides && !receive_into_temporary(unexpected)) {
         decline(unexpected, CUDA_ERROR_OUT_OF_MEMORY);
-    } else if ((transfer->from_shape && !(by_peer && transfer->by_kernel)) ||
-               (by_peer && is_unexportable(transfer->offer) && transfer->rank != gp_engine.rank)) {
+    } else if ((transfer->from_shape && !strides) ||
+               (transport_is(transfer, GP_NEEDS_EXPORT) && is_unexportable(transfer->offer) &&
+                transfer->rank != gp_engine.rank)) {
         gp_repack_t repack = {transfer->offer->sender, unexpected};
+        set_receive_state(unexpected, GP_REQ_WAIT_REPACK);
         gp_control_send(transfer->rank, GP_MSG_REPACK, &repack, sizeof repack, NULL);
     } else {
-        gp_engine.unflushed |= by_peer;
-        gp_engine.claimed += by_peer && unexpected->header.claim;
-        gp_transports[transfer->outcome.path]->start(transfer);
+        gp_engine.unflushed |= transport->flush != NULL;
+        if (unexpected->header.claim && transport_is(transfer, GP_ONE_SIDED))
+            set_receive_state(unexpected, GP_REQ_CLAIMED);
+        transport->start(transfer);
     }
 }
 
@@ -131,6 +154,7 @@ void gp_rndv_recv_on_repacked(int rank, const void *message)
     unexpected->header.copy_ns += repacked->copy_ns;
     unexpected->header.flags |= repacked->flags;
     transfer->from_shape = NULL;
+    set_receive_state(unexpected, GP_REQ_MOVING);
     if (repacked->error != CUDA_SUCCESS) {
         decline(unexpected, repacked->error);
         return;
@@ -157,21 +181,6 @@ static void prepare(gp_unexpected_t *unexpected, const gp_buffer_t *to, gp_conte
     transfer->finished = on_finished;
 }
 
-/* A kernel would slow a large copy between GPUs, and take from the program what a copy engine does
- * not. Within one GPU the driver's copy is a kernel too. */
-static bool suits_kernel(const gp_transfer_t *transfer, bool strided)
-{
-    enum { LARGEST_ON_ONE_GPU = 1 << 30 };
-    const gp_offer_t *offer = transfer->offer;
-    uint64_t largest = gp_engine.settings.batch;
-    if (!largest || !transfer->context || !transfer->same_node ||
-        (transfer->rank == gp_engine.rank && offer->sender->context != transfer->context))
-        return false;
-    if (memcmp(&offer->gpu.uuid, &transfer->context->gpu.uuid, sizeof offer->gpu.uuid) == 0)
-        largest = LARGEST_ON_ONE_GPU;
-    return strided || transfer->bytes <= largest;
-}
-
 static gp_outcome_t plan(gp_unexpected_t *unexpected)
 {
     gp_transfer_t *transfer = &unexpected->transfer;
@@ -193,14 +202,17 @@ static gp_outcome_t plan(gp_unexpected_t *unexpected)
                          unexpected->cost_entry ? &unexpected->cost_entry->estimator.costs : NULL);
 }
 
-/* Whether a kernel can write the receive's datatype where it lies. */
+/* Whether some transport can write the receive's datatype where it lies. */
 static bool shape_destination(gp_unexpected_t *unexpected)
 {
     gp_transfer_t *transfer = &unexpected->transfer;
     const gp_view_t *view = &unexpected->receive->view;
-    if (!view->by_gpu || view->buffer.memory == GP_MEMORY_MANAGED ||
-        !suits_kernel(transfer, true) || !gp_launch_is_possible(transfer->context) ||
-        !gp_view_shape(view, &unexpected->to_shape, &transfer->buffer.address))
+    bool any = false;
+    if (!view->by_gpu || view->buffer.memory == GP_MEMORY_MANAGED)
+        return false;
+    for (int path = 0; path < GP_PATH_COUNT && !any; path++)
+        any = can_stride(gp_transports[path], transfer);
+    if (!any || !gp_view_shape(view, &unexpected->to_shape, &transfer->buffer.address))
         return false;
     transfer->to_shape = &unexpected->to_shape;
     return true;
@@ -221,15 +233,12 @@ static void start(gp_unexpected_t *unexpected, size_t bytes)
         return;
     }
     transfer->outcome = plan(unexpected);
-    bool by_peer = transfer->outcome.path == GP_PATH_PEER;
-    transfer->by_kernel = by_peer &&
-                          suits_kernel(transfer, transfer->to_shape || transfer->from_shape) &&
-                          gp_launch_is_possible(transfer->context);
+    bool unaided = transport_is(transfer, GP_ONE_SIDED) && !needs_temporary;
     if (unexpected->header.claim)
-        gp_unexpected_advise_sender(unexpected, by_peer && !needs_temporary);
+        gp_unexpected_advise_sender(unexpected, unaided);
     /* If its sender might revoke it, that is quicker than any other way through the host. */
-    if (unexpected->header.claim &&
-        (!by_peer || needs_temporary || !gp_unexpected_take_claim(unexpected))) {
+    if (unexpected->header.claim && (!unaided || !gp_unexpected_take_claim(unexpected))) {
+        set_receive_state(unexpected, GP_REQ_WAIT_EAGER);
         unexpected->buffering = true;
         return;
     }
@@ -241,8 +250,8 @@ void gp_rndv_recv_deliver(gp_request_t *receive, gp_unexpected_t *unexpected)
 {
     size_t bytes = gp_receive_accept(receive, unexpected);
     if (unexpected->buffering)
-        return;
-    if (unexpected->header.kind == GP_HEADER_RTS)
+        gp_request_set_state(receive, GP_REQ_WAIT_EAGER);
+    else if (unexpected->header.kind == GP_HEADER_RTS)
         start(unexpected, bytes);
     else
         gp_receive_take(unexpected, bytes);

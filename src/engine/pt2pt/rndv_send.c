@@ -85,8 +85,7 @@ bool gp_rts_prepare(gp_request_t *request, gp_rts_t *rts)
 
 void gp_rndv_send_await(gp_request_t *request, bool blocking)
 {
-    request->unfinished++;
-    gp_engine.awaited++;
+    gp_request_set_state(request, GP_REQ_WAIT_FIN);
     if (request->claim)
         gp_list_append(&revocable[blocking], &request->transfer.node);
 }
@@ -95,8 +94,7 @@ static void end(gp_request_t *request, uint64_t cost_ns)
 {
     gp_request_free_temporary(request);
     request->ended_ns = gp_now();
-    request->unfinished--;
-    gp_engine.awaited--;
+    gp_request_set_state(request, GP_REQ_IN_MPI);
     if (request->cost_entry)
         request->cost_entry->last_ended = request->ended_ns;
     if (request->cost_entry && cost_ns)
@@ -106,22 +104,22 @@ static void end(gp_request_t *request, uint64_t cost_ns)
 
 void gp_rndv_send_on_fin(int rank, const void *message)
 {
-    const gp_fin_t *result = message;
+    const gp_fin_t *fin = message;
     (void)rank;
-    gp_request_t *request = GP_OWNER(result->sender, gp_request_t, transfer);
+    gp_request_t *request = GP_OWNER(fin->sender, gp_request_t, transfer);
     if (request->claim)
         gp_list_remove(&request->transfer.node);
-    gp_request_set_outcome(request, &result->outcome);
-    if (result->outcome.link.class_ == GP_LINK_NIC)
-        request->receipt.link.nvlinks = result->outcome.sender_nic;
-    if (result->bytes < request->view.bytes)
+    gp_request_set_outcome(request, &fin->outcome);
+    if (fin->outcome.link.class_ == GP_LINK_NIC)
+        request->receipt.link.nvlinks = fin->outcome.sender_nic;
+    if (fin->bytes < request->view.bytes)
         request->receipt.state = GP_STATE_TRUNCATED;
-    request->receipt.bytes = result->bytes;
-    request->receipt.peer_memory = result->memory;
-    request->receipt.peer_gpu = result->gpu;
-    if (!request->view.by_gpu && !gp_memory_on_gpu(result->memory))
+    request->receipt.bytes = fin->bytes;
+    request->receipt.peer_memory = fin->memory;
+    request->receipt.peer_gpu = fin->gpu;
+    if (!request->view.by_gpu && !gp_memory_on_gpu(fin->memory))
         gp_endpoint_find(request->transfer.rank)->wants_host_offers = false;
-    end(request, result->outcome.cost_ns);
+    end(request, fin->outcome.cost_ns);
     if (request->claim)
         gp_endpoint_find(request->transfer.rank)->last_taken = request->ended_ns;
 }
@@ -140,7 +138,7 @@ static void revoke_offer(gp_request_t *request, uint64_t waited)
                                      .error = read ? CUDA_SUCCESS : request->receipt.detail,
                                      .flags = gp_view_flags(&request->view)};
     gp_control_send(request->transfer.rank, GP_MSG_REVOKE, &message,
-                    sizeof message.head + request->view.bytes, &request->unfinished);
+                    sizeof message.head + request->view.bytes, &request->unsent);
     end(request, waited + 2 * request->receipt.move_ns);
 }
 
@@ -175,6 +173,7 @@ static void offer_again(gp_request_t *request, struct gp_unexpected *unexpected,
                                      : request->receipt.detail          ? request->receipt.detail
                                                                         : CUDA_ERROR_OUT_OF_MEMORY,
                             .flags = gp_view_flags(&request->view)};
+    gp_request_set_state(request, GP_REQ_WAIT_FIN);
     answer.offer.sender = &request->transfer;
     if (!answer.error)
         gp_offer_describe(&request->transfer, &answer.offer);
@@ -202,6 +201,7 @@ void gp_rndv_send_on_repack(int rank, const void *message)
     const gp_repack_t *repack = message;
     (void)rank;
     gp_request_t *request = GP_OWNER(repack->sender, gp_request_t, transfer);
+    gp_request_set_state(request, GP_REQ_PACKING);
     if (request->view.spread.layout)
         pack(request);
     else if (start_export_copy(request, repack->unexpected))

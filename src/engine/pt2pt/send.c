@@ -88,7 +88,7 @@ static void send_header(gp_request_t *request, gp_header_kind_t kind, size_t tra
     };
     gp_control_send(request->receipt.peer, GP_MSG_HEADER, &outbox,
                     sizeof outbox.header + trailing_bytes,
-                    kind == GP_HEADER_FAILED ? NULL : &request->unfinished);
+                    kind == GP_HEADER_FAILED ? NULL : &request->unsent);
 }
 
 /* An ordinary message from a host copy, which any receiver can take. */
@@ -146,7 +146,8 @@ static void send_small_copy(gp_request_t *request)
     send_copy(request);
     if (request->inner == MPI_REQUEST_NULL)
         return;
-    gp_request_t *rest = gp_request_create(GP_STAGE_SENDING, &request->message, request->comm);
+    gp_request_t *rest = gp_request_create(GP_KIND_SEND, &request->message, request->comm);
+    gp_request_set_state(rest, GP_REQ_IN_MPI);
     rest->inner = request->inner;
     rest->copy = request->copy;
     request->inner = MPI_REQUEST_NULL;
@@ -245,5 +246,7 @@ void gp_send_post(gp_request_t *request)
         request->receiver_told = tell_receiver(request);
         request->receipt.flags |= request->receiver_told ? 0 : GP_FLAG_UNPOSTED;
         gp_request_complete(request);
+    } else if (gp_request_is(request, GP_REQ_NEW)) {
+        gp_request_set_state(request, GP_REQ_IN_MPI);
     }
 }

@@ -21,10 +21,11 @@ gp_cost_entry_t *gp_cost_entry_of(int rank, size_t bytes, unsigned kind)
     gp_cost_entry_t *cost_entry = gp_map_get(&cost_entries, key);
     if (!cost_entry) {
         cost_entry = gp_alloc(sizeof *cost_entry);
+        uint64_t best_case_ns[GP_PLAN_CANDIDATES];
+        for (int candidate = 0; candidate < GP_PLAN_CANDIDATES; candidate++)
+            best_case_ns[candidate] = gp_plan_best_case(candidate, bytes, kind & GP_COST_BLOCKING);
         /* It is the receiver that needs the GPU, and the lower rank keeps it. */
-        gp_estimator_open(&cost_entry->estimator,
-                          gp_plan_best_case(GP_CANDIDATE_PEER, bytes, kind & GP_COST_BLOCKING),
-                          gp_plan_best_case(GP_CANDIDATE_STAGED, bytes, kind & GP_COST_BLOCKING),
+        gp_estimator_open(&cost_entry->estimator, best_case_ns, GP_PLAN_CANDIDATES,
                           kind & GP_COST_AT_SENDER ? rank < gp_engine.rank : gp_engine.rank < rank,
                           gp_hash_pair((uint64_t)gp_engine.rank, key.a));
         gp_map_put(&cost_entries, key, cost_entry);

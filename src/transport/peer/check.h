@@ -10,7 +10,7 @@
 void gp_peer_check_open(const gp_settings_t *settings, int rank,
                         void (*mapped)(int rank, uint64_t id));
 /* False, with the outcome's error and reason set, if the path must not be used. */
-bool gp_peer_check(gp_transfer_t *transfer, gp_peer_use_t use);
+bool gp_peer_check(gp_transfer_t *transfer, gp_map_use_t use);
 /* Says so, once, if a copy has been under way for too long. Nothing can take it back. */
 void gp_peer_check_overdue(const gp_transfer_t *transfer, uint64_t ns);
 void gp_peer_check_close(void);

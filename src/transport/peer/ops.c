@@ -10,10 +10,16 @@ static void peer_offer(const gp_transfer_t *transfer, gp_offer_t *offer)
         offer->allocation = gp_exports_get(&transfer->buffer, transfer->context);
 }
 
+static bool peer_can_stride(const gp_transfer_t *transfer)
+{
+    return gp_peer_suits_kernel(transfer, true);
+}
+
 static void peer_start(gp_transfer_t *transfer)
 {
     bool strided = transfer->from_shape || transfer->to_shape;
-    if (!gp_peer_map(transfer, strided ? GP_PEER_KERNEL_READS : GP_PEER_READS))
+    transfer->by_kernel = gp_peer_suits_kernel(transfer, strided);
+    if (!gp_peer_map(transfer, strided ? GP_MAP_KERNEL_READS : GP_MAP_READS))
         transfer->finished(transfer);
     else if (transfer->by_kernel)
         gp_peer_kernels_add(transfer);
@@ -32,11 +38,16 @@ static bool peer_progress(void)
 }
 
 const gp_transport_ops_t gp_peer_ops = {
+    .traits = GP_ONE_SIDED | GP_NEEDS_EXPORT | GP_TIMES_ITSELF,
     .open = gp_peer_open,
     .offer = peer_offer,
     .start = peer_start,
     .deliver = gp_peer_deliver,
     .flush = gp_peer_kernels_flush,
+    .worth_holding = gp_peer_worth_holding,
+    .can_stride = peer_can_stride,
+    .map = gp_peer_map,
+    .unmap = gp_peer_unmap,
     .progress = peer_progress,
     .close = gp_peer_close,
 };

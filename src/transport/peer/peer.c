@@ -1,10 +1,12 @@
-/* The peer path: the receiver maps the sender's allocation by CUDA IPC, and pulls from it. */
 #include "transport/peer/peer.h"
 
 #include "base/status.h"
+#include "cuda/launch.h"
 #include "transport/memory/exports.h"
 #include "transport/memory/mappings.h"
 #include "transport/peer/check.h"
+
+#include <string.h>
 
 typedef struct message {
     uint64_t id;
@@ -12,6 +14,7 @@ typedef struct message {
 } message_t;
 
 static const gp_channel_t *channel;
+static uint64_t largest_by_kernel;
 
 static void tell(int rank, int news, uint64_t id)
 {
@@ -32,6 +35,7 @@ static void tell_mapped(int exporter, uint64_t id)
 void gp_peer_open(const gp_channel_t *given, const gp_settings_t *settings)
 {
     channel = given;
+    largest_by_kernel = settings->batch;
     gp_exports_open(revoke_at);
     gp_peer_check_open(settings, channel->rank, tell_mapped);
     gp_mappings_open(settings->map_entries, settings->map_bytes);
@@ -51,7 +55,22 @@ void gp_peer_deliver(int rank, const void *data)
         gp_mappings_revoke(rank, message->id);
 }
 
-bool gp_peer_map(gp_transfer_t *transfer, gp_peer_use_t use)
+/* A kernel would slow a large copy between GPUs, and take from the program what a copy engine does
+ * not. Within one GPU the driver's copy is a kernel too. */
+bool gp_peer_suits_kernel(const gp_transfer_t *transfer, bool strided)
+{
+    enum { LARGEST_ON_ONE_GPU = 1 << 30 };
+    const gp_offer_t *offer = transfer->offer;
+    uint64_t largest = largest_by_kernel;
+    if (!largest || !transfer->context || !transfer->same_node ||
+        (transfer->rank == channel->rank && offer->sender->context != transfer->context))
+        return false;
+    if (memcmp(&offer->gpu.uuid, &transfer->context->gpu.uuid, sizeof offer->gpu.uuid) == 0)
+        largest = LARGEST_ON_ONE_GPU;
+    return (strided || transfer->bytes <= largest) && gp_launch_is_possible(transfer->context);
+}
+
+bool gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use)
 {
     const gp_export_t *allocation = &transfer->offer->allocation;
     gp_outcome_t *outcome = &transfer->outcome;

@@ -1,25 +1,20 @@
-/* The parts of the peer path that are used beside its table of operations. */
+/* The peer path: the receiver maps the sender's allocation by CUDA IPC, and copies from it. Private
+ * to this folder. */
 #ifndef GP_TRANSPORT_PEER_PEER_H
 #define GP_TRANSPORT_PEER_PEER_H
 
 #include "transport/transport.h"
 
-/* What will be done with the other rank's memory. */
-typedef enum gp_peer_use {
-    GP_PEER_READS, /* by a kernel if `by_kernel` is still set once it is mapped */
-    GP_PEER_KERNEL_READS,
-    GP_PEER_READS_AND_WRITES
-} gp_peer_use_t;
-
 /* Sets the transfer's `mapping` and `source`; or on failure, its outcome's error and reason. */
-bool gp_peer_map(gp_transfer_t *transfer, gp_peer_use_t use);
+bool gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use);
 void gp_peer_unmap(gp_transfer_t *transfer);
 
 /* How long a launch may wait for messages that are expected: 0, unless this process has lately had
  * to wait for its turn on the GPU, which a second launch would do again. */
 uint64_t gp_peer_worth_holding(void);
 
-/* The rest is private to this folder. */
+/* Whether a kernel should make the copy, and can. */
+bool gp_peer_suits_kernel(const gp_transfer_t *transfer, bool strided);
 
 void gp_peer_open(const gp_channel_t *channel, const gp_settings_t *settings);
 int gp_peer_own_rank(void);

@@ -1,0 +1,3 @@
+#include "engine/core/counters.h"
+
+gp_counters_t gp_counters;

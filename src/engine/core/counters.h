@@ -1,0 +1,17 @@
+/* How many requests are in the states that progress and the lock act on. Only pt2pt/state.c changes
+ * these. Needs the lock. */
+#ifndef GP_ENGINE_CORE_COUNTERS_H
+#define GP_ENGINE_CORE_COUNTERS_H
+
+#include <stddef.h>
+
+typedef struct gp_counters {
+    size_t requests; /* sends, receives and pairs that have not been retired */
+    size_t expected; /* device receives that have no message yet */
+    size_t awaited;  /* requests that wait for a control message or a transport */
+    size_t claimed;  /* small copies under way, whose senders can no longer revoke them */
+} gp_counters_t;
+
+extern gp_counters_t gp_counters;
+
+#endif

@@ -1,0 +1,68 @@
+/* The state machine of sends and receives. It owns each request's state and the engine's counters,
+ * and knows nothing of MPI. Needs the lock.
+ *
+ * Every request goes FREE -> NEW when it is made, and back to FREE when it is retired.
+ *
+ * A send:
+ *
+ *   NEW --- host data, or a placeholder and an eager header -----------------> IN_MPI --> DONE
+ *    |                                                                           ^         ^
+ *    +--- placeholder and RTS --> WAIT_FIN --- FIN; or the sender wins the ------+         |
+ *    |                             |   ^       claim, and sends the payload                |
+ *    |                      REPACK v   | REPACKED                                          |
+ *    |                            PACKING                                                  |
+ *    +--- it could not be posted ----------------------------------------------------------+
+ *
+ * A receive:
+ *
+ *   NEW --> DEFERRED  (no bounce buffer to spare)
+ *    |         v
+ *    +------> POSTED --- host data, an error or a cancel ---------------------------> DONE
+ *    |         ^  |                                                                    ^
+ *    +--> PROBED  | placeholder                                                        |
+ *    |       |    v                                                                    |
+ *    +-------|-> WAIT_HEADER                                                           |
+ *            v    v header, in matching order                                          |
+ *           MOVING --- the payload is in the buffer, and any FIN has been sent --------+
+ *            ^ |
+ *            | +--> CLAIMED      the receiver won the claim, and a direct copy is under way
+ *            | +--> WAIT_REPACK  the transport cannot read the sender's buffer as it lies
+ *            | +--> WAIT_EAGER   the sender will revoke the RTS, or a prefetch is under way
+ *            +--------- each of these three returns to MOVING
+ *
+ * A pair, which stands for a send and a receive, and a persistent request stay NEW. */
+#ifndef GP_ENGINE_PT2PT_STATE_H
+#define GP_ENGINE_PT2PT_STATE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum gp_request_kind {
+    GP_KIND_SEND,
+    GP_KIND_RECEIVE,
+    GP_KIND_PAIR,
+    GP_KIND_PERSISTENT, /* stands for the request that its last start posted, if any */
+    GP_KINDS
+} gp_request_kind_t;
+
+/* clang-format off */
+#define GP_REQUEST_STATES(X)                                                                      \
+    X(FREE) X(NEW) X(IN_MPI) X(WAIT_FIN) X(PACKING) X(DEFERRED) X(PROBED) X(POSTED) X(WAIT_HEADER) \
+    X(MOVING) X(CLAIMED) X(WAIT_REPACK) X(WAIT_EAGER) X(DONE)
+/* clang-format on */
+
+#define GP_STATE_NAME(name) GP_REQ_##name,
+typedef enum gp_request_state { GP_REQUEST_STATES(GP_STATE_NAME) GP_REQ_STATES } gp_request_state_t;
+
+typedef struct gp_machine_state {
+    gp_request_kind_t kind;
+    gp_request_state_t state;
+    bool expected; /* it is counted as such */
+} gp_machine_state_t;
+
+bool gp_state_may_change(gp_request_kind_t kind, gp_request_state_t from, gp_request_state_t to);
+/* Ends the process if the diagram has no such move. `has_bounce` says whether MPI holds a bounce
+ * buffer for the request. */
+void gp_state_change(gp_machine_state_t *machine, gp_request_state_t to, bool has_bounce);
+
+#endif
