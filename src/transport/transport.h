@@ -97,7 +97,9 @@ typedef gp_reason_t gp_choose_nic_t(const gp_transfer_t *transfer, bool sending,
 
 typedef struct gp_channel {
     int rank, ranks;
-    bool finishing; /* this rank is in MPI_Finalize */
+    /* This rank is in MPI_Finalize. It may answer messages, but must start no exchange by the
+     * clock: the job may already have counted itself quiet. */
+    bool finishing;
     gp_choose_nic_t *choose_nic;
     /* Copies a message to the same transport on another rank. Order is kept. */
     void (*send)(int rank, gp_path_t transport, const void *message, size_t bytes);

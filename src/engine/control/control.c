@@ -238,6 +238,11 @@ static gp_channel_t channel = {.send = transport_send,
                                .bulk_receive = bulk_receive,
                                .bulk_finished = bulk_finished};
 
+bool gp_control_is_finishing(void)
+{
+    return channel.finishing;
+}
+
 void gp_control_finish(void)
 {
     channel.finishing = true;

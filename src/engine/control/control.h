@@ -29,6 +29,7 @@ void gp_control_open(gp_choose_nic_t *choose_nic);
 void gp_control_listen(int id, gp_handler_t *handler);
 /* Tells the transports that only what is under way remains to be done. */
 void gp_control_finish(void);
+bool gp_control_is_finishing(void);
 void gp_control_close(void);
 
 /* Copies the message and never waits. Order between two ranks is kept. `unsent`, if given, stays

@@ -139,7 +139,7 @@ static void examine_send(gp_request_t *send)
 void gp_bypass_progress(void)
 {
     static unsigned passes;
-    if (++passes % PASSES_PER_LOOK || gp_now() < next_round_ns)
+    if (++passes % PASSES_PER_LOOK || gp_now() < next_round_ns || gp_control_is_finishing())
         return;
     size_t cursor = 0;
     for (gp_envelope_t *envelope; (envelope = gp_envelope_next(&cursor));)

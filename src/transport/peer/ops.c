@@ -5,7 +5,7 @@
 
 static void peer_offer(const gp_transfer_t *transfer, gp_offer_t *offer)
 {
-    if (transfer->buffer.memory == GP_MEMORY_DEVICE && transfer->rank != gp_peer_own_rank() &&
+    if (transfer->buffer.memory == GP_MEMORY_DEVICE && transfer->rank != gp_peer_channel()->rank &&
         offer->preferred != GP_PATH_STAGED)
         offer->allocation = gp_exports_get(&transfer->buffer, transfer->context);
 }
@@ -32,7 +32,8 @@ static bool peer_progress(void)
     bool busy = gp_peer_kernels_progress();
     if (gp_peer_copies_progress() || busy)
         return true;
-    gp_exports_sweep();
+    if (!gp_peer_channel()->finishing)
+        gp_exports_sweep();
     gp_mappings_sweep();
     return false;
 }

@@ -41,9 +41,9 @@ void gp_peer_open(const gp_channel_t *given, const gp_settings_t *settings)
     gp_mappings_open(settings->map_entries, settings->map_bytes);
 }
 
-int gp_peer_own_rank(void)
+const gp_channel_t *gp_peer_channel(void)
 {
-    return channel->rank;
+    return channel;
 }
 
 void gp_peer_deliver(int rank, const void *data)

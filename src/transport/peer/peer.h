@@ -17,7 +17,7 @@ uint64_t gp_peer_worth_holding(void);
 bool gp_peer_suits_kernel(const gp_transfer_t *transfer, bool strided);
 
 void gp_peer_open(const gp_channel_t *channel, const gp_settings_t *settings);
-int gp_peer_own_rank(void);
+const gp_channel_t *gp_peer_channel(void);
 void gp_peer_deliver(int rank, const void *message);
 void gp_peer_close(void);
 
