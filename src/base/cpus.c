@@ -3,6 +3,7 @@
 #include "base/status.h"
 
 #include <ctype.h>
+#include <hwloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +62,7 @@ void gp_cpus_drop(gp_cpus_t *cpus, const gp_cpus_t *these)
         cpus->words[i] &= ~these->words[i];
 }
 
+/* hwloc's own parsers take any text, and any number of CPUs. These read other people's files. */
 static int take_cpu(const char **text)
 {
     char *end;
@@ -125,15 +127,11 @@ bool gp_cpus_parse_mask(const char *text, gp_cpus_t *cpus)
 gp_cpus_text_t gp_cpus_list(const gp_cpus_t *cpus)
 {
     gp_cpus_text_t list;
-    char *end = list.text;
-    *end = '\0';
-    for (int first, last = -1; (first = gp_cpus_next(cpus, last + 1)) >= 0;) {
-        for (last = first; last + 1 < GP_MAX_CPUS && gp_cpus_has(cpus, last + 1);)
-            last++;
-        end += sprintf(end, "%s%d", end > list.text ? "," : "", first);
-        if (last > first)
-            end += sprintf(end, "-%d", last);
-    }
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    if (!set || hwloc_bitmap_from_ulongs(set, GP_COUNT(cpus->words), cpus->words) != 0)
+        gp_die("out of memory while listing CPUs");
+    hwloc_bitmap_list_snprintf(list.text, sizeof list.text, set);
+    hwloc_bitmap_free(set);
     return list;
 }
 

@@ -1,7 +1,9 @@
 #include "base/status.h"
 
+#include <iconv.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,31 +115,31 @@ void gp_text_make_printable(char *text)
             *text = '?';
 }
 
-/* The length of the character there, or 0 if it is malformed, a control or a change of direction.
- */
-static size_t harmless_length(const unsigned char *at)
+/* Controls, and the marks that break a line or change its direction. */
+static bool is_harmful(wchar_t code)
 {
-    static const unsigned least[] = {0, ' ', 0xa0, 0x800, 0x10000};
-    size_t length = *at < 0x7f                 ? 1
-                    : *at < 0xc0 || *at > 0xf4 ? 0
-                                               : 2 + (*at >= 0xe0) + (*at >= 0xf0);
-    unsigned code = length == 1 ? *at : *at & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3f);
-    }
-    bool steers = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    bool no_character = (code >= 0xd800 && code <= 0xdfff) || code > 0x10ffff;
-    return code < least[length] || steers || no_character ? 0 : length;
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code > 0x10ffff;
 }
 
 void gp_text_make_safe(char *text)
 {
-    while (*text) {
-        size_t length = harmless_length((unsigned char *)text);
-        if (!length)
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    if (!*text)
+        return;
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    if ((intptr_t)decoder == -1)
+        gp_die("out of memory while reading a text");
+    for (char *next, *end = text + strlen(text); text < end; text = next) {
+        wchar_t code = 0;
+        next = text;
+        iconv(decoder, &next, &(size_t){gp_min((size_t)(end - text), 4)}, &(char *){(char *)&code},
+              &(size_t){sizeof code});
+        if (is_harmful(code)) {
             *text = '?';
-        text += gp_max(length, 1);
+            next = text + 1;
+        }
     }
+    iconv_close(decoder);
 }

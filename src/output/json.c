@@ -7,14 +7,10 @@ json_t *gp_json_text(const char *text)
 {
     if (!text || !*text)
         return json_null();
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    /* It is not UTF-8, which JSON must be. */
-    char *ascii = gp_text_copy(text);
-    gp_text_make_printable(ascii);
-    string = json_string(ascii);
-    free(ascii);
+    char *safe = gp_text_copy(text);
+    gp_text_make_safe(safe);
+    json_t *string = json_string_nocheck(safe);
+    free(safe);
     return string;
 }
 

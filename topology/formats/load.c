@@ -115,23 +115,6 @@ static bool read_document(gp_reader_t *reader, const char *start)
     return false;
 }
 
-/* A terminal may have broken a name or a number, which would read as another. So joining comes
- * first; between two elements it does no harm. */
-static bool read_maybe_wrapped(gp_reader_t *reader, const char *start)
-{
-    char *joined = gp_text_unwrap(reader->text, start);
-    gp_reader_t first = {.text = joined};
-    const char *moved = joined ? find_document(joined) : NULL;
-    bool read = moved && read_document(&first, moved);
-    free(joined);
-    reader->topo = first.topo;
-    if (read || read_document(reader, start))
-        return true;
-    if (first.line > reader->line) /* the reading that got farther is the right one */
-        gp_reader_fault(reader, first.line, "%s", first.cause);
-    return false;
-}
-
 static bool read_text(gp_reader_t *reader, char *text)
 {
     const char *start = find_document(text);
@@ -148,7 +131,7 @@ static bool read_text(gp_reader_t *reader, char *text)
     const char *line = gp_line_start(text, start);
     if (line + strspn(line, " \t>") == start) /* quoted, as in Markdown */
         gp_text_blank_margin(text, start);
-    return read_maybe_wrapped(reader, start);
+    return read_document(reader, start);
 }
 
 gpupath_status_t gp_topo_parse(const char *name, const void *bytes, size_t count, gp_topo_t **topo)

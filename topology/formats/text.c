@@ -1,16 +1,11 @@
 #include "topology/formats/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { ESCAPE = 0x1b, END_OF_FILE = 0x1a, REPLACEMENT = 0xfffd };
-
-typedef struct input {
-    const unsigned char *at, *end;
-    int unit; /* bytes: 1, 2 or 4 */
-    bool big_endian;
-} input_t;
 
 const char *gp_line_start(const char *text, const char *at)
 {
@@ -32,49 +27,14 @@ bool gp_text_begins(const char *text, const char *start)
     return !*start;
 }
 
-/* Without a byte-order mark, the zeros among the first characters tell. */
-static input_t open_input(const unsigned char *bytes, size_t count)
+/* What a byte-order mark declares; else UTF-8. */
+static const char *encoding_of(const unsigned char *bytes, size_t count)
 {
-    input_t input = {bytes, bytes + count, 1, false};
-    if (count < 4)
-        return input;
-    if (!bytes[2] && !bytes[3] && bytes[0])
-        input.unit = 4;
-    else if (!bytes[0] && !bytes[1] && bytes[3])
-        input.unit = 4, input.big_endian = true;
-    else if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1] && !bytes[3]))
-        input.unit = 2;
-    else if ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1] && !bytes[2]))
-        input.unit = 2, input.big_endian = true;
-    return input;
-}
-
-/* A byte that is not UTF-8 is taken for Latin-1. */
-static unsigned next_utf8(input_t *input)
-{
-    unsigned first = *input->at++;
-    int more = first >= 0xf0 ? 3 : first >= 0xe0 ? 2 : first >= 0xc2;
-    if (!more || input->end - input->at < more)
-        return first;
-    unsigned code = first & 0x3fU >> more;
-    for (int i = 0; i < more; i++) {
-        if ((input->at[i] & 0xc0) != 0x80)
-            return first;
-        code = code << 6 | (input->at[i] & 0x3fU);
-    }
-    input->at += more;
-    return code;
-}
-
-static unsigned next_code(input_t *input)
-{
-    if (input->unit == 1)
-        return next_utf8(input);
-    unsigned code = 0;
-    for (int i = 0; i < input->unit; i++)
-        code = code << 8 | input->at[input->big_endian ? i : input->unit - 1 - i];
-    input->at += input->unit;
-    return code;
+    if (count >= 4 && (!memcmp(bytes, "\xff\xfe\0\0", 4) || !memcmp(bytes, "\0\0\xfe\xff", 4)))
+        return "UTF-32";
+    if (count >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
+        return "UTF-16";
+    return "UTF-8";
 }
 
 static char *put_code(char *out, unsigned code)
@@ -146,18 +106,38 @@ char *gp_text_clean(gp_reader_t *reader, const unsigned char *bytes, size_t coun
         gp_reader_fault(reader, 1, "it is compressed; try: zcat FILE | gpupath topo --from -");
         return NULL;
     }
-    input_t input = open_input(bytes, count);
+    const char *encoding = encoding_of(bytes, count);
+    iconv_t decoder = iconv_open("WCHAR_T", encoding);
+    if ((intptr_t)decoder == -1) {
+        gp_reader_fault(reader, 1, "this system cannot read %s; save it as UTF-8", encoding);
+        return NULL;
+    }
+    size_t left = count, room = count * sizeof(wchar_t);
+    wchar_t *codes = gp_alloc(room), *code = codes;
+    char *in = (char *)bytes, *end = (char *)codes;
+    iconv(decoder, &in, &left, &end, &room);
+    iconv_close(decoder);
+
     char *text = gp_alloc(count + 1);
     int line = 1;
-    for (char *out = text; input.end - input.at >= input.unit;) {
-        unsigned code = next_code(&input);
-        if (!code) {
-            gp_reader_fault(reader, line, "it holds a zero byte, so it is not text");
-            free(text);
-            return NULL;
-        }
-        line += code == '\n';
-        out = put_code(out, code);
+    for (char *out = text; (char *)code < end && *code; code++) {
+        line += *code == '\n';
+        out = put_code(out, (unsigned)*code);
+    }
+    bool has_zero = (char *)code < end;
+    free(codes);
+    if (has_zero)
+        gp_reader_fault(
+            reader, line,
+            "it holds a zero byte, so it is not text, or is UTF-16 with no byte-order mark");
+    else if (left)
+        gp_reader_fault(
+            reader, line,
+            "byte 0x%02x is not valid %s here, or the file is cut short; save it as UTF-8",
+            (unsigned char)*in, encoding);
+    if (has_zero || left) {
+        free(text);
+        return NULL;
     }
     drop_controls(text);
     return text;
@@ -169,34 +149,6 @@ size_t gp_line_width(const char *line)
     for (; *line && *line != '\n'; line++)
         width += *line == '\t' ? 8 - width % 8 : 1;
     return width;
-}
-
-char *gp_text_unwrap(const char *text, const char *start)
-{
-    enum { NARROWEST = 20 };
-    size_t widest = 0;
-    /* Prose after the document's last bracket need not have been in the terminal. */
-    const char *last = strrchr(start, *start == '{' ? '}' : '>');
-    start = gp_line_start(text, start);
-    for (const char *line = start; last && line <= last; line = gp_line_next(line))
-        widest = gp_max(widest, gp_line_width(line));
-    if (widest < NARROWEST)
-        return NULL;
-
-    /* Each newline that is taken out goes to the end of the joined line. */
-    char *joined = gp_text_copy(text);
-    char *out = joined + (start - text);
-    size_t owed = 0;
-    for (const char *line = start; *line; line = gp_line_next(line)) {
-        size_t length = strcspn(line, "\n");
-        memcpy(out, line, length);
-        out += length;
-        owed += line[length] == '\n';
-        if (gp_line_width(line) < widest || !*gp_line_next(line))
-            for (; owed; owed--)
-                *out++ = '\n';
-    }
-    return joined;
 }
 
 /* Times and line numbers change from line to line. */

@@ -6,9 +6,6 @@
 
 /* ASCII with plain spaces and newlines, and no escape codes; free it. NULL if it is not text. */
 char *gp_text_clean(gp_reader_t *reader, const unsigned char *bytes, size_t count);
-/* A copy in which lines from `start` on that fill a terminal's width are joined to the next; free
- * it. NULL if the text does not look wrapped. */
-char *gp_text_unwrap(const char *text, const char *start);
 /* Blanks what precedes `start` on its line, such as "> " or "[0] ", on every line that has its
  * like. */
 void gp_text_blank_margin(char *text, const char *start);

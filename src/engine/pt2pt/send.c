@@ -37,9 +37,18 @@ static send_mode_t mode_of(const gp_request_t *request)
 
 static bool is_blocking(const gp_request_t *request)
 {
-    gp_call_t call = request->message.call;
-    return call <= GP_CALL_Bsend || call == GP_CALL_Sendrecv || call == GP_CALL_Sendrecv_replace ||
-           call == GP_CALL_gpupath_send;
+    switch (request->message.call) {
+    case GP_CALL_Send:
+    case GP_CALL_Ssend:
+    case GP_CALL_Rsend:
+    case GP_CALL_Bsend:
+    case GP_CALL_Sendrecv:
+    case GP_CALL_Sendrecv_replace:
+    case GP_CALL_gpupath_send:
+        return true;
+    default:
+        return false;
+    }
 }
 
 static bool give_to_mpi_as(send_mode_t mode, gp_request_t *request, const void *buffer,
