@@ -202,4 +202,5 @@ tidy: config.h
 include packaging/Makefile.inc
 include examples/Makefile.inc
 include tests/sim/Makefile.inc
+include tests/benchmarks/Makefile.inc
 include tests/Makefile.inc

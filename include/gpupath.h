@@ -92,25 +92,89 @@ typedef enum gpupath_node {
     GPUPATH_OTHER_NODE = 1 /**< A second machine like this one. */
 } gpupath_node_t;
 
-/** Reads this node and the GPUPATH_* settings. A node with no GPU or driver is no failure. */
+/**
+ * Reads this node and the GPUPATH_* settings. A node with no GPU or driver is no failure.
+ *
+ * @param[out] topology Free it with gpupath_topology_destroy().
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID The pointer is NULL, or a setting is malformed.
+ * @retval GPUPATH_ERR_SYSTEM The machine could not be read.
+ */
 gpupath_status_t gpupath_topology_discover(gpupath_topology_t **topology);
-/** Frees it. NULL is allowed. */
+/**
+ * Frees a topology.
+ *
+ * @param[in] topology May be NULL.
+ */
 void gpupath_topology_destroy(gpupath_topology_t *topology);
 
-/** How many GPUs it has; 0 for NULL. */
+/**
+ * Counts the GPUs.
+ *
+ * @param[in] topology From gpupath_topology_discover().
+ *
+ * @return Their number; 0 if `topology` is NULL.
+ */
 int gpupath_topology_gpu_count(const gpupath_topology_t *topology);
-/** How many RDMA NICs it has; 0 for NULL. */
+/**
+ * Counts the RDMA NICs.
+ *
+ * @param[in] topology From gpupath_topology_discover().
+ *
+ * @return Their number; 0 if `topology` is NULL.
+ */
 int gpupath_topology_nic_count(const gpupath_topology_t *topology);
-/** Describes a GPU, counted from 0. */
+/**
+ * Describes a GPU.
+ *
+ * @param[in] topology From gpupath_topology_discover().
+ * @param[in] number Counted from 0.
+ * @param[out] gpu Set its `size` first.
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID There is no such GPU, a pointer is NULL, or `size` is not set.
+ */
 gpupath_status_t gpupath_topology_gpu(const gpupath_topology_t *topology, int number,
                                       gpupath_gpu_t *gpu);
-/** Describes a NIC, counted from 0. */
+/**
+ * Describes a NIC.
+ *
+ * @param[in] topology From gpupath_topology_discover().
+ * @param[in] number Counted from 0.
+ * @param[out] nic Set its `size` first.
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID There is no such NIC, a pointer is NULL, or `size` is not set.
+ */
 gpupath_status_t gpupath_topology_nic(const gpupath_topology_t *topology, int number,
                                       gpupath_nic_t *nic);
-/** The number of the GPU at `bus_id`, which cudaDeviceGetPCIBusId() gives for a CUDA device. */
+/**
+ * Finds a GPU by its place on the bus.
+ *
+ * @param[in] topology From gpupath_topology_discover().
+ * @param[in] bus_id As cudaDeviceGetPCIBusId() gives it for a CUDA device.
+ * @param[out] number For gpupath_topology_gpu() and gpupath_topology_route().
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID No GPU is there, or a pointer is NULL.
+ */
 gpupath_status_t gpupath_topology_find_gpu(const gpupath_topology_t *topology, const char *bus_id,
                                            int *number);
-/** As `gpupath explain`: for `bytes` between two ranks, each end a GPU's number or GPUPATH_HOST. */
+/**
+ * Says which path a message between two ranks would take, as `gpupath explain` does.
+ *
+ * @param[in] topology From gpupath_topology_discover().
+ * @param[in] from The sender's buffer: a GPU's number, or GPUPATH_HOST.
+ * @param[in] to The receiver's buffer, likewise.
+ * @param[in] node Where the receiver is.
+ * @param[in] bytes The size of the message.
+ * @param[out] route Set its `size` first.
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID There is no such GPU or node, a pointer is NULL, or `size` is not
+ * set.
+ */
 gpupath_status_t gpupath_topology_route(const gpupath_topology_t *topology, int from, int to,
                                         gpupath_node_t node, uint64_t bytes,
                                         gpupath_route_t *route);
@@ -123,9 +187,19 @@ gpupath_status_t gpupath_topology_route(const gpupath_topology_t *topology, int 
  * Regions nest: "halo" inside "solve" is reported as "solve/halo". The name is copied. A process
  * may have 4096 different regions, of up to 255 bytes in all. After a failure the transfers stay in
  * the enclosing region, and gpupath_region_end() is still due.
+ *
+ * @param[in] name Not NULL, and not empty.
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID The name is missing, or one of those limits is passed.
  */
 gpupath_status_t gpupath_region_begin(const char *name);
-/** Ends this thread's innermost region. It fails if there is none. */
+/**
+ * Ends this thread's innermost region.
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID The thread is in no region.
+ */
 gpupath_status_t gpupath_region_end(void);
 
 #if defined MPI_VERSION && !defined GPUPATH_NO_MPI
@@ -138,12 +212,22 @@ gpupath_status_t gpupath_region_end(void);
  * Every rank of MPI_COMM_WORLD calls it, after MPI_Init. gpupath stops inside MPI_Finalize. Without
  * libgpupath-mpi, a message that these calls send must be received by these calls too, and the
  * other way round. With it, they mix freely with MPI's own.
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID A setting is malformed.
+ * @retval GPUPATH_ERR_UNAVAILABLE MPI is not running, or gpupath has no engine for it.
  */
 gpupath_status_t gpupath_init(void);
 
 /**
  * Lets a communicator that the program made use the direct paths. Every member calls it, before
  * any transfer on it. With libgpupath-mpi this has been done already, and it does nothing.
+ *
+ * @param[in] comm Not MPI_COMM_NULL.
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID The communicator is null.
+ * @retval GPUPATH_ERR_UNAVAILABLE gpupath is not running: see gpupath_init().
  */
 gpupath_status_t gpupath_comm_attach(MPI_Comm comm);
 
@@ -177,19 +261,53 @@ typedef struct gpupath_message {
 } gpupath_message_t;
 
 /**
- * As MPI_Send, for any kind of memory. `receipt` may be NULL.
+ * Sends a message, as MPI_Send does.
  *
  * Work on the GPU that touches the buffer must have finished. What gpupath finds wrong is returned,
  * and does not run the communicator's error handler; what MPI finds wrong does.
+ *
+ * @param[in] buffer Any kind of memory.
+ * @param[in] count Elements of `type`.
+ * @param[in] type A committed datatype.
+ * @param[in] to A rank of `comm`, or MPI_PROC_NULL.
+ * @param[in] tag As in MPI.
+ * @param[in] comm See gpupath_comm_attach().
+ * @param[out] receipt May be NULL. Set its `size` first.
+ *
+ * @retval GPUPATH_OK On success.
+ * @retval GPUPATH_ERR_INVALID An argument is bad, or the count runs past the buffer's allocation.
+ * @retval GPUPATH_ERR_UNAVAILABLE gpupath is not running: see gpupath_init().
+ * @retval GPUPATH_ERR_NO_MEMORY There was no room for a copy of the message.
+ * @retval GPUPATH_ERR_CUDA A copy failed on every path, or the other rank could not send.
+ * @retval GPUPATH_ERR_MPI MPI refused.
  */
 gpupath_status_t gpupath_send(const void *buffer, int64_t count, MPI_Datatype type, int to, int tag,
                               MPI_Comm comm, gpupath_receipt_t *receipt);
-/** As MPI_Recv, likewise. When it returns, every stream sees the data. */
+/**
+ * Receives a message, as MPI_Recv does. When it returns, every stream sees the data.
+ *
+ * @param[out] buffer Any kind of memory.
+ * @param[in] count The most elements of `type` that may arrive.
+ * @param[in] type A committed datatype.
+ * @param[in] from A rank of `comm`, MPI_ANY_SOURCE or MPI_PROC_NULL.
+ * @param[in] tag As in MPI; MPI_ANY_TAG too.
+ * @param[in] comm See gpupath_comm_attach().
+ * @param[out] receipt May be NULL. Set its `size` first.
+ *
+ * @retval GPUPATH_ERR_TRUNCATED The message was longer than the buffer.
+ * @return Otherwise as gpupath_send().
+ */
 gpupath_status_t gpupath_recv(void *buffer, int64_t count, MPI_Datatype type, int from, int tag,
                               MPI_Comm comm, gpupath_receipt_t *receipt);
 /**
- * Starts `count` messages in order, and waits for them all, so that ranks may swap data. If any has
- * a bad argument none is started. It returns the first failure.
+ * Starts several messages in order, and waits for them all, so that ranks may swap data. If any
+ * has a bad argument, none is started.
+ *
+ * @param[in] messages Set the `size` of each.
+ * @param[in] count How many there are.
+ * @param[in] comm See gpupath_comm_attach().
+ *
+ * @return The first failure, as of gpupath_send() or gpupath_recv(); else GPUPATH_OK.
  */
 gpupath_status_t gpupath_exchange(const gpupath_message_t *messages, int count, MPI_Comm comm);
 
@@ -211,15 +329,53 @@ gpupath_status_t gpupath_exchange(const gpupath_message_t *messages, int count, 
 /** A cudaStream_t or a CUstream. */
 typedef struct CUstream_st *gpupath_stream_t;
 
-/** gpupath_send(), in stream order. Experimental. */
+/**
+ * gpupath_send(), in stream order. Experimental.
+ *
+ * @param[in] buffer Memory of the stream's GPU.
+ * @param[in] count Elements of `type`.
+ * @param[in] type A committed datatype.
+ * @param[in] to A rank of `comm`, or MPI_PROC_NULL.
+ * @param[in] tag As in MPI.
+ * @param[in] comm See gpupath_comm_attach().
+ * @param[in] stream The stream to queue it on.
+ * @param[out] receipt May be NULL. Set its `size` first.
+ *
+ * @retval GPUPATH_OK It is queued; the receipt will say how it ended.
+ * @retval GPUPATH_ERR_INVALID An argument is bad, or the stream is being captured.
+ * @retval GPUPATH_ERR_UNAVAILABLE gpupath is not running, or MPI lacks MPI_THREAD_MULTIPLE.
+ * @retval GPUPATH_ERR_CUDA The driver would not queue it.
+ */
 gpupath_status_t gpupath_stream_send(const void *buffer, int64_t count, MPI_Datatype type, int to,
                                      int tag, MPI_Comm comm, gpupath_stream_t stream,
                                      gpupath_receipt_t *receipt);
-/** gpupath_recv(), in stream order. Experimental. */
+/**
+ * gpupath_recv(), in stream order. Experimental.
+ *
+ * @param[out] buffer Memory of the stream's GPU.
+ * @param[in] count The most elements of `type` that may arrive.
+ * @param[in] type A committed datatype.
+ * @param[in] from A rank of `comm`, MPI_ANY_SOURCE or MPI_PROC_NULL.
+ * @param[in] tag As in MPI; MPI_ANY_TAG too.
+ * @param[in] comm See gpupath_comm_attach().
+ * @param[in] stream The stream to queue it on.
+ * @param[out] receipt May be NULL. Set its `size` first.
+ *
+ * @return As gpupath_stream_send().
+ */
 gpupath_status_t gpupath_stream_recv(void *buffer, int64_t count, MPI_Datatype type, int from,
                                      int tag, MPI_Comm comm, gpupath_stream_t stream,
                                      gpupath_receipt_t *receipt);
-/** gpupath_exchange(), in stream order. The array is copied. Experimental. */
+/**
+ * gpupath_exchange(), in stream order. The array is copied. Experimental.
+ *
+ * @param[in] messages Set the `size` of each.
+ * @param[in] count How many there are.
+ * @param[in] comm See gpupath_comm_attach().
+ * @param[in] stream The stream to queue them on.
+ *
+ * @return As gpupath_stream_send().
+ */
 gpupath_status_t gpupath_stream_exchange(const gpupath_message_t *messages, int count,
                                          MPI_Comm comm, gpupath_stream_t stream);
 

@@ -75,6 +75,8 @@ END
                 sub(/ (\\-)+$/, "")
                 print ".SS " substr($0, 1, index($0, ". ") - 1) "\n" substr($0, index($0, ". ") + 2)
             } else if (sub(/^\\- /, "")) print ".IP \\(bu 2\n" $0
+            else if ($1 ~ /^@(param|retval)/) print ".TP\n.B " $2 "\n" substr($0, length($1 $2) + 3)
+            else if (sub(/^@return /, "")) print ".TP\n.B Returns\n" $0
             else if ($0 != "") print
             next
         }

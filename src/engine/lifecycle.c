@@ -162,7 +162,7 @@ static void open_receipts(void)
     uint64_t since_1970 = gp_clock_read(CLOCK_REALTIME);
     /* The program may change its environment later. */
     gp_engine.settings.out = gp_text_copy(gp_engine.settings.out);
-    gp_engine.traced = gp_ranges_open();
+    gp_engine.traced = gp_nvtx_open();
     gp_engine.writer = gp_writer_open(&(gp_writer_options_t){
         .folder = gp_engine.settings.out,
         .run = hello.run,

@@ -3,7 +3,7 @@
  */
 #include "engine/pt2pt/envelope.h"
 
-gp_request_t *gp_envelope_first_candidate(const gp_envelope_t *envelope)
+gp_request_t *gp_envelope_first_receive(const gp_envelope_t *envelope)
 {
     GP_LIST_EACH (node, &envelope->receives)
         if (gp_request_is(GP_OWNER(node, gp_request_t, listed), GP_REQ_WAIT_HEADER))

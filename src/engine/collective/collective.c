@@ -24,7 +24,7 @@ static uint64_t block_bytes(const gp_descriptor_t *side)
 {
     int used = side->counts.at ? 0 : side->blocks;
     for (int i = 0; side->counts.at && i < side->blocks; i++)
-        used += gp_part_bytes(gp_descriptor_part(side, i)) > 0;
+        used += gp_data_block_bytes(gp_descriptor_block(side, i)) > 0;
     return used ? gp_descriptor_bytes(side) / (uint64_t)used : 0;
 }
 

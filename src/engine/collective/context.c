@@ -118,9 +118,9 @@ void gp_coll_wait(gp_coll_t *coll)
     coll->posted_count = 0;
 }
 
-static void post(gp_coll_t *coll, gp_op_t op, int peer, gp_part_t part, bool from_copy)
+static void post(gp_coll_t *coll, gp_op_t op, int peer, gp_data_block_t part, bool from_copy)
 {
-    if (!gp_part_bytes(part))
+    if (!gp_data_block_bytes(part))
         return;
     gp_lock();
     gp_message_t message = {coll->operation->call,
@@ -145,17 +145,17 @@ static void post(gp_coll_t *coll, gp_op_t op, int peer, gp_part_t part, bool fro
     coll->posted[coll->posted_count++] = request;
 }
 
-void gp_coll_send(gp_coll_t *coll, int to, gp_part_t part)
+void gp_coll_send(gp_coll_t *coll, int to, gp_data_block_t part)
 {
     post(coll, GP_OP_SEND, to, part, false);
 }
 
-void gp_coll_receive(gp_coll_t *coll, int from, gp_part_t part)
+void gp_coll_receive(gp_coll_t *coll, int from, gp_data_block_t part)
 {
     post(coll, GP_OP_RECV, from, part, false);
 }
 
-void gp_coll_swap(gp_coll_t *coll, int with, gp_part_t part)
+void gp_coll_swap(gp_coll_t *coll, int with, gp_data_block_t part)
 {
     post(coll, GP_OP_SEND, with, part, true);
     post(coll, GP_OP_RECV, with, part, false);

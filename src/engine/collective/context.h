@@ -28,9 +28,9 @@ int gp_coll_open(gp_coll_t *coll, const gp_operation_t *operation, gp_comm_t *co
 int gp_coll_close(gp_coll_t *coll);
 
 /* Empty parts are skipped. The last sends a copy, and receives over the original. */
-void gp_coll_send(gp_coll_t *coll, int to, gp_part_t part);
-void gp_coll_receive(gp_coll_t *coll, int from, gp_part_t part);
-void gp_coll_swap(gp_coll_t *coll, int with, gp_part_t part);
+void gp_coll_send(gp_coll_t *coll, int to, gp_data_block_t part);
+void gp_coll_receive(gp_coll_t *coll, int from, gp_data_block_t part);
+void gp_coll_swap(gp_coll_t *coll, int with, gp_data_block_t part);
 void gp_coll_wait(gp_coll_t *coll);
 
 void gp_coll_fail(gp_coll_t *coll, const char *doing, CUresult result);

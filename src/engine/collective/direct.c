@@ -415,7 +415,7 @@ bool gp_direct(gp_coll_t *coll, bool any_changed)
     direct_t d;
     d.coll = coll;
     d.context = buffer_infos->context;
-    d.block = gp_part_bytes(gp_descriptor_part(o->in.blocks ? &o->in : &o->out, 0));
+    d.block = gp_data_block_bytes(gp_descriptor_block(o->in.blocks ? &o->in : &o->out, 0));
     d.reduces = is_reduction(o);
     d.buffer_infos = buffer_infos->all;
     d.workers = 0;

@@ -11,7 +11,7 @@ static int wrapped(const gp_coll_t *coll, long long rank)
 void gp_broadcast(gp_coll_t *coll)
 {
     const gp_operation_t *o = coll->operation;
-    gp_part_t data = gp_descriptor_part(&o->in, 0);
+    gp_data_block_t data = gp_descriptor_block(&o->in, 0);
     long long mine = wrapped(coll, coll->rank - o->root);
     long long distance = 1;
     while (distance < coll->size && !(mine & distance))
@@ -29,14 +29,14 @@ void gp_broadcast(gp_coll_t *coll)
 void gp_allgather(gp_coll_t *coll)
 {
     const gp_operation_t *o = coll->operation;
-    gp_part_t passing = gp_descriptor_part(&o->in, coll->rank);
+    gp_data_block_t passing = gp_descriptor_block(&o->in, coll->rank);
     if (o->out.blocks) {
         gp_coll_receive(coll, coll->rank, passing);
-        passing = gp_descriptor_part(&o->out, 0);
+        passing = gp_descriptor_block(&o->out, 0);
         gp_coll_send(coll, coll->rank, passing);
     }
     for (int step = 1; step < coll->size; step++) {
-        gp_part_t arriving = gp_descriptor_part(&o->in, wrapped(coll, coll->rank - step));
+        gp_data_block_t arriving = gp_descriptor_block(&o->in, wrapped(coll, coll->rank - step));
         gp_coll_receive(coll, wrapped(coll, coll->rank - 1), arriving);
         gp_coll_send(coll, wrapped(coll, coll->rank + 1LL), passing);
         gp_coll_wait(coll);
@@ -54,12 +54,12 @@ void gp_alltoall(gp_coll_t *coll)
         if (o->out.blocks) {
             int from = wrapped(coll, coll->rank - step);
             int to = wrapped(coll, (long long)coll->rank + step);
-            gp_coll_receive(coll, from, gp_descriptor_part(&o->in, from));
-            gp_coll_send(coll, to, gp_descriptor_part(&o->out, to));
+            gp_coll_receive(coll, from, gp_descriptor_block(&o->in, from));
+            gp_coll_send(coll, to, gp_descriptor_block(&o->out, to));
         } else {
             int with = wrapped(coll, step - coll->rank);
             if (with != coll->rank)
-                gp_coll_swap(coll, with, gp_descriptor_part(&o->in, with));
+                gp_coll_swap(coll, with, gp_descriptor_block(&o->in, with));
         }
         if ((step + 1) % steps_at_once == 0)
             gp_coll_wait(coll);

@@ -113,9 +113,9 @@ static void copy(const reduction_t *r, void *to, const void *from, size_t bytes)
         gp_coll_fail(r->coll, "copying", error);
 }
 
-static gp_part_t part_of(const char *vector, range_t range)
+static gp_data_block_t part_of(const char *vector, range_t range)
 {
-    return (gp_part_t){vector + range.begin, (MPI_Count)(range.end - range.begin), MPI_BYTE};
+    return (gp_data_block_t){vector + range.begin, (MPI_Count)(range.end - range.begin), MPI_BYTE};
 }
 
 static int participant_of(const reduction_t *r, int rank)

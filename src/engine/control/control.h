@@ -5,7 +5,7 @@
 
 #include "transport/transport.h"
 
-/* Who a message is for. A transport's message id is its gp_path_t. */
+/* Message ids. A transport's id is its gp_path_t; protocol.h has the bodies of the others. */
 enum {
     GP_MSG_HEADER = GP_PATH_COUNT,
     GP_MSG_FIN,
@@ -25,7 +25,7 @@ typedef void gp_handler_t(int rank, const void *message);
 
 /* Opens the channel, and the transports on it. */
 void gp_control_open(gp_choose_nic_t *choose_nic);
-/* Names the function that takes a message id's messages. */
+/* Sets the handler of a message id. */
 void gp_control_listen(int id, gp_handler_t *handler);
 /* Tells the transports that only what is under way remains to be done. */
 void gp_control_finish(void);

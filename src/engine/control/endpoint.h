@@ -1,5 +1,6 @@
-/* Ranks on this node with which device messages pass. Control messages to them go by a
- * shared-memory queue once there is one, which costs a tenth of what MPI does. Needs the lock. */
+/* An endpoint for each rank of this node with which device messages pass. Control messages to them
+ * go by a shared-memory queue once there is one, which costs a tenth of what MPI does. Needs the
+ * lock. */
 #ifndef GP_ENGINE_CONTROL_ENDPOINT_H
 #define GP_ENGINE_CONTROL_ENDPOINT_H
 
@@ -7,24 +8,24 @@
 #include "engine/control/shm_queue.h"
 
 typedef struct gp_endpoint {
-    gp_list_t reading,
-        behind; /* in the lists of those with a shared-memory queue in, and with a backlog */
+    gp_list_t reading; /* in the list of endpoints that have an inbound queue */
+    gp_list_t behind;  /* in the list of those that have a backlog */
     gp_list_t backlog;
     int rank;
     gp_shm_queue_t in, out;
-    uint64_t last_taken; /* when it was last known to have taken an offer that had a claim word */
+    uint64_t last_taken;    /* when that rank was last known to have claimed a small message */
     bool wants_host_offers; /* its receives of large host messages are on a GPU */
     /* Whether it can fetch small messages by itself, and what it has been told of this rank. "No"
      * is final. */
     gp_answer_t takes_small_offers, told;
-    struct gp_unexpected **revocable; /* its offers that it may yet revoke, by claim word */
+    struct gp_unexpected **revocable; /* that rank's RTSs which it may yet revoke, by claim word */
 } gp_endpoint_t;
 
 /* Sends a message to gp_endpoints_on_message on another rank. */
 typedef void gp_greeter_t(int rank, const void *message, size_t bytes);
 void gp_endpoints_open(gp_greeter_t *greeter);
 
-/* NULL until there is a shared-memory queue to it. The second asks for one, once. */
+/* Both are NULL until there is a queue to that rank. gp_endpoint_connect asks for one, once. */
 gp_endpoint_t *gp_endpoint_find(int rank);
 gp_endpoint_t *gp_endpoint_connect(int rank);
 bool gp_endpoint_wants_host_offers(int rank);

@@ -18,13 +18,14 @@ typedef struct gp_header {
     uint64_t copy_ns; /* spent on copying an eager payload down, or on packing */
     int32_t source, tag;
     uint8_t kind, memory, gpu, flags;
-    /* A small send may not wait long for its receive. With a claim word in the shared-memory queue,
-     * its sender revokes it unless the receiver has taken that. Otherwise the receiver must buffer
-     * it. */
+    /* A small send must not wait long for its receive. If its RTS has a claim word, the sender
+     * revokes it unless the receiver has claimed it. If it has `prefetch` instead, the receiver
+     * fetches it into a buffer of its own. */
     uint32_t claim;
     bool prefetch, blocking;
 } gp_header_t;
 
+/* RTS, ready to send: the payload is still in the sender's buffer, which the offer describes. */
 typedef struct gp_rts {
     gp_offer_t offer;
     bool strided;
@@ -36,7 +37,7 @@ static inline size_t gp_rts_bytes(const gp_rts_t *rts)
     return rts->strided ? sizeof *rts : offsetof(gp_rts_t, shape);
 }
 
-/* The payload follows. */
+/* REVOKE: the sender has won a small message's claim word, and the payload follows this. */
 typedef struct gp_revocation {
     uint64_t copy_ns;
     uint32_t claim;
@@ -44,13 +45,14 @@ typedef struct gp_revocation {
     uint8_t flags;
 } gp_revocation_t;
 
-/* The receiver cannot take the buffer as it lies, and asks for it packed in plain device memory. */
+/* REPACK: the receiver cannot take the buffer as it lies, and asks for it packed in plain device
+ * memory. */
 typedef struct gp_repack {
     gp_transfer_t *sender;
     struct gp_unexpected *unexpected;
 } gp_repack_t;
 
-/* The answer. If there was no such memory, it offers what there is. */
+/* REPACKED: the sender's new offer. If it had no such memory, it offers what it has. */
 typedef struct gp_repacked {
     struct gp_unexpected *unexpected;
     gp_offer_t offer;
@@ -62,7 +64,7 @@ typedef struct gp_repacked {
 /* From this size on, a receiver with a device buffer asks for host messages to be offered too. */
 enum { GP_HOST_OFFER_MIN = 256 << 10 };
 
-/* The receiver's answer to an offer. It ends the send. */
+/* FIN: the receiver's answer to an RTS, which ends the send. */
 typedef struct gp_fin {
     gp_transfer_t *sender;
     uint64_t bytes;

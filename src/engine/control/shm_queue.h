@@ -22,8 +22,8 @@ bool gp_shm_queue_write(gp_shm_queue_t *queue, uint32_t id, const void *message,
 const void *gp_shm_queue_peek(gp_shm_queue_t *queue, uint32_t *id);
 void gp_shm_queue_drop(gp_shm_queue_t *queue);
 
-/* A claim word is something that either end may take, and only one gets. The writer sets it; 0
- * means that too many are out. */
+/* A claim word decides who moves a small message: the receiver takes it to copy, the sender to
+ * revoke, and only one gets it. The queue's writer sets it, and gets 0 if too many are out. */
 uint32_t gp_shm_queue_set_claim(gp_shm_queue_t *queue);
 bool gp_shm_queue_take_claim(gp_shm_queue_t *queue, uint32_t claim);
 

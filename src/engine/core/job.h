@@ -1,4 +1,5 @@
-/* What the whole engine shares. One lock guards it, and everything below it. */
+/* This rank's place in the job, its settings, and the few flags that the whole engine shares. The
+ * lock guards those that change after MPI_Init. */
 #ifndef GP_ENGINE_CORE_JOB_H
 #define GP_ENGINE_CORE_JOB_H
 

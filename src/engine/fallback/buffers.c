@@ -125,35 +125,39 @@ gp_in_use_t gp_descriptors_shape(gp_operation_t *o, const gp_comm_t *comm)
     return keep ? GP_IN_UPDATED : ignored ? GP_IN_IGNORED : GP_IN_WRITTEN;
 }
 
-bool gp_descriptor_is_valid(const gp_descriptor_t *side)
+bool gp_descriptor_is_valid(const gp_descriptor_t *descriptor)
 {
-    if (!side->blocks)
+    if (!descriptor->blocks)
         return true;
-    if (!side->counts.width)
-        return side->count >= 0 && (!side->count || !gp_type_is_null(side->type));
-    if (!side->counts.at || !side->places.at)
+    if (!descriptor->counts.width)
+        return descriptor->count >= 0 && (!descriptor->count || !gp_type_is_null(descriptor->type));
+    if (!descriptor->counts.at || !descriptor->places.at)
         return false;
-    for (int i = 0; i < side->blocks; i++) {
-        MPI_Count count = number_at(side->counts, i);
-        if (count < 0 || (count && gp_type_is_null(side->types ? side->types[i] : side->type)))
+    for (int i = 0; i < descriptor->blocks; i++) {
+        MPI_Count count = number_at(descriptor->counts, i);
+        if (count < 0 ||
+            (count && gp_type_is_null(descriptor->types ? descriptor->types[i] : descriptor->type)))
             return false;
     }
     return true;
 }
 
-gp_part_t gp_descriptor_part(const gp_descriptor_t *side, int block)
+gp_data_block_t gp_descriptor_block(const gp_descriptor_t *descriptor, int block)
 {
-    gp_part_t part = {side->buffer, side->counts.at ? number_at(side->counts, block) : side->count,
-                      side->types ? side->types[block] : side->type};
-    if (!part.count || (block < MARKABLE && side->absent >> block & 1))
-        return (gp_part_t){side->buffer, 0, MPI_BYTE};
-    MPI_Count place = side->places.at ? number_at(side->places, block) : block * side->count;
-    part.buffer =
-        gp_displaced(side->buffer, side->types ? place : place * gp_type_extent(part.type));
+    gp_data_block_t part = {descriptor->buffer,
+                            descriptor->counts.at ? number_at(descriptor->counts, block)
+                                                  : descriptor->count,
+                            descriptor->types ? descriptor->types[block] : descriptor->type};
+    if (!part.count || (block < MARKABLE && descriptor->absent >> block & 1))
+        return (gp_data_block_t){descriptor->buffer, 0, MPI_BYTE};
+    MPI_Count place =
+        descriptor->places.at ? number_at(descriptor->places, block) : block * descriptor->count;
+    part.buffer = gp_displaced(descriptor->buffer,
+                               descriptor->types ? place : place * gp_type_extent(part.type));
     return part;
 }
 
-uint64_t gp_part_bytes(gp_part_t part)
+uint64_t gp_data_block_bytes(gp_data_block_t part)
 {
     MPI_Count size = (MPI_Count)gp_type_plain_size(part.type);
     if (!size)
@@ -162,35 +166,37 @@ uint64_t gp_part_bytes(gp_part_t part)
 }
 
 /* Blocks of one count lie end to end, so they are one part. */
-static int part_count(const gp_descriptor_t *side)
+static int part_count(const gp_descriptor_t *descriptor)
 {
-    return side->counts.at || side->absent ? side->blocks : side->blocks && side->count;
+    return descriptor->counts.at || descriptor->absent ? descriptor->blocks
+                                                       : descriptor->blocks && descriptor->count;
 }
 
-static gp_part_t joined_part(const gp_descriptor_t *side, int i)
+static gp_data_block_t joined_part(const gp_descriptor_t *descriptor, int i)
 {
-    return side->counts.at || side->absent
-               ? gp_descriptor_part(side, i)
-               : (gp_part_t){side->buffer, side->count * side->blocks, side->type};
+    return descriptor->counts.at || descriptor->absent
+               ? gp_descriptor_block(descriptor, i)
+               : (gp_data_block_t){descriptor->buffer, descriptor->count * descriptor->blocks,
+                                   descriptor->type};
 }
 
-uint64_t gp_descriptor_bytes(const gp_descriptor_t *side)
+uint64_t gp_descriptor_bytes(const gp_descriptor_t *descriptor)
 {
     uint64_t bytes = 0;
-    for (int i = 0; i < part_count(side); i++)
-        bytes += gp_part_bytes(joined_part(side, i));
+    for (int i = 0; i < part_count(descriptor); i++)
+        bytes += gp_data_block_bytes(joined_part(descriptor, i));
     return bytes;
 }
 
-bool gp_descriptor_on_gpu(const gp_descriptor_t *side, gp_buffer_t *found)
+bool gp_descriptor_on_gpu(const gp_descriptor_t *descriptor, gp_buffer_t *found)
 {
     uintptr_t last_asked = 0;
     *found = (gp_buffer_t){0};
-    for (int i = 0; i < part_count(side); i++) {
-        gp_part_t part = joined_part(side, i);
+    for (int i = 0; i < part_count(descriptor); i++) {
+        gp_data_block_t part = joined_part(descriptor, i);
         gp_view_t view;
         uintptr_t place = (uintptr_t)part.buffer / GP_ISLAND_BYTES;
-        if (!part.count || (found->memory && !side->types && place == last_asked))
+        if (!part.count || (found->memory && !descriptor->types && place == last_asked))
             continue;
         last_asked = place;
         gp_view_of(part.buffer, part.count, part.type, &view);
@@ -202,38 +208,38 @@ bool gp_descriptor_on_gpu(const gp_descriptor_t *side, gp_buffer_t *found)
     return false;
 }
 
-bool gp_descriptor_overruns(const gp_descriptor_t *side, gp_view_t *view)
+bool gp_descriptor_overruns(const gp_descriptor_t *descriptor, gp_view_t *view)
 {
-    for (int i = 0; i < part_count(side); i++) {
-        gp_part_t part = joined_part(side, i);
+    for (int i = 0; i < part_count(descriptor); i++) {
+        gp_data_block_t part = joined_part(descriptor, i);
         if (part.count && gp_view_of(part.buffer, part.count, part.type, view) && view->beyond)
             return true;
     }
     return false;
 }
 
-bool gp_descriptor_is_one_run(const gp_descriptor_t *side)
+bool gp_descriptor_is_one_run(const gp_descriptor_t *descriptor)
 {
-    return !side->counts.at && !side->absent && gp_type_plain_size(side->type);
+    return !descriptor->counts.at && !descriptor->absent && gp_type_plain_size(descriptor->type);
 }
 
-gp_layout_t *gp_descriptor_flatten(const gp_descriptor_t *side)
+gp_layout_t *gp_descriptor_flatten(const gp_descriptor_t *descriptor)
 {
     gp_layout_t *layout = gp_alloc(sizeof *layout);
-    size_t count = (size_t)part_count(side);
+    size_t count = (size_t)part_count(descriptor);
     gp_piece_t *pieces = gp_alloc(count * sizeof *pieces);
     gp_piece_t element = {0};
     MPI_Datatype described = MPI_DATATYPE_NULL;
     bool known = true;
     for (size_t i = 0; i < count && known; i++) {
-        gp_part_t part = joined_part(side, (int)i);
+        gp_data_block_t part = joined_part(descriptor, (int)i);
         if (!part.count)
             continue;
         known = part.type == described || gp_type_describe(part.type, layout, &element);
         described = part.type;
         pieces[i] = gp_piece_shift(
             gp_piece_repeat(layout, element, (uint64_t)part.count, gp_type_extent(part.type)),
-            (int64_t)((uintptr_t)part.buffer - (uintptr_t)side->buffer));
+            (int64_t)((uintptr_t)part.buffer - (uintptr_t)descriptor->buffer));
     }
     if (known)
         gp_layout_finish(layout, gp_piece_join(layout, pieces, count), 0);

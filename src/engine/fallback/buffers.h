@@ -6,11 +6,11 @@
 #include "engine/core/operation.h"
 #include "engine/datatype/view.h"
 
-typedef struct gp_part {
+typedef struct gp_data_block {
     const void *buffer;
     MPI_Count count;
     MPI_Datatype type;
-} gp_part_t;
+} gp_data_block_t;
 
 typedef enum gp_in_use {
     GP_IN_WRITTEN,
@@ -18,22 +18,23 @@ typedef enum gp_in_use {
     GP_IN_IGNORED  /* the program's is not touched, but some MPIs want one */
 } gp_in_use_t;
 
-/* Sets each side's `blocks`, to 0 where MPI ignores it on this rank, and its `absent`. */
+/* Sets each descriptor's `blocks`, to 0 where MPI ignores it on this rank, and its `absent`. */
 gp_in_use_t gp_descriptors_shape(gp_operation_t *operation, const gp_comm_t *comm);
 /* False for arguments that MPI will reject. */
-bool gp_descriptor_is_valid(const gp_descriptor_t *side);
+bool gp_descriptor_is_valid(const gp_descriptor_t *descriptor);
 
-/* The rest need a valid side. */
-gp_part_t gp_descriptor_part(const gp_descriptor_t *side, int block);
-uint64_t gp_part_bytes(gp_part_t part);
-uint64_t gp_descriptor_bytes(const gp_descriptor_t *side);
+/* The rest need a valid descriptor. */
+gp_data_block_t gp_descriptor_block(const gp_descriptor_t *descriptor, int block);
+uint64_t gp_data_block_bytes(gp_data_block_t part);
+uint64_t gp_descriptor_bytes(const gp_descriptor_t *descriptor);
 /* Whether any of it is on a GPU. `found` describes such a byte if so, or else the first. */
-bool gp_descriptor_on_gpu(const gp_descriptor_t *side, gp_buffer_t *found);
+bool gp_descriptor_on_gpu(const gp_descriptor_t *descriptor, gp_buffer_t *found);
 /* Whether a block runs past its allocation on a GPU. If so, `view` is of that block. */
-bool gp_descriptor_overruns(const gp_descriptor_t *side, gp_view_t *view);
+bool gp_descriptor_overruns(const gp_descriptor_t *descriptor, gp_view_t *view);
 /* Whether that is plain to see. If so it begins at its buffer. */
-bool gp_descriptor_is_one_run(const gp_descriptor_t *side);
-/* All its blocks as one element, at the side's buffer. The caller owns it; NULL if unreadable. */
-gp_layout_t *gp_descriptor_flatten(const gp_descriptor_t *side);
+bool gp_descriptor_is_one_run(const gp_descriptor_t *descriptor);
+/* All its blocks as one element, at the descriptor's buffer. The caller owns it; NULL if
+ * unreadable. */
+gp_layout_t *gp_descriptor_flatten(const gp_descriptor_t *descriptor);
 
 #endif

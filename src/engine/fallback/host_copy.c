@@ -60,7 +60,7 @@ static CUresult copy(const gp_host_copy_t *host_copy, gp_view_t *view, gp_contex
 }
 
 /* The memory is looked at afresh: between a persistent request's starts it may be replaced. */
-CUresult gp_host_copy_copy(const gp_host_copy_t *host_copy, gp_direction_t direction,
+CUresult gp_host_copy_move(const gp_host_copy_t *host_copy, gp_direction_t direction,
                            gp_receipt_t *receipt)
 {
     gp_view_t view = {.buffer = host_copy->run, .bytes = host_copy->run_bytes, .by_gpu = true};

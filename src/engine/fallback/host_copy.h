@@ -7,7 +7,7 @@
 #include "engine/datatype/view.h"
 
 typedef struct gp_host_copy {
-    gp_spread_t device; /* has no layout if nothing is mirrored, or `run` is */
+    gp_spread_t device; /* has no layout if there is nothing to copy, or only `run` */
     gp_buffer_t run;
     size_t run_bytes;
     char *host; /* stands for its base */
@@ -19,7 +19,7 @@ bool gp_host_copy_open(gp_host_copy_t *host_copy, const void *buffer, gp_layout_
 /* The same for one run of bytes, whose memory will stay as it is. */
 bool gp_host_copy_open_run(gp_host_copy_t *host_copy, const gp_buffer_t *run, size_t bytes);
 /* GP_PACK copies to the host. Adds to the receipt's time and flags, and sets its GPU. */
-CUresult gp_host_copy_copy(const gp_host_copy_t *host_copy, gp_direction_t direction,
+CUresult gp_host_copy_move(const gp_host_copy_t *host_copy, gp_direction_t direction,
                            gp_receipt_t *receipt);
 void gp_host_copy_close(gp_host_copy_t *host_copy);
 

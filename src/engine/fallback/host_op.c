@@ -39,9 +39,9 @@ gp_error_t gp_host_op_start(gp_host_op_t *host_op)
     host_op->active = true;
     if (host_op->comm)
         host_op->receipt_handle = gp_receipt_begin_collective(&host_op->receipt, host_op->caller);
-    CUresult result = gp_host_copy_copy(&host_op->out, GP_PACK, &host_op->receipt);
+    CUresult result = gp_host_copy_move(&host_op->out, GP_PACK, &host_op->receipt);
     if (result == CUDA_SUCCESS && host_op->in_use == GP_IN_UPDATED)
-        result = gp_host_copy_copy(&host_op->in, GP_PACK, &host_op->receipt);
+        result = gp_host_copy_move(&host_op->in, GP_PACK, &host_op->receipt);
     return result == CUDA_SUCCESS ? GP_NO_ERROR
                                   : conclude(host_op, true, result, "copying from the GPU");
 }
@@ -51,7 +51,7 @@ gp_error_t gp_host_op_finish(gp_host_op_t *host_op, int code)
     if (!host_op->active)
         return GP_NO_ERROR;
     CUresult result = code == MPI_SUCCESS && host_op->in_use != GP_IN_IGNORED
-                          ? gp_host_copy_copy(&host_op->in, GP_UNPACK, &host_op->receipt)
+                          ? gp_host_copy_move(&host_op->in, GP_UNPACK, &host_op->receipt)
                           : CUDA_SUCCESS;
     return conclude(host_op, code != MPI_SUCCESS, result, "copying to the GPU");
 }

@@ -29,7 +29,8 @@ gp_error_t gp_host_op_error(const gp_host_op_t *host_op, int code, const char *w
 void gp_host_op_destroy(gp_host_op_t *host_op);
 
 /* The program holds MPI's own request, since Open MPI's Fortran bindings write inside it. Take the
- * staging out before a call that may free the request: another thread can get its handle at once.
+ * host operation out before a call that may free the request: another thread can get its handle at
+ * once.
  */
 void gp_host_op_put(MPI_Request request, gp_host_op_t *host_op);
 gp_host_op_t *gp_host_op_take(MPI_Request request);

@@ -155,9 +155,8 @@ void gp_bypass_settle(const gp_comm_t *only)
     size_t cursor = 0;
     for (gp_envelope_t *envelope;
          gp_match_has_headers() && (envelope = gp_envelope_next(&cursor));) {
-        bool due =
-            !gp_list_empty(&envelope->unexpected) &&
-            (!only || (only->id == envelope->comm && !gp_envelope_first_candidate(envelope)));
+        bool due = !gp_list_empty(&envelope->unexpected) &&
+                   (!only || (only->id == envelope->comm && !gp_envelope_first_receive(envelope)));
         gp_comm_t *comm = due ? gp_comm_with_id(envelope->comm) : NULL;
         for (int looks = 0; comm && lacks_placeholder(envelope, comm->handle); gp_nap())
             if (++looks == 20000) /* two seconds, at least one of them asleep */

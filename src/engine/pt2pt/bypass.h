@@ -13,7 +13,7 @@
 void gp_bypass_progress(void);
 /* Looks for the last time: at a communicator that is about to be freed, or with NULL at all. */
 void gp_bypass_settle(const gp_comm_t *comm);
-/* For an offer whose placeholder is synchronous, to a rank that may have nothing that runs the
+/* For an RTS whose placeholder is synchronous, to a rank that may have nothing that runs the
  * engine while it is in MPI's own calls. */
 void gp_bypass_watch_send(gp_request_t *send);
 

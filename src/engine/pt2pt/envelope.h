@@ -25,6 +25,6 @@ gp_envelope_t *gp_envelope_next(size_t *cursor);
 
 /* The first-posted listed receive that could have matched a message with this envelope.
  * Headers pair with placeholders in matching order, so it alone may take the next header. */
-gp_request_t *gp_envelope_first_candidate(const gp_envelope_t *envelope);
+gp_request_t *gp_envelope_first_receive(const gp_envelope_t *envelope);
 
 #endif

@@ -130,7 +130,7 @@ static gp_unexpected_t *settle(gp_envelope_t *envelope)
          (unexpected = GP_LIST_FIRST(&envelope->unexpected, gp_unexpected_t, node));) {
         if (unexpected->buffering)
             return NULL;
-        gp_request_t *receive = gp_envelope_first_candidate(envelope);
+        gp_request_t *receive = gp_envelope_first_receive(envelope);
         if (!receive)
             return unexpected;
         if (gp_request_is_unmatched(receive)) {

@@ -1,7 +1,7 @@
 /* The matching-order rule. The tests link a library without it, to show that they would notice. */
 #include "engine/pt2pt/envelope.h"
 
-gp_request_t *gp_envelope_first_candidate(const gp_envelope_t *envelope)
+gp_request_t *gp_envelope_first_receive(const gp_envelope_t *envelope)
 {
     const gp_envelope_t *patterns[] = {
         envelope,

@@ -22,8 +22,8 @@ void gp_receive_truncated(gp_request_t *receive, size_t bytes_sent);
 void gp_receive_landed(gp_request_t *receive);
 /* MPI delivered a placeholder, and this is its header. Returns how many bytes the receive takes. */
 size_t gp_receive_accept(gp_request_t *receive, gp_unexpected_t *unexpected);
-/* Each completes the unexpected message's receive, and destroys the unexpected message: one whose
- * payload, if any, is here; or one that a transport has moved. */
+/* These complete a receive, and destroy its unexpected message. gp_receive_take is for a payload
+ * that is here already, or none; gp_receive_moved for one that a transport has moved. */
 void gp_receive_take(gp_unexpected_t *unexpected, size_t bytes);
 void gp_receive_moved(gp_unexpected_t *unexpected);
 

@@ -1,4 +1,5 @@
-/* A send or receive in flight, and its receipt. Functions need the lock unless they say not. */
+/* Owns requests: their memory, their handles and their errors. state.h has the states. Functions
+ * need the lock unless they say not. */
 #ifndef GP_ENGINE_PT2PT_REQUEST_H
 #define GP_ENGINE_PT2PT_REQUEST_H
 
@@ -43,10 +44,10 @@ typedef struct gp_request {
 
     /* Sends. */
     unsigned unsent; /* pieces of its control messages that still need this rank's help */
-    uint32_t claim;  /* if it may be revoked */
-    struct gp_cost_entry *cost_entry; /* that chose for it */
+    uint32_t claim;  /* its claim word, if it may be revoked */
+    struct gp_cost_entry *cost_entry; /* the estimate that chose its path */
     bool from_copy;                   /* its buffer is about to be overwritten */
-    bool receiver_told;               /* that it has failed */
+    bool receiver_told;               /* the receiver knows that this send has failed */
     uint64_t doubts;                  /* see bypass.c */
 
     /* Receives. */

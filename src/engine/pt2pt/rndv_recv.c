@@ -218,7 +218,7 @@ static bool shape_destination(gp_unexpected_t *unexpected)
     return true;
 }
 
-/* It may leave a small offer `buffering`. */
+/* Plans and starts a matched RTS; or leaves a small one for its sender to revoke. */
 static void start(gp_unexpected_t *unexpected, size_t bytes)
 {
     gp_transfer_t *transfer = &unexpected->transfer;

@@ -1,3 +1,5 @@
+/* A send, from choosing how it leaves (as it is, eagerly, or by rendezvous) until MPI has its part.
+ */
 #ifndef GP_ENGINE_PT2PT_SEND_H
 #define GP_ENGINE_PT2PT_SEND_H
 

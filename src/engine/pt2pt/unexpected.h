@@ -1,4 +1,6 @@
-/* A header that has arrived. Needs the lock. */
+/* A header that has arrived, with its eager payload or its RTS, until its receive is complete. As
+ * in MPI, it is called unexpected, though a receive may be waiting for it already. Needs the lock.
+ */
 #ifndef GP_ENGINE_PT2PT_UNEXPECTED_H
 #define GP_ENGINE_PT2PT_UNEXPECTED_H
 
@@ -12,8 +14,8 @@ typedef struct gp_unexpected {
     gp_request_t *receive;
     struct gp_cost_entry *cost_entry;
 
-    /* A small offer may become an eager header: its sender revokes it, or if it is impatient and
-     * nobody matches it, it is fetched. It is `buffering` while a receive must wait for that. */
+    /* A small RTS may become an eager header: its sender revokes it, or it is prefetched when no
+     * receive has matched it by its deadline. It is `buffering` until the payload is here. */
     gp_list_t prefetch;
     uint64_t deadline;
     bool buffering;
@@ -28,14 +30,16 @@ typedef struct gp_unexpected {
 gp_unexpected_t *gp_unexpected_create(int rank, const gp_header_t *header);
 void gp_unexpected_destroy(gp_unexpected_t *unexpected);
 
-/* False if its sender has revoked it. */
+/* Claims a small message for this rank to copy. False if its sender has revoked it. */
 bool gp_unexpected_take_claim(gp_unexpected_t *unexpected);
-/* Tells its sender, if that is news, whether this rank could have fetched it unaided. */
+/* Tells the sender, if the answer has changed, whether this rank could have fetched the message
+ * unaided. */
 void gp_unexpected_advise_sender(const gp_unexpected_t *unexpected, bool could);
+/* Cancels its prefetch. */
 void gp_unexpected_stop_waiting(gp_unexpected_t *unexpected);
 /* The unexpected message that a sender has revoked, now with its payload. */
 gp_unexpected_t *gp_unexpected_revoked(int rank, const gp_revocation_t *revocation);
-/* An impatient one that no receive has matched in time, with room for its payload; or NULL. */
+/* A message that is due to be prefetched, with room for its payload; or NULL. */
 gp_unexpected_t *gp_unexpected_take_overdue(void);
 
 void gp_unexpected_close(void);

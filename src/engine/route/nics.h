@@ -6,8 +6,8 @@
 #include "transport/transport.h"
 
 bool gp_nics_is_settled(int gpu);
-/* Once for a GPU, puts into the topology what only a running job can know: whether the
- * buffer info and its NIC can do GPUDirect RDMA, and which of the equally near NICs is this rank's.
+/* Once for a GPU, puts into the topology what only a running job can know: whether the GPU and its
+ * NIC can do GPUDirect RDMA, and which of the equally near NICs is this rank's.
  */
 void gp_nics_settle(gp_topo_t *topo, int gpu, const gp_context_t *context);
 /* Of a GPU that has been settled and has a NIC. */

@@ -12,7 +12,7 @@
 
 static nvtxDomainHandle_t domain;
 
-bool gp_ranges_open(void)
+bool gp_nvtx_open(void)
 {
     const char *tool = getenv("NVTX_INJECTION64_PATH");
     if (!tool || !*tool)
@@ -39,7 +39,7 @@ static void name(const gp_receipt_t *receipt, char *text, size_t room)
                        receipt->peer);
 }
 
-uint64_t gp_range_begin(const gp_receipt_t *receipt)
+uint64_t gp_nvtx_begin(const gp_receipt_t *receipt)
 {
     char text[64] = "";
     name(receipt, text, sizeof text);
@@ -47,7 +47,7 @@ uint64_t gp_range_begin(const gp_receipt_t *receipt)
     return nvtxDomainRangeStartEx(domain, &event);
 }
 
-void gp_range_end(uint64_t range, const gp_receipt_t *receipt)
+void gp_nvtx_end(uint64_t range, const gp_receipt_t *receipt)
 {
     char text[128] = "";
     name(receipt, text, sizeof text);
@@ -61,20 +61,20 @@ void gp_range_end(uint64_t range, const gp_receipt_t *receipt)
     nvtxDomainRangeEnd(domain, range);
 }
 #else
-bool gp_ranges_open(void)
+bool gp_nvtx_open(void)
 {
     if (getenv("NVTX_INJECTION64_PATH"))
         gp_log("transfers get no NVTX ranges: this gpupath was built without NVTX's headers");
     return false;
 }
 
-uint64_t gp_range_begin(const gp_receipt_t *receipt)
+uint64_t gp_nvtx_begin(const gp_receipt_t *receipt)
 {
     (void)receipt;
     return 0;
 }
 
-void gp_range_end(uint64_t range, const gp_receipt_t *receipt)
+void gp_nvtx_end(uint64_t range, const gp_receipt_t *receipt)
 {
     (void)range, (void)receipt;
 }

@@ -5,9 +5,9 @@
 #include "record/format.h"
 
 /* Returns whether a tool is listening. Without one, nothing else here may be called. */
-bool gp_ranges_open(void);
-uint64_t gp_range_begin(const gp_receipt_t *receipt);
+bool gp_nvtx_open(void);
+uint64_t gp_nvtx_begin(const gp_receipt_t *receipt);
 /* Also marks the path that ran, which is not known when a range begins. */
-void gp_range_end(uint64_t range, const gp_receipt_t *receipt);
+void gp_nvtx_end(uint64_t range, const gp_receipt_t *receipt);
 
 #endif

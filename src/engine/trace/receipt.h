@@ -18,7 +18,7 @@ typedef struct gp_receipt_handle {
 static inline gp_receipt_handle_t gp_receipt_open(const gp_receipt_t *receipt)
 {
     return (gp_receipt_handle_t){gp_writer_begin(gp_engine.writer, receipt),
-                                 gp_engine.traced ? gp_range_begin(receipt) : 0};
+                                 gp_engine.traced ? gp_nvtx_begin(receipt) : 0};
 }
 
 static inline void gp_receipt_close(gp_receipt_handle_t receipt_handle, gp_receipt_t *receipt)
@@ -26,7 +26,7 @@ static inline void gp_receipt_close(gp_receipt_handle_t receipt_handle, gp_recei
     if (gp_writer_end(gp_engine.writer, receipt_handle.ticket, receipt))
         gp_metadata_cuda();
     if (receipt_handle.range)
-        gp_range_end(receipt_handle.range, receipt);
+        gp_nvtx_end(receipt_handle.range, receipt);
     gp_engine.has_received |= receipt->op != GP_OP_SEND;
 }
 
