@@ -24,7 +24,7 @@ noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES = \
 	src/base/bus_id.c src/base/bus_id.h src/base/child.c src/base/child.h src/base/clock.h \
 	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
-	src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
+	src/base/libc_iconv.h src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
 	src/base/memory.c src/base/memory.h src/base/estimator.c src/base/estimator.h \
 	src/base/ranks.c src/base/ranks.h src/base/shared.h src/base/stack.c src/base/stack.h src/base/stamp.h \
 	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \

@@ -1,6 +1,7 @@
 #include "base/status.h"
 
-#include <iconv.h>
+#include "base/libc_iconv.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>

@@ -165,5 +165,5 @@ void gp_summary_print(const char *run)
     print_findings(&symptoms);
     free(symptoms.all);
     if (job.files)
-        gp_log("receipts are in %s; read them with `gpupath report`", gp_engine.settings.out);
+        gp_log("receipts are in %s; give that folder to `gpupath report`", gp_engine.settings.out);
 }

@@ -19,7 +19,7 @@ typedef struct gp_export {
     CUresult error;
 } gp_export_t;
 
-/* See test pattern.h. */
+/* See memory/pattern.h. */
 typedef struct gp_test_pattern_offer {
     struct gp_transfer *sender;
     char *address; /* NULL if it could not be made */
@@ -30,7 +30,7 @@ typedef struct gp_test_pattern_offer {
 
 /* What a sender tells the receiver about a payload that is still in its buffer. */
 typedef struct gp_offer {
-    /* Addresses in the sender's process, only ever handed back to it. */
+    /* Addresses in the sender's process, which only a send to self can read directly. */
     struct gp_transfer *sender;
     char *address;
 
@@ -48,6 +48,7 @@ typedef struct gp_offer {
 
 /* How a transfer went. Both ranks' receipts are written from the receiver's copy. */
 typedef struct gp_outcome {
+    /* With `timing`. Left at 0, it is all the time from `start`, marked as including waits. */
     uint64_t move_ns;
     uint64_t cost_ns; /* that, and its share of the wait for the GPU; 0 if nobody was watching */
     CUresult error;   /* if set, the data did not arrive */

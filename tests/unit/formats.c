@@ -115,7 +115,8 @@ static bool reads_from_windows(const char *text, const gp_topo_t *machine)
 
 static bool reads_however_saved(char *text, const gp_topo_t *machine, bool is_matrix)
 {
-    char *shown = on_terminal(text, is_matrix ? 40 + below(160) : 1 << 20, is_matrix && below(3) == 0);
+    char *shown =
+        on_terminal(text, is_matrix ? 40 + below(160) : 1 << 20, is_matrix && below(3) == 0);
     char *posted;
     assert_true(
         asprintf(

@@ -1,7 +1,8 @@
 #include "topology/formats/text.h"
 
+#include "base/libc_iconv.h"
+
 #include <ctype.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -60,6 +60,10 @@ static void conclude(gp_unexpected_t *unexpected)
     bool self_timed = transport_is(&unexpected->transfer, GP_TIMES_ITSELF);
     if (!self_timed)
         unexpected->transfer.ended_ns = gp_now();
+    if (!outcome->move_ns && unexpected->transfer.bytes && outcome->error == CUDA_SUCCESS) {
+        outcome->move_ns = unexpected->transfer.ended_ns - unexpected->transfer.began_ns;
+        outcome->timing = GP_TIMING_INCLUDES_WAIT;
+    }
     if (unexpected->cost_entry && outcome->error == CUDA_SUCCESS)
         learn(unexpected, outcome);
     if (unexpected->header.claim && !self_timed)
