@@ -115,7 +115,10 @@ lookup.lo: src/loader/lookup.c $(libloader_la_SOURCES) src/loader/routes.h src/l
 	    $(filter -m% -fcf-protection%,$(CFLAGS)) -g -O2 -c -o $@ $(srcdir)/src/loader/lookup.c
 
 # One engine for each ABI of MPI; src/engine.mk.in has the rules.
-EXTRA_DIST += src/accept src/bench src/engine src/interpose src/mpi_harness src/api/item.c src/api/item.h \
+# A folder in EXTRA_DIST would also bring the objects that lie under its name in the build tree.
+engine_folders = accept bench engine engine/* interpose interpose/* mpi_harness
+EXTRA_DIST += $(wildcard $(engine_folders:%=$(srcdir)/src/%/*.[ch])) src/interpose/engine.map \
+	src/api/item.c src/api/item.h \
 	src/api/messages.c src/api/stream.c src/api/stream.h src/api/stream_progress.c
 engine_needs = libgpupath.la libtransport.la libformats.la libloader.la
 engine_options = $(if $(AM_V_at),-s) --no-print-directory -f engine.mk AM_CFLAGS='$(AM_CFLAGS)' \

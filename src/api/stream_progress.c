@@ -172,16 +172,14 @@ static bool advance(gp_stream_op_t *stream_op)
     return true;
 }
 
-/* Lines are only ever appended, so the list may grow while the lock is let go. */
+/* Queues are only ever appended, so the list may grow while the lock is let go. */
 static bool advance_all(void)
 {
     bool any = false;
     for (gp_list_t *node = stream_queues.next; node != &stream_queues; node = node->next) {
         gp_list_t *queue = &GP_OWNER(node, gp_stream_queue_t, node)->stream_ops;
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): an operation that is freed has left the queue
-         */
-        for (gp_stream_op_t *stream_op;
-             (stream_op = GP_LIST_FIRST(queue, gp_stream_op_t, node)) && advance(stream_op);)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): one that is freed has left the queue */
+        for (gp_stream_op_t *op; (op = GP_LIST_FIRST(queue, gp_stream_op_t, node)) && advance(op);)
             any = true;
     }
     return any;

@@ -56,6 +56,7 @@ void gp_svg_text(gp_svg_t *svg, const char *style, int x, int y, size_t most, co
         memcpy(text + most - 3, "...", 4);
     if (!*text)
         return;
+    gp_text_make_safe(text); /* the cut may have split a character */
     fprintf(svg->layers[GP_FRONT], "<text class=\"%s\" x=\"%d\" y=\"%d\">", style, x, y);
     gp_xml_write_text(text, svg->layers[GP_FRONT]);
     fputs("</text>\n", svg->layers[GP_FRONT]);

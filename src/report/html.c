@@ -31,7 +31,7 @@ static json_t *draw_machines(gp_nodes_t *nodes)
         fclose(to);
         json_array_append_new(machines,
                               json_pack("{so so}", "host", gp_json_text(nodes->all[i]->host), "svg",
-                                        gp_json_text(svg)));
+                                        json_string(svg)));
         free(svg);
     }
     return machines;

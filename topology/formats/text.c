@@ -126,7 +126,6 @@ char *gp_text_clean(gp_reader_t *reader, const unsigned char *bytes, size_t coun
         out = put_code(out, (unsigned)*code);
     }
     bool has_zero = (char *)code < end;
-    free(codes);
     if (has_zero)
         gp_reader_fault(
             reader, line,
@@ -138,9 +137,11 @@ char *gp_text_clean(gp_reader_t *reader, const unsigned char *bytes, size_t coun
             (unsigned char)*in, encoding);
     if (has_zero || left) {
         free(text);
-        return NULL;
+        text = NULL;
+    } else {
+        drop_controls(text);
     }
-    drop_controls(text);
+    free(codes);
     return text;
 }
 
