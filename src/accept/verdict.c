@@ -87,20 +87,19 @@ static void count_users(const gp_accept_job_t *job, gp_path_t path, int *users, 
 
 static bool print_paths(const gp_accept_job_t *job)
 {
-    static const gp_path_t paths[] = {GP_PATH_PEER, GP_PATH_GDR, GP_PATH_STAGED, GP_PATH_HOST};
     bool met = true;
     putchar('\n');
-    for (size_t i = 0; i < GP_COUNT(paths); i++) {
+    for (size_t i = 0; i < GP_COUNT(gp_paths); i++) {
         int users;
         int pairs;
-        count_users(job, paths[i], &users, &pairs);
-        bool missed = job->required & 1U << paths[i] && (!pairs || users < pairs);
-        printf("%-7s", gp_path_name(paths[i]));
+        count_users(job, gp_paths[i], &users, &pairs);
+        bool missed = job->required & 1U << gp_paths[i] && (!pairs || users < pairs);
+        printf("%-7s", gp_path_name(gp_paths[i]));
         if (pairs)
             printf("ran for %d of %d pairs", users, pairs);
         else
             printf("was not tried: no two ranks are on %s",
-                   paths[i] == GP_PATH_GDR ? "different nodes" : "one node");
+                   gp_paths[i] == GP_PATH_GDR ? "different nodes" : "one node");
         puts(missed ? ", and is REQUIRED" : "");
         met &= !missed;
     }

@@ -23,11 +23,8 @@ typedef struct setting {
     uint64_t least, most;
 } setting_t;
 
-static const choice_t paths[] = {{"auto", GP_PATH_NONE},
-                                 {"peer", GP_PATH_PEER},
-                                 {"staged", GP_PATH_STAGED},
-                                 {"gdr", GP_PATH_GDR},
-                                 {0}};
+#define PATH_CHOICE(path, number, name, start_ns) {name, path},
+static const choice_t paths[] = {{"auto", GP_PATH_NONE}, GP_TRANSPORT_PATHS(PATH_CHOICE){0}};
 static const choice_t reaches[] = {
     {"auto", GP_LINK_UNKNOWN}, {"NVL", GP_LINK_NVLINK}, {"PIX", GP_LINK_PIX}, {"PXB", GP_LINK_PXB},
     {"PHB", GP_LINK_PHB},      {"NODE", GP_LINK_NODE},  {"SYS", GP_LINK_SYS}, {0}};

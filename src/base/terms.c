@@ -22,10 +22,21 @@ int gp_name_find(const char *const *names, size_t count, const char *name)
     return -1;
 }
 
+#define PATH(path, number, name, start_ns) path,
+const gp_path_t gp_paths[] = {GP_TRANSPORT_PATHS(PATH) GP_PATH_HOST};
+
 const char *gp_path_name(unsigned path)
 {
-    static const char *const names[] = {NULL, "host", "staged", "peer", "gdr"};
+#define NAME(path, number, name, start_ns) [path] = (name),
+    static const char *const names[] = {[GP_PATH_HOST] = "host", GP_TRANSPORT_PATHS(NAME)};
     return gp_name_in(names, GP_COUNT(names), path);
+}
+
+double gp_path_start_ns(unsigned path)
+{
+#define START_NS(path, number, name, start_ns) [path] = (start_ns),
+    static const double ns[] = {GP_TRANSPORT_PATHS(START_NS)};
+    return path < GP_COUNT(ns) ? ns[path] : 0;
 }
 
 const char *gp_memory_name(unsigned memory)
@@ -41,9 +52,9 @@ gp_word_t gp_link_name(gp_link_t link)
                                         "PHB", "NODE",     "SYS", "SHM", "MPI"};
     gp_word_t word = {""};
     if (link.class_ == GP_LINK_NVLINK)
-        snprintf(word.text, sizeof word.text, "NV%d", link.nvlinks);
+        snprintf(word.text, sizeof word.text, "NV%d", link.number);
     else if (link.class_ == GP_LINK_NIC)
-        snprintf(word.text, sizeof word.text, "NIC%d", link.nvlinks);
+        snprintf(word.text, sizeof word.text, "NIC%d", link.number);
     else if (link.class_ < GP_COUNT(names))
         snprintf(word.text, sizeof word.text, "%s", names[link.class_]);
     return word;

@@ -6,14 +6,27 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The paths that have a transport, fastest first: its constant, its number in receipts, its name,
+ * and the nanoseconds that it takes to start one message. */
+#define GP_TRANSPORT_PATHS(X)        \
+    X(GP_PATH_PEER, 3, "peer", 2000) \
+    X(GP_PATH_GDR, 4, "gdr", 5000)   \
+    X(GP_PATH_STAGED, 2, "staged", 15000)
+
+#define GP_PATH_NUMBER(path, number, name, start_ns) path = (number),
+#define GP_PATH_PLACE(path, number, name, start_ns)  path##_PLACE,
 typedef enum gp_path {
     GP_PATH_NONE, /* as a preference: let the planner choose */
     GP_PATH_HOST,
-    GP_PATH_STAGED,
-    GP_PATH_PEER,
-    GP_PATH_GDR,
-    GP_PATH_COUNT
+    GP_TRANSPORT_PATHS(GP_PATH_NUMBER)
 } gp_path_t;
+enum { GP_TRANSPORT_PATHS(GP_PATH_PLACE) GP_TRANSPORT_COUNT };
+#define GP_PATH_COUNT (GP_PATH_HOST + 1 + GP_TRANSPORT_COUNT)
+#undef GP_PATH_NUMBER
+#undef GP_PATH_PLACE
+
+/* Those paths in that order, and then the host path. */
+extern const gp_path_t gp_paths[GP_TRANSPORT_COUNT + 1];
 
 typedef enum gp_memory {
     GP_MEMORY_UNKNOWN,
@@ -41,8 +54,8 @@ typedef enum gp_link_class {
 } gp_link_class_t;
 
 typedef struct gp_link {
-    uint8_t class_;  /* gp_link_class_t */
-    uint8_t nvlinks; /* of a NIC, its number in `gpupath topo` instead */
+    uint8_t class_; /* gp_link_class_t */
+    uint8_t number; /* in its name: NV4 is four NVLinks, and NIC1 is as `gpupath topo` has it */
 } gp_link_t;
 
 typedef enum gp_answer { GP_UNKNOWN, GP_NO, GP_YES } gp_answer_t;
@@ -64,6 +77,8 @@ int gp_name_find(const char *const *names, size_t count, const char *name);
 /* NULL for what is unknown. */
 const char *gp_path_name(unsigned path);
 const char *gp_memory_name(unsigned memory);
+/* 0 for a path that has no transport. */
+double gp_path_start_ns(unsigned path);
 /* "NV4", "PIX" and so on; empty for what is unknown. */
 gp_word_t gp_link_name(gp_link_t link);
 /* NV# and the PCIe classes; unknown for anything else. */

@@ -26,11 +26,11 @@ static void rest_until_all_are_here(void)
 
 static int measure_pair(const plan_t *plan, int from, int to, gp_bench_row_t *rows)
 {
-    static const gp_path_t order[] = {GP_PATH_NONE, GP_PATH_PEER, GP_PATH_GDR, GP_PATH_STAGED};
     int count = 0;
-    for (size_t i = 0; i < GP_COUNT(order); i++) {
-        gp_bench_row_t row = {.from = from, .to = to, .bytes = plan->largest, .asked = order[i]};
-        if (!(plan->paths >> order[i] & 1) || !gp_bench_path_runs(&row))
+    for (size_t i = 0; i <= GP_TRANSPORT_COUNT; i++) {
+        gp_path_t asked = i ? gp_paths[i - 1] : GP_PATH_NONE;
+        gp_bench_row_t row = {.from = from, .to = to, .bytes = plan->largest, .asked = asked};
+        if (!(plan->paths >> asked & 1) || !gp_bench_path_runs(&row))
             continue;
         for (row.bytes = plan->smallest;;
              row.bytes = gp_min(row.bytes * plan->factor, plan->largest)) {

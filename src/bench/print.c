@@ -24,7 +24,7 @@ static bool is_alike(const gp_bench_row_t *a, const gp_bench_row_t *b)
     return a->asked == b->asked && a->bytes == b->bytes &&
            a->window.link.class_ == b->window.link.class_ &&
            (a->window.link.class_ != GP_LINK_NVLINK ||
-            a->window.link.nvlinks == b->window.link.nvlinks);
+            a->window.link.number == b->window.link.number);
 }
 
 /* A pair is judged by its first path at the largest size. Returns whether it is slow, and why. */

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 static const char *const verdicts[] = {"ok", "unknown", "warning", "problem"};
-static const gp_path_t paths[] = {GP_PATH_PEER, GP_PATH_GDR, GP_PATH_STAGED};
 
 typedef struct result {
     const gp_patient_t *patient;
@@ -20,9 +19,9 @@ typedef struct result {
 static json_t *describe_finding(const gp_finding_t *finding)
 {
     json_t *affected = json_array();
-    for (size_t i = 0; i < GP_COUNT(paths); i++)
-        if (finding->paths & 1U << paths[i])
-            json_array_append_new(affected, json_string(gp_path_name(paths[i])));
+    for (size_t i = 0; i < GP_TRANSPORT_COUNT; i++)
+        if (finding->paths & 1U << gp_paths[i])
+            json_array_append_new(affected, json_string(gp_path_name(gp_paths[i])));
     return json_pack("{ss ss so ss so}", "check", finding->check, "status",
                      verdicts[finding->verdict], "paths", affected, "detail", finding->detail,
                      "fix", gp_json_text(finding->fix));
@@ -32,10 +31,11 @@ static void print_json(const result_t *result)
 {
     json_t *answers = json_array();
     json_t *checks = json_array();
-    for (size_t i = 0; i < GP_COUNT(paths); i++) {
+    for (size_t i = 0; i < GP_TRANSPORT_COUNT; i++) {
         const gp_finding_t *cause;
-        gp_answer_t works = gp_doctor_path_works(result->findings, result->count, paths[i], &cause);
-        json_array_append_new(answers, json_pack("{ss so so}", "path", gp_path_name(paths[i]),
+        gp_answer_t works =
+            gp_doctor_path_works(result->findings, result->count, gp_paths[i], &cause);
+        json_array_append_new(answers, json_pack("{ss so so}", "path", gp_path_name(gp_paths[i]),
                                                  "works", gp_json_answer(works), "check",
                                                  gp_json_text(cause ? cause->check : NULL)));
     }
@@ -76,8 +76,8 @@ static void print_text(const result_t *result)
     gp_topo_headline(result->patient->topo, headline, sizeof headline);
     printf("%s%s\n\n", headline,
            result->patient->live ? "" : ". What the file does not say is assumed to be in order.");
-    for (size_t i = 0; i < GP_COUNT(paths); i++)
-        print_path(result, paths[i]);
+    for (size_t i = 0; i < GP_TRANSPORT_COUNT; i++)
+        print_path(result, gp_paths[i]);
     putchar('\n');
     for (const gp_finding_t *finding = result->findings; finding < result->findings + result->count;
          finding++) {

@@ -99,7 +99,6 @@ static const char *fix_for(gp_reason_t reason)
 }
 
 /* The fastest first. */
-static const gp_path_t paths[] = {GP_PATH_PEER, GP_PATH_GDR, GP_PATH_STAGED, GP_PATH_HOST};
 
 /* Estimates deserve no more than three digits. */
 static double rounded(double rate)
@@ -141,11 +140,11 @@ static void print_json(const answer_t *answer)
         set_expected(link, hop->low, hop->high);
         json_array_append_new(links, link);
     }
-    for (size_t i = 0; i < GP_COUNT(paths); i++) {
-        if (paths[i] == answer->plan.path)
+    for (size_t i = 0; i < GP_COUNT(gp_paths); i++) {
+        if (gp_paths[i] == answer->plan.path)
             continue;
-        json_t *path = describe_path(answer, paths[i]);
-        json_object_set_new(path, "fix", json_string(fix_for(answer->plan.reasons[paths[i]])));
+        json_t *path = describe_path(answer, gp_paths[i]);
+        json_object_set_new(path, "fix", json_string(fix_for(answer->plan.reasons[gp_paths[i]])));
         json_array_append_new(rejected, path);
     }
     for (int i = 0; i < answer->assumptions; i++)
@@ -202,10 +201,11 @@ static void print_text(const answer_t *answer)
            gp_reason_info(plan->reasons[plan->path])->text);
     print_links(&answer->estimate);
     puts("\nRejected");
-    for (size_t i = 0; i < GP_COUNT(paths); i++)
-        if (paths[i] != plan->path)
-            printf("  %-7s %s. Fix: %s.\n", gp_path_name(paths[i]),
-                   gp_reason_info(plan->reasons[paths[i]])->text, fix_for(plan->reasons[paths[i]]));
+    for (size_t i = 0; i < GP_COUNT(gp_paths); i++)
+        if (gp_paths[i] != plan->path)
+            printf("  %-7s %s. Fix: %s.\n", gp_path_name(gp_paths[i]),
+                   gp_reason_info(plan->reasons[gp_paths[i]])->text,
+                   fix_for(plan->reasons[gp_paths[i]]));
     if (answer->assumptions)
         puts("\nAssumed");
     for (int i = 0; i < answer->assumptions; i++)

@@ -28,8 +28,8 @@ static gp_rate_t estimate(gp_rank_t *rank, const gp_receipt_t *r, gp_path_t path
         return (gp_rate_t){0};
     if (path == GP_PATH_GDR) {
         int *nic = &rank->topo->gpus[r->gpu].nic;
-        if (r->link.class_ == GP_LINK_NIC && r->link.nvlinks < rank->topo->nic_count)
-            *nic = r->link.nvlinks;
+        if (r->link.class_ == GP_LINK_NIC && r->link.number < rank->topo->nic_count)
+            *nic = r->link.number;
         if (*nic == GP_NONE)
             return (gp_rate_t){0};
     }
@@ -48,7 +48,7 @@ static gp_rate_t rate_by(gp_rank_t *rank, const gp_receipt_t *r, gp_path_t path)
     gp_key_t key = gp_key(
         (uint64_t)r->gpu << 32 | (uint32_t)(r->peer_gpu << 16 | r->memory << 8 | r->peer_memory),
         (uint64_t)path << 32 | (uint32_t)(r->op << 17 | (gp_receipt_is_local(r) ? 1 << 16 : 0) |
-                                          r->link.class_ << 8 | r->link.nvlinks));
+                                          r->link.class_ << 8 | r->link.number));
     gp_rate_t *rate = gp_map_get(&rank->rates, key);
     if (!rate) {
         *(rate = gp_alloc(sizeof *rate)) = estimate(rank, r, path);

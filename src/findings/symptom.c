@@ -136,11 +136,11 @@ static void look_at_nic(gp_examination_t *e, const gp_receipt_t *t)
 {
     const gp_topo_t *topo = e->rank->topo;
     if (t->link.class_ != GP_LINK_NIC || !gp_rank_gpu(e->rank, t->gpu) ||
-        t->link.nvlinks >= topo->nic_count)
+        t->link.number >= topo->nic_count)
         return;
-    charge(e, (which_t){.trouble = GP_TROUBLE_CONTENDED_NIC, .unit = t->link.nvlinks}, t,
-           t->move_ns, 0);
-    if (!is_near(topo, t->gpu, t->link.nvlinks))
+    charge(e, (which_t){.trouble = GP_TROUBLE_CONTENDED_NIC, .unit = t->link.number}, t, t->move_ns,
+           0);
+    if (!is_near(topo, t->gpu, t->link.number))
         charge(e, (which_t){.trouble = GP_TROUBLE_FAR_NIC}, t, t->move_ns, t->move_ns / 2);
 }
 
@@ -249,14 +249,14 @@ static void describe_far_nic(const gp_rank_t *rank, case_t *c)
 
 static void describe_nic(const gp_topo_t *topo, case_t *c)
 {
-    c->symptom.device = c->example.link.nvlinks;
+    c->symptom.device = c->example.link.number;
     for (int nic = 0; nic < topo->nic_count; nic++) {
         bool serves = false;
         for (int gpu = 0; gpu < topo->gpu_count; gpu++)
             serves |= is_near(topo, gpu, nic);
         c->symptom.devices += serves;
     }
-    SAY("%.40s", topo->nics[c->example.link.nvlinks].device);
+    SAY("%.40s", topo->nics[c->example.link.number].device);
 }
 
 static bool is_far_from_gpu(const gp_rank_t *rank, case_t *c)

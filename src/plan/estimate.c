@@ -176,7 +176,7 @@ static void direct(walk_t *walk, int a, int b)
     gp_link_class_t class_ = gp_topo_pcie_class(topo, a, b);
     int pci[2] = {gp_device_place(topo, a)->pci, gp_device_place(topo, b)->pci};
     if (link.class_ == GP_LINK_NVLINK) {
-        over_nvlink(walk, a, b, link.nvlinks);
+        over_nvlink(walk, a, b, link.number);
     } else if (class_ != GP_LINK_PIX && class_ != GP_LINK_PXB) {
         /* Intel's root complexes split peer traffic into small packets. */
         bool gpus = a < topo->gpu_count && b < topo->gpu_count;

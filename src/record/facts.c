@@ -34,7 +34,7 @@ const char *gp_facts_text(const gp_facts_t *facts, gp_fact_kind_t kind, uint64_t
 
 const char *gp_facts_nic(const gp_facts_t *facts, gp_link_t link)
 {
-    return link.class_ == GP_LINK_NIC ? gp_facts_text(facts, GP_FACT_NIC, link.nvlinks) : "";
+    return link.class_ == GP_LINK_NIC ? gp_facts_text(facts, GP_FACT_NIC, link.number) : "";
 }
 
 void gp_facts_clear(gp_facts_t *facts)

@@ -11,7 +11,7 @@ static inline gp_key_t gp_total_key(const gp_receipt_t *r)
     uint32_t whose = r->op == GP_OP_COLLECTIVE ? r->call : (uint32_t)r->peer;
     uint32_t why = gp_receipt_error(r) << 22 |
                    (uint32_t)(r->reason << 14 | r->size_class << 7 | (r->flags & ~GP_FLAG_COSTS));
-    uint32_t where = (uint32_t)r->gpu << 24 | (uint32_t)(r->peer_gpu << 16 | r->link.nvlinks << 8 |
+    uint32_t where = (uint32_t)r->gpu << 24 | (uint32_t)(r->peer_gpu << 16 | r->link.number << 8 |
                                                          r->link.class_ << 4 | r->path);
     uint32_t how =
         (uint32_t)r->site << 16 | (uint32_t)(r->state << 12 | r->op << 10 | r->timing << 8 |

@@ -104,10 +104,7 @@ static group_t *group_of(gp_map_t *map, const label_t *label)
 /* A message that is timed alone also pays to start. */
 static void add_expectation(group_t *group, const gp_receipt_t *t, gp_rate_t expected)
 {
-    static const double starting_ns[GP_PATH_COUNT] = {
-        [GP_PATH_STAGED] = 15000, [GP_PATH_PEER] = 2000, [GP_PATH_GDR] = 5000};
-    double fixed =
-        t->timing == GP_TIMING_WHOLE ? (double)t->count * starting_ns[t->path % GP_PATH_COUNT] : 0;
+    double fixed = t->timing == GP_TIMING_WHOLE ? (double)t->count * gp_path_start_ns(t->path) : 0;
     group->rated_bytes += (double)t->bytes;
     group->longest_ns += fixed + (double)t->bytes / expected.low;
     group->shortest_ns += fixed + (double)t->bytes / expected.high;
@@ -149,7 +146,7 @@ void gp_groups_add_message(gp_groups_t *groups, gp_source_t *source, const gp_re
     add(group_of(&groups->by[GP_BY_LINK], &of_link), t, expected);
 
     if (label.link.class_ == GP_LINK_NIC)
-        label.link.nvlinks = 0;
+        label.link.number = 0;
     label_t of_size = label;
     of_size.size_class = t->size_class;
     add(group_of(&groups->by[GP_BY_SIZE], &of_size), t, expected);
@@ -199,7 +196,7 @@ static int compare(const void *left, const void *right, void *argument)
         {a->label.from, b->label.from},
         {a->label.to, b->label.to},
         {a->label.link.class_, b->label.link.class_},
-        {a->label.link.nvlinks, b->label.link.nvlinks},
+        {a->label.link.number, b->label.link.number},
         {a->label.size_class, b->label.size_class},
         {a->label.reason, b->label.reason},
         {a->label.call, b->label.call},

@@ -105,8 +105,8 @@ static void add_to_node(gp_node_use_t *node, const gp_source_t *source, const gp
         node->traffic.pcie[t->gpu] += t->bytes;
     if (there)
         node->traffic.pcie[t->peer_gpu] += t->bytes;
-    if (t->link.class_ == GP_LINK_NIC && t->link.nvlinks < node->topo->nic_count)
-        node->traffic.pcie[gpus + t->link.nvlinks] += t->bytes;
+    if (t->link.class_ == GP_LINK_NIC && t->link.number < node->topo->nic_count)
+        node->traffic.pcie[gpus + t->link.number] += t->bytes;
     if (here && there)
         excuse(&node->excuses[gp_min(t->gpu, t->peer_gpu) * (size_t)gpus +
                               gp_max(t->gpu, t->peer_gpu)],

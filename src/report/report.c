@@ -121,7 +121,7 @@ const char *gp_source_comm_name(gp_source_t *source, uint64_t comm)
 
 const char *gp_source_nic(gp_source_t *source, gp_link_t link)
 {
-    return link.class_ == GP_LINK_NIC ? name_of(source, GP_FACT_NIC, link.nvlinks) : "";
+    return link.class_ == GP_LINK_NIC ? name_of(source, GP_FACT_NIC, link.number) : "";
 }
 
 bool gp_source_is_near(const gp_source_t *source, const gp_receipt_t *receipt)

@@ -145,7 +145,7 @@ gp_topo_t *as_matrix(const gp_topo_t *machine)
                     machine->nics[i].device);
     for (int a = 0; a < gp_device_count(machine); a++) {
         for (int b = 0; b < a; b++) {
-            uint8_t links = gp_topo_link(machine, a, b).nvlinks;
+            uint8_t links = gp_topo_link(machine, a, b).number;
             if (links)
                 matrix->gpus[a].links_to[b] = links;
             gp_topo_state_class(matrix, a, b,

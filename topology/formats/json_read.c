@@ -160,14 +160,14 @@ static bool read_link(gp_json_in_t *in)
         !get_class(in, "pcie_class", &pcie) || !gp_json_get_answer(in, "peer_access", &access))
         return false;
     bool gpus = a < topo->gpu_count && b < topo->gpu_count;
-    if (a == b || pcie.class_ == GP_LINK_NVLINK || (link.nvlinks && !gpus))
+    if (a == b || pcie.class_ == GP_LINK_NVLINK || (link.number && !gpus))
         return gp_json_refuse(in, "class", "cannot be so between these two");
     if (gpus) {
         topo->gpus[a].peer_access[b] = topo->gpus[b].peer_access[a] = (uint8_t)access;
-        if (link.nvlinks && gp_topo_nvlinks(topo, a, b) != link.nvlinks)
-            topo->gpus[a].links_to[b] = topo->gpus[b].links_to[a] = link.nvlinks;
+        if (link.number && gp_topo_nvlinks(topo, a, b) != link.number)
+            topo->gpus[a].links_to[b] = topo->gpus[b].links_to[a] = link.number;
     }
-    if (!pcie.class_ && !link.nvlinks)
+    if (!pcie.class_ && !link.number)
         pcie = link;
     if (!topo->pci_count)
         gp_topo_state_class(topo, a, b, pcie.class_);
@@ -184,7 +184,7 @@ static bool check_link(gp_json_in_t *in)
     if (!get_device(in, "a", &a) || !get_device(in, "b", &b) || !get_class(in, "class", &link))
         return false;
     gp_link_t derived = gp_topo_link(topo, a, b);
-    return !link.class_ || (link.class_ == derived.class_ && link.nvlinks == derived.nvlinks) ||
+    return !link.class_ || (link.class_ == derived.class_ && link.number == derived.number) ||
            gp_json_refuse(in, "class",
                           "contradicts the PCIe tree, the GPUs' NVLink counts or another link");
 }

@@ -147,11 +147,11 @@ static bool check_symmetry(matrix_t *matrix, int a)
     int last = matrix->size - 1;
     gp_link_t mirror = matrix->cells[last * matrix->size + a];
     const char *after =
-        mirror.nvlinks ? gp_smi_word(row->tail.start, gp_link_name(mirror).text) : NULL;
+        mirror.number ? gp_smi_word(row->tail.start, gp_link_name(mirror).text) : NULL;
     gp_link_t own;
     const char *own_end = read_cell(row->tail.start, &own);
     bool plain =
-        !isdigit((unsigned char)(after ? *after : 0)) || strchr(",-\n", *own_end) || !own.nvlinks;
+        !isdigit((unsigned char)(after ? *after : 0)) || strchr(",-\n", *own_end) || !own.number;
     if (after && plain)
         matrix->cells[a * matrix->size + last] = mirror;
     row->tail.start = after && plain ? after : own_end;
@@ -163,11 +163,11 @@ static bool check_symmetry(matrix_t *matrix, int a)
             return REFUSE(matrix, row->start,
                           "the row of %s does not have its X, and only that, in column %d",
                           row->name, a + 1);
-        if (cell.class_ == GP_LINK_NVLINK && !cell.nvlinks)
+        if (cell.class_ == GP_LINK_NVLINK && !cell.number)
             return REFUSE(matrix, row->start,
                           "the row of %s has a count of NVLinks that is not from 1 to 255",
                           row->name);
-        if (b < a && (cell.class_ != other.class_ || cell.nvlinks != other.nvlinks))
+        if (b < a && (cell.class_ != other.class_ || cell.number != other.number))
             return REFUSE(matrix, row->start, "%s to %s is %s here, but %s at line %d", row->name,
                           matrix->rows[b].name, gp_link_name(cell).text, gp_link_name(other).text,
                           gp_reader_line(matrix->reader, matrix->rows[b].start));
@@ -261,7 +261,7 @@ static bool shows_nvlinks(const matrix_t *matrix)
 {
     const char *text = matrix->reader->text;
     for (int i = 0; i < matrix->size * matrix->size; i++)
-        if (matrix->cells[i].nvlinks)
+        if (matrix->cells[i].number)
             return true;
     const char *legend = strstr(matrix->end, "at most a single PCIe bridge");
     if (strstr(matrix->end, "NV#"))
@@ -278,12 +278,12 @@ static bool add_links(matrix_t *matrix)
             topo->gpus[a].nvlink_known = known;
         for (int b = 0; b < a; b++) {
             gp_link_t cell = matrix->cells[a * matrix->size + b];
-            if (cell.nvlinks && a >= topo->gpu_count)
+            if (cell.number && a >= topo->gpu_count)
                 return REFUSE(matrix, matrix->rows[a].start,
                               "%s is a NIC, which cannot have NVLinks", matrix->rows[a].name);
-            if (cell.nvlinks)
-                topo->gpus[a].links_to[b] = topo->gpus[b].links_to[a] = cell.nvlinks;
-            gp_topo_state_class(topo, a, b, cell.nvlinks ? GP_LINK_UNKNOWN : cell.class_);
+            if (cell.number)
+                topo->gpus[a].links_to[b] = topo->gpus[b].links_to[a] = cell.number;
+            gp_topo_state_class(topo, a, b, cell.number ? GP_LINK_UNKNOWN : cell.class_);
         }
     }
     return true;

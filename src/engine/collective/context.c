@@ -74,11 +74,14 @@ int gp_coll_close(gp_coll_t *coll)
 /* A copy within the rank, or a small block, says least of how the data went. */
 static unsigned slowness_of(const gp_receipt_t *part)
 {
-    static const unsigned of_path[GP_PATH_COUNT] = {
-        [GP_PATH_HOST] = 3, [GP_PATH_PEER] = 4, [GP_PATH_GDR] = 5, [GP_PATH_STAGED] = 6};
-    unsigned grade = part->peer == gp_engine.rank              ? 1
-                     : part->reason == GP_REASON_SMALL_MESSAGE ? 2
-                                                               : of_path[part->path];
+    unsigned grade = 3;
+    for (unsigned i = 0; i < GP_TRANSPORT_COUNT; i++)
+        if (part->path == gp_paths[i])
+            grade = 4 + i;
+    if (part->peer == gp_engine.rank)
+        grade = 1;
+    else if (part->reason == GP_REASON_SMALL_MESSAGE)
+        grade = 2;
     return (grade * 2 + gp_reason_info(part->reason)->fallback) << 8 | part->link.class_;
 }
 

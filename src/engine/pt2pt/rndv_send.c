@@ -111,7 +111,7 @@ void gp_rndv_send_on_fin(int rank, const void *message)
         gp_list_remove(&request->transfer.node);
     gp_request_set_outcome(request, &fin->outcome);
     if (fin->outcome.link.class_ == GP_LINK_NIC)
-        request->receipt.link.nvlinks = fin->outcome.sender_nic;
+        request->receipt.link.number = fin->outcome.sender_nic;
     if (fin->bytes < request->view.bytes)
         request->receipt.state = GP_STATE_TRUNCATED;
     request->receipt.bytes = fin->bytes;
