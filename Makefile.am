@@ -34,11 +34,12 @@ libcore_la_SOURCES = \
 	topology/from_hwloc.c topology/from_nvml.c topology/machine.c topology/machine.h topology/nics.c \
 	topology/ports.c topology/ports.h topology/sketch.c topology/sketch.h topology/topo.c \
 	topology/topo.h \
+	src/plan/candidate.c src/plan/candidate.h \
 	src/plan/estimate.c src/plan/estimate.h src/plan/plan.c src/plan/plan.h src/plan/reason.c \
 	src/plan/reason.h \
 	src/record/format.c src/record/format.h src/record/reader.c src/record/reader.h \
 	src/record/writer.c src/record/writer.h src/record/facts.c src/record/facts.h src/record/guard.c \
-	src/record/guard.h src/record/total.h \
+	src/record/guard.h src/record/total.h src/record/migrate.c src/record/migrate.h \
 	src/findings/finding.c src/findings/finding.h src/findings/rank.c src/findings/rank.h \
 	src/findings/symptom.c src/findings/symptom.h src/findings/wording.c \
 	topology/export/export.h topology/export/hwloc_layout.c topology/export/hwloc_layout.h \

@@ -60,7 +60,7 @@ int main(int argc, char **argv)
     }
     int ranks;
     gp_run_t run;
-    gp_harness_start("accept", "320M");
+    gp_harness_start("accept", "384M");
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     gp_harness_open_receipts(&run);
     int status = 2;

@@ -100,7 +100,7 @@ gpupath_status_t gp_item_report(const gp_item_t *item)
     gpupath_receipt_t receipt = {.status = status_of(request),
                                  .peer = matched ? request->status.MPI_SOURCE : item->message.peer,
                                  .tag = matched ? request->status.MPI_TAG : item->message.tag,
-                                 .cuda_error = (int)gp_receipt_error(r),
+                                 .cuda_error = r->error,
                                  .memory = gp_memory_name(r->memory),
                                  .start_us = (double)r->start_ns / 1e3,
                                  .simulated = gp_cu.simulated};

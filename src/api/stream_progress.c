@@ -102,7 +102,7 @@ static void retire(gp_stream_op_t *stream_op)
             continue;
         if (stream_op->broken && item->op == GP_OP_RECV) {
             request->receipt.state = GP_STATE_FAILED;
-            request->receipt.detail = (uint16_t)stream_op->broken;
+            request->receipt.error = (uint16_t)stream_op->broken;
         }
         if (request->recorded)
             gp_receipt_close(request->receipt_handle, &request->receipt);

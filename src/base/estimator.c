@@ -19,7 +19,7 @@ static bool beats(uint64_t challenger, uint64_t holder)
 static int favourite(const gp_costs_t *costs)
 {
     int best = costs->in_use;
-    for (int other = 0; other < GP_CANDIDATES && costs->ns[other]; other++)
+    for (int other = 0; other < GP_MOST_CANDIDATES && costs->ns[other]; other++)
         if (costs->ns[other] < costs->ns[best] && beats(costs->ns[other], costs->ns[costs->in_use]))
             best = other;
     return best;
@@ -80,8 +80,9 @@ static void consider_trial(gp_estimator_t *estimator, uint64_t now)
     gp_costs_t *costs = &estimator->costs;
     int other = favourite(costs);
     for (int step = 1;
-         step <= GP_CANDIDATES && other == costs->in_use && now >= estimator->next_trial; step++) {
-        int next = (costs->tried + step) % GP_CANDIDATES;
+         step <= GP_MOST_CANDIDATES && other == costs->in_use && now >= estimator->next_trial;
+         step++) {
+        int next = (costs->tried + step) % GP_MOST_CANDIDATES;
         if (costs->ns[next] && beats(estimator->best_case_ns[next], costs->ns[costs->in_use]))
             other = next;
     }

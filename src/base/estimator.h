@@ -9,34 +9,34 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { GP_ESTIMATOR_WINDOW = 15, GP_CANDIDATES = 4 };
+enum { GP_ESTIMATOR_WINDOW = 15, GP_MOST_CANDIDATES = 5 };
 
 /* All that a choice rests on. */
 typedef struct gp_costs {
-    uint64_t ns[GP_CANDIDATES];   /* 0 past the last candidate */
-    bool measured[GP_CANDIDATES]; /* else it is the first estimate */
+    uint64_t ns[GP_MOST_CANDIDATES];   /* 0 past the last candidate */
+    bool measured[GP_MOST_CANDIDATES]; /* else it is the first estimate */
     uint8_t in_use, tried;
     bool on_trial; /* `tried` is being measured */
 } gp_costs_t;
 
 typedef struct gp_estimator {
     gp_costs_t costs;
-    uint64_t best_case_ns[GP_CANDIDATES];
+    uint64_t best_case_ns[GP_MOST_CANDIDATES];
     struct gp_history {
         uint64_t rounds[GP_ESTIMATOR_WINDOW];
         uint64_t count, to_ignore;
-        /* The open round: things that were under candidate together. */
+        /* The open round: things that were under way together. */
         uint64_t sum, members, first_ended;
-    } history[GP_CANDIDATES];
+    } history[GP_MOST_CANDIDATES];
     uint64_t next_trial, patience, dice;
 } gp_estimator_t;
 
 /* Candidate 0 is used first. Of two ranks that are slow only because they compete for a GPU, one
- * must be `keeps_priority`, and so judge it later: then the other gives candidate, and it has the
+ * must be `keeps_priority`, and so judge it later: then the other gives way, and it has the
  * GPU to itself. They need different seeds too, or they would make their trials together. */
 void gp_estimator_open(gp_estimator_t *estimator, const uint64_t *best_case_ns, int count,
                        bool keeps_priority, uint64_t seed);
-/* Something done that candidate between these times cost `ns`, not counting time in a queue. */
+/* Something that a candidate did between these times cost `ns`, not counting time in a queue. */
 void gp_estimator_add(gp_estimator_t *estimator, int candidate, uint64_t ns, uint64_t began,
                       uint64_t ended);
 

@@ -277,10 +277,8 @@ gpupath_status_t gp_engine_join(void)
 /* The engine stops from a callback inside it, after the program's own. */
 int gp_engine_finalize(void)
 {
-#ifndef OPEN_MPI /* MPICH stops locking before it runs callbacks */
-    if (gp_engine.running)
+    if (!GP_MPI_LOCKS_IN_FINALIZE && gp_engine.running)
         gp_progress_stop();
-#endif
     return PMPI_Finalize();
 }
 

@@ -107,26 +107,16 @@ static bool sight(gp_operation_t *o, sighting_t *seen)
 
 static void prepare_receipt(const gp_operation_t *o, sighting_t *seen, gp_reason_t reason)
 {
-    seen->receipt =
-        (gp_receipt_t){.comm = seen->comm->id,
-                       .bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in)),
-                       .peer = GP_NO_RANK,
-                       .tag = -1,
-                       .op = GP_OP_COLLECTIVE,
-                       .call = o->call,
-                       .memory = seen->receipt.memory,
-                       .gpu = GP_NO_GPU,
-                       .peer_gpu = GP_NO_GPU,
-                       .path = GP_PATH_STAGED,
-                       .link = {GP_LINK_MPI, 0},
-                       .reason = reason,
-                       .timing = GP_TIMING_GPU_COPIES,
-                       .awaited = o->form == GP_FORM_BLOCKING};
-    if (seen->in_use == GP_IN_IGNORED && !seen->out_on_gpu) {
-        seen->receipt.path = GP_PATH_HOST;
-        seen->receipt.reason = GP_REASON_HOST_BUFFER;
-        seen->receipt.timing = GP_TIMING_INCLUDES_WAIT;
-    }
+    gp_receipt_t receipt = gp_receipt_new(GP_OP_COLLECTIVE, o->call);
+    receipt.comm = seen->comm->id;
+    receipt.bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
+    receipt.memory = seen->receipt.memory;
+    receipt.awaited = o->form == GP_FORM_BLOCKING;
+    if (seen->in_use == GP_IN_IGNORED && !seen->out_on_gpu)
+        gp_receipt_through_mpi(&receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
+    else
+        gp_receipt_through_mpi(&receipt, GP_PATH_STAGED, reason);
+    seen->receipt = receipt;
 }
 
 /* Without the engine there is no record of communicators, so only a buffer's start is looked at. */

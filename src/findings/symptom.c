@@ -341,8 +341,8 @@ static bool is_symptom(gp_examination_t *e, case_t *c)
     case GP_TROUBLE_LATE_SENDER:
         return waited_long(c);
     default:
-        if (gp_receipt_error(&c->example) && !s->flag)
-            SAY("the driver gave CUDA error %u", c->example.detail);
+        if (c->example.error && !s->flag)
+            SAY("the driver gave CUDA error %u", c->example.error);
         return (s->reason != GP_REASON_RECEIVER_LATE && s->reason != GP_REASON_COPIED_ASIDE) ||
                gp_symptom_matters(s);
     }

@@ -19,8 +19,7 @@
          (LIST parameters, MPI_Comm comm, MPI_Info info, MPI_Request * request), \
          (LIST arguments, comm, info, request))
 
-/* Open MPI 4 has them as an extension. */
-#ifdef OPEN_MPI
+#if GP_WRAPS_MPIX_COLLECTIVES
 #define PERSISTENT(...) PERSISTENT_AS(MPI_, __VA_ARGS__) PERSISTENT_AS(MPIX_, __VA_ARGS__)
 #elif GP_WRAPS_MPI_4
 #define PERSISTENT(...) PERSISTENT_AS(MPI_, __VA_ARGS__)

@@ -32,15 +32,6 @@ gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting)
     return gpu->c2c_gb_per_s > 0 || gpu->own_numa ? GP_LINK_NODE : GP_LINK_PXB;
 }
 
-uint64_t gp_plan_best_case(int candidate, uint64_t bytes, bool alone)
-{
-    enum { LAUNCH_NS = 8000, IN_A_BATCH_NS = 500, TWO_HOPS_NS = 15000 };
-    enum { PEER_BYTES_PER_NS = 1500, STAGED_BYTES_PER_NS = 45 };
-    if (candidate == GP_CANDIDATE_PEER)
-        return (alone ? LAUNCH_NS : IN_A_BATCH_NS) + bytes / PEER_BYTES_PER_NS;
-    return TWO_HOPS_NS + bytes / STAGED_BYTES_PER_NS;
-}
-
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit)
 {
     return bytes <= eager_limit && preferred != GP_PATH_PEER;
@@ -96,9 +87,9 @@ static gp_reason_t machine_against_peer(const gp_topo_t *topo, const gp_plan_req
                : GP_REASON_NONE;
 }
 
-static gp_reason_t cost_against_peer(const gp_plan_request_t *r)
+static gp_reason_t cost_against(const gp_plan_request_t *r, gp_path_t path)
 {
-    if (!r->costs || r->preferred == GP_PATH_PEER || gp_costs_pick(r->costs) == GP_CANDIDATE_PEER)
+    if (!r->costs || r->preferred == path || gp_candidates[gp_costs_pick(r->costs)].path == path)
         return GP_REASON_NONE;
     return r->costs->on_trial ? GP_REASON_TRIAL : GP_REASON_MEASURED;
 }
@@ -111,8 +102,8 @@ static gp_reason_t against_peer(const gp_topo_t *topo, const gp_plan_request_t *
     if (!reason)
         reason = machine_against_peer(topo, r, link);
     if (!reason)
-        reason = r->peer_failure;
-    return reason ? reason : cost_against_peer(r);
+        reason = r->failure;
+    return reason ? reason : cost_against(r, GP_PATH_PEER);
 }
 
 static gp_reason_t for_peer(const gp_topo_t *topo, const gp_plan_request_t *r, gp_link_t link)
@@ -184,7 +175,7 @@ static gp_reason_t against_gdr(const gp_topo_t *topo, const gp_plan_request_t *r
         reason = gp_plan_against_gdr(topo, r, true);
     if (!reason)
         reason = message_against_gdr(r);
-    return reason ? reason : r->gdr_failure;
+    return reason ? reason : r->failure;
 }
 
 static gp_link_t link_between(const gp_topo_t *topo, const gp_plan_request_t *r)

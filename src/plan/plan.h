@@ -2,8 +2,8 @@
 #ifndef GP_PLAN_PLAN_H
 #define GP_PLAN_PLAN_H
 
-#include "base/estimator.h"
 #include "base/settings.h"
+#include "plan/candidate.h"
 #include "plan/reason.h"
 #include "topology/topo.h"
 
@@ -17,19 +17,16 @@ typedef struct gp_plan_request {
     gp_plan_end_t from, to;
     uint64_t bytes;
     bool same_node, same_process;
-    bool same_machine;        /* though not `same_node`: containers keep them apart */
-    bool sender_unknown;      /* its machine may be unlike this one, and it judges its own end */
-    bool same_device;         /* by UUID, which tells MIG slices of one GPU apart */
-    gp_answer_t peer_access;  /* the driver's word; the topology's is used where this is unknown */
-    gp_reason_t peer_failure; /* what went wrong when peer copy was tried between these two */
-    gp_reason_t gdr_failure;  /* likewise for gdr */
+    bool same_machine;       /* though not `same_node`: containers keep them apart */
+    bool sender_unknown;     /* its machine may be unlike this one, and it judges its own end */
+    bool same_device;        /* by UUID, which tells MIG slices of one GPU apart */
+    gp_answer_t peer_access; /* the driver's word; the topology's is used where this is unknown */
+    gp_reason_t failure;     /* what went wrong when a direct path was tried between these two */
     gp_path_t preferred;
     gp_link_class_t reach, gdr_reach; /* unknown: by the rules for this machine */
     uint64_t eager_limit;
-    const gp_costs_t *costs; /* of the candidates below, for messages like this; may be NULL */
+    const gp_costs_t *costs; /* of each gp_candidate_t, for messages like this; may be NULL */
 } gp_plan_request_t;
-
-enum { GP_CANDIDATE_PEER, GP_CANDIDATE_STAGED, GP_PLAN_CANDIDATES };
 
 typedef struct gp_plan {
     gp_path_t path;
@@ -49,10 +46,6 @@ gp_plan_request_t gp_plan_request_between(const gp_settings_t *settings, gp_plan
 /* The limits that hold where no setting names one. */
 gp_link_class_t gp_plan_peer_reach(const gp_topo_t *topo, gp_link_class_t setting);
 gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting);
-
-/* Nanoseconds that a message would take on the best machine. A way is measured only if this could
- * beat the other. */
-uint64_t gp_plan_best_case(int candidate, uint64_t bytes, bool alone);
 
 /* Whether a device message leaves at once, which its sender must decide alone. */
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit);

@@ -13,7 +13,10 @@ typedef enum gp_fact_kind {
     GP_FACT_SITE,        /* number, address in its file, region << 8 | call, "STAMP PATH" */
     GP_FACT_COMM,        /* id, -, -, name */
     GP_FACT_REGION,      /* number, -, -, name */
-    GP_FACT_NVLINK       /* GPU, KiB sent and KiB received by NVML's counters, - */
+    GP_FACT_NVLINK,      /* GPU, KiB sent and KiB received by NVML's counters, - */
+    GP_FACT_THREAD,      /* number, the kernel's id for it, -, name */
+    GP_FACT_EVIDENCE,    /* number, -, -, what was seen of a message that MPI moved */
+    GP_FACT_IDENTITY     /* number, -, -, "NAME=VALUE" of the program, its MPI or its job */
 } gp_fact_kind_t;
 
 /* In a block of facts they follow one another from the second slot on. */

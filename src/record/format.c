@@ -15,6 +15,12 @@ const char *gp_op_name(unsigned op)
     return gp_name_in(names, GP_COUNT(names), op);
 }
 
+const char *gp_mover_name(unsigned mover)
+{
+    static const char *const names[] = {"gpupath", "mpi"};
+    return gp_name_in(names, GP_COUNT(names), mover);
+}
+
 const char *gp_timing_name(unsigned timing)
 {
     static const char *const names[] = {"whole", "gpu_copies", "shared", "includes_wait"};

@@ -1,5 +1,6 @@
-/* The receipt file, version 2; doc/receipts.md describes it. Files of a released version must open
- * for ever: append to the enumerations, and change no layout without a new version. */
+/* The receipt file, version 3; doc/receipts.md describes it. Files of a released version must open
+ * for ever: append to the enumerations, and move no field without a new version. In a field that a
+ * writer did not know, 0 means "not recorded". */
 #ifndef GP_RECORD_FORMAT_H
 #define GP_RECORD_FORMAT_H
 
@@ -12,7 +13,7 @@
 #define GP_FILE_MAGIC  "GPUPATH\n"
 #define GP_FILE_SUFFIX ".gpupath"
 
-enum { GP_FILE_VERSION = 2, GP_NO_GPU = 255, GP_NO_RANK = -1 };
+enum { GP_FILE_VERSION = 3, GP_NO_GPU = 255, GP_NO_RANK = -1 };
 
 enum gp_file_flag {
     GP_FILE_SIMULATED = 1,
@@ -47,6 +48,8 @@ typedef enum gp_state {
 
 typedef enum gp_op { GP_OP_SEND, GP_OP_RECV, GP_OP_COLLECTIVE } gp_op_t;
 
+typedef enum gp_mover { GP_MOVER_GPUPATH, GP_MOVER_MPI } gp_mover_t;
+
 /* What move_ns covers. */
 typedef enum gp_timing {
     GP_TIMING_WHOLE,        /* the data's whole way, and no waiting */
@@ -74,7 +77,6 @@ enum gp_receipt_flag {
     GP_FLAG_PACKED = 16,    /* a kernel packed or unpacked its datatype */
     GP_FLAG_PIECEMEAL = 32, /* the driver copied each block of its datatype */
     GP_FLAG_IN_COLLECTIVE = 64, /* a collective's own message, which only the totals hold */
-    GP_FLAG_COSTS = 128, /* `detail` holds what peer copy and staging cost; never in the totals */
     GP_FLAGS_OF_FALLBACK =
         GP_FLAG_UNPINNED | GP_FLAG_NO_RING | GP_FLAG_AT_SENDER | GP_FLAG_PIECEMEAL
 };
@@ -127,49 +129,74 @@ static inline bool gp_call_is_own(gp_call_t call)
 /* Communicator ids. Any other value names a communicator that the program made. */
 enum { GP_COMM_FOREIGN, GP_COMM_WORLD, GP_COMM_SELF, GP_COMM_PRIVATE };
 
-/* One send, receive or collective, or the sum of those that agree in everything from `peer` on but
- * the tag, the times and, unless they are collectives, the call. Transfers stand in the order in
- * which they were posted. */
+enum { GP_RECEIPT_COSTS = 5 };
+
+/* One send, receive or collective, or the total of those of one kind (see total.h). Transfers stand
+ * in the order in which they were posted. */
 typedef struct gp_receipt {
     union {
         uint64_t comm;  /* of a transfer */
         uint64_t count; /* of a total */
     };
-    uint64_t bytes, start_ns, wait_ns, move_ns;
-    int32_t peer, tag;
-    uint16_t detail; /* the CUresult behind a failure or fallback */
-    uint8_t op, call, memory, peer_memory, gpu, peer_gpu, path;
+    uint64_t bytes;
+    uint64_t start_ns; /* when the program made the call; for a collective, its entry time */
+    uint64_t wait_ns, move_ns;
+    uint64_t delay_ns;   /* the part of the time that `delay` explains */
+    uint64_t blocked_ns; /* the program's time inside MPI for this, and for no other receipt */
+    int32_t peer;        /* or the root of a collective; GP_NO_RANK if there is none */
+    int32_t tag;         /* or a collective's number on its communicator; -1 if there is none */
+    uint16_t site, thread, evidence; /* the keys of facts */
+    uint16_t error;                  /* the CUresult behind a failure or fallback */
+    uint16_t flags;
+    uint8_t op, call, memory, peer_memory, gpu, peer_gpu, mover, path;
     gp_link_t link;
-    uint8_t reason, timing, flags;
+    uint8_t reason, timing, delay;
+    uint8_t algorithm;  /* of a collective */
     uint8_t size_class; /* bytes is below 2 to this power, and not below half of that */
-    /* In version 1 the state came here, and ended the slot. */
-    uint8_t delay;
-    uint64_t delay_ns;
-    uint16_t site; /* the key of a fact; 0 if it is unknown */
-    uint8_t awaited, unused[4];
-    uint8_t state; /* written last */
+    uint8_t awaited;
+    uint8_t costs[GP_RECEIPT_COSTS]; /* encoded, by gp_candidate_t; 0 for one not compared */
+    uint8_t state;                   /* written last */
 } gp_receipt_t;
 
 typedef struct gp_file_header {
     char magic[8];
     uint32_t version, header_bytes;
     int32_t rank, ranks;
-    uint32_t flags, unused;
+    uint32_t flags;
+    uint32_t slot_bytes; /* a later writer may add fields to a receipt, before its state */
     uint64_t file_bytes; /* a shorter file was cut */
     uint64_t dropped;    /* receipts that are in the totals only */
     uint64_t started_ns; /* since 1970, on this rank's clock; receipts count from here */
     char run[40], host[64];
-    /* Version 1 ends here. */
     uint64_t machine;   /* equal for ranks that share hardware and a clock */
     uint64_t active_ns; /* when the last transfer ended */
     gp_receipt_t probe; /* pending while the rank is blocked in MPI_Probe or MPI_Mprobe */
 } gp_file_header_t;
 
-enum { GP_V1_HEADER_BYTES = 160, GP_V1_SLOT_BYTES = 64 };
+/* Every version's header has the fields before `machine`, and its blocks are whole units. */
+enum { GP_LEAST_HEADER_BYTES = 160, GP_BLOCK_UNIT = 64, GP_LARGEST_SLOT = 1024 };
 
-_Static_assert(sizeof(gp_receipt_t) == 80, "the size of a slot is part of the format");
-_Static_assert(offsetof(gp_receipt_t, delay) == GP_V1_SLOT_BYTES - 1, "so is version 1's");
-_Static_assert(offsetof(gp_file_header_t, machine) == GP_V1_HEADER_BYTES, "and its header");
+_Static_assert(sizeof(gp_receipt_t) == 96 && offsetof(gp_receipt_t, state) == 95,
+               "a slot's layout is part of the format");
+_Static_assert(offsetof(gp_file_header_t, machine) == GP_LEAST_HEADER_BYTES, "so is the header's");
+
+/* A receipt with no other rank, tag or GPU. Every receipt starts from this. */
+static inline gp_receipt_t gp_receipt_new(gp_op_t op, gp_call_t call)
+{
+    return (gp_receipt_t){.peer = GP_NO_RANK,
+                          .tag = -1,
+                          .op = op,
+                          .call = call,
+                          .gpu = GP_NO_GPU,
+                          .peer_gpu = GP_NO_GPU};
+}
+
+/* Only MPI moves data by the host path, whatever a receipt says. */
+static inline void gp_receipt_settle_mover(gp_receipt_t *receipt)
+{
+    if (receipt->path == GP_PATH_HOST)
+        receipt->mover = GP_MOVER_MPI;
+}
 
 static inline uint8_t gp_size_class(uint64_t bytes)
 {
@@ -209,20 +236,14 @@ static inline bool gp_receipt_delivered(const gp_receipt_t *receipt)
     return receipt->state == GP_STATE_DONE || receipt->state == GP_STATE_TRUNCATED;
 }
 
-/* A cost takes a byte of `detail`, peer copy's the low one: 1 is 64 ns, and 12 equal steps double
- * it. */
+/* A cost takes a byte: 1 is 64 ns, and 12 equal steps double it. */
 uint8_t gp_cost_encode(uint64_t ns);
 double gp_cost_ns(uint8_t code);
-
-/* The CUresult in `detail`, or 0. */
-static inline unsigned gp_receipt_error(const gp_receipt_t *receipt)
-{
-    return receipt->flags & GP_FLAG_COSTS ? 0 : receipt->detail;
-}
 
 /* NULL for a number that this release does not know. */
 const char *gp_state_name(unsigned state);
 const char *gp_op_name(unsigned op);
+const char *gp_mover_name(unsigned mover);
 const char *gp_timing_name(unsigned timing);
 const char *gp_delay_name(unsigned delay);
 const char *gp_call_name(unsigned call);

@@ -1,7 +1,7 @@
 #include "record/reader.h"
 
-#include "base/hash.h"
 #include "base/status.h"
+#include "record/migrate.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -23,13 +23,15 @@ static gpupath_status_t check_header(const char *path, const gp_file_header_t *h
 {
     if (memcmp(h->magic, GP_FILE_MAGIC, gp_min(got, sizeof h->magic)) != 0)
         return gp_fail(GPUPATH_ERR_INVALID, "%s is not a gpupath receipt file", path);
-    if (got < GP_V1_HEADER_BYTES)
+    if (got < GP_LEAST_HEADER_BYTES)
         return gp_fail(GPUPATH_ERR_UNAVAILABLE, "%s is cut off inside its header", path);
     if (h->version < 1 || h->version > GP_FILE_VERSION)
         return gp_fail(GPUPATH_ERR_INVALID,
                        "%s has format version %u, and this gpupath reads up to %d: upgrade it",
                        path, h->version, GP_FILE_VERSION);
-    if (h->header_bytes < GP_V1_HEADER_BYTES || h->rank < 0 || h->rank >= h->ranks)
+    if (h->header_bytes < GP_LEAST_HEADER_BYTES || h->rank < 0 || h->rank >= h->ranks ||
+        (h->version == GP_FILE_VERSION &&
+         (h->slot_bytes < sizeof(gp_receipt_t) || h->slot_bytes > GP_LARGEST_SLOT)))
         return gp_fail(GPUPATH_ERR_INVALID, "%s has a damaged header", path);
     return GPUPATH_OK;
 }
@@ -51,10 +53,8 @@ static gpupath_status_t add_file(gp_run_t *run, const char *path)
         return status;
     make_printable(file.header.run, sizeof file.header.run);
     make_printable(file.header.host, sizeof file.header.host);
-    if (file.header.version == 1) {
-        memset(&file.header.machine, 0, sizeof file.header - GP_V1_HEADER_BYTES);
-        file.header.machine = gp_hash_text(0, file.header.host);
-    }
+    if (file.header.version < GP_FILE_VERSION)
+        gp_migrate_header(&file.header);
     file.path = gp_text_copy(path);
     run->files[run->count++] = file;
     return GPUPATH_OK;
@@ -168,11 +168,6 @@ typedef struct piece {
 /* Returns whether the block may hold more. */
 typedef bool take_t(const piece_t *piece, void *argument);
 
-static size_t slot_bytes(const gp_file_t *file)
-{
-    return file->header.version == 1 ? GP_V1_SLOT_BYTES : sizeof(gp_receipt_t);
-}
-
 static gpupath_status_t read_blocks(int in, piece_t piece, char *room, size_t room_bytes,
                                     take_t *take, void *argument)
 {
@@ -184,11 +179,12 @@ static gpupath_status_t read_blocks(int in, piece_t piece, char *room, size_t ro
          (got = pread(in, &block, sizeof block, at)) == sizeof block; at += block.bytes) {
         if (block.type == 0 && block.bytes == 0 && !(file->header.flags & GP_FILE_FINISHED))
             break; /* reserved, and not yet written */
-        if (block.bytes == 0 || block.bytes % GP_V1_SLOT_BYTES != 0)
+        if (block.bytes == 0 || block.bytes % GP_BLOCK_UNIT != 0)
             return gp_fail(GPUPATH_ERR_INVALID, "%s is damaged at byte %lld", file->path,
                            (long long)at);
         bool more = block.type == piece.type;
-        for (size_t done = slot_bytes(file); more && done < block.bytes; done += room_bytes) {
+        for (size_t done = file->header.slot_bytes; more && done < block.bytes;
+             done += room_bytes) {
             got = pread(in, room, gp_min(room_bytes, block.bytes - done), at + (off_t)done);
             piece.bytes = (size_t)got;
             more = got > 0 && take(&piece, argument);
@@ -205,7 +201,8 @@ static gpupath_status_t read_file(const gp_file_t *file, gp_block_type_t type, t
 {
     /* Facts are read a block at a time; slots in pieces that stay in the cache. */
     enum { LARGEST_FACTS = 16 << 20, SLOTS_AT_ONCE = 1024 };
-    size_t bytes = type == GP_BLOCK_FACTS ? LARGEST_FACTS : SLOTS_AT_ONCE * slot_bytes(file);
+    size_t bytes =
+        type == GP_BLOCK_FACTS ? LARGEST_FACTS : (size_t)SLOTS_AT_ONCE * file->header.slot_bytes;
     char *room = malloc(bytes);
     int in = room ? open(file->path, O_RDONLY | O_CLOEXEC) : -1;
     gpupath_status_t status =
@@ -226,18 +223,21 @@ typedef struct visitor {
 static bool take_receipts(const piece_t *piece, void *argument)
 {
     const visitor_t *visitor = argument;
-    size_t bytes = slot_bytes(piece->file);
+    const gp_file_header_t *header = &piece->file->header;
+    size_t bytes = header->slot_bytes;
     for (const char *slot = piece->data; slot + bytes <= piece->data + piece->bytes;
          slot += bytes) {
-        gp_receipt_t receipt = {.state = (uint8_t)slot[bytes - 1]};
-        if (receipt.state == GP_STATE_UNUSED && piece->type != GP_BLOCK_PENDING)
-            return false;
-        if (bytes == sizeof receipt)
+        gp_receipt_t receipt;
+        if (header->version < GP_FILE_VERSION) {
+            receipt = gp_migrate_slot(header, slot);
+        } else {
             memcpy(&receipt, slot, sizeof receipt);
-        else
-            memcpy(&receipt, slot, GP_V1_SLOT_BYTES - 1);
+            receipt.state = (uint8_t)slot[bytes - 1];
+        }
         if (receipt.state != GP_STATE_UNUSED)
             visitor->visit(piece->file, &receipt, visitor->argument);
+        else if (piece->type != GP_BLOCK_PENDING)
+            return false;
     }
     return true;
 }
@@ -265,20 +265,9 @@ static bool take_facts(const piece_t *piece, void *facts)
     return false;
 }
 
-/* Each slot has a device's name, its number and a state. */
 static bool take_version_1_nics(const piece_t *piece, void *facts)
 {
-    char device[GP_V1_SLOT_BYTES - 2];
-    for (size_t at = 0; at + GP_V1_SLOT_BYTES <= piece->bytes; at += GP_V1_SLOT_BYTES) {
-        if (piece->data[at + GP_V1_SLOT_BYTES - 1] == GP_STATE_UNUSED)
-            return false;
-        memcpy(device, piece->data + at, sizeof device);
-        make_printable(device, sizeof device);
-        uint8_t number = (uint8_t)piece->data[at + sizeof device];
-        gp_facts_add(facts, &(gp_fact_t){.kind = GP_FACT_NIC, .key = number, .a = GP_NO_GPU},
-                     device);
-    }
-    return true;
+    return gp_migrate_nics(piece->data, piece->bytes, facts);
 }
 
 gpupath_status_t gp_file_facts(const gp_file_t *file, gp_facts_t *facts)

@@ -2,21 +2,34 @@
 #ifndef GP_RECORD_TOTAL_H
 #define GP_RECORD_TOTAL_H
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "record/format.h"
 
-/* Equal for the receipts that one total holds. Every CUresult is below 1024. */
-static inline gp_key_t gp_total_key(const gp_receipt_t *r)
+#include <string.h>
+
+/* Equal for the receipts that one total holds: all but the communicator, tag, thread, size within
+ * its class, times and costs. Messages are told apart by peer, and collectives by call. */
+typedef struct gp_total_kind {
+    uint64_t whose, where, why;
+} gp_total_kind_t;
+
+static inline gp_total_kind_t gp_total_kind(const gp_receipt_t *r)
 {
-    uint32_t whose = r->op == GP_OP_COLLECTIVE ? r->call : (uint32_t)r->peer;
-    uint32_t why = gp_receipt_error(r) << 22 |
-                   (uint32_t)(r->reason << 14 | r->size_class << 7 | (r->flags & ~GP_FLAG_COSTS));
-    uint32_t where = (uint32_t)r->gpu << 24 | (uint32_t)(r->peer_gpu << 16 | r->link.number << 8 |
-                                                         r->link.class_ << 4 | r->path);
-    uint32_t how =
-        (uint32_t)r->site << 16 | (uint32_t)(r->state << 12 | r->op << 10 | r->timing << 8 |
-                                             r->delay << 6 | r->memory << 3 | r->peer_memory);
-    return gp_key((uint64_t)whose << 32 | why, (uint64_t)where << 32 | how);
+    uint32_t whom = r->op == GP_OP_COLLECTIVE ? r->call : (uint32_t)r->peer;
+    uint32_t ends = r->memory | r->peer_memory << 8 | r->gpu << 16 | (uint32_t)r->peer_gpu << 24;
+    uint32_t way =
+        r->link.class_ | r->link.number << 8 | r->path << 16 | (uint32_t)r->algorithm << 24;
+    uint32_t how = r->reason | r->size_class << 8 | r->state << 16 | r->op << 20 | r->timing << 23 |
+                   (uint32_t)r->delay << 26 | (uint32_t)r->mover << 30;
+    return (gp_total_kind_t){(uint64_t)whom << 32 | (uint32_t)r->evidence << 16 | r->site,
+                             (uint64_t)ends << 32 | way,
+                             (uint64_t)how << 32 | (uint32_t)r->flags << 16 | r->error};
+}
+
+static inline gp_key_t gp_total_key(gp_total_kind_t kind)
+{
+    return gp_key(kind.whose, gp_hash_pair(kind.where, kind.why));
 }
 
 /* The total of one receipt. */
@@ -25,8 +38,8 @@ static inline gp_receipt_t gp_total_of(const gp_receipt_t *receipt)
     gp_receipt_t total = *receipt;
     total.count = 1;
     total.tag = 0;
-    total.detail = (uint16_t)gp_receipt_error(receipt);
-    total.flags &= ~GP_FLAG_COSTS;
+    total.thread = 0;
+    memset(total.costs, 0, sizeof total.costs);
     total.call = total.op == GP_OP_COLLECTIVE ? total.call : 0;
     return total;
 }
@@ -38,6 +51,7 @@ static inline void gp_total_add(gp_receipt_t *total, const gp_receipt_t *more, u
     total->wait_ns += more->wait_ns;
     total->move_ns += more->move_ns;
     total->delay_ns += more->delay_ns;
+    total->blocked_ns += more->blocked_ns;
 }
 
 #endif

@@ -42,7 +42,7 @@ struct gp_writer {
     gp_list_t blocks;
     gp_map_t totals;
     struct {
-        gp_key_t key;
+        gp_total_kind_t kind;
         gp_receipt_t *total;
     } last[GP_OP_COLLECTIVE + 1]; /* the next is mostly like it */
     char file[PATH_MAX];
@@ -204,6 +204,7 @@ gp_writer_t *gp_writer_open(const gp_writer_options_t *options)
     w->header = &w->unsaved_header;
     *w->header = (gp_file_header_t){.version = GP_FILE_VERSION,
                                     .header_bytes = (uint32_t)w->page,
+                                    .slot_bytes = sizeof(gp_receipt_t),
                                     .rank = options->rank,
                                     .ranks = options->ranks,
                                     .flags = options->simulated ? GP_FILE_SIMULATED : 0,
@@ -294,11 +295,11 @@ void gp_writer_await(gp_ticket_t ticket, gp_awaited_t how)
 
 static bool add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
 {
-    gp_key_t key = gp_total_key(receipt);
+    gp_total_kind_t kind = gp_total_kind(receipt), *last = &w->last[receipt->op].kind;
     gp_receipt_t *total = w->last[receipt->op].total;
-    if (!total || key.a != w->last[receipt->op].key.a || key.b != w->last[receipt->op].key.b) {
-        total = w->last[receipt->op].total = gp_map_get(&w->totals, key);
-        w->last[receipt->op].key = key;
+    if (!total || kind.whose != last->whose || kind.where != last->where || kind.why != last->why) {
+        total = w->last[receipt->op].total = gp_map_get(&w->totals, gp_total_key(kind));
+        *last = kind;
     }
     if (total) {
         gp_total_add(total, receipt, 1);
@@ -309,7 +310,7 @@ static bool add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
     gp_receipt_t first = gp_total_of(receipt);
     total = &w->sums->slots[w->sums->used++];
     store(total, &first, first.state);
-    gp_map_put(&w->totals, key, total);
+    gp_map_put(&w->totals, gp_total_key(kind), total);
     return true;
 }
 
@@ -318,6 +319,7 @@ bool gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receip
     gp_guard_keep(gp_receipt_end(receipt));
     receipt->size_class = gp_size_class(receipt->bytes);
     receipt->awaited = GP_AWAITED_NOT;
+    gp_receipt_settle_mover(receipt);
     writer->header->active_ns = gp_max(writer->header->active_ns, gp_receipt_end(receipt));
     bool first = add_to_totals(writer, receipt);
     writer->open -= ticket.slot != NULL;

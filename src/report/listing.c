@@ -45,8 +45,8 @@ static void print_text(const gp_entry_t *entry, void *unused)
         printf(", %s", nic);
     if (r->op == GP_OP_COLLECTIVE)
         printf(", %s", or_dash(gp_call_name(r->call)));
-    if (gp_receipt_error(r))
-        printf(", CUDA error %u", r->detail);
+    if (r->error)
+        printf(", CUDA error %u", r->error);
     printf("%s%s%s\n", r->state == GP_STATE_TRUNCATED ? ", truncated" : "", *place ? ", at " : "",
            place);
 }

@@ -1,6 +1,7 @@
 #include "report/pairs.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "plan/reason.h"
 #include "report/words.h"
 
@@ -25,7 +26,7 @@ static gp_receipt_t sum_of(const gp_pair_t *row)
     return (gp_receipt_t){.bytes = row->bytes,
                           .move_ns = row->move_ns,
                           .reason = row->kind.reason,
-                          .detail = row->kind.detail,
+                          .error = row->kind.error,
                           .flags = row->kind.flags};
 }
 
@@ -37,11 +38,12 @@ static gp_pair_t *row_for(gathering_t *g, gp_source_t *source, const gp_receipt_
                      .to = t->op == GP_OP_COLLECTIVE ? t->call
                            : t->op == GP_OP_SEND     ? t->peer
                                                      : source->rank,
-                     .kind = {t->path, t->reason, g->pairs.by_size ? t->size_class : 0, t->flags,
-                              t->link, t->detail}};
+                     .kind = {t->path, t->reason, g->pairs.by_size ? t->size_class : 0, t->mover,
+                              t->link, t->flags, t->error}};
     gp_map_t *known = t->op == GP_OP_COLLECTIVE ? &g->of_job : &g->of_rank;
     gp_key_t key = {.a = (uint64_t)(uint32_t)row.from << 32 | (uint32_t)row.to};
     memcpy(&key.b, &row.kind, sizeof key.b);
+    key.b = gp_hash_pair(key.b, row.kind.error);
     uintptr_t number = (uintptr_t)gp_map_get(known, key);
     if (!number) {
         row.nic = gp_source_nic(source, t->link);
@@ -83,7 +85,7 @@ static int compare_rows(const void *left, const void *right)
                            {b->kind.path, a->kind.path},
                            {a->kind.reason, b->kind.reason},
                            {a->kind.size_class, b->kind.size_class},
-                           {a->kind.detail, b->kind.detail},
+                           {a->kind.error, b->kind.error},
                            {a->kind.link.class_, b->kind.link.class_}};
     for (size_t i = 0; i < GP_COUNT(keys); i++)
         if (keys[i][0] != keys[i][1])
@@ -143,7 +145,7 @@ static void print_reasons(const gp_pairs_t *pairs)
     for (size_t i = 0; i < pairs->count; i++) {
         const gp_receipt_t sum = sum_of(&pairs->rows[i]);
         gp_key_t key =
-            gp_key(sum.reason, (uint64_t)sum.detail << 8 | (sum.flags & ~GP_FLAG_IN_COLLECTIVE));
+            gp_key(sum.reason, (uint64_t)sum.error << 16 | (sum.flags & ~GP_FLAG_IN_COLLECTIVE));
         if (gp_map_get(&said, key))
             continue;
         gp_map_put(&said, key, &pairs->rows[i]);

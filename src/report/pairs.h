@@ -13,9 +13,9 @@ enum { GP_ALL_RANKS = INT_MAX };
 typedef struct gp_pair {
     int from, to;
     struct {
-        uint8_t path, reason, size_class, flags;
+        uint8_t path, reason, size_class, mover;
         gp_link_t link;
-        uint16_t detail;
+        uint16_t flags, error;
     } kind;
     uint64_t count, bytes, wait_ns, move_ns;
     const char *nic; /* of the rank whose receipts these are */

@@ -179,7 +179,7 @@ static void add_single(gp_source_t *source, const gp_receipt_t *receipt, void *a
     if (receipt->state == GP_STATE_PENDING ||
         !gp_filter_has_transfer(&source->report->filter, receipt))
         return;
-    gp_key_t key = gp_total_key(receipt);
+    gp_key_t key = gp_total_key(gp_total_kind(receipt));
     gp_receipt_t *total = gp_map_get(&relay->totals, key);
     if (total) {
         gp_total_add(total, receipt, 1);

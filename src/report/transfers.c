@@ -56,6 +56,7 @@ static gp_value_t of_plan(const gp_entry_t *entry, gp_field_t field)
     if (field == GP_FIELD_reason)
         *entry->room = gp_report_reason(r);
     return field == GP_FIELD_path     ? text(gp_path_name(r->path))
+           : field == GP_FIELD_mover  ? text(gp_mover_name(r->mover))
            : field == GP_FIELD_link   ? word(entry, gp_link_name(r->link))
            : field == GP_FIELD_nic    ? text(gp_source_nic(entry->source, r->link))
            : field == GP_FIELD_reason ? text(entry->room->text)
@@ -100,7 +101,7 @@ gp_value_t gp_entry_value(const gp_entry_t *entry, gp_field_t field)
                     : r->flags & GP_FLAG_PACKED  ? "kernel"
                                                  : NULL);
     case GP_FIELD_cuda_error:
-        return natural(gp_receipt_error(r) ? r->detail : -1);
+        return natural(r->error ? r->error : -1);
     case GP_FIELD_start_us:
         return microseconds(r->start_ns, true);
     case GP_FIELD_wait_us:

@@ -1,6 +1,7 @@
 #include "report/words.h"
 
 #include "base/ranks.h"
+#include "plan/candidate.h"
 #include "plan/reason.h"
 
 #include <inttypes.h>
@@ -31,22 +32,38 @@ static const char *cuda_error_name(unsigned code)
     return NULL;
 }
 
+/* " (a message costs about 11.0 us by peer copy, and 25.3 us staged)" */
+static void say_costs(const gp_receipt_t *receipt, char *text, size_t room)
+{
+    int left = 0;
+    for (int candidate = 0; candidate < GP_CANDIDATES; candidate++)
+        left += receipt->costs[candidate] != 0;
+    for (int candidate = 0; candidate < GP_CANDIDATES; candidate++) {
+        if (!receipt->costs[candidate])
+            continue;
+        left--;
+        gp_text_append(text, room, "%s%.1f us %s%s",
+                       !*text ? " (a message costs about "
+                       : left ? ", "
+                              : ", and ",
+                       gp_cost_ns(receipt->costs[candidate]) / 1e3, gp_candidates[candidate].words,
+                       left ? "" : ")");
+    }
+}
+
 gp_sentence_t gp_report_reason(const gp_receipt_t *receipt)
 {
-    char error[96] = "";
-    const char *name = cuda_error_name(receipt->detail);
-    if (receipt->flags & GP_FLAG_COSTS)
-        snprintf(error, sizeof error,
-                 " (a message costs about %.1f us by peer copy, and %.1f us staged)",
-                 gp_cost_ns(receipt->detail & UINT8_MAX) / 1e3,
-                 gp_cost_ns(receipt->detail >> 8) / 1e3);
-    else if (receipt->detail)
-        snprintf(error, sizeof error, " (CUDA error %u%s%s)", receipt->detail,
+    char detail[160] = "";
+    const char *name = cuda_error_name(receipt->error);
+    if (receipt->error)
+        snprintf(detail, sizeof detail, " (CUDA error %u%s%s)", receipt->error,
                  name ? ", CUDA_ERROR_" : "", name ? name : "");
+    else
+        say_costs(receipt, detail, sizeof detail);
     gp_sentence_t sentence;
     snprintf(sentence.text, sizeof sentence.text, "%s%s%s%s%s%s%s",
              gp_reason_info(receipt->reason)->text,
-             receipt->flags & GP_FLAG_AT_SENDER ? ", at the sender" : "", error,
+             receipt->flags & GP_FLAG_AT_SENDER ? ", at the sender" : "", detail,
              receipt->flags & GP_FLAG_NO_RING ? "; the shared ring could not be mapped" : "",
              receipt->flags & GP_FLAG_UNPINNED ? "; the staging memory could not be pinned" : "",
              receipt->flags & GP_FLAG_PACKED ? "; a kernel packed the datatype" : "",

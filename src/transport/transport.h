@@ -10,6 +10,7 @@
 #include "base/settings.h"
 #include "cuda/context.h"
 #include "plan/reason.h"
+#include "record/format.h"
 #include "transport/ring.h"
 
 /* An allocation that another process may map. */
@@ -52,8 +53,10 @@ typedef struct gp_outcome {
     uint64_t move_ns;
     uint64_t cost_ns; /* that, and its share of the wait for the GPU; 0 if nobody was watching */
     CUresult error;   /* if set, the data did not arrive */
-    uint16_t detail;
-    uint8_t path, reason, timing, flags;
+    uint16_t cause;   /* the CUresult that made it fall back to this path */
+    uint16_t flags;
+    uint8_t path, reason, timing;
+    uint8_t costs[GP_RECEIPT_COSTS]; /* as in a receipt */
     gp_link_t link;
     uint8_t sender_nic; /* each rank's receipt names its own */
     bool one_buffer;    /* the failure says nothing of other messages between these ranks */
@@ -71,14 +74,11 @@ typedef struct gp_transfer {
     size_t bytes;
     bool same_node;
     const gp_shape_t *from_shape, *to_shape; /* NULL for a buffer that is one run of bytes */
-    /* For a transport that maps the sender's buffer. */
-    struct gp_mapping *mapping;
-    CUdeviceptr source;
-    bool by_kernel;
-    gp_path_t preferred; /* by either rank */
+    gp_path_t preferred;                     /* by either rank */
     const gp_offer_t *offer;
     gp_outcome_t outcome;
     uint64_t began_ns, ended_ns;
+    uint64_t room[3]; /* for the transport that has it; zero before the first does */
     /* Called once for each start, perhaps from inside it, when nothing touches the buffers any
      * more. On failure `outcome.error` is set and `outcome.reason` names the step that failed. */
     void (*finished)(struct gp_transfer *transfer);
@@ -113,7 +113,7 @@ typedef struct gp_channel {
 
 /* What will be done with the other rank's memory. */
 typedef enum gp_map_use {
-    GP_MAP_READS, /* by a kernel if `by_kernel` is still set once it is mapped */
+    GP_MAP_READS, /* by a kernel or a copy engine, as the transport sees fit */
     GP_MAP_KERNEL_READS,
     GP_MAP_READS_AND_WRITES
 } gp_map_use_t;
@@ -151,9 +151,9 @@ typedef struct gp_transport_ops {
     /* Whether it can move this transfer from and to buffers that have shapes. Else the engine packs
      * them. */
     bool (*can_stride)(const gp_transfer_t *transfer);
-    /* Lets this rank's kernels use the offered buffer, by setting the transfer's `source`. False,
-     * with the outcome's error and reason set, if it cannot. */
-    bool (*map)(gp_transfer_t *transfer, gp_map_use_t use);
+    /* The address at which this rank's kernels can use the offered buffer. 0, with the outcome's
+     * error and reason set, if they cannot. */
+    CUdeviceptr (*map)(gp_transfer_t *transfer, gp_map_use_t use);
     void (*unmap)(gp_transfer_t *transfer);
 } gp_transport_ops_t;
 

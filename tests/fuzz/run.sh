@@ -12,7 +12,7 @@ mkdir -p "build-fuzz/$kind/corpus"
 cd build-fuzz
 
 case $kind in
-receipts) cp ../tests/data/receipts-v*/*.gpupath "$kind/corpus" && entry=receipts options=(-max_len=65536) ;;
+receipts) cp --backup=numbered ../tests/data/receipts-v*/{,*/}*.gpupath "$kind/corpus" && entry=receipts options=(-max_len=65536) ;;
 rule) echo -n 'path=peer and gb_per_s>1.5 if bytes>=2M and site!=null' >"$kind/corpus/seed" && entry=rule options=(-max_len=1024) ;;
 *) cp ../tests/data/topologies/"$kind"-* "$kind/corpus" && entry=topology options=(-max_len=16384 -dict=../tests/fuzz/topology.dict) ;;
 esac

@@ -12,6 +12,7 @@ def moved: .state == "done" or .state == "truncated";
 (.[] | select(moved and .bytes > 0 and .path != "host" and (.move_us > 0 and .wait_us >= 0 | not))
  | "not timed: \(.)"),
 (.[] | select(moved and (.path == "gdr") != (.nic != null)) | "gdr, and only that, names a NIC: \(.)"),
+(.[] | select(moved and .mover != (if .path == "host" then "mpi" else "gpupath" end)) | "wrong mover: \(.)"),
 (map(select(.seq != null))
  | group_by([.comm, .tag, .seq, (if .op == "send" then [.rank, .peer] else [.peer, .rank] end)])[]
  | if (map(.op) | sort) != ["recv", "send"] then "not one send and one receive: \(.)"

@@ -57,7 +57,7 @@ TEST(the_machine_decides)
     PLANS(0, 1, (r.same_node = false, r.same_machine = true), "staged", "other_namespace");
     PLANS(0, 1, r.same_node = false, "staged", "no_nic");
     PLANS(0, 1, r.same_process = true, "staged", "same_process");
-    PLANS(0, 1, r.peer_failure = GP_REASON_OPEN_FAILED, "staged", "ipc_open_failed");
+    PLANS(0, 1, r.failure = GP_REASON_OPEN_FAILED, "staged", "ipc_open_failed");
 }
 
 TEST(memory_and_size_decide)

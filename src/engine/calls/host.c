@@ -61,22 +61,14 @@ static bool admit(const gp_message_t *m, gp_op_t op, admitted_t *a)
 static gp_receipt_t receipt_for(const gp_message_t *m, gp_op_t op, const admitted_t *a,
                                 uint64_t began)
 {
-    return (gp_receipt_t){.comm = a->comm->id,
-                          .bytes = a->bytes,
-                          .start_ns = began - gp_engine.started_ns,
-                          .peer = gp_comm_world_rank(a->comm, m->peer),
-                          .tag = m->tag == MPI_ANY_TAG ? -1 : m->tag,
-                          .op = op,
-                          .call = m->call,
-                          .memory = a->memory ? a->memory : heap_memory_of(m, op, began),
-                          .gpu = GP_NO_GPU,
-                          .peer_gpu = GP_NO_GPU,
-                          .path = GP_PATH_HOST,
-                          .link = {GP_LINK_MPI, 0},
-                          .reason = GP_REASON_HOST_BUFFER,
-                          .timing = GP_TIMING_INCLUDES_WAIT,
-                          .site = gp_site_of(m->caller, m->call),
-                          .awaited = GP_AWAITED_SURELY};
+    gp_receipt_t receipt = gp_receipt_new(op, m->call);
+    gp_receipt_address(&receipt, m, a->comm, began);
+    gp_receipt_through_mpi(&receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
+    receipt.bytes = a->bytes;
+    receipt.memory = a->memory ? a->memory : heap_memory_of(m, op, began);
+    receipt.site = gp_site_of(m->caller, m->call);
+    receipt.awaited = GP_AWAITED_SURELY;
+    return receipt;
 }
 
 static void close_receipt(gp_receipt_handle_t receipt_handle, gp_receipt_t *receipt, int code)

@@ -61,17 +61,11 @@ static int probe_once(gp_message_t pattern, gp_comm_t *comm, int *flag, MPI_Mess
 /* So that the report of a hung job can show it. */
 static void show_blocked(const gp_message_t *pattern, gp_comm_t *comm)
 {
-    gp_writer_probe(gp_engine.writer,
-                    &(gp_receipt_t){.comm = comm->id,
-                                    .start_ns = gp_now() - gp_engine.started_ns,
-                                    .peer = gp_comm_world_rank(comm, pattern->peer),
-                                    .tag = pattern->tag == MPI_ANY_TAG ? -1 : pattern->tag,
-                                    .op = GP_OP_RECV,
-                                    .call = pattern->call,
-                                    .gpu = GP_NO_GPU,
-                                    .peer_gpu = GP_NO_GPU,
-                                    .site = gp_site_of(pattern->caller, pattern->call),
-                                    .awaited = GP_AWAITED_SURELY});
+    gp_receipt_t receipt = gp_receipt_new(GP_OP_RECV, pattern->call);
+    gp_receipt_address(&receipt, pattern, comm, gp_now());
+    receipt.site = gp_site_of(pattern->caller, pattern->call);
+    receipt.awaited = GP_AWAITED_SURELY;
+    gp_writer_probe(gp_engine.writer, &receipt);
 }
 
 int gp_engine_probe(const gp_message_t *pattern, int *flag, MPI_Message *message,

@@ -43,7 +43,7 @@ static void keep_error(gp_coll_t *coll, gp_error_t error)
 
 void gp_coll_fail(gp_coll_t *coll, const char *doing, CUresult result)
 {
-    coll->receipt.detail = (uint16_t)result;
+    coll->receipt.error = (uint16_t)result;
     keep_error(coll, gp_error_of(MPI_ERR_OTHER, coll->operation->comm, coll->operation->name,
                                  "%s failed with %s", doing, gp_driver_error(result)));
 }
@@ -88,7 +88,7 @@ static unsigned slowness_of(const gp_receipt_t *part)
 void gp_coll_note(gp_coll_t *coll, const gp_receipt_t *part)
 {
     gp_receipt_t *receipt = &coll->receipt;
-    receipt->flags |= part->flags & ~(GP_FLAG_AT_SENDER | GP_FLAG_IN_COLLECTIVE | GP_FLAG_COSTS);
+    receipt->flags |= part->flags & ~(GP_FLAG_AT_SENDER | GP_FLAG_IN_COLLECTIVE);
     if (receipt->gpu == GP_NO_GPU)
         receipt->gpu = part->gpu;
     if (slowness_of(part) <= coll->slowness)
@@ -97,7 +97,7 @@ void gp_coll_note(gp_coll_t *coll, const gp_receipt_t *part)
     receipt->path = part->path;
     receipt->link = part->link;
     receipt->reason = part->reason;
-    receipt->detail = (uint16_t)gp_receipt_error(part);
+    receipt->error = part->error;
 }
 
 void gp_coll_note_staged(gp_coll_t *coll, gp_reason_t reason, CUresult cause)
@@ -106,7 +106,7 @@ void gp_coll_note_staged(gp_coll_t *coll, gp_reason_t reason, CUresult cause)
     coll->receipt.path = GP_PATH_STAGED;
     coll->receipt.link = (gp_link_t){GP_LINK_UNKNOWN, 0};
     coll->receipt.reason = reason;
-    coll->receipt.detail = (uint16_t)cause;
+    coll->receipt.error = (uint16_t)cause;
 }
 
 void gp_coll_wait(gp_coll_t *coll)

@@ -40,6 +40,7 @@ typedef struct direct {
     const buffer_info_t *buffer_infos;
     int worker_of[GP_MOST_OPERANDS], workers;
     gp_transfer_t views[GP_MOST_OPERANDS][SIDES];
+    CUdeviceptr mapped[GP_MOST_OPERANDS][SIDES]; /* 0 for a view that is not */
 } direct_t;
 
 static bool is_worker(const direct_t *d, int rank)
@@ -152,33 +153,37 @@ static bool reach(direct_t *d, int rank, int side)
                             .bytes = d->block,
                             .same_node = true,
                             .offer = &d->buffer_infos[rank].sides[side]};
+    d->mapped[rank][side] = 0;
     if (!view->offer->address)
         return true;
     if (d->workers == 1 && !is_worker(d, d->coll->rank)) {
-        view->outcome = (gp_outcome_t){.reason = GP_REASON_SAME_GPU, .link = {GP_LINK_SAME_GPU, 0}};
+        view->outcome = (gp_outcome_t){
+            .path = GP_PATH_PEER, .reason = GP_REASON_SAME_GPU, .link = {GP_LINK_SAME_GPU, 0}};
         return true;
     }
     view->outcome = gp_route_plan(view, NULL);
     const gp_transport_ops_t *transport = gp_transports[view->outcome.path];
     if (!transport || !transport->map)
         return false;
-    if (!is_needed(d, rank, side) ||
-        transport->map(view,
-                       d->reduces && side == IN ? GP_MAP_READS_AND_WRITES : GP_MAP_KERNEL_READS))
+    if (!is_needed(d, rank, side))
         return true;
-    gp_route_failed(view);
-    return false;
+    d->mapped[rank][side] = transport->map(view, d->reduces && side == IN ? GP_MAP_READS_AND_WRITES
+                                                                          : GP_MAP_KERNEL_READS);
+    if (!d->mapped[rank][side])
+        gp_route_failed(view);
+    return d->mapped[rank][side] != 0;
 }
 
-static void unmap(gp_transfer_t *view)
+static void unmap(direct_t *d, int rank, int side)
 {
-    if (view->mapping)
+    gp_transfer_t *view = &d->views[rank][side];
+    if (d->mapped[rank][side])
         gp_transports[view->outcome.path]->unmap(view);
 }
 
 static uint64_t address_of(const direct_t *d, int rank, int side)
 {
-    return d->views[rank][d->buffer_infos[rank].sides[side].address ? side : IN].source;
+    return d->mapped[rank][d->buffer_infos[rank].sides[side].address ? side : IN];
 }
 
 static char *pointer_to(uint64_t address)
@@ -331,22 +336,21 @@ static void record(const direct_t *d, verdict_t verdict, uint64_t began)
     for (int r = 0; r < coll->size; r++) {
         const gp_transfer_t *view =
             &d->views[r][any_side(&d->buffer_infos[r]) - d->buffer_infos[r].sides];
-        gp_receipt_t part = {.bytes = bytes_from(d, r),
-                             .start_ns = began - gp_engine.started_ns,
-                             .move_ns = elapsed,
-                             .site = coll->receipt.site,
-                             .peer = view->rank,
-                             .op = GP_OP_RECV,
-                             .memory = GP_MEMORY_DEVICE,
-                             .peer_memory = GP_MEMORY_DEVICE,
-                             .gpu = gp_route_own_gpu(d->context),
-                             .peer_gpu = gp_route_gpu_number(&view->offer->gpu),
-                             .path = GP_PATH_PEER,
-                             .link = view->outcome.link,
-                             .reason = view->outcome.reason,
-                             .timing = GP_TIMING_INCLUDES_WAIT,
-                             .flags = GP_FLAG_IN_COLLECTIVE,
-                             .state = GP_STATE_DONE};
+        gp_receipt_t part = gp_receipt_new(GP_OP_RECV, coll->operation->call);
+        part.bytes = bytes_from(d, r);
+        part.start_ns = began - gp_engine.started_ns;
+        part.move_ns = elapsed;
+        part.site = coll->receipt.site;
+        part.peer = view->rank;
+        part.memory = part.peer_memory = GP_MEMORY_DEVICE;
+        part.gpu = gp_route_own_gpu(d->context);
+        part.peer_gpu = gp_route_gpu_number(&view->offer->gpu);
+        part.path = view->outcome.path;
+        part.link = view->outcome.link;
+        part.reason = view->outcome.reason;
+        part.timing = GP_TIMING_INCLUDES_WAIT;
+        part.flags = GP_FLAG_IN_COLLECTIVE;
+        part.state = GP_STATE_DONE;
         if (verdict == THROUGH_HOST) {
             part.path = GP_PATH_STAGED;
             part.link = (gp_link_t){GP_LINK_UNKNOWN, 0};
@@ -390,7 +394,7 @@ static verdict_t work(direct_t *d)
                       : d->reduces                                 ? reduce(d, &verdict)
                                                                    : exchange(d);
     while (reached--)
-        unmap(&d->views[reached / SIDES][reached % SIDES]);
+        unmap(d, reached / SIDES, reached % SIDES);
     gp_unlock();
     if (result != CUDA_SUCCESS)
         gp_coll_fail(coll, d->reduces ? "reducing" : "copying", result);

@@ -203,12 +203,12 @@ static void note_local_copy(const reduction_t *r)
 {
     bool on_gpu = r->given.memory >= GP_MEMORY_DEVICE && r->given.memory != GP_MEMORY_MANAGED &&
                   r->result.memory == r->given.memory && r->result.ordinal == r->given.ordinal;
-    gp_coll_note(r->coll,
-                 &(gp_receipt_t){.peer = gp_engine.rank,
-                                 .gpu = GP_NO_GPU,
-                                 .path = on_gpu ? GP_PATH_PEER : GP_PATH_STAGED,
-                                 .link = {on_gpu ? GP_LINK_SAME_GPU : GP_LINK_UNKNOWN, 0},
-                                 .reason = on_gpu ? GP_REASON_SAME_GPU : GP_REASON_DEVICE_BUFFER});
+    gp_receipt_t part = gp_receipt_new(GP_OP_RECV, r->coll->operation->call);
+    part.peer = gp_engine.rank;
+    part.path = on_gpu ? GP_PATH_PEER : GP_PATH_STAGED;
+    part.link.class_ = on_gpu ? GP_LINK_SAME_GPU : GP_LINK_UNKNOWN;
+    part.reason = on_gpu ? GP_REASON_SAME_GPU : GP_REASON_DEVICE_BUFFER;
+    gp_coll_note(r->coll, &part);
 }
 
 void gp_reduce(gp_coll_t *coll)

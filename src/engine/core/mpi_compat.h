@@ -21,6 +21,19 @@
 #define GP_WRAPS_MPICH_EXTENSIONS 1
 #endif
 
+#ifdef OPEN_MPI
+/* Open MPI 4 has the persistent collectives under these names. */
+#define GP_WRAPS_MPIX_COLLECTIVES 1
+/* MPI_Request_get_status gives a truncated receive the sender's size. MPICH raises the error there,
+ * and on the wrong communicator. */
+#define GP_MPI_PEEKS_QUIETLY 1
+/* It is still thread-safe while MPI_Finalize runs callbacks. MPICH has stopped locking by then. */
+#define GP_MPI_LOCKS_IN_FINALIZE 1
+#else
+#define GP_MPI_PEEKS_QUIETLY     0
+#define GP_MPI_LOCKS_IN_FINALIZE 0
+#endif
+
 #if defined OPEN_MPI && OMPI_MAJOR_VERSION < 5
 typedef struct ompi_instance_t *MPI_Session;
 #endif

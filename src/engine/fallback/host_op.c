@@ -22,7 +22,7 @@ static gp_error_t conclude(gp_host_op_t *host_op, bool failed, CUresult result, 
 {
     char why[128];
     host_op->active = false;
-    host_op->receipt.detail = (uint16_t)result;
+    host_op->receipt.error = (uint16_t)result;
     if (host_op->comm)
         gp_receipt_end_collective(&host_op->receipt, host_op->receipt_handle,
                                   failed || result != CUDA_SUCCESS);

@@ -65,15 +65,15 @@ static bool took_placeholder(const gp_request_t *receive)
 }
 
 /* Testing a truncated receive would run the program's error handler here: under the lock, and in
- * whichever call happened to look. Open MPI's status gives the sender's size, so look first. MPICH
- * raises the error for a look too, and on the wrong communicator. */
+ * whichever call happened to look. So peek first, where MPI allows that. */
 static bool mpi_has_completed(gp_request_t *receive)
 {
     if (gp_request_is(receive, GP_REQ_DEFERRED) && !gp_deferred_match(receive))
         return false;
     if (receive->inner == MPI_REQUEST_NULL) /* it was cancelled while it was deferred */
         return true;
-#ifdef OPEN_MPI
+    if (!GP_MPI_PEEKS_QUIETLY)
+        return gp_request_test_inner(receive);
     int done = 0;
     if (PMPI_Request_get_status(receive->inner, &done, &receive->status) == MPI_SUCCESS && !done)
         return false;
@@ -86,9 +86,6 @@ static bool mpi_has_completed(gp_request_t *receive)
     PMPI_Request_free(&receive->inner);
     gp_receive_truncated(receive, bytes);
     return true;
-#else
-    return gp_request_test_inner(receive);
-#endif
 }
 
 /* Returns whether MPI has completed it. If so it either is done, or now stands in the envelope of

@@ -10,11 +10,8 @@ void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began)
     if (request->message.peer == MPI_PROC_NULL)
         return;
     receipt->op = op;
-    receipt->comm = request->comm->id;
-    receipt->peer = gp_comm_world_rank(request->comm, request->message.peer);
-    receipt->tag = request->message.tag == MPI_ANY_TAG ? -1 : request->message.tag;
     receipt->bytes = request->view.bytes;
-    receipt->start_ns = began - gp_engine.started_ns;
+    gp_receipt_address(receipt, &request->message, request->comm, began);
     if (!request->keeps_receipt)
         receipt->site = gp_site_of(request->message.caller, request->message.call);
     if (request->comm->id == GP_COMM_PRIVATE)
@@ -24,20 +21,13 @@ void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began)
     request->recorded = true;
 }
 
-void gp_request_set_path(gp_request_t *request, gp_path_t path, gp_reason_t reason)
-{
-    request->receipt.path = path;
-    request->receipt.reason = reason;
-    request->receipt.link = (gp_link_t){GP_LINK_MPI, 0};
-    request->receipt.timing = path == GP_PATH_HOST ? GP_TIMING_INCLUDES_WAIT : GP_TIMING_GPU_COPIES;
-}
-
 void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome)
 {
     gp_receipt_t *receipt = &request->receipt;
     receipt->path = outcome->path;
     receipt->reason = outcome->reason;
-    receipt->detail = outcome->detail;
+    receipt->error = outcome->cause;
+    memcpy(receipt->costs, outcome->costs, sizeof receipt->costs);
     receipt->link = outcome->link;
     receipt->timing = outcome->timing;
     receipt->flags |= outcome->flags;

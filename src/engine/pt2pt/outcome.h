@@ -7,7 +7,6 @@
 /* Opens its receipt. Call in the order in which MPI matches. `began` is from before MPI was given
  * it, since MPI may move a whole message inside that call. */
 void gp_request_record(gp_request_t *request, gp_op_t op, uint64_t began);
-void gp_request_set_path(gp_request_t *request, gp_path_t path, gp_reason_t reason);
 void gp_request_set_outcome(gp_request_t *request, const gp_outcome_t *outcome);
 /* Closes its receipt; its state becomes DONE. */
 void gp_request_complete(gp_request_t *request);

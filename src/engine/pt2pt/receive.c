@@ -120,15 +120,16 @@ void gp_receive_landed(gp_request_t *receive)
     size_t bytes = gp_min(gp_status_bytes(&receive->status), receive->view.bytes);
     if (receive->bounce && bytes) {
         bool foreign = receive->comm->id == GP_COMM_FOREIGN;
-        gp_request_set_path(receive, GP_PATH_STAGED,
-                            foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_HOST_SENDER);
+        gp_receipt_through_mpi(&receive->receipt, GP_PATH_STAGED,
+                               foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_HOST_SENDER);
         gp_request_matched(receive, bytes);
         if (gp_request_can_use(receive, bytes))
             unpack_from_host(receive, receive->bounce->data, bytes);
         if (!foreign && bytes >= GP_HOST_OFFER_MIN)
             ask_for_offers(receive);
     } else {
-        gp_request_set_path(receive, GP_PATH_HOST, bytes ? GP_REASON_HOST_BUFFER : GP_REASON_EMPTY);
+        gp_receipt_through_mpi(&receive->receipt, GP_PATH_HOST,
+                               bytes ? GP_REASON_HOST_BUFFER : GP_REASON_EMPTY);
         gp_request_matched(receive, bytes);
     }
     give_bounce_back(receive, bytes);
@@ -181,7 +182,7 @@ void gp_receive_take(gp_unexpected_t *unexpected, size_t bytes)
         gp_request_fail(receive, MPI_ERR_OTHER, "rank %d could not send the message: %s",
                         receive->status.MPI_SOURCE, unexpected->payload);
     else
-        gp_request_set_path(receive, GP_PATH_HOST, GP_REASON_EMPTY);
+        gp_receipt_through_mpi(&receive->receipt, GP_PATH_HOST, GP_REASON_EMPTY);
     conclude(receive, unexpected, bytes);
 }
 

@@ -25,7 +25,7 @@ gp_request_t *gp_request_create(gp_request_kind_t kind, const gp_message_t *mess
                               .inner = MPI_REQUEST_NULL,
                               .status = gp_engine.empty_status,
                               .error.comm = MPI_COMM_NULL,
-                              .receipt = {.gpu = GP_NO_GPU, .peer_gpu = GP_NO_GPU}};
+                              .receipt = gp_receipt_new(GP_OP_SEND, message->call)};
     gp_list_init(&request->node);
     gp_list_init(&request->listed);
     gp_comm_hold(comm);
@@ -225,8 +225,7 @@ void gp_request_fail(gp_request_t *request, int code, const char *format, ...)
 
 void gp_request_fail_cuda(gp_request_t *request, const char *doing, CUresult result)
 {
-    request->receipt.detail = (uint16_t)result;
-    request->receipt.flags &= ~GP_FLAG_COSTS;
+    request->receipt.error = (uint16_t)result;
     gp_request_fail(request, MPI_ERR_OTHER, "%s failed with %s", doing, gp_driver_error(result));
 }
 

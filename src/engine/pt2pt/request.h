@@ -10,6 +10,7 @@
 #include "engine/core/error.h"
 #include "engine/datatype/view.h"
 #include "engine/pt2pt/state.h"
+#include "engine/route/costs.h"
 #include "engine/trace/receipt.h"
 #include "transport/transport.h"
 
@@ -43,12 +44,12 @@ typedef struct gp_request {
     uint64_t ended_ns;   /* if the data had moved before the request was seen to complete */
 
     /* Sends. */
-    unsigned unsent; /* pieces of its control messages that still need this rank's help */
-    uint32_t claim;  /* its claim word, if it may be revoked */
-    struct gp_cost_entry *cost_entry; /* the estimate that chose its path */
-    bool from_copy;                   /* its buffer is about to be overwritten */
-    bool receiver_told;               /* the receiver knows that this send has failed */
-    uint64_t doubts;                  /* see bypass.c */
+    unsigned unsent;         /* pieces of its control messages that still need this rank's help */
+    uint32_t claim;          /* its claim word, if it may be revoked */
+    gp_cost_choice_t choice; /* of a small send; for a large one the receiver chooses */
+    bool from_copy;          /* its buffer is about to be overwritten */
+    bool receiver_told;      /* the receiver knows that this send has failed */
+    uint64_t doubts;         /* see bypass.c */
 
     /* Receives. */
     uint64_t order;

@@ -38,36 +38,43 @@ static void on_buffered(gp_unexpected_t *unexpected)
         gp_receive_take(unexpected, gp_receive_accept(unexpected->receive, unexpected));
 }
 
-static void learn(const gp_unexpected_t *unexpected, gp_outcome_t *outcome)
+/* A fallback says nothing of what the chosen candidate costs, nor of its own usual cost. */
+static void learn(const gp_unexpected_t *unexpected)
 {
-    gp_cost_entry_t *cost_entry = unexpected->cost_entry;
-    uint64_t began = unexpected->transfer.began_ns, now = unexpected->transfer.ended_ns;
-    bool chosen = outcome->reason == GP_REASON_MEASURED || outcome->reason == GP_REASON_TRIAL;
-    if (outcome->path == GP_PATH_PEER && outcome->cost_ns)
-        gp_estimator_add(&cost_entry->estimator, GP_CANDIDATE_PEER,
-                         outcome->cost_ns + unexpected->header.copy_ns, began, now);
-    /* Staging needs both ranks in MPI, so waiting for the sender is part of its cost. */
-    if (chosen)
-        gp_estimator_add(&cost_entry->estimator, GP_CANDIDATE_STAGED,
-                         now - gp_max(began, cost_entry->last_ended), began, now);
-    cost_entry->last_ended = now;
+    const gp_transfer_t *transfer = &unexpected->transfer;
+    const gp_outcome_t *outcome = &transfer->outcome;
+    gp_cost_entry_t *entry = unexpected->choice.entry;
+    uint64_t began = transfer->began_ns, now = transfer->ended_ns;
+    /* Other transports need both ranks in MPI, so waiting for the sender is part of their cost. */
+    uint64_t ns = !transport_is(transfer, GP_TIMES_ITSELF) ? now - gp_max(began, entry->last_ended)
+                  : outcome->cost_ns ? outcome->cost_ns + unexpected->header.copy_ns
+                                     : 0;
+    if (ns && outcome->path == gp_candidates[unexpected->choice.candidate].path)
+        gp_estimator_add(&entry->estimator, unexpected->choice.candidate, ns, began, now);
+    entry->last_ended = now;
+}
+
+static void time_from_start(gp_unexpected_t *unexpected)
+{
+    gp_transfer_t *transfer = &unexpected->transfer;
+    gp_outcome_t *outcome = &transfer->outcome;
+    transfer->ended_ns = gp_now();
+    if (unexpected->header.claim)
+        outcome->cost_ns = transfer->ended_ns - transfer->began_ns;
+    if (!outcome->move_ns && transfer->bytes && outcome->error == CUDA_SUCCESS) {
+        outcome->move_ns = transfer->ended_ns - transfer->began_ns;
+        outcome->timing = GP_TIMING_INCLUDES_WAIT;
+    }
 }
 
 static void conclude(gp_unexpected_t *unexpected)
 {
     const gp_request_t *receive = unexpected->buffering ? NULL : unexpected->receive;
     gp_outcome_t *outcome = &unexpected->transfer.outcome;
-    bool self_timed = transport_is(&unexpected->transfer, GP_TIMES_ITSELF);
-    if (!self_timed)
-        unexpected->transfer.ended_ns = gp_now();
-    if (!outcome->move_ns && unexpected->transfer.bytes && outcome->error == CUDA_SUCCESS) {
-        outcome->move_ns = unexpected->transfer.ended_ns - unexpected->transfer.began_ns;
-        outcome->timing = GP_TIMING_INCLUDES_WAIT;
-    }
-    if (unexpected->cost_entry && outcome->error == CUDA_SUCCESS)
-        learn(unexpected, outcome);
-    if (unexpected->header.claim && !self_timed)
-        outcome->cost_ns = unexpected->transfer.ended_ns - unexpected->transfer.began_ns;
+    if (!transport_is(&unexpected->transfer, GP_TIMES_ITSELF))
+        time_from_start(unexpected);
+    if (unexpected->choice.entry && outcome->error == CUDA_SUCCESS)
+        learn(unexpected);
     outcome->move_ns += unexpected->header.copy_ns;
     outcome->flags |= unexpected->header.flags;
     gp_fin_t fin = {.sender = unexpected->rts.offer.sender,
@@ -198,12 +205,12 @@ static gp_outcome_t plan(gp_unexpected_t *unexpected)
     /* A datatype needs a turn on the GPU whatever the path. */
     if (transfer->same_node && transfer->context && !unexpected->header.claim &&
         !transfer->from_shape && !unexpected->receive->view.spread.layout)
-        unexpected->cost_entry =
-            gp_cost_entry_of(transfer->rank, transfer->bytes,
-                             (unexpected->header.blocking ? GP_COST_BLOCKING : 0) |
-                                 (is_unexportable(offer) ? GP_COST_INDIRECT : 0));
-    return gp_route_plan(transfer,
-                         unexpected->cost_entry ? &unexpected->cost_entry->estimator.costs : NULL);
+        unexpected->choice =
+            gp_choose_by_cost(transfer->rank, transfer->bytes,
+                              (unexpected->header.blocking ? GP_COST_BLOCKING : 0) |
+                                  (is_unexportable(offer) ? GP_COST_INDIRECT : 0));
+    const gp_cost_entry_t *entry = unexpected->choice.entry;
+    return gp_route_plan(transfer, entry ? &entry->estimator.costs : NULL);
 }
 
 /* Whether some transport can write the receive's datatype where it lies. */

@@ -95,10 +95,10 @@ static void end(gp_request_t *request, uint64_t cost_ns)
     gp_request_free_temporary(request);
     request->ended_ns = gp_now();
     gp_request_set_state(request, GP_REQ_IN_MPI);
-    if (request->cost_entry)
-        request->cost_entry->last_ended = request->ended_ns;
-    if (request->cost_entry && cost_ns)
-        gp_estimator_add(&request->cost_entry->estimator, GP_CANDIDATE_PEER, cost_ns,
+    if (request->choice.entry)
+        request->choice.entry->last_ended = request->ended_ns;
+    if (request->choice.entry && cost_ns)
+        gp_estimator_add(&request->choice.entry->estimator, request->choice.candidate, cost_ns,
                          gp_engine.started_ns + request->receipt.start_ns, request->ended_ns);
 }
 
@@ -131,11 +131,11 @@ static void revoke_offer(gp_request_t *request, uint64_t waited)
         char payload[GP_EAGER_MAX];
     } message;
     gp_buffer_t payload = gp_host_buffer(message.payload);
-    gp_request_set_path(request, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
+    gp_receipt_through_mpi(&request->receipt, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
     bool read = gp_request_move(request, GP_PACK, &payload, request->view.bytes);
     message.head = (gp_revocation_t){.copy_ns = request->receipt.move_ns,
                                      .claim = request->claim,
-                                     .error = read ? CUDA_SUCCESS : request->receipt.detail,
+                                     .error = read ? CUDA_SUCCESS : request->receipt.error,
                                      .flags = gp_view_flags(&request->view)};
     gp_control_send(request->transfer.rank, GP_MSG_REVOKE, &message,
                     sizeof message.head + request->view.bytes, &request->unsent);
@@ -158,7 +158,7 @@ static void revoke_overdue(gp_list_t *list, uint64_t patience)
         gp_list_remove(&transfer->node);
         if (gp_shm_queue_take_claim(&receiver->out, request->claim)) {
             revoke_offer(request,
-                         gp_min(patience, now - gp_max(posted, request->cost_entry->last_ended)));
+                         gp_min(patience, now - gp_max(posted, request->choice.entry->last_ended)));
             return;
         }
         receiver->last_taken = now;
@@ -170,7 +170,7 @@ static void offer_again(gp_request_t *request, struct gp_unexpected *unexpected,
     gp_repacked_t answer = {.unexpected = unexpected,
                             .copy_ns = copy_ns,
                             .error = request->error.code == MPI_SUCCESS ? CUDA_SUCCESS
-                                     : request->receipt.detail          ? request->receipt.detail
+                                     : request->receipt.error           ? request->receipt.error
                                                                         : CUDA_ERROR_OUT_OF_MEMORY,
                             .flags = gp_view_flags(&request->view)};
     gp_request_set_state(request, GP_REQ_WAIT_FIN);

@@ -8,6 +8,7 @@
 #include "engine/pt2pt/payload.h"
 #include "engine/pt2pt/rndv_send.h"
 #include "engine/route/costs.h"
+#include "plan/plan.h"
 
 typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED } send_mode_t;
 
@@ -115,7 +116,7 @@ static void send_copy(gp_request_t *request)
 
 static void send_eager(gp_request_t *request)
 {
-    gp_request_set_path(request, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
+    gp_receipt_through_mpi(&request->receipt, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
     gp_buffer_t payload = gp_host_buffer(outbox.payload);
     if (!gp_request_move(request, GP_PACK, &payload, request->view.bytes) ||
         !post_placeholder(request))
@@ -124,8 +125,8 @@ static void send_eager(gp_request_t *request)
     uint64_t now = gp_now();
     if (mode_of(request) != SYNCHRONOUS)
         request->ended_ns = now;
-    if (request->cost_entry) /* the receiver's copy is taken to cost what this one did */
-        gp_estimator_add(&request->cost_entry->estimator, GP_CANDIDATE_STAGED,
+    if (request->choice.entry) /* the receiver's copy is taken to cost what this one did */
+        gp_estimator_add(&request->choice.entry->estimator, GP_CANDIDATE_STAGED,
                          2 * request->receipt.move_ns,
                          gp_engine.started_ns + request->receipt.start_ns, now);
 }
@@ -151,7 +152,7 @@ static void start_rendezvous(gp_request_t *request)
  * which is left to finish by itself. */
 static void send_small_copy(gp_request_t *request)
 {
-    gp_request_set_path(request, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
+    gp_receipt_through_mpi(&request->receipt, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
     send_copy(request);
     if (request->inner == MPI_REQUEST_NULL)
         return;
@@ -171,12 +172,12 @@ static void send_small(gp_request_t *request)
     /* After a nonblocking call, this rank may not be there to revoke it. */
     if (endpoint && request->view.buffer.memory == GP_MEMORY_DEVICE && !request->from_copy &&
         (is_blocking(request) || endpoint->takes_small_offers == GP_YES))
-        request->cost_entry =
-            gp_cost_entry_of(endpoint->rank, request->view.bytes,
-                             GP_COST_AT_SENDER | (is_blocking(request) ? GP_COST_BLOCKING : 0) |
-                                 (request->view.spread.layout ? GP_COST_INDIRECT : 0));
-    if (request->cost_entry &&
-        gp_costs_pick(&request->cost_entry->estimator.costs) == GP_CANDIDATE_PEER &&
+        request->choice =
+            gp_choose_by_cost(endpoint->rank, request->view.bytes,
+                              GP_COST_AT_SENDER | (is_blocking(request) ? GP_COST_BLOCKING : 0) |
+                                  (request->view.spread.layout ? GP_COST_INDIRECT : 0));
+    if (request->choice.entry &&
+        gp_transport_is(gp_candidates[request->choice.candidate].path, GP_ONE_SIDED) &&
         gp_rts_in_place(request, &outbox.rts))
         request->claim = gp_shm_queue_set_claim(&endpoint->out);
     if (!request->claim)
@@ -203,8 +204,8 @@ static void send_from_gpu(gp_request_t *request)
 {
     bool foreign = request->comm->id == GP_COMM_FOREIGN;
     if (foreign || mode_of(request) == BUFFERED) {
-        gp_request_set_path(request, GP_PATH_STAGED,
-                            foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_BUFFERED);
+        gp_receipt_through_mpi(&request->receipt, GP_PATH_STAGED,
+                               foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_BUFFERED);
         send_copy(request);
     } else if (gp_plan_is_eager(request->view.bytes, (gp_path_t)gp_engine.settings.path,
                                 gp_engine.settings.eager)) {
@@ -236,14 +237,14 @@ void gp_send_post(gp_request_t *request)
     if (m->peer == MPI_PROC_NULL) {
         post_placeholder(request);
     } else if (request->view.bytes == 0) {
-        gp_request_set_path(request, GP_PATH_HOST, GP_REASON_EMPTY);
+        gp_receipt_through_mpi(&request->receipt, GP_PATH_HOST, GP_REASON_EMPTY);
         if (post_placeholder(request) && request->comm->id != GP_COMM_FOREIGN)
             send_header(request, GP_HEADER_EMPTY, 0);
     } else if (request->view.by_gpu) {
         if (gp_request_can_use(request, request->view.bytes))
             send_from_gpu(request);
     } else {
-        gp_request_set_path(request, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
+        gp_receipt_through_mpi(&request->receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
         if (request->from_copy)
             send_copy(request);
         else if (receiver_wants_offer(request))

@@ -12,7 +12,7 @@ typedef struct gp_unexpected {
     gp_header_t header;
     gp_transfer_t transfer;
     gp_request_t *receive;
-    struct gp_cost_entry *cost_entry;
+    gp_cost_choice_t choice;
 
     /* A small RTS may become an eager header: its sender revokes it, or it is prefetched when no
      * receive has matched it by its deadline. It is `buffering` until the payload is here. */

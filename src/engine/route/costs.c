@@ -8,12 +8,11 @@
 
 static gp_map_t cost_entries;
 
-gp_cost_entry_t *gp_cost_entry_of(int rank, size_t bytes, unsigned kind)
+gp_cost_choice_t gp_choose_by_cost(int rank, size_t bytes, unsigned kind)
 {
-    gp_path_t preferred = (gp_path_t)gp_engine.settings.path;
-    if (!gp_engine.settings.learn || !bytes || preferred == GP_PATH_PEER ||
-        preferred == GP_PATH_STAGED)
-        return NULL;
+    if (!gp_engine.settings.learn || !bytes ||
+        gp_candidates_have((gp_path_t)gp_engine.settings.path))
+        return (gp_cost_choice_t){0};
     /* Two classes to each doubling. */
     unsigned power = 63 - (unsigned)__builtin_clzll(bytes | 2);
     unsigned size_class = 2 * power + (bytes >> (power - 1) & 1);
@@ -21,16 +20,18 @@ gp_cost_entry_t *gp_cost_entry_of(int rank, size_t bytes, unsigned kind)
     gp_cost_entry_t *cost_entry = gp_map_get(&cost_entries, key);
     if (!cost_entry) {
         cost_entry = gp_alloc(sizeof *cost_entry);
-        uint64_t best_case_ns[GP_PLAN_CANDIDATES];
-        for (int candidate = 0; candidate < GP_PLAN_CANDIDATES; candidate++)
-            best_case_ns[candidate] = gp_plan_best_case(candidate, bytes, kind & GP_COST_BLOCKING);
+        uint64_t best_case_ns[GP_CANDIDATES];
+        for (gp_candidate_t candidate = 0; candidate < GP_CANDIDATES; candidate++)
+            best_case_ns[candidate] =
+                gp_candidate_best_case(candidate, bytes, kind & GP_COST_BLOCKING);
         /* It is the receiver that needs the GPU, and the lower rank keeps it. */
-        gp_estimator_open(&cost_entry->estimator, best_case_ns, GP_PLAN_CANDIDATES,
+        gp_estimator_open(&cost_entry->estimator, best_case_ns, GP_CANDIDATES,
                           kind & GP_COST_AT_SENDER ? rank < gp_engine.rank : gp_engine.rank < rank,
                           gp_hash_pair((uint64_t)gp_engine.rank, key.a));
         gp_map_put(&cost_entries, key, cost_entry);
     }
-    return cost_entry;
+    return (gp_cost_choice_t){cost_entry,
+                              (gp_candidate_t)gp_costs_pick(&cost_entry->estimator.costs)};
 }
 
 void gp_cost_entries_close(void)

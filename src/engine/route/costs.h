@@ -1,10 +1,9 @@
-/* What peer copy and staging have cost lately, for each other rank, size and kind of message.
+/* What each candidate has cost lately, for each other rank, size and kind of message.
  * Needs the lock. */
 #ifndef GP_ENGINE_ROUTE_COSTS_H
 #define GP_ENGINE_ROUTE_COSTS_H
 
-#include "base/estimator.h"
-#include "plan/plan.h"
+#include "plan/candidate.h"
 
 /* Kinds cost differently: nonblocking messages share launches, and the others need more copies. */
 enum gp_cost_kind {
@@ -14,12 +13,18 @@ enum gp_cost_kind {
 };
 
 typedef struct gp_cost_entry {
-    gp_estimator_t estimator; /* its candidates are GP_CANDIDATE_PEER and GP_CANDIDATE_STAGED */
+    gp_estimator_t estimator;
     uint64_t last_ended;
 } gp_cost_entry_t;
 
-/* NULL if the settings leave nothing to choose. Valid until gp_cost_entries_close. */
-gp_cost_entry_t *gp_cost_entry_of(int rank, size_t bytes, unsigned kind);
+/* The candidate that one message was given to, and where its cost is to be entered. */
+typedef struct gp_cost_choice {
+    gp_cost_entry_t *entry; /* NULL if there was nothing to choose */
+    gp_candidate_t candidate;
+} gp_cost_choice_t;
+
+/* Its entry is valid until gp_cost_entries_close. */
+gp_cost_choice_t gp_choose_by_cost(int rank, size_t bytes, unsigned kind);
 void gp_cost_entries_close(void);
 
 #endif

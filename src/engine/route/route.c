@@ -16,6 +16,8 @@
 #define FIRST_PAUSE   (10 * GP_SECOND)
 #define LONGEST_PAUSE (3600 * GP_SECOND)
 
+_Static_assert((int)GP_CANDIDATES <= GP_RECEIPT_COSTS, "a receipt must hold every cost");
+
 /* Between one GPU of another rank and one context here. */
 typedef struct route {
     gp_answer_t peer_access;
@@ -123,6 +125,16 @@ gp_reason_t gp_route_nic(const gp_transfer_t *transfer, bool sending, gp_path_t 
     return GP_REASON_NONE;
 }
 
+/* Whether they chose the path, or bear it out against another that was measured. */
+static bool costs_explain(const gp_costs_t *costs, const gp_outcome_t *outcome)
+{
+    int measured = 0;
+    for (int candidate = 0; candidate < GP_CANDIDATES; candidate++)
+        measured += costs->measured[candidate];
+    return outcome->reason == GP_REASON_MEASURED || outcome->reason == GP_REASON_TRIAL ||
+           (measured > 1 && outcome->path != GP_PATH_STAGED);
+}
+
 gp_outcome_t gp_route_plan(gp_transfer_t *transfer, const gp_costs_t *costs)
 {
     static const gp_topo_t no_machine;
@@ -149,33 +161,27 @@ gp_outcome_t gp_route_plan(gp_transfer_t *transfer, const gp_costs_t *costs)
         request.to.gpu = settled_gpu(transfer->context);
     }
     if (route && route->fallback.reason && gp_now() < route->retry_at)
-        request.peer_failure = request.gdr_failure = route->fallback.reason;
+        request.failure = route->fallback.reason;
 
     gp_plan_t plan = gp_plan_choose(route ? topo : &no_machine, &request);
     gp_reason_t reason = plan.reasons[plan.path];
-    if (route && reason == request.peer_failure)
+    if (route && reason == request.failure)
         return route->fallback;
     gp_outcome_t outcome = {.path = plan.path, .reason = reason, .link = plan.link};
-    if (costs && (reason == GP_REASON_MEASURED || reason == GP_REASON_TRIAL ||
-                  (plan.path == GP_PATH_PEER && costs->measured[GP_CANDIDATE_PEER] &&
-                   costs->measured[GP_CANDIDATE_STAGED]))) {
-        outcome.flags = GP_FLAG_COSTS;
-        outcome.detail = (uint16_t)(gp_cost_encode(costs->ns[GP_CANDIDATE_STAGED]) << 8 |
-                                    gp_cost_encode(costs->ns[GP_CANDIDATE_PEER]));
-    }
+    if (costs && costs_explain(costs, &outcome))
+        for (int candidate = 0; candidate < GP_CANDIDATES; candidate++)
+            outcome.costs[candidate] = gp_cost_encode(costs->ns[candidate]);
     return outcome;
 }
 
 gp_outcome_t gp_route_failed(const gp_transfer_t *transfer)
 {
     const gp_outcome_t *failed = &transfer->outcome;
-    const gp_outcome_t fallback = {.path = GP_PATH_STAGED,
-                                   .reason = failed->reason,
-                                   .flags = failed->flags & ~GP_FLAG_COSTS,
-                                   .detail = failed->path == GP_PATH_PEER &&
-                                                     failed->error != GP_NO_DRIVER_ERROR
-                                                 ? (uint16_t)failed->error
-                                                 : 0};
+    const gp_outcome_t fallback = {
+        .path = GP_PATH_STAGED,
+        .reason = failed->reason,
+        .flags = failed->flags,
+        .cause = failed->error == GP_NO_DRIVER_ERROR ? 0 : (uint16_t)failed->error};
     route_t *route = route_of(transfer);
     uint64_t now = gp_now();
     if (!failed->one_buffer && now >= route->retry_at) { /* one fault can fail many copies */

@@ -4,15 +4,37 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "engine/core/comm.h"
 #include "engine/core/job.h"
+#include "engine/core/message.h"
 #include "engine/trace/metadata.h"
 #include "engine/trace/nvtx.h"
 #include "engine/trace/sites.h"
+#include "plan/reason.h"
 
 typedef struct gp_receipt_handle {
     gp_ticket_t ticket;
     uint64_t range;
 } gp_receipt_handle_t;
+
+/* Says which message a receipt is for, and when that was posted. */
+static inline void gp_receipt_address(gp_receipt_t *receipt, const gp_message_t *message,
+                                      gp_comm_t *comm, uint64_t began)
+{
+    receipt->comm = comm->id;
+    receipt->peer = gp_comm_world_rank(comm, message->peer);
+    receipt->tag = message->tag == MPI_ANY_TAG ? -1 : message->tag;
+    receipt->start_ns = began - gp_engine.started_ns;
+}
+
+/* For data that MPI carries: the program's own, or on the staged path a host copy of it. */
+static inline void gp_receipt_through_mpi(gp_receipt_t *receipt, gp_path_t path, gp_reason_t reason)
+{
+    receipt->path = path;
+    receipt->reason = reason;
+    receipt->link = (gp_link_t){GP_LINK_MPI, 0};
+    receipt->timing = path == GP_PATH_HOST ? GP_TIMING_INCLUDES_WAIT : GP_TIMING_GPU_COPIES;
+}
 
 /* A collective's own messages are in the totals only, and are never opened. */
 static inline gp_receipt_handle_t gp_receipt_open(const gp_receipt_t *receipt)

@@ -19,7 +19,7 @@ static void absent_start(gp_transfer_t *transfer)
     gp_nic_id_t nic;
     gp_reason_t reason = channel->choose_nic(transfer, false, GP_PATH_GDR, &nic);
     transfer->outcome.reason = reason ? reason : GP_REASON_NO_GDR;
-    transfer->outcome.error = CUDA_ERROR_NOT_SUPPORTED;
+    transfer->outcome.error = GP_NO_DRIVER_ERROR;
     transfer->finished(transfer);
 }
 

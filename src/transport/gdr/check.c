@@ -30,7 +30,7 @@ static void refuse(gp_transfer_t *transfer, const gp_outcome_t *why)
     transfer->outcome.reason = why->reason;
     transfer->outcome.flags |= why->flags;
     transfer->outcome.one_buffer = why->one_buffer;
-    transfer->outcome.error = CUDA_ERROR_NOT_SUPPORTED;
+    transfer->outcome.error = GP_NO_DRIVER_ERROR;
     transfer->finished(transfer);
 }
 

@@ -67,7 +67,7 @@ static void finish(read_t *read, gp_reason_t failure)
     free(read);
     if (failure) {
         transfer->outcome.reason = failure;
-        transfer->outcome.error = CUDA_ERROR_NOT_SUPPORTED;
+        transfer->outcome.error = GP_NO_DRIVER_ERROR;
     }
     transfer->finished(transfer);
 }

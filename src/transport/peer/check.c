@@ -206,7 +206,7 @@ static verdict_t *verdict_on(const gp_transfer_t *transfer)
     return verdict;
 }
 
-bool gp_peer_check(gp_transfer_t *transfer, gp_map_use_t use)
+bool gp_peer_check(gp_transfer_t *transfer, gp_map_use_t use, bool *by_kernel)
 {
     const gp_test_pattern_offer_t *other = &transfer->offer->test_pattern;
     if (!is_due(transfer))
@@ -214,9 +214,9 @@ bool gp_peer_check(gp_transfer_t *transfer, gp_map_use_t use)
     if (!other->address || other->allocation.error != CUDA_SUCCESS)
         return refuse(transfer, GP_REASON_UNCHECKED, GP_NO_DRIVER_ERROR);
     verdict_t *verdict = verdict_on(transfer);
-    means_t last = use == GP_MAP_READS_AND_WRITES                      ? KERNEL_WRITES
-                   : use == GP_MAP_KERNEL_READS || transfer->by_kernel ? KERNEL_READS
-                                                                       : COPY_READS;
+    means_t last = use == GP_MAP_READS_AND_WRITES             ? KERNEL_WRITES
+                   : use == GP_MAP_KERNEL_READS || *by_kernel ? KERNEL_READS
+                                                              : COPY_READS;
     /* A copy engine can stand in for a kernel that is kept waiting. */
     uint64_t patience = use == GP_MAP_READS ? 20 * GP_MILLISECOND : GP_SECOND;
     const gp_outcome_t planned = transfer->outcome;
@@ -228,7 +228,7 @@ bool gp_peer_check(gp_transfer_t *transfer, gp_map_use_t use)
         if (use != GP_MAP_READS || verdict->next == COPY_READS)
             return false;
         transfer->outcome = planned;
-        transfer->by_kernel = false;
+        *by_kernel = false;
         return true;
     }
     return !verdict->against || refuse(transfer, verdict->against, GP_NO_DRIVER_ERROR);

@@ -30,7 +30,7 @@ static copy_t *still_running(const gp_context_t *context)
 
 static CUresult enqueue(copy_t *copy)
 {
-    const gp_transfer_t *transfer = copy->transfer;
+    gp_transfer_t *transfer = copy->transfer;
     gp_context_t *context = transfer->context;
     copy->queued_ns = gp_now();
     /* Each timed event idles the GPU for a microsecond, so back-to-back copies share one. */
@@ -39,9 +39,9 @@ static CUresult enqueue(copy_t *copy)
         before ? CUDA_SUCCESS : gp_event_record(context, GP_STREAM_PEER, true, &copy->began);
     /* A mapping belongs to the context that opened it, so that is both ends of the copy. */
     if (result == CUDA_SUCCESS)
-        result =
-            gp_cu.copy_peer(gp_address(transfer->buffer.address), context->handle, transfer->source,
-                            context->handle, transfer->bytes, context->streams[GP_STREAM_PEER]);
+        result = gp_cu.copy_peer(gp_address(transfer->buffer.address), context->handle,
+                                 gp_peer_state(transfer)->source, context->handle, transfer->bytes,
+                                 context->streams[GP_STREAM_PEER]);
     if (result == CUDA_SUCCESS)
         result = gp_event_record(context, GP_STREAM_PEER, true, &copy->ended);
     if (result == CUDA_SUCCESS && before) {

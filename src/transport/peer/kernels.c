@@ -55,15 +55,16 @@ static CUresult launch(batch_t *batch, gp_transfer_t *first)
     if (is_strided(first)) {
         take(batch, first);
         return gp_launch_restride(first->context, gp_address(first->buffer.address),
-                                  first->to_shape, first->source, first->from_shape, first->bytes,
-                                  &batch->launch);
+                                  first->to_shape, gp_peer_state(first)->source, first->from_shape,
+                                  first->bytes, &batch->launch);
     }
     gp_copy_job_t job;
     job.count = job.tiles = 0;
     GP_LIST_EACH (node, &pending) {
         gp_transfer_t *next = GP_OWNER(node, gp_transfer_t, node);
         if (next->context != first->context || is_strided(next) ||
-            !gp_copy_job_add(&job, gp_address(next->buffer.address), next->source, next->bytes))
+            !gp_copy_job_add(&job, gp_address(next->buffer.address), gp_peer_state(next)->source,
+                             next->bytes))
             break;
         take(batch, next);
     }

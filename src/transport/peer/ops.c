@@ -18,10 +18,10 @@ static bool peer_can_stride(const gp_transfer_t *transfer)
 static void peer_start(gp_transfer_t *transfer)
 {
     bool strided = transfer->from_shape || transfer->to_shape;
-    transfer->by_kernel = gp_peer_suits_kernel(transfer, strided);
+    gp_peer_state(transfer)->by_kernel = gp_peer_suits_kernel(transfer, strided);
     if (!gp_peer_map(transfer, strided ? GP_MAP_KERNEL_READS : GP_MAP_READS))
         transfer->finished(transfer);
-    else if (transfer->by_kernel)
+    else if (gp_peer_state(transfer)->by_kernel)
         gp_peer_kernels_add(transfer);
     else
         gp_peer_copy(transfer);

@@ -70,37 +70,39 @@ bool gp_peer_suits_kernel(const gp_transfer_t *transfer, bool strided)
     return (strided || transfer->bytes <= largest) && gp_launch_is_possible(transfer->context);
 }
 
-bool gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use)
+CUdeviceptr gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use)
 {
     const gp_export_t *allocation = &transfer->offer->allocation;
     gp_outcome_t *outcome = &transfer->outcome;
-    transfer->source = gp_address(transfer->offer->address);
+    gp_peer_state_t *state = gp_peer_state(transfer);
+    state->source = gp_address(transfer->offer->address);
     if (transfer->rank == channel->rank)
-        return true;
+        return state->source;
     outcome->one_buffer = allocation->error != CUDA_SUCCESS;
     outcome->error = outcome->one_buffer
                          ? allocation->error
                          : gp_mapping_acquire(transfer->rank, allocation, transfer->context,
-                                              &transfer->mapping, &transfer->setup_ns);
+                                              &state->mapping, &transfer->setup_ns);
     if (outcome->error != CUDA_SUCCESS) {
         outcome->reason = outcome->one_buffer ? GP_REASON_EXPORT_FAILED : GP_REASON_OPEN_FAILED;
-        return false;
+        return 0;
     }
     if (transfer->setup_ns)
         tell_mapped(transfer->rank, allocation->id);
-    if (!gp_peer_check(transfer, use)) {
+    if (!gp_peer_check(transfer, use, &state->by_kernel)) {
         gp_peer_unmap(transfer);
-        return false;
+        return 0;
     }
-    transfer->source += transfer->mapping->local - allocation->base;
-    return true;
+    state->source += state->mapping->local - allocation->base;
+    return state->source;
 }
 
 void gp_peer_unmap(gp_transfer_t *transfer)
 {
-    if (transfer->mapping)
-        gp_mapping_release(transfer->mapping);
-    transfer->mapping = NULL;
+    gp_peer_state_t *state = gp_peer_state(transfer);
+    if (state->mapping)
+        gp_mapping_release(state->mapping);
+    state->mapping = NULL;
 }
 
 void gp_peer_finish(gp_transfer_t *transfer, CUresult error, gp_reason_t failed_step)

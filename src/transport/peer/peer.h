@@ -5,8 +5,21 @@
 
 #include "transport/transport.h"
 
-/* Sets the transfer's `mapping` and `source`; or on failure, its outcome's error and reason. */
-bool gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use);
+/* Kept in a transfer's `room`. */
+typedef struct __attribute__((may_alias)) gp_peer_state {
+    struct gp_mapping *mapping;
+    CUdeviceptr source; /* the sender's buffer, as this rank addresses it */
+    bool by_kernel;
+} gp_peer_state_t;
+
+static inline gp_peer_state_t *gp_peer_state(gp_transfer_t *transfer)
+{
+    _Static_assert(sizeof(gp_peer_state_t) <= sizeof transfer->room, "it must fit");
+    return (gp_peer_state_t *)transfer->room;
+}
+
+/* As the table's `map`. It sets the state's `mapping` and `source`. */
+CUdeviceptr gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use);
 void gp_peer_unmap(gp_transfer_t *transfer);
 
 /* How long a launch may wait for messages that are expected: 0, unless this process has lately had
