@@ -26,7 +26,8 @@ libcore_la_SOURCES = \
 	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
 	src/base/libc_iconv.h src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
 	src/base/memory.c src/base/memory.h src/base/estimator.c src/base/estimator.h \
-	src/base/ranks.c src/base/ranks.h src/base/shared.h src/base/stack.c src/base/stack.h src/base/stamp.h \
+	src/base/ranks.c src/base/ranks.h src/base/safe_text.c src/base/safe_text.h \
+	src/base/shared.h src/base/stack.c src/base/stack.h src/base/stamp.h \
 	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \
 	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/traps.h src/base/version.c \
 	src/cuda/device_probe.c src/cuda/device_probe.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \

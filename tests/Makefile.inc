@@ -9,15 +9,19 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 unit_tests = tests/unit/base tests/unit/formats tests/unit/estimator tests/unit/nvml_abi tests/unit/plan \
 	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares \
 	tests/unit/states
-script_tests = tests/collectives.test tests/datatypes.test tests/languages.test \
-	tests/speed.test tests/applications.test tests/paths.test tests/semantics.test tests/memory.test tests/matching.test \
-	tests/command.test tests/report.test tests/topo.test tests/import.test tests/explain.test \
-	tests/doctor.test tests/bind.test tests/nodes.test tests/gdr.test tests/expect.test \
-	tests/findings.test tests/endings.test tests/tables.test tests/page.test tests/api.test \
-	tests/field.test tests/faults.test tests/soak.test tests/install.test tests/mpis.test \
-	tests/safety.test tests/tools.test tests/layers.test
+script_tests = \
+	tests/calls/collectives.test tests/calls/datatypes.test tests/calls/languages.test \
+	tests/calls/applications.test tests/calls/semantics.test tests/calls/matching.test tests/calls/api.test \
+	tests/transport/speed.test tests/transport/paths.test tests/transport/memory.test \
+	tests/transport/nodes.test tests/transport/gdr.test \
+	tests/safety/field.test tests/safety/faults.test tests/safety/soak.test tests/safety/safety.test \
+	tests/report/report.test tests/report/expect.test tests/report/findings.test \
+	tests/report/endings.test tests/report/tables.test tests/page/page.test \
+	tests/install/command.test tests/install/install.test tests/install/mpis.test tests/install/tools.test \
+	tests/machine/topo.test tests/machine/import.test tests/machine/explain.test \
+	tests/machine/doctor.test tests/machine/bind.test tests/layers.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
-	tests/rdma.sh tests/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
+	tests/rdma.sh tests/transport/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
 	tests/mpi/count_tool.c tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \
 	tests/mpi/device_arrays.py tests/mpi/bindings.F90 tests/page/browse.js \
 	tests/page/eslint.config.js tests/page/package.json tests/page/package-lock.json
@@ -50,7 +54,7 @@ endif
 # Over real verbs, which is too slow for `check` where they have to be emulated.
 .PHONY: check-rdma
 check-rdma: all
-	$(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/rdma.test TEST_SUITE_LOG=test-suite-rdma.log
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/transport/rdma.test TEST_SUITE_LOG=test-suite-rdma.log
 
 unit_cppflags = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(CMOCKA_CFLAGS)
 unit_libs = libcore.la $(CMOCKA_LIBS)
@@ -85,11 +89,10 @@ program_cppflags = -D_GNU_SOURCE $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS)
 program_libs = tests/mpi/libsupport.la $(MPI_LIBS) $(CUDART_LIBS) -lm
 tests_mpi_libsupport_la_SOURCES = tests/mpi/support.c tests/mpi/support.h tests/mpi/bindings_helpers.c
 tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
-tests_mpi_cases_SOURCES = tests/mpi/cases.c tests/mpi/cases_communicators.c \
-	tests/mpi/cases_datatypes.c tests/mpi/cases_memory.c tests/mpi/cases_nodes.c tests/mpi/cases_refusals.c \
-	tests/mpi/cases_requests.c tests/mpi/cases_semantics.c tests/mpi/cases_files.c \
-	tests/mpi/cases_collectives.c tests/mpi/cases_speed.c tests/mpi/cases_bounds.c \
-	tests/mpi/cases_reach.c tests/mpi/cases_scarcity.c
+tests_mpi_cases_SOURCES = tests/cases/main.c tests/cases/bounds.c tests/cases/collectives.c \
+	tests/cases/communicators.c tests/cases/datatypes.c tests/cases/files.c tests/cases/memory.c \
+	tests/cases/nodes.c tests/cases/reach.c tests/cases/refusals.c tests/cases/requests.c \
+	tests/cases/scarcity.c tests/cases/semantics.c tests/cases/speed.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)
 tests_mpi_datatypes_SOURCES = tests/mpi/datatypes.c tests/mpi/random.c tests/mpi/random.h

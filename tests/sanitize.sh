@@ -9,11 +9,13 @@ source=$PWD
 case ${1:-} in
 address)
     flags='-fsanitize=address,undefined -fno-sanitize-recover=all'
-    tests=(tests/unit/{base,formats,estimator,plan,proof,record,ring,shares,states} tests/{api,semantics,datatypes,collectives,gdr,memory,report,tables,expect,import,speed,soak,endings}.test)
+    tests=(tests/unit/{base,formats,estimator,plan,proof,record,ring,shares,states}
+        tests/calls/{api,semantics,datatypes,collectives}.test tests/transport/{gdr,memory,speed}.test
+        tests/report/{report,tables,expect,endings}.test tests/machine/import.test tests/safety/soak.test)
     ;;
 thread)
     flags='-fsanitize=thread -Wno-tsan'
-    tests=(tests/{api,semantics,speed,field,gdr}.test)
+    tests=(tests/calls/{api,semantics}.test tests/transport/{speed,gdr}.test tests/safety/field.test)
     export ONLY=${ONLY:-'thread|stream'}
     ;;
 *) sed -n '2,4s/^# \?//p' "$0" >&2 && exit 2 ;;

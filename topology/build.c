@@ -1,5 +1,6 @@
 #include "topology/build.h"
 
+#include "base/safe_text.h"
 #include "base/status.h"
 #include "topology/cards.h"
 

@@ -1,3 +1,4 @@
+#include "base/safe_text.h"
 #include "base/status.h"
 #include "cuda/nvml.h"
 #include "topology/build.h"

@@ -30,10 +30,6 @@ char *gp_text_format(const char *format, ...) GP_PRINTF(1) __attribute__((return
 char *gp_text_copy(const char *text) __attribute__((returns_nonnull));
 /* Adds to a text, cutting what does not fit. */
 void gp_text_append(char *text, size_t room, const char *format, ...) GP_PRINTF(3);
-/* Names come from other people's machines, and go to terminals: all but plain ASCII becomes '?'. */
-void gp_text_make_printable(char *text);
-/* The same for the user's own names, which keep their UTF-8 but for what steers a terminal. */
-void gp_text_make_safe(char *text);
 
 static inline size_t gp_min(size_t a, size_t b)
 {

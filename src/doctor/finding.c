@@ -1,4 +1,5 @@
 /* Wording a check's finding. */
+#include "base/safe_text.h"
 #include "doctor/checks.h"
 
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-/* Every call that an engine wraps on any MPI, with its number of parameters. tests/install.test
- * holds this list against the engines and mpi.h. */
+/* Every call that an engine wraps on any MPI, with its number of parameters.
+ * tests/install/install.test holds this list against the engines and mpi.h. */
 #ifndef GP_LOADER_CALLS_H
 #define GP_LOADER_CALLS_H
 

@@ -1,4 +1,5 @@
 #include "output/json.h"
+#include "base/safe_text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "output/svg.h"
 
+#include "base/safe_text.h"
 #include "topology/formats/formats.h"
 
 #include <stdarg.h>

@@ -1,5 +1,6 @@
 #include "record/facts.h"
 
+#include "base/safe_text.h"
 #include "base/status.h"
 
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 #include "record/migrate.h"
 
 #include "base/hash.h"
+#include "base/safe_text.h"
 #include "base/status.h"
 #include "plan/candidate.h"
 

@@ -1,5 +1,6 @@
 #include "record/reader.h"
 
+#include "base/safe_text.h"
 #include "base/status.h"
 #include "record/migrate.h"
 

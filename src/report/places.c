@@ -3,6 +3,7 @@
 #include "report/places.h"
 
 #include "base/hash.h"
+#include "base/safe_text.h"
 #include "base/stamp.h"
 
 #include <stdlib.h>

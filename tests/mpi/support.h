@@ -113,7 +113,7 @@ void (*mpi_function(const char *name))(void);
 /* How often this process has made a driver call; -1 on a real GPU. */
 long driver_calls(const char *name);
 
-/* A test in cases.c's table. */
+/* A test in the table of tests/cases/main.c. */
 typedef struct test_case {
     const char *name;
     void (*run)(void);

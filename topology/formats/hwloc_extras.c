@@ -1,4 +1,5 @@
 /* Reads back what hwloc_write.c keeps in <info> elements. */
+#include "base/safe_text.h"
 #include "topology/formats/hwloc_read.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 /* gpupath's own JSON. Keys that follow from others, such as `nearest_nic`, are not read. */
+#include "base/safe_text.h"
 #include "topology/formats/json_in.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
 #include "topology/formats/reader.h"
+#include "base/safe_text.h"
 
 #include <stdarg.h>
 

@@ -140,8 +140,8 @@ static void combine(reduction_t *r, int other, char *sums, const char *mine, ran
                         operands[lower], bytes);
 }
 
-/* Afterwards `sums` is whole in `range` on every player, or on the root's. Returns whether that
- * is so here, as far as the participants from `distance` on go. */
+/* Afterwards `sums` is whole in `range` on every participant, or on the root's. Returns whether
+ * that is so here, as far as the participants from `distance` on go. */
 static bool halve(reduction_t *r, char *sums, const char *mine, range_t range, int distance,
                   int root)
 {

@@ -77,7 +77,7 @@ void gp_registration_release(gp_registration_t *registration);
 void gp_registrations_sweep(void);
 void gp_registrations_close(void);
 
-/* Reads once the sender's test pattern has come whole by the same NICs; see test pattern.h. */
+/* Reads once the sender's test pattern has come whole by the same NICs; see memory/pattern.h. */
 void gp_gdr_check_and_read(gp_transfer_t *transfer);
 void gp_gdr_checks_on_pong(int rank);
 void gp_gdr_checks_close(void);

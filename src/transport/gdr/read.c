@@ -1,6 +1,7 @@
 /* The receiver's part: one UCX get for each message, and the proof of how it ran. */
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/safe_text.h"
 #include "base/status.h"
 #include "base/traps.h"
 #include "record/format.h"

@@ -1,5 +1,5 @@
 /* Allocations and contexts that come and go. Rank 0 sends, and rank 1 maps. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <cuda.h>
 #include <fenv.h>

@@ -1,5 +1,5 @@
 /* Counts that run past their allocation, and buffers that only seem to. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <cuda.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Programs that leave gpupath little: stack, address space, device memory, or other ranks' help. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <limits.h>
 #include <pthread.h>

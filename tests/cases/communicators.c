@@ -1,5 +1,5 @@
 /* Each way of making a communicator must give it an id of its own. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 enum { MOST = 20 };
 

@@ -1,7 +1,7 @@
 /* The Wait and Test forms, and the rest of a request's life. */
 #include "config.h"
 
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Every call that reads or writes a file, and the others that use a buffer on one rank alone. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <string.h>
 

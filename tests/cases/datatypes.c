@@ -1,4 +1,4 @@
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* What random collectives cannot show. A reduction's bits are held against the order that the
  * manual gives, on any number of ranks. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <math.h>
 #include <stdlib.h>

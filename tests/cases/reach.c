@@ -1,5 +1,5 @@
 /* Calls and processes that could escape gpupath. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* Calls that must fail clearly, and their neighbours that must not. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

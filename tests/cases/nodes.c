@@ -1,5 +1,5 @@
 /* Between nodes: registrations, failures of gdr, and the staging rings. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* What MPI promises of a send and a receive. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <pthread.h>
 #include <signal.h>

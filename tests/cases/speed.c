@@ -1,5 +1,5 @@
 /* What the fast paths promise. Counts and ratios are checked, and no absolute speed. */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <malloc.h>
 #include <stdio.h>

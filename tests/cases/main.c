@@ -1,7 +1,7 @@
 /* Runs the named test cases in turn, on two ranks unless a case says otherwise.
  *
  *   cases [--threads] [--no-gpu] NAME... */
-#include "support.h"
+#include "tests/mpi/support.h"
 
 #include <string.h>
 
