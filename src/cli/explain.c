@@ -98,8 +98,6 @@ static const char *fix_for(gp_reason_t reason)
     return gp_reason_info(reason)->fix ? gp_reason_info(reason)->fix : "none is needed";
 }
 
-/* The fastest first. */
-
 /* Estimates deserve no more than three digits. */
 static double rounded(double rate)
 {

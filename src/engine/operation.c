@@ -107,16 +107,17 @@ static bool sight(gp_operation_t *o, sighting_t *seen)
 
 static void prepare_receipt(const gp_operation_t *o, sighting_t *seen, gp_reason_t reason)
 {
-    gp_receipt_t receipt = gp_receipt_new(GP_OP_COLLECTIVE, o->call);
-    receipt.comm = seen->comm->id;
-    receipt.bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
-    receipt.memory = seen->receipt.memory;
-    receipt.awaited = o->form == GP_FORM_BLOCKING;
+    gp_receipt_t *receipt = &seen->receipt;
+    gp_memory_t memory = receipt->memory;
+    gp_receipt_init(receipt, GP_OP_COLLECTIVE, o->call);
+    receipt->comm = seen->comm->id;
+    receipt->bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
+    receipt->memory = memory;
+    receipt->awaited = o->form == GP_FORM_BLOCKING;
     if (seen->in_use == GP_IN_IGNORED && !seen->out_on_gpu)
-        gp_receipt_through_mpi(&receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
+        gp_receipt_through_mpi(receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
     else
-        gp_receipt_through_mpi(&receipt, GP_PATH_STAGED, reason);
-    seen->receipt = receipt;
+        gp_receipt_through_mpi(receipt, GP_PATH_STAGED, reason);
 }
 
 /* Without the engine there is no record of communicators, so only a buffer's start is looked at. */

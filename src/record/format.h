@@ -170,7 +170,9 @@ typedef struct gp_file_header {
     char run[40], host[64];
     uint64_t machine;   /* equal for ranks that share hardware and a clock */
     uint64_t active_ns; /* when the last transfer ended */
-    gp_receipt_t probe; /* pending while the rank is blocked in MPI_Probe or MPI_Mprobe */
+    /* Pending while the rank is blocked in MPI_Probe or MPI_Mprobe. It keeps these 96 bytes
+     * whatever `slot_bytes` is, so that fields can follow it. */
+    gp_receipt_t probe;
 } gp_file_header_t;
 
 /* Every version's header has the fields before `machine`, and its blocks are whole units. */
@@ -180,15 +182,15 @@ _Static_assert(sizeof(gp_receipt_t) == 96 && offsetof(gp_receipt_t, state) == 95
                "a slot's layout is part of the format");
 _Static_assert(offsetof(gp_file_header_t, machine) == GP_LEAST_HEADER_BYTES, "so is the header's");
 
-/* A receipt with no other rank, tag or GPU. Every receipt starts from this. */
-static inline gp_receipt_t gp_receipt_new(gp_op_t op, gp_call_t call)
+/* Every receipt starts from this: no other rank, tag or GPU. It is made in place, since copying a
+ * struct that has just been written byte by byte stalls the CPU. */
+static inline void gp_receipt_init(gp_receipt_t *receipt, gp_op_t op, gp_call_t call)
 {
-    return (gp_receipt_t){.peer = GP_NO_RANK,
-                          .tag = -1,
-                          .op = op,
-                          .call = call,
-                          .gpu = GP_NO_GPU,
-                          .peer_gpu = GP_NO_GPU};
+    static const gp_receipt_t blank = {
+        .peer = GP_NO_RANK, .tag = -1, .gpu = GP_NO_GPU, .peer_gpu = GP_NO_GPU};
+    *receipt = blank;
+    receipt->op = op;
+    receipt->call = call;
 }
 
 /* Only MPI moves data by the host path, whatever a receipt says. */

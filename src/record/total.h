@@ -40,7 +40,10 @@ static inline gp_receipt_t gp_total_of(const gp_receipt_t *receipt)
     total.tag = 0;
     total.thread = 0;
     memset(total.costs, 0, sizeof total.costs);
-    total.call = total.op == GP_OP_COLLECTIVE ? total.call : 0;
+    if (total.op == GP_OP_COLLECTIVE)
+        total.peer = GP_NO_RANK;
+    else
+        total.call = 0;
     return total;
 }
 

@@ -153,8 +153,8 @@ typedef struct listing {
  * on both sides. -1 for what matched nothing, or nothing known. */
 static long long sequence_of(listing_t *listing, const gp_receipt_t *r)
 {
-    if (!listing->counting || r->peer < 0 || r->tag < 0 || r->comm == GP_COMM_FOREIGN ||
-        r->state == GP_STATE_CANCELLED || r->flags & GP_FLAG_UNPOSTED)
+    if (!listing->counting || r->op == GP_OP_COLLECTIVE || r->peer < 0 || r->tag < 0 ||
+        r->comm == GP_COMM_FOREIGN || r->state == GP_STATE_CANCELLED || r->flags & GP_FLAG_UNPOSTED)
         return -1;
     gp_key_t key = gp_key(r->comm, (uint64_t)(r->op == GP_OP_RECV) << 63 | (uint64_t)r->peer << 32 |
                                        (uint32_t)r->tag);

@@ -58,17 +58,16 @@ static bool admit(const gp_message_t *m, gp_op_t op, admitted_t *a)
     return !gp_memory_on_gpu(a->memory);
 }
 
-static gp_receipt_t receipt_for(const gp_message_t *m, gp_op_t op, const admitted_t *a,
-                                uint64_t began)
+static void describe(gp_receipt_t *receipt, const gp_message_t *m, gp_op_t op, const admitted_t *a,
+                     uint64_t began)
 {
-    gp_receipt_t receipt = gp_receipt_new(op, m->call);
-    gp_receipt_address(&receipt, m, a->comm, began);
-    gp_receipt_through_mpi(&receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
-    receipt.bytes = a->bytes;
-    receipt.memory = a->memory ? a->memory : heap_memory_of(m, op, began);
-    receipt.site = gp_site_of(m->caller, m->call);
-    receipt.awaited = GP_AWAITED_SURELY;
-    return receipt;
+    gp_receipt_init(receipt, op, m->call);
+    gp_receipt_address(receipt, m, a->comm, began);
+    gp_receipt_through_mpi(receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
+    receipt->bytes = a->bytes;
+    receipt->memory = a->memory ? a->memory : heap_memory_of(m, op, began);
+    receipt->site = gp_site_of(m->caller, m->call);
+    receipt->awaited = GP_AWAITED_SURELY;
 }
 
 static void close_receipt(gp_receipt_handle_t receipt_handle, gp_receipt_t *receipt, int code)
@@ -92,7 +91,8 @@ bool gp_host_send(const gp_message_t *m, int *code)
         return false;
     uint64_t began = a.bytes > TINY ? gp_now() : 0;
     *code = GP_WIDEST(PMPI_Isend)(m->buffer, m->count, m->type, m->peer, m->tag, m->comm, &request);
-    gp_receipt_t receipt = receipt_for(m, GP_OP_SEND, &a, began ? began : gp_now());
+    gp_receipt_t receipt;
+    describe(&receipt, m, GP_OP_SEND, &a, began ? began : gp_now());
     receipt.flags = *code == MPI_SUCCESS ? 0 : GP_FLAG_UNPOSTED;
     gp_receipt_handle_t receipt_handle = gp_receipt_open(&receipt);
     if (*code == MPI_SUCCESS)
@@ -127,7 +127,8 @@ bool gp_host_receive(const gp_message_t *m, MPI_Status *status, int *code)
     MPI_Status seen = gp_engine.empty_status;
     if (!admit(m, GP_OP_RECV, &a) || a.comm->id == GP_COMM_FOREIGN)
         return false;
-    gp_receipt_t receipt = receipt_for(m, GP_OP_RECV, &a, gp_now());
+    gp_receipt_t receipt;
+    describe(&receipt, m, GP_OP_RECV, &a, gp_now());
     gp_receipt_handle_t receipt_handle = gp_receipt_open(&receipt);
     *code = GP_ERROR_OF(GP_WIDEST(PMPI_Recv)((void *)m->buffer, m->count, m->type, m->peer, m->tag,
                                              m->comm, &seen));

@@ -61,7 +61,8 @@ static int probe_once(gp_message_t pattern, gp_comm_t *comm, int *flag, MPI_Mess
 /* So that the report of a hung job can show it. */
 static void show_blocked(const gp_message_t *pattern, gp_comm_t *comm)
 {
-    gp_receipt_t receipt = gp_receipt_new(GP_OP_RECV, pattern->call);
+    gp_receipt_t receipt;
+    gp_receipt_init(&receipt, GP_OP_RECV, pattern->call);
     gp_receipt_address(&receipt, pattern, comm, gp_now());
     receipt.site = gp_site_of(pattern->caller, pattern->call);
     receipt.awaited = GP_AWAITED_SURELY;

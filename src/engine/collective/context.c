@@ -74,7 +74,7 @@ int gp_coll_close(gp_coll_t *coll)
 /* A copy within the rank, or a small block, says least of how the data went. */
 static unsigned slowness_of(const gp_receipt_t *part)
 {
-    unsigned grade = 3;
+    unsigned grade = part->path == GP_PATH_HOST ? 3 : 0;
     for (unsigned i = 0; i < GP_TRANSPORT_COUNT; i++)
         if (part->path == gp_paths[i])
             grade = 4 + i;

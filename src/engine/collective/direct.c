@@ -336,7 +336,8 @@ static void record(const direct_t *d, verdict_t verdict, uint64_t began)
     for (int r = 0; r < coll->size; r++) {
         const gp_transfer_t *view =
             &d->views[r][any_side(&d->buffer_infos[r]) - d->buffer_infos[r].sides];
-        gp_receipt_t part = gp_receipt_new(GP_OP_RECV, coll->operation->call);
+        gp_receipt_t part;
+        gp_receipt_init(&part, GP_OP_RECV, coll->operation->call);
         part.bytes = bytes_from(d, r);
         part.start_ns = began - gp_engine.started_ns;
         part.move_ns = elapsed;

@@ -203,7 +203,8 @@ static void note_local_copy(const reduction_t *r)
 {
     bool on_gpu = r->given.memory >= GP_MEMORY_DEVICE && r->given.memory != GP_MEMORY_MANAGED &&
                   r->result.memory == r->given.memory && r->result.ordinal == r->given.ordinal;
-    gp_receipt_t part = gp_receipt_new(GP_OP_RECV, r->coll->operation->call);
+    gp_receipt_t part;
+    gp_receipt_init(&part, GP_OP_RECV, r->coll->operation->call);
     part.peer = gp_engine.rank;
     part.path = on_gpu ? GP_PATH_PEER : GP_PATH_STAGED;
     part.link.class_ = on_gpu ? GP_LINK_SAME_GPU : GP_LINK_UNKNOWN;

@@ -18,14 +18,16 @@ gp_request_t *gp_request_create(gp_request_kind_t kind, const gp_message_t *mess
         gp_list_remove(&request->node);
     else
         request = gp_alloc(sizeof *request);
-    *request = (gp_request_t){.handle = handle,
-                              .machine.kind = kind,
-                              .message = *message,
-                              .comm = comm,
-                              .inner = MPI_REQUEST_NULL,
-                              .status = gp_engine.empty_status,
-                              .error.comm = MPI_COMM_NULL,
-                              .receipt = gp_receipt_new(GP_OP_SEND, message->call)};
+    /* The compiler would inline a memset as a string instruction, which is slow at this size. */
+    explicit_bzero(request, sizeof *request);
+    request->handle = handle;
+    request->machine.kind = kind;
+    request->message = *message;
+    request->comm = comm;
+    request->inner = MPI_REQUEST_NULL;
+    request->status = gp_engine.empty_status;
+    request->error.comm = MPI_COMM_NULL;
+    gp_receipt_init(&request->receipt, GP_OP_SEND, message->call);
     gp_list_init(&request->node);
     gp_list_init(&request->listed);
     gp_comm_hold(comm);

@@ -38,7 +38,9 @@ static void on_buffered(gp_unexpected_t *unexpected)
         gp_receive_take(unexpected, gp_receive_accept(unexpected->receive, unexpected));
 }
 
-/* A fallback says nothing of what the chosen candidate costs, nor of its own usual cost. */
+/* The first candidate is the planner's own choice. Another counts only if its cost chose it:
+ * managed memory and fallbacks are staged too, and say nothing of what staging would cost the rest.
+ */
 static void learn(const gp_unexpected_t *unexpected)
 {
     const gp_transfer_t *transfer = &unexpected->transfer;
@@ -49,8 +51,10 @@ static void learn(const gp_unexpected_t *unexpected)
     uint64_t ns = !transport_is(transfer, GP_TIMES_ITSELF) ? now - gp_max(began, entry->last_ended)
                   : outcome->cost_ns ? outcome->cost_ns + unexpected->header.copy_ns
                                      : 0;
-    if (ns && outcome->path == gp_candidates[unexpected->choice.candidate].path)
-        gp_estimator_add(&entry->estimator, unexpected->choice.candidate, ns, began, now);
+    gp_candidate_t chosen = unexpected->choice.candidate;
+    bool by_cost = outcome->reason == GP_REASON_MEASURED || outcome->reason == GP_REASON_TRIAL;
+    if (ns && outcome->path == gp_candidates[chosen].path && (chosen == 0 || by_cost))
+        gp_estimator_add(&entry->estimator, chosen, ns, began, now);
     entry->last_ended = now;
 }
 

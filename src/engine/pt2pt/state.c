@@ -1,11 +1,10 @@
 #include "engine/pt2pt/state.h"
 
 #include "base/status.h"
-#include "engine/core/counters.h"
 
-#define TO(name) (1U << GP_REQ_##name)
+#define TO GP_STATE_BIT
 
-static const uint16_t moves[GP_KINDS][GP_REQ_STATES] = {
+const uint16_t gp_state_moves[GP_KINDS][GP_REQ_STATES] = {
     [GP_KIND_SEND] = {[GP_REQ_FREE] = TO(NEW),
                       [GP_REQ_NEW] = TO(IN_MPI) | TO(WAIT_FIN) | TO(DONE),
                       [GP_REQ_WAIT_FIN] = TO(IN_MPI) | TO(PACKING),
@@ -30,35 +29,9 @@ static const uint16_t moves[GP_KINDS][GP_REQ_STATES] = {
     [GP_KIND_PERSISTENT] = {[GP_REQ_FREE] = TO(NEW), [GP_REQ_NEW] = TO(FREE)},
 };
 
-enum {
-    AWAITING = TO(WAIT_FIN) | TO(PACKING) | TO(WAIT_HEADER) | TO(MOVING) | TO(CLAIMED) |
-               TO(WAIT_REPACK) | TO(WAIT_EAGER),
-    UNMATCHED = TO(POSTED) | TO(WAIT_HEADER)
-};
-
-bool gp_state_may_change(gp_request_kind_t kind, gp_request_state_t from, gp_request_state_t to)
-{
-    return moves[kind][from] >> to & 1;
-}
-
-/* What a count of the requests in `states` gains: 1, 0, or -1 as it wraps. */
-static size_t gain(unsigned states, gp_request_state_t from, gp_request_state_t to)
-{
-    return (size_t)(states >> to & 1) - (states >> from & 1);
-}
-
-void gp_state_change(gp_machine_state_t *machine, gp_request_state_t to, bool has_bounce)
+void gp_state_refuse(gp_request_state_t from, gp_request_state_t to)
 {
 #define TEXT(name) #name,
     static const char *const names[] = {GP_REQUEST_STATES(TEXT)};
-    const gp_request_state_t from = machine->state;
-    const bool expected = has_bounce && UNMATCHED >> to & 1;
-    if (!gp_state_may_change(machine->kind, from, to))
-        gp_die("internal error: a request cannot go from %s to %s", names[from], names[to]);
-    gp_counters.requests += machine->kind == GP_KIND_PERSISTENT ? 0 : gain(~TO(FREE), from, to);
-    gp_counters.expected += (size_t)expected - machine->expected;
-    gp_counters.awaited += gain(AWAITING, from, to);
-    gp_counters.claimed += gain(TO(CLAIMED), from, to);
-    machine->state = to;
-    machine->expected = expected;
+    gp_die("internal error: a request cannot go from %s to %s", names[from], names[to]);
 }

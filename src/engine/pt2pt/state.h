@@ -34,6 +34,8 @@
 #ifndef GP_ENGINE_PT2PT_STATE_H
 #define GP_ENGINE_PT2PT_STATE_H
 
+#include "engine/core/counters.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -60,9 +62,46 @@ typedef struct gp_machine_state {
     bool expected; /* it is counted as such */
 } gp_machine_state_t;
 
-bool gp_state_may_change(gp_request_kind_t kind, gp_request_state_t from, gp_request_state_t to);
+#define GP_STATE_BIT(name) (1U << GP_REQ_##name)
+
+/* By kind and state, a bit for each state that may follow. */
+extern const uint16_t gp_state_moves[GP_KINDS][GP_REQ_STATES];
+
+_Noreturn void gp_state_refuse(gp_request_state_t from, gp_request_state_t to);
+
+static inline bool gp_state_may_change(gp_request_kind_t kind, gp_request_state_t from,
+                                       gp_request_state_t to)
+{
+    return gp_state_moves[kind][from] >> to & 1;
+}
+
+/* What a count of the requests in `states` gains: 1, 0, or -1 as it wraps. */
+static inline size_t gp_state_gain(unsigned states, gp_request_state_t from, gp_request_state_t to)
+{
+    return (size_t)(states >> to & 1) - (states >> from & 1);
+}
+
 /* Ends the process if the diagram has no such move. `has_bounce` says whether MPI holds a bounce
- * buffer for the request. */
-void gp_state_change(gp_machine_state_t *machine, gp_request_state_t to, bool has_bounce);
+ * buffer for the request. It is inline because `to` is mostly a constant. */
+static inline void gp_state_change(gp_machine_state_t *machine, gp_request_state_t to,
+                                   bool has_bounce)
+{
+    const unsigned unmatched = GP_STATE_BIT(POSTED) | GP_STATE_BIT(WAIT_HEADER);
+    const unsigned awaiting = GP_STATE_BIT(WAIT_FIN) | GP_STATE_BIT(PACKING) |
+                              GP_STATE_BIT(WAIT_HEADER) | GP_STATE_BIT(MOVING) |
+                              GP_STATE_BIT(CLAIMED) | GP_STATE_BIT(WAIT_REPACK) |
+                              GP_STATE_BIT(WAIT_EAGER);
+    const gp_request_state_t from = machine->state;
+    const bool expected = has_bounce && unmatched >> to & 1;
+    if (!gp_state_may_change(machine->kind, from, to))
+        gp_state_refuse(from, to);
+    if (machine->kind != GP_KIND_PERSISTENT)
+        gp_counters.requests += gp_state_gain(~GP_STATE_BIT(FREE), from, to);
+    gp_counters.expected += (size_t)expected - machine->expected;
+    gp_counters.awaited += gp_state_gain(awaiting, from, to);
+    gp_counters.claimed += gp_state_gain(GP_STATE_BIT(CLAIMED), from, to);
+    machine->state = to;
+    machine->expected = expected;
+}
 
 #endif

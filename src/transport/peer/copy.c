@@ -89,7 +89,8 @@ static void time_copy(const copy_t *copy, uint64_t now)
     copy->transfer->began_ns = copy->queued_ns;
     copy->transfer->ended_ns = last_ended = now;
     if (gp_cu.event_elapsed(&milliseconds, copy->began->handle, copy->ended->handle) ==
-        CUDA_SUCCESS) {
+            CUDA_SUCCESS &&
+        milliseconds > 0) {
         outcome->move_ns = (uint64_t)(milliseconds * (double)GP_MILLISECOND);
         outcome->timing = GP_TIMING_WHOLE;
     } else {
