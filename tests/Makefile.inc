@@ -19,7 +19,7 @@ script_tests = \
 	tests/report/endings.test tests/report/tables.test tests/page/page.test \
 	tests/install/command.test tests/install/install.test tests/install/mpis.test tests/install/tools.test \
 	tests/machine/topo.test tests/machine/import.test tests/machine/explain.test \
-	tests/machine/doctor.test tests/machine/bind.test tests/layers.test
+	tests/machine/doctor.test tests/machine/bind.test tests/watch/bare.test tests/layers.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
 	tests/rdma.sh tests/transport/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
 	tests/mpi/count_tool.c tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \

@@ -191,6 +191,17 @@ has_ucx_pml() {
     [ -n "$open_mpi" ] && "${MPIRUN%/*}/ompi_info" 2>/dev/null | grep 'pml: ucx' >/dev/null
 }
 
+# Its CUDA component is listed only if a driver can be loaded.
+is_cuda_aware() {
+    has_ucx_pml && OMPI_MCA_accelerator=cuda "$simulate" "$machine" "${MPIRUN%/*}/ompi_info" | grep 'accelerator: cuda' >/dev/null
+}
+
+# With Open MPI's CUDA support on, which on the simulator it otherwise is not.
+aware() { # PML FUNCTION [ARGUMENT...]
+    with OMPI_MCA_opal_cuda_support=1 OMPI_MCA_accelerator=cuda OMPI_MCA_pml="$1" \
+        OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any "${@:2}"
+}
+
 # Fewer where ranks take turns: on one GPU, or on the cores under an MPI that never yields them.
 trials_for() { # RANKS TRIALS [LEAST]
     if [ "$1" -gt 2 ] && { [ "$target" = gpu ] || [ -z "$open_mpi" ]; }; then

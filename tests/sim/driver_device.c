@@ -3,6 +3,7 @@
 #include "faults.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,6 +155,27 @@ CUresult cuGetErrorName(CUresult error, const char **name)
     return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuGetErrorString(CUresult error, const char **text)
+{
+    return cuGetErrorName(error, text);
+}
+
+/* Each call is here in one version, the newest. */
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *found)
+{
+    char newer[128];
+    void *self = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    (void)version, (void)flags;
+    snprintf(newer, sizeof newer, "%s_v2", name);
+    if (!(*function = dlsym(self, newer)))
+        *function = dlsym(self, name);
+    dlclose(self);
+    if (found)
+        *found = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return CUDA_SUCCESS;
+}
+
 #define DEVICE_CALL(device)                       \
     SIM_CALL(SIM_INIT);                           \
     if ((device) < 0 || (device) >= device_count) \
@@ -199,11 +221,25 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
     return CUDA_SUCCESS;
 }
 
+static const char *bus_id_of(CUdevice device)
+{
+    return (gpu_of(device)->slice ? sim_machine()->gpus : gpu_of(device))->bus_id;
+}
+
+/* Of "DOMAIN:BUS:DEVICE.FUNCTION". */
+static int bus_id_part(CUdevice device, int index)
+{
+    const char *part = bus_id_of(device);
+    while (index--)
+        part = strchr(part, ':') + 1;
+    return (int)strtol(part, NULL, 16);
+}
+
 /* CUDA writes four digits of the domain where NVML writes eight. */
 CUresult cuDeviceGetPCIBusId(char *bus_id, int room, CUdevice device)
 {
     DEVICE_CALL(device);
-    const char *full = (gpu_of(device)->slice ? sim_machine()->gpus : gpu_of(device))->bus_id;
+    const char *full = bus_id_of(device);
     snprintf(bus_id, (size_t)room, "%s", strncmp(full, "0000", 4) ? full : full + 4);
     return CUDA_SUCCESS;
 }
@@ -220,6 +256,16 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         *value = !gpu_of(device)->no_flush;
     else if (attribute == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING)
         *value = gpu_of(device)->write_ordering;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+        *value = gpu_of(device)->capability / 10;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+        *value = gpu_of(device)->capability % 10;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)
+        *value = bus_id_part(device, 0);
+    else if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
+        *value = bus_id_part(device, 1);
+    else if (attribute == CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)
+        *value = bus_id_part(device, 2);
     else if ((int)attribute == ATTRIBUTE_MPS_ENABLED)
         *value = gpu_of(device)->mps;
     else

@@ -237,6 +237,9 @@ static bool answer(CUdeviceptr address, CUpointer_attribute attribute, void *to)
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
         *(void **)to = r && r->kind == SIM_POOL ? r->context : NULL;
         return true;
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+        *(unsigned long long *)to = CU_MEM_HANDLE_TYPE_NONE;
+        return true;
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         *(int *)to = r ? r->context->device : CU_DEVICE_INVALID;
         return true;
@@ -255,6 +258,39 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
     for (unsigned i = 0; i < count; i++)
         if (!answer(address, attributes[i], answers[i]))
             return CUDA_ERROR_INVALID_VALUE;
+    return CUDA_SUCCESS;
+}
+
+/* Unlike the call for several, it refuses pageable memory. */
+CUresult cuPointerGetAttribute(void *to, CUpointer_attribute attribute, CUdeviceptr address)
+{
+    SIM_CALL(SIM_INIT);
+    return sim_region_at(address) && answer(address, attribute, to) ? CUDA_SUCCESS
+                                                                    : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* No managed memory has been advised or prefetched anywhere. */
+CUresult cuMemRangeGetAttribute(void *to, size_t room, CUmem_range_attribute attribute,
+                                CUdeviceptr address, size_t bytes)
+{
+    SIM_CALL(SIM_INIT);
+    const sim_region_t *region = sim_region_at(address);
+    if (!region || region->kind != SIM_MANAGED || !sim_resolve(address, bytes) ||
+        room != sizeof(int) ||
+        (attribute != CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION &&
+         attribute != CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION))
+        return CUDA_ERROR_INVALID_VALUE;
+    *(int *)to = CU_DEVICE_INVALID;
+    return CUDA_SUCCESS;
+}
+
+/* A pool's handle is its context, whose GPU alone has access. */
+CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool pool, CUmemLocation *location)
+{
+    SIM_CALL(SIM_INIT);
+    bool own = location->type == CU_MEM_LOCATION_TYPE_DEVICE &&
+               location->id == ((CUcontext)(void *)pool)->device;
+    *flags = own ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE;
     return CUDA_SUCCESS;
 }
 

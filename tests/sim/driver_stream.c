@@ -53,14 +53,16 @@ __attribute__((weak, visibility("default"))) void __tsan_acquire(void *address);
 __attribute__((weak, visibility("default"))) void __tsan_release(void *address);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-static void cross_link(const work_t *copy)
+/* A copy may read another GPU's memory, or write it. */
+static void cross_link(const work_t *copy, bool writes)
 {
-    const sim_region_t *source = sim_region_at(copy->from);
-    if (!source || source->kind != SIM_IMPORTED || source->origin.gpu == source->context->gpu)
+    const sim_region_t *far = sim_region_at(writes ? copy->to : copy->from);
+    if (!far || far->kind != SIM_IMPORTED || far->origin.gpu == far->context->gpu)
         return;
+    const int gpus[] = {far->origin.gpu, far->context->gpu};
     sim_delay("linkIsSlow");
     if (!sim_fault("copyAvoidsNvlink"))
-        sim_count_traffic(source->origin.gpu, source->context->gpu, copy->bytes);
+        sim_count_traffic(gpus[writes], gpus[!writes], copy->bytes);
 }
 
 static double milliseconds_now(void)
@@ -104,7 +106,8 @@ static void run_first(CUstream stream)
         const char *from = work->from ? sim_resolve(work->from, work->bytes) : work->snapshot;
         if (!to || (work->from && !from))
             sim_abort("memory was freed or unmapped under a queued copy");
-        cross_link(work);
+        cross_link(work, false);
+        cross_link(work, true);
         if (from)
             memmove(to, from, work->bytes);
         else
@@ -300,6 +303,14 @@ CUresult cuEventDestroy(CUevent event)
     return CUDA_SUCCESS;
 }
 
+/* Open MPI takes such a handle, and never opens it. Nothing here could. */
+CUresult cuIpcGetEventHandle(CUipcEventHandle *handle, CUevent event)
+{
+    SIM_CALL(SIM_INIT);
+    *handle = (CUipcEventHandle){{0}};
+    return live(event)->timed ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS;
+}
+
 CUresult cuEventRecord(CUevent event, CUstream handle)
 {
     STREAM_CALL(SIM_INIT, handle);
@@ -341,6 +352,17 @@ CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void *argument)
     STREAM_CALL(SIM_INIT, handle);
     sim_drain_stream(stream);
     function(argument);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback function, void *argument,
+                             unsigned flags)
+{
+    STREAM_CALL(SIM_INIT, handle);
+    if (flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    sim_drain_stream(stream);
+    function(handle, CUDA_SUCCESS, argument);
     return CUDA_SUCCESS;
 }
 
@@ -413,6 +435,13 @@ CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
     return from || !bytes ? copy_on_default_stream(to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
+{
+    SIM_CALL(SIM_CONTEXT);
+    return from || !bytes ? copy_on_default_stream(to, (uintptr_t)from, 0, bytes)
+                          : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t bytes)
 {
     SIM_CALL(SIM_CONTEXT);
@@ -432,6 +461,13 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
     if (bytes <= LONGEST_BY_COMPUTE && target && target->kind < SIM_MANAGED)
         sim_await_turn();
     return from || !bytes ? queue_copy(stream, to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream handle)
+{
+    STREAM_CALL(SIM_CONTEXT, handle);
+    return sim_region_at(to) && sim_region_at(from) ? queue_copy(stream, to, from, 0, bytes)
+                                                    : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *rows, CUstream handle)

@@ -1,5 +1,5 @@
 /* Virtual memory management. A reservation is one region, whose bytes all exist from the start; its
- * mappings say which of them the program may use. A handle is just its size. */
+ * mappings say which of them the program may use. A handle is just its size and its device. */
 #include "driver.h"
 
 enum { MOST_MAPPINGS = 256, GRANULARITY = 2 << 20 };
@@ -42,8 +42,10 @@ CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignmen
 CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
                      const CUmemAllocationProp *kind, unsigned long long flags)
 {
-    (void)kind, (void)flags;
-    *handle = bytes;
+    (void)flags;
+    if (kind->requestedHandleTypes != CU_MEM_HANDLE_TYPE_NONE)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    *handle = bytes | (unsigned)kind->location.id;
     return bytes % GRANULARITY ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
@@ -53,8 +55,8 @@ CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
     static unsigned long long ids = 1ULL << 40;
     SIM_CALL(SIM_CONTEXT);
     const sim_region_t *region = sim_region_at(address);
-    if (!region || region->kind != SIM_VMM || bytes != handle || offset || flags ||
-        sim_mapping_at(address))
+    if (!region || region->kind != SIM_VMM || bytes != handle / GRANULARITY * GRANULARITY ||
+        offset || flags || sim_mapping_at(address))
         return CUDA_ERROR_INVALID_VALUE;
     for (sim_mapping_t *mapping = mappings; mapping < mappings + MOST_MAPPINGS; mapping++) {
         if (!mapping->bytes) {
@@ -82,4 +84,53 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc
     SIM_CALL(SIM_CONTEXT);
     (void)access, (void)count;
     return sim_is_mapped(address, bytes) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
+                        CUdeviceptr address)
+{
+    SIM_CALL(SIM_INIT);
+    if (!sim_mapping_at(address))
+        return CUDA_ERROR_INVALID_VALUE;
+    bool own = location->type == CU_MEM_LOCATION_TYPE_DEVICE &&
+               location->id == sim_region_at(address)->context->device;
+    *flags = own ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address)
+{
+    SIM_CALL(SIM_INIT);
+    const sim_mapping_t *mapping = sim_mapping_at((uintptr_t)address);
+    if (!mapping)
+        return CUDA_ERROR_INVALID_VALUE;
+    *handle = mapping->bytes | (unsigned)sim_region_at(mapping->base)->context->device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *kind,
+                                                CUmemGenericAllocationHandle handle)
+{
+    *kind = (CUmemAllocationProp){
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = (int)(handle % GRANULARITY)}};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+{
+    return handle ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemAddressFree(CUdeviceptr address, size_t bytes)
+{
+    SIM_CALL(SIM_INIT);
+    sim_region_t *region = sim_region_at(address);
+    if (!region || region->kind != SIM_VMM || region->base != address || region->bytes != bytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    for (CUdeviceptr at = address; at < address + bytes; at += GRANULARITY)
+        if (sim_mapping_at(at))
+            return CUDA_ERROR_INVALID_VALUE;
+    sim_release(region);
+    return CUDA_SUCCESS;
 }

@@ -11,6 +11,7 @@
 #define DECLARE(field, symbol, optional, parameters) int symbol parameters;
 GP_NVML_CALLS(DECLARE)
 const char *nvmlErrorString(int status);
+int nvmlDeviceGetGpuFabricInfoV(gp_nvml_device_t device, void *info);
 #pragma GCC visibility pop
 
 enum { NO_PERMISSION = 4, C2C_MB_PER_S = 45000 };
@@ -192,4 +193,11 @@ int nvmlDeviceGetNvLinkRemoteDeviceType(gp_nvml_device_t device, unsigned link, 
                                     : GP_NVML_REMOTE_GPU;
     }
     return status;
+}
+
+/* No machine here has NVLink between nodes. UCX does without NVML altogether if this is missing. */
+int nvmlDeviceGetGpuFabricInfoV(gp_nvml_device_t device, void *info)
+{
+    (void)device, (void)info;
+    return GP_NVML_NOT_SUPPORTED;
 }

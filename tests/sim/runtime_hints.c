@@ -135,3 +135,11 @@ cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t 
 {
     return pool == &the_pool ? cudaMallocAsync(pointer, bytes, stream) : sim_invalid();
 }
+
+/* No program here has variables on the device. */
+cudaError_t cudaGetSymbolSize(size_t *bytes, const void *symbol)
+{
+    (void)symbol;
+    *bytes = 0;
+    return sim_report((CUresult)cudaErrorInvalidSymbol);
+}

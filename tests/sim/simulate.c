@@ -217,7 +217,10 @@ int main(int argc, char **argv)
         {"PRTE_MCA_hwloc_default_binding_policy", "none"},
         {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
         {"OMPI_MCA_btl_tcp_if_include", "lo"}, /* and none of its NICs */
-        /* A CUDA-aware MPI would ask more of the stand-in driver than it has. */
+        /* UCX's usual hooks rewrite a function's first instructions, and know only NVIDIA's. */
+        {"UCX_MEM_CUDA_HOOK_MODE", "reloc"},
+        /* Most tests must show that MPI never touches device memory. Those that want otherwise set
+         * these two. */
         {"OMPI_MCA_opal_cuda_support", "0"},
         {"OMPI_MCA_accelerator", "null"},
     };
