@@ -8,7 +8,8 @@ include_HEADERS = include/gpupath.h
 dist_doc_DATA = README.md LICENSE NEWS doc/mpis.md doc/api.md doc/clusters.md doc/findings.md doc/page.png doc/reports.md \
 	doc/architecture.md doc/bench.md doc/binding.md doc/calls.md doc/doctor.md \
 	doc/files.md doc/limits.md doc/machine.svg doc/nodes.md doc/paths.md \
-	doc/performance.md doc/performance.svg doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md
+	doc/performance.md doc/performance.svg doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md \
+	doc/watching.md
 EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/layers.txt src/libgpupath.map \
 	src/loader/libgpupath-mpi.map topology/machines
 CLEANFILES =
@@ -24,6 +25,7 @@ noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES = \
 	src/base/bus_id.c src/base/bus_id.h src/base/child.c src/base/child.h src/base/clock.h \
 	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
+	src/base/intervals.c src/base/intervals.h \
 	src/base/libc_iconv.h src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
 	src/base/memory.c src/base/memory.h src/base/estimator.c src/base/estimator.h \
 	src/base/ranks.c src/base/ranks.h src/base/safe_text.c src/base/safe_text.h \
@@ -167,7 +169,8 @@ noinst_LTLIBRARIES += libreport.la
 libreport_la_SOURCES = \
 	src/report/clocks.c src/report/clocks.h src/report/expect.c src/report/filter.c \
 	src/report/filter.h src/report/forms.h src/report/gauge.c src/report/gauge.h src/report/groups.c \
-	src/report/groups.h src/report/html.c src/report/listing.c src/report/matrix.c \
+	src/report/groups.h src/report/join.c src/report/join.h \
+	src/report/html.c src/report/listing.c src/report/matrix.c \
 	src/report/matrix.h src/report/nodes.c src/report/nodes.h src/report/page.h src/report/pairs.c \
 	src/report/pairs.h src/report/pending.c src/report/pending.h src/report/perfetto.c \
 	src/report/places.c src/report/places.h src/report/report.c src/report/report.h \

@@ -15,6 +15,8 @@ _gpupath() {
         choices="--help $("$1" --help 2>/dev/null | sed -n 's/^gpupath \([a-z-]*\)\( [[(D].*\)\{0,1\}$/\1/p')"
     elif [[ $before =~ ^--(paths?|require)$ ]]; then
         choices='peer gdr staged'
+    elif [ "$before" = --mover ]; then
+        choices='auto gpupath mpi'
     elif [ "$before" = --table ]; then
         choices='findings pending paths links idle counters sizes sites regions matrix pairs all'
     elif [[ $word == -* ]]; then

@@ -19,7 +19,8 @@ script_tests = \
 	tests/report/endings.test tests/report/tables.test tests/page/page.test \
 	tests/install/command.test tests/install/install.test tests/install/mpis.test tests/install/tools.test \
 	tests/machine/topo.test tests/machine/import.test tests/machine/explain.test \
-	tests/machine/doctor.test tests/machine/bind.test tests/watch/bare.test tests/layers.test
+	tests/machine/doctor.test tests/machine/bind.test \
+	tests/watch/bare.test tests/watch/watch.test tests/layers.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
 	tests/rdma.sh tests/transport/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
 	tests/mpi/count_tool.c tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \
@@ -34,7 +35,8 @@ TESTS = $(unit_tests) $(script_tests)
 check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matrix \
 	tests/mpi/datatypes tests/mpi/collectives tests/mpi/bandwidth tests/mpi/startup \
 	tests/mpi/observed tests/mpi/stencil tests/mpi/troubles tests/unit/forge tests/sim/cuda_facts \
-	tests/mpi/api tests/mpi/brief tests/mpi/field tests/mpi/field_static tests/mpi/soak tests/unit/queries
+	tests/mpi/api tests/mpi/brief tests/mpi/field tests/mpi/field_static tests/mpi/soak tests/unit/queries \
+	tests/mpi/watched
 if HAVE_LARGE_COUNTS
 check_PROGRAMS += tests/mpi/datatypes_wide tests/mpi/collectives_wide
 endif
@@ -125,6 +127,8 @@ tests_mpi_troubles_CFLAGS = $(AM_CFLAGS) -g -fno-optimize-sibling-calls
 tests_mpi_troubles_LDADD = $(program_libs)
 tests_mpi_nvtx_tool_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_nvtx_tool_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+tests_mpi_watched_CPPFLAGS = $(program_cppflags)
+tests_mpi_watched_LDADD = $(program_libs)
 tests_mpi_field_CPPFLAGS = $(program_cppflags)
 tests_mpi_field_LDADD = $(program_libs)
 tests_mpi_field_static_SOURCES = tests/mpi/field.c

@@ -11,7 +11,8 @@ address)
     flags='-fsanitize=address,undefined -fno-sanitize-recover=all'
     tests=(tests/unit/{base,formats,estimator,plan,proof,record,ring,shares,states}
         tests/calls/{api,semantics,datatypes,collectives}.test tests/transport/{gdr,memory,speed}.test
-        tests/report/{report,tables,expect,endings}.test tests/machine/import.test tests/safety/soak.test)
+        tests/report/{report,tables,expect,endings}.test tests/machine/import.test tests/safety/soak.test
+        tests/watch/watch.test)
     ;;
 thread)
     flags='-fsanitize=thread -Wno-tsan'

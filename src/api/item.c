@@ -8,6 +8,11 @@
 
 gpupath_status_t gp_api_ready(const char *call)
 {
+    if (gp_engine.watching)
+        return gp_fail(GPUPATH_ERR_UNAVAILABLE,
+                       "%s: gpupath only watches this job, and moves nothing. Start it with "
+                       "`gpupath run`, and without GPUPATH_MOVER=mpi",
+                       call);
     return gp_engine_running()
                ? GPUPATH_OK
                : gp_fail(GPUPATH_ERR_UNAVAILABLE,

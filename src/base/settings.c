@@ -25,6 +25,8 @@ typedef struct setting {
 
 #define PATH_CHOICE(path, number, name, start_ns) {name, path},
 static const choice_t paths[] = {{"auto", GP_PATH_NONE}, GP_TRANSPORT_PATHS(PATH_CHOICE){0}};
+static const choice_t movers[] = {
+    {"auto", GP_MOVE_AUTO}, {"gpupath", GP_MOVE_BY_GPUPATH}, {"mpi", GP_MOVE_BY_MPI}, {0}};
 static const choice_t reaches[] = {
     {"auto", GP_LINK_UNKNOWN}, {"NVL", GP_LINK_NVLINK}, {"PIX", GP_LINK_PIX}, {"PXB", GP_LINK_PXB},
     {"PHB", GP_LINK_PHB},      {"NODE", GP_LINK_NODE},  {"SYS", GP_LINK_SYS}, {0}};
@@ -41,6 +43,8 @@ static const choice_t switches[] = {{"on", 1}, {"off", 0}, {"1", 1}, {"0", 0}, {
 static const setting_t table[] = {
     {SETTING("OUT", out, TEXT), .initial = "gpupath-receipts",
      .help = "Folder for receipts. Empty: write none."},
+    {SETTING("MOVER", mover, CHOICE), .initial = "auto", .choices = movers,
+     .help = "Who moves messages. With mpi, gpupath only watches. auto chooses gpupath."},
     {SETTING("PATH", path, CHOICE), .initial = "auto", .choices = paths,
      .help = "Path to prefer wherever it is possible."},
     {SETTING("BIND", bind, CHOICE), .initial = "off", .choices = bindings,

@@ -11,10 +11,13 @@ enum { GP_EAGER_MAX = 64 << 10, GP_RING_UNIT = 64 << 10 };
 
 typedef enum gp_progress_mode { GP_PROGRESS_AUTO, GP_PROGRESS_THREAD } gp_progress_mode_t;
 
+typedef enum gp_mover_mode { GP_MOVE_AUTO, GP_MOVE_BY_GPUPATH, GP_MOVE_BY_MPI } gp_mover_mode_t;
+
 typedef enum gp_bind_mode { GP_BIND_OFF, GP_BIND_FIRST, GP_BIND_BY_RANK } gp_bind_mode_t;
 
 typedef struct gp_settings {
     const char *out, *node, *sysroot;
+    uint64_t mover;                 /* gp_mover_mode_t */
     uint64_t path;                  /* gp_path_t */
     uint64_t peer_reach, gdr_reach; /* gp_link_class_t; unknown leaves it to the planner */
     uint64_t bind;                  /* gp_bind_mode_t */

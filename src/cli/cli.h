@@ -11,6 +11,7 @@
 int gp_cli_topo(int argc, char **argv);
 int gp_cli_explain(int argc, char **argv);
 int gp_cli_doctor(int argc, char **argv);
+int gp_cli_watch(int argc, char **argv);
 int gp_cli_run(int argc, char **argv);
 int gp_cli_accept(int argc, char **argv);
 int gp_cli_bench(int argc, char **argv);

@@ -37,9 +37,13 @@ static const gp_command_t commands[] = {
     {"doctor", " [--from FILE] [--json]",
      "Check whether each path can work, and say what to change if not.",
      FROM_OPTION "  --json       print JSON\n", gp_cli_doctor},
-    {"run", " [--out DIR] [--path NAME] [--bind[=by-rank]] -- PROGRAM [ARGUMENT...]",
+    {"watch", " [--out DIR] -- PROGRAM [ARGUMENT...]",
+     "Record how an MPI moves a program's messages, and move none; put it after mpirun.",
+     "  --out DIR    keep receipts in DIR (default: gpupath-receipts)\n", gp_cli_watch},
+    {"run", " [--out DIR] [--mover WHO] [--path NAME] [--bind[=by-rank]] -- PROGRAM [ARGUMENT...]",
      "Run an MPI program under gpupath; put it after mpirun.",
      "  --out DIR    keep receipts in DIR (default: gpupath-receipts)\n"
+     "  --mover WHO  auto, gpupath, or mpi, which is the same as `gpupath watch`\n"
      "  --path NAME  prefer peer, gdr or staged wherever it is possible\n"
      "  --bind       give each rank a GPU, as its device 0, and the cores, memory and NIC nearest "
      "to it\n"

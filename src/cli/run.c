@@ -1,4 +1,4 @@
-/* gpupath run, accept and bench: each becomes a program, with the interposer preloaded. */
+/* gpupath watch, run, accept and bench: each becomes a program, with the interposer preloaded. */
 #include "base/settings.h"
 #include "bind/bind.h"
 #include "cli/cli.h"
@@ -84,6 +84,9 @@ static int become(char **argv, const char *mpi_library)
     gp_settings_t settings;
     if (gp_settings_load(&settings) != GPUPATH_OK)
         return gp_cli_misuse("%s", gp_cause());
+    if (settings.mover == GP_MOVE_BY_MPI && settings.path)
+        return gp_cli_misuse("while gpupath only watches, MPI chooses the path: leave out --path, "
+                             "and unset GPUPATH_PATH");
     if (settings.bind && is_launcher(argv[0]))
         return gp_cli_misuse("--bind works on one rank: put `gpupath run` after %s", argv[0]);
     if (gp_bind((gp_bind_mode_t)settings.bind, false) != GPUPATH_OK || preload() != GPUPATH_OK) {
@@ -98,22 +101,34 @@ static int become(char **argv, const char *mpi_library)
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-int gp_cli_run(int argc, char **argv)
+static int start_program(int argc, char **argv, const struct option *options)
 {
-    static const struct option options[] = {{"out", required_argument, NULL, 'o'},
-                                            {"path", required_argument, NULL, 'p'},
-                                            {"bind", optional_argument, NULL, 'b'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
     for (int option; (option = gp_cli_option(argc, argv, options, true)) != -1;)
         setenv(option == 'o'   ? "GPUPATH_OUT"
                : option == 'p' ? "GPUPATH_PATH"
+               : option == 'm' ? "GPUPATH_MOVER"
                                : "GPUPATH_BIND",
                optarg ? optarg : "on", 1);
     if (optind == argc)
-        return gp_cli_misuse("run needs a program");
-
+        return gp_cli_misuse("%s needs a program", argv[0]);
     return become(argv + optind, NULL);
+}
+
+int gp_cli_run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"out", required_argument, NULL, 'o'},  {"mover", required_argument, NULL, 'm'},
+        {"path", required_argument, NULL, 'p'}, {"bind", optional_argument, NULL, 'b'},
+        {"help", no_argument, NULL, 'h'},       {0}};
+    return start_program(argc, argv, options);
+}
+
+int gp_cli_watch(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"out", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
+    setenv("GPUPATH_MOVER", "mpi", 1);
+    return start_program(argc, argv, options);
 }
 
 /* One of gpupath's own MPI programs, which take only numbers. */
@@ -132,6 +147,7 @@ static int become_own(const char *name, const char *engine, const uint64_t *numb
         snprintf(words[i].text, sizeof words[i].text, "%" PRIu64, numbers[i]);
         argv[1 + i] = words[i].text;
     }
+    setenv("GPUPATH_MOVER", "gpupath", 1); /* they test gpupath's own paths */
     const char *binding = getenv("GPUPATH_BIND");
     if (!binding || strcmp(binding, "off") != 0)
         setenv("GPUPATH_BIND", "by-rank", 1);

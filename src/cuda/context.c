@@ -113,14 +113,23 @@ CUresult gp_context_flush_rdma(const gp_context_t *context)
 }
 
 /* Drivers before CUDA 12.3 do not say. */
-static gp_answer_t is_under_mps(const gp_context_t *context)
+gp_answer_t gp_device_under_mps(CUdevice device)
 {
     enum { ATTRIBUTE_MPS_ENABLED = 133 };
     int on;
-    if (gp_cu.device_attribute(&on, (CUdevice_attribute)ATTRIBUTE_MPS_ENABLED, context->device) !=
+    if (gp_cu.device_attribute(&on, (CUdevice_attribute)ATTRIBUTE_MPS_ENABLED, device) !=
         CUDA_SUCCESS)
         return GP_UNKNOWN;
     return on ? GP_YES : GP_NO;
+}
+
+CUresult gp_device_identify(CUdevice device, gp_gpu_id_t *gpu)
+{
+    char bus_id[32] = "";
+    CUresult result = gp_cu.device_uuid(&gpu->uuid, device);
+    gp_cu.device_bus_id(bus_id, sizeof bus_id, device);
+    gpu->bus_id = gp_bus_id_parse(bus_id);
+    return result;
 }
 
 static bool is_primary(const gp_context_t *context)
@@ -138,17 +147,14 @@ static CUresult equip(gp_context_t *context)
 {
     CUresult result = gp_cu.context_device(&context->device);
     if (result == CUDA_SUCCESS)
-        result = gp_cu.device_uuid(&context->gpu.uuid, context->device);
+        result = gp_device_identify(context->device, &context->gpu);
     for (int i = 0; i < GP_STREAM_COUNT && result == CUDA_SUCCESS; i++)
         result = gp_cu.stream_create(&context->streams[i], CU_STREAM_NON_BLOCKING);
     if (result != CUDA_SUCCESS)
         return result;
 
     read_rdma_abilities(context);
-    context->mps = is_under_mps(context);
-    char bus_id[32] = "";
-    gp_cu.device_bus_id(bus_id, sizeof bus_id, context->device);
-    context->gpu.bus_id = gp_bus_id_parse(bus_id);
+    context->mps = gp_device_under_mps(context->device);
     void *pinned;
     if (gp_cu.host_alloc(&pinned, sizeof *context->pinned, 0) == CUDA_SUCCESS)
         context->pinned = memset(pinned, 0, sizeof *context->pinned);

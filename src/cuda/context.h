@@ -16,6 +16,10 @@ typedef struct gp_gpu_id {
     gp_bus_id_t bus_id;
 } gp_gpu_id_t;
 
+/* These need no context. */
+CUresult gp_device_identify(CUdevice device, gp_gpu_id_t *gpu);
+gp_answer_t gp_device_under_mps(CUdevice device);
+
 /* Separate streams let the two directions overlap, and keep a small copy out of their queues. */
 typedef enum gp_stream {
     GP_STREAM_NOW,

@@ -14,6 +14,7 @@
 #include "engine/fallback/pack.h"
 #include "engine/fallback/passthrough.h"
 #include "engine/trace/sites.h"
+#include "engine/watch/watch.h"
 
 int gp_engine_init(int *argc, char ***argv, int required, int *provided);
 int gp_engine_finalize(void);

@@ -32,7 +32,7 @@
 static bool ever_ran;
 
 static struct hello {
-    uint64_t release, collective_min;
+    uint64_t release, collective_min, watching;
     char run[40];
 } hello;
 
@@ -75,6 +75,8 @@ static void meet_other_ranks(void)
     MPI_Request request;
     hello.release = release;
     hello.collective_min = gp_engine.settings.collective_min;
+    const bool watching = gp_engine.settings.mover == GP_MOVE_BY_MPI;
+    hello.watching = watching;
     name_run(hello.run, sizeof hello.run);
     PMPI_Comm_idup(MPI_COMM_WORLD, &gp_engine.comm, &request);
     await_every_rank(&request, deadline);
@@ -88,6 +90,9 @@ static void meet_other_ranks(void)
     gp_engine.settings.collective_min = hello.collective_min;
     if (hello.release != release)
         gp_abort_job("this is release " PACKAGE_VERSION ", and rank 0 loaded another");
+    if (hello.watching != watching)
+        gp_abort_job("some ranks only watch and others do not: give every rank the same "
+                     "GPUPATH_MOVER, or start them all with `gpupath watch` or with `gpupath run`");
 }
 
 /* Freed requests may still have work on any rank. The job is quiet when every control message has
@@ -118,20 +123,22 @@ static void print_summary(void *unused)
     gp_summary_print(hello.run);
 }
 
-/* MPI_Finalize deletes MPI_COMM_SELF's attributes last to first. This one was set first, so
- * libraries that still communicate in their own callbacks find the engine running. */
-static int stop(MPI_Comm comm, int key, void *value, void *extra)
+static void sum_up(void)
 {
-    (void)comm, (void)key, (void)value, (void)extra;
+    gp_engine.running = gp_engine.watching = false;
+    gp_metadata_close();
+    gp_call_on_large_stack(print_summary, NULL);
+}
+
+static void stop_moving(void)
+{
     gp_progress_stop();
     gp_writer_set_flag(gp_engine.writer, GP_FILE_FINALIZING);
     gp_control_finish();
     drain();
     gp_requests_reap();
     gp_bypass_settle(NULL);
-    gp_engine.running = false;
-    gp_metadata_close();
-    gp_call_on_large_stack(print_summary, NULL);
+    sum_up();
     gp_control_close();
     gp_bypass_close();
     gp_absences_close();
@@ -144,6 +151,25 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     PMPI_Barrier(gp_engine.comm); /* CUDA wants every importer to unmap before the owner frees */
     gp_test_patterns_free();
     gp_scratch_close();
+}
+
+static void stop_watching(void)
+{
+    gp_writer_set_flag(gp_engine.writer, GP_FILE_FINALIZING);
+    PMPI_Barrier(gp_engine.comm); /* the counters are read after the job's last transfer */
+    sum_up();
+    gp_watch_close();
+}
+
+/* MPI_Finalize deletes MPI_COMM_SELF's attributes last to first. This one was set first, so
+ * libraries that still communicate in their own callbacks find the engine running. */
+static int stop(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    if (gp_engine.watching)
+        stop_watching();
+    else
+        stop_moving();
     gp_routes_close();
     gp_contexts_close();
     gp_sites_close();
@@ -187,6 +213,29 @@ static void listen_for_protocol(void)
     gp_control_listen(GP_MSG_ABSENCE, gp_absence_on_message);
 }
 
+static void start_moving(int thread_level)
+{
+    gp_passthrough_takes_device_memory(); /* asked now, before gdr loads a UCX of its own */
+    gp_heap_find();
+    gp_copies_open(gp_engine.settings.learn);
+    gp_scratch_open(gp_engine.settings.scratch);
+    gp_comms_open((gp_comm_hooks_t){.release = gp_deferred_flush, .audit = gp_bypass_settle});
+    gp_types_open();
+    gp_control_open(gp_route_nic);
+    listen_for_protocol();
+    gp_engine.running = true;
+    if (gp_progress_start(thread_level) != GPUPATH_OK)
+        gp_abort_job("%s", gp_cause());
+}
+
+static void start_watching(int thread_level)
+{
+    gp_engine.threaded = thread_level == MPI_THREAD_MULTIPLE;
+    gp_comms_open((gp_comm_hooks_t){0});
+    gp_watch_open();
+    gp_engine.watching = true;
+}
+
 static void start(int thread_level, bool interposed)
 {
     PMPI_Comm_rank(MPI_COMM_WORLD, &gp_engine.rank);
@@ -195,10 +244,6 @@ static void start(int thread_level, bool interposed)
     if (gp_engine.rank == 0)
         gp_settings_warn_unknown();
     gp_engine_load_driver();
-    gp_passthrough_takes_device_memory(); /* asked now, before gdr loads a UCX of its own */
-    gp_heap_find();
-    gp_copies_open(gp_engine.settings.learn);
-    gp_scratch_open(gp_engine.settings.scratch);
 
     const int *largest_tag;
     int found;
@@ -211,19 +256,16 @@ static void start(int thread_level, bool interposed)
     PMPI_Comm_set_errhandler(gp_engine.lenient, MPI_ERRORS_RETURN);
     meet_other_ranks();
     open_receipts();
-    gp_comms_open((gp_comm_hooks_t){.release = gp_deferred_flush, .audit = gp_bypass_settle});
-    gp_types_open();
-    gp_control_open(gp_route_nic);
-    listen_for_protocol();
+    ever_ran = true;
+    if (hello.watching)
+        start_watching(thread_level);
+    else
+        start_moving(thread_level);
 
     int key;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     PMPI_Comm_free_keyval(&key);
-
-    gp_engine.running = ever_ran = true;
-    if (gp_progress_start(thread_level) != GPUPATH_OK)
-        gp_abort_job("%s", gp_cause());
 }
 
 int gp_engine_init(int *argc, char ***argv, int required, int *provided)
@@ -239,7 +281,7 @@ int gp_engine_init(int *argc, char ***argv, int required, int *provided)
 
     int level = MPI_THREAD_SINGLE;
     int error;
-    if (gp_progress_needs_thread())
+    if (gp_engine.settings.mover != GP_MOVE_BY_MPI && gp_progress_needs_thread())
         error = PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &level);
     else if (provided)
         error = PMPI_Init_thread(argc, argv, required, &level);
@@ -258,7 +300,7 @@ int gp_engine_init(int *argc, char ***argv, int required, int *provided)
 gpupath_status_t gp_engine_join(void)
 {
     int initialized, finalized, level;
-    if (gp_engine.running)
+    if (gp_engine_recording())
         return GPUPATH_OK;
     PMPI_Initialized(&initialized);
     PMPI_Finalized(&finalized);
@@ -268,6 +310,10 @@ gpupath_status_t gp_engine_join(void)
     gpupath_status_t status = gp_settings_load(&gp_engine.settings);
     if (status != GPUPATH_OK)
         return status;
+    if (gp_engine.settings.mover == GP_MOVE_BY_MPI)
+        return gp_fail(
+            GPUPATH_ERR_UNAVAILABLE,
+            "gpupath_init: GPUPATH_MOVER=mpi asks for watching, which needs `gpupath watch`");
     gp_engine.node = gp_node_identify(gp_engine.settings.node);
     PMPI_Query_thread(&level);
     start(level, false);

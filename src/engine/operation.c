@@ -170,6 +170,13 @@ static bool leave_to_mpi(gp_operation_t *o, const sighting_t *seen)
 bool gp_engine_operation_begin(gp_operation_t *o)
 {
     sighting_t seen;
+    if (gp_engine.watching) {
+        o->watched = gp_watched_collective(o);
+        if (o->form != GP_FORM_PERSISTENT)
+            gp_watched_start(o->watched,
+                             o->form == GP_FORM_BLOCKING ? GP_AWAITED_SURELY : GP_AWAITED_NOT);
+        return true;
+    }
     if (!gp_engine_running())
         return refuse_unless_host(o);
     gp_synchronise_if_asked();

@@ -18,9 +18,15 @@ typedef struct sum {
 
 typedef struct job {
     sum_t by[GP_PATH_COUNT][GP_REASON_COUNT];
+    sum_t sent[GP_PATH_COUNT][GP_REASON_COUNT]; /* of a watched job */
     sum_t collectives[GP_PATH_COUNT][GP_REASON_COUNT];
     uint64_t piecemeal, failed, simulated, files, lost_files;
 } job_t;
+
+static bool was_watched(void)
+{
+    return gp_engine.settings.mover == GP_MOVE_BY_MPI;
+}
 
 /* The receiving side knows the whole path, and counting one side counts each message once. */
 static void add_this_rank(job_t *job)
@@ -29,12 +35,13 @@ static void add_this_rank(job_t *job)
     for (const gp_receipt_t *total; (total = gp_writer_next_total(gp_engine.writer, &cursor));) {
         if (total->state == GP_STATE_FAILED)
             job->failed += total->count;
-        if (total->op == GP_OP_SEND || !gp_receipt_delivered(total))
+        if (!gp_receipt_delivered(total) || (total->op == GP_OP_SEND && !was_watched()))
             continue;
         if (total->flags & GP_FLAG_PIECEMEAL)
             job->piecemeal += total->count;
-        sum_t *sum =
-            &(total->op == GP_OP_RECV ? job->by : job->collectives)[total->path][total->reason];
+        sum_t *sum = &(total->op == GP_OP_RECV   ? job->by
+                       : total->op == GP_OP_SEND ? job->sent
+                                                 : job->collectives)[total->path][total->reason];
         sum->messages += total->count;
         sum->bytes += total->bytes;
         if (gp_receipt_timed(total)) {
@@ -53,13 +60,14 @@ static void print_row(gp_path_t path, gp_reason_t reason, const sum_t *sum, cons
     char rate[32] = "";
     if (sum->move_ns)
         snprintf(rate, sizeof rate, "%.2f GB/s", (double)sum->timed_bytes / (double)sum->move_ns);
-    gp_log("  %-6s %8" PRIu64 " %-8s %10s %13s  %s%s", gp_path_name(path), sum->messages, unit,
-           gp_size_name(sum->bytes).text, rate, info->fallback ? "FALLBACK: " : "", info->text);
+    gp_log("  %-6s %8" PRIu64 " %-8s %10s %13s  %s%s", path ? gp_path_name(path) : "?",
+           sum->messages, unit, gp_size_name(sum->bytes).text, rate,
+           info->fallback ? "FALLBACK: " : "", info->text);
 }
 
 static void print_rows(sum_t by[][GP_REASON_COUNT], const char *one, const char *several)
 {
-    for (gp_path_t path = GP_PATH_COUNT - 1; path > GP_PATH_NONE; path--)
+    for (gp_path_t path = GP_PATH_COUNT; path-- > GP_PATH_NONE;)
         for (gp_reason_t reason = 0; reason < GP_REASON_COUNT; reason++)
             if (by[path][reason].messages)
                 print_row(path, reason, &by[path][reason],
@@ -143,7 +151,7 @@ void gp_summary_print(const char *run)
     add_this_rank(&mine);
     PMPI_Reduce(&mine, &job, sizeof job / sizeof(uint64_t), MPI_UINT64_T, MPI_SUM, 0,
                 gp_engine.comm);
-    gp_symptoms_t symptoms = gather_symptoms();
+    gp_symptoms_t symptoms = was_watched() ? (gp_symptoms_t){0} : gather_symptoms();
     if (gp_engine.rank != 0 || !gp_engine.settings.summary) {
         free(symptoms.all);
         return;
@@ -152,9 +160,14 @@ void gp_summary_print(const char *run)
     gp_log_set_rank(GP_NO_RANK);
     gp_log("run %s, %d rank%s%s", run, gp_engine.ranks, gp_engine.ranks == 1 ? "" : "s",
            job.simulated ? " (simulated GPUs: the speeds mean nothing)" : "");
+    if (was_watched()) {
+        gp_log("MPI moved every message. What their senders saw:");
+        print_rows(job.sent, "message", "messages");
+        gp_log("and their receivers:");
+    }
     print_rows(job.by, "message", "messages");
     if (memcmp(job.collectives, (job_t){0}.collectives, sizeof job.collectives) != 0)
-        gp_log("collectives on device memory, counted on each rank:");
+        gp_log("collectives%s, counted on each rank:", was_watched() ? "" : " on device memory");
     print_rows(job.collectives, "call", "calls");
     if (job.piecemeal)
         gp_log("  FALLBACK: %" PRIu64 " of these copied a datatype block by block", job.piecemeal);
@@ -162,7 +175,10 @@ void gp_summary_print(const char *run)
         gp_log("  %" PRIu64 " sends, receives and collectives FAILED", job.failed);
     if (job.lost_files)
         gp_log("  these figures are short: receipt files were cut, or could not be written");
-    print_findings(&symptoms);
+    if (was_watched())
+        gp_log("each side sees only part of the way; the report joins them, and has the findings");
+    else
+        print_findings(&symptoms);
     free(symptoms.all);
     if (job.files)
         gp_log("receipts are in %s; give that folder to `gpupath report`", gp_engine.settings.out);

@@ -191,10 +191,30 @@ static void look_at_rate(gp_examination_t *e, const gp_receipt_t *t)
             t->count * STARTING_NS + time_at(t->bytes, rate);
 }
 
+/* Its time includes waiting, so the loss is an estimate, which that time only bounds. */
+static void look_at_watched(gp_examination_t *e, const gp_receipt_t *t)
+{
+    enum { STAGED_GB_PER_S = 25, BY_BLOCK_GB_PER_S = 1 };
+    if (t->op == GP_OP_SEND || !gp_reason_info(t->reason)->fallback)
+        return;
+    gp_receipt_t direct = *t;
+    direct.path = t->reason == GP_REASON_MPI_MISSED_PEER ? GP_PATH_PEER : t->path;
+    uint64_t ns = gp_min(t->move_ns,
+                         time_at(t->bytes, t->reason == GP_REASON_MPI_BY_BLOCK ? BY_BLOCK_GB_PER_S
+                                                                               : STAGED_GB_PER_S));
+    uint64_t best = time_at(t->bytes, gp_rank_at_best(e->rank, &direct));
+    charge(e, (which_t){.trouble = GP_TROUBLE_FALLBACK, .reason = t->reason}, t, t->move_ns,
+           ns - gp_min(ns, best));
+}
+
 void gp_examination_add(gp_examination_t *e, const gp_receipt_t *total)
 {
     if (!gp_receipt_delivered(total))
         return;
+    if (total->mover == GP_MOVER_MPI && total->path != GP_PATH_HOST) {
+        look_at_watched(e, total);
+        return;
+    }
     look_for_fallback(e, total);
     look_at_gpu(e, total);
     if (total->delay == GP_DELAY_LATE_SENDER)

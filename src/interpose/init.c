@@ -27,14 +27,17 @@ DEFINE(MPI_Session_init, (MPI_Info info, MPI_Errhandler handler, MPI_Session *se
 
 DEFINE(MPIX_Query_cuda_support, (void))
 {
-    return gp_engine_load_driver();
+    if (!gp_engine_only_watches())
+        return gp_engine_load_driver();
+    int (*own)(void) = gp_mpi_symbol("MPIX_Query_cuda_support");
+    return own ? own() : 0;
 }
 
 #if GP_WRAPS_MPICH_EXTENSIONS
 DEFINE(MPIX_GPU_query_support, (int kind, int *supported))
 {
     int code = PMPIX_GPU_query_support(kind, supported);
-    if (code == MPI_SUCCESS && kind == MPIX_GPU_SUPPORT_CUDA)
+    if (code == MPI_SUCCESS && kind == MPIX_GPU_SUPPORT_CUDA && !gp_engine_only_watches())
         *supported = gp_engine_load_driver();
     return code;
 }

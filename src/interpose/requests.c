@@ -8,36 +8,59 @@ static int start_all(int count, MPI_Request *requests)
     return code;
 }
 
-WRAP(Start, (MPI_Request * request), (request), gp_engine_start(request))
-WRAP(Startall, (int count, MPI_Request requests[]), (count, requests), start_all(count, requests))
+#define STARTS(count, requests) \
+    (gp_watch_starting(count, requests)), gp_watch_started, (), (, count, requests)
 
-WRAP(Wait, (MPI_Request * request, MPI_Status *status), (request, status),
-     gp_engine_complete_any(1, request, &(int){0}, NULL, status))
-WRAP(Test, (MPI_Request * request, int *flag, MPI_Status *status), (request, flag, status),
-     gp_engine_complete_any(1, request, &(int){0}, flag, status))
+WATCH(Start, (MPI_Request * request), (request), gp_engine_start(request), STARTS(1, request))
+WATCH(Startall, (int count, MPI_Request requests[]), (count, requests), start_all(count, requests),
+      STARTS(count, requests))
 
-WRAP(Waitany, (int count, MPI_Request requests[], int *index, MPI_Status *status),
-     (count, requests, index, status), gp_engine_complete_any(count, requests, index, NULL, status))
-WRAP(Testany, (int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status),
-     (count, requests, index, flag, status),
-     gp_engine_complete_any(count, requests, index, flag, status))
+/* `which` is any, all or some, and the rest are the call's results. */
+#define AWAITS(how, count, requests, statuses, status_count, which, ...)                      \
+    (gp_watch_wait_t wait; (statuses) = gp_watch_wait_begin(&wait, count, requests, statuses, \
+                                                            status_count, GP_AWAITED_##how)), \
+        gp_watch_wait_##which, (&wait, ), (, __VA_ARGS__)
 
-WRAP(Waitall, (int count, MPI_Request requests[], MPI_Status *statuses),
-     (count, requests, statuses), gp_engine_complete_all(count, requests, NULL, statuses))
-WRAP(Testall, (int count, MPI_Request requests[], int *flag, MPI_Status statuses[]),
-     (count, requests, flag, statuses), gp_engine_complete_all(count, requests, flag, statuses))
+WATCH(Wait, (MPI_Request * request, MPI_Status *status), (request, status),
+      gp_engine_complete_any(1, request, &(int){0}, NULL, status),
+      AWAITS(SURELY, 1, request, status, 1, any, NULL, NULL))
+WATCH(Test, (MPI_Request * request, int *flag, MPI_Status *status), (request, flag, status),
+      gp_engine_complete_any(1, request, &(int){0}, flag, status),
+      AWAITS(NOT, 1, request, status, 1, any, NULL, flag))
 
-WRAP(Waitsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status statuses[]),
-     (count, requests, done, indices, statuses),
-     gp_engine_complete_some(count, requests, true, done, indices, statuses))
-WRAP(Testsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status statuses[]),
-     (count, requests, done, indices, statuses),
-     gp_engine_complete_some(count, requests, false, done, indices, statuses))
+WATCH(Waitany, (int count, MPI_Request requests[], int *index, MPI_Status *status),
+      (count, requests, index, status),
+      gp_engine_complete_any(count, requests, index, NULL, status),
+      AWAITS(AMONG_OTHERS, count, requests, status, 1, any, index, NULL))
+WATCH(Testany, (int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status),
+      (count, requests, index, flag, status),
+      gp_engine_complete_any(count, requests, index, flag, status),
+      AWAITS(NOT, count, requests, status, 1, any, index, flag))
+
+WATCH(Waitall, (int count, MPI_Request requests[], MPI_Status *statuses),
+      (count, requests, statuses), gp_engine_complete_all(count, requests, NULL, statuses),
+      AWAITS(AMONG_OTHERS, count, requests, statuses, count, all, NULL))
+WATCH(Testall, (int count, MPI_Request requests[], int *flag, MPI_Status statuses[]),
+      (count, requests, flag, statuses), gp_engine_complete_all(count, requests, flag, statuses),
+      AWAITS(NOT, count, requests, statuses, count, all, flag))
+
+WATCH(Waitsome,
+      (int count, MPI_Request requests[], int *done, int indices[], MPI_Status statuses[]),
+      (count, requests, done, indices, statuses),
+      gp_engine_complete_some(count, requests, true, done, indices, statuses),
+      AWAITS(AMONG_OTHERS, count, requests, statuses, count, some, done, indices))
+WATCH(Testsome,
+      (int count, MPI_Request requests[], int *done, int indices[], MPI_Status statuses[]),
+      (count, requests, done, indices, statuses),
+      gp_engine_complete_some(count, requests, false, done, indices, statuses),
+      AWAITS(NOT, count, requests, statuses, count, some, done, indices))
 
 WRAP(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status),
      (request, flag, status), gp_engine_request_status(request, flag, status))
-WRAP(Cancel, (MPI_Request * request), (request), gp_engine_request_cancel(request))
-WRAP(Request_free, (MPI_Request * request), (request), gp_engine_request_free(request))
+WATCH(Cancel, (MPI_Request * request), (request), gp_engine_request_cancel(request),
+      (gp_engine.has_cancelled = true), (void), (), ())
+WATCH(Request_free, (MPI_Request * request), (request), gp_engine_request_free(request),
+      (gp_watch_freeing(request)), (void), (), ())
 
 #if GP_WRAPS_MPI_4_1
 GP_DECLARE_MPI(MPI_Request_get_status_any, (int, const MPI_Request *, int *, int *, MPI_Status *))

@@ -28,15 +28,34 @@
         return gp_engine_running() ? (engine_call) : PMPI_##name arguments; \
     }
 
+/* The same for a call that matters to receipts alone, and so also while gpupath only watches. */
+#define RECORD(name, parameters, arguments, engine_call)                      \
+    DEFINE(MPI_##name, parameters)                                            \
+    {                                                                         \
+        return gp_engine_recording() ? (engine_call) : PMPI_##name arguments; \
+    }
+
+/* The same as WRAP, for a call that is also watched. The statement `before` comes first, and then
+ * the function `after` is given MPI's code between its two lists of arguments. */
+#define WATCH(name, parameters, arguments, engine_call, ...) \
+    CARRY_AS(name, false, parameters, arguments, engine_call, __VA_ARGS__)
+
 /* The same for a call with a buffer. A program that has only a session never starts the engine. */
-#define CARRY(name, on_device, parameters, arguments, engine_call) \
-    DEFINE(MPI_##name, parameters)                                 \
-    {                                                              \
-        if (gp_engine_running())                                   \
-            return engine_call;                                    \
-        if (on_device)                                             \
-            gp_engine_check_support("MPI_" #name);                 \
-        return PMPI_##name arguments;                              \
+#define CARRY(...) CARRY_AS(__VA_ARGS__)
+#define CARRY_AS(name, on_device, parameters, arguments, engine_call, before, after, first, last) \
+    DEFINE(MPI_##name, parameters)                                                                \
+    {                                                                                             \
+        if (gp_engine_running())                                                                  \
+            return engine_call;                                                                   \
+        if (gp_engine.watching) {                                                                 \
+            LIST before;                                                                          \
+            int returned, code = GP_ERROR_OF(returned = PMPI_##name arguments);                   \
+            after(LIST first code LIST last);                                                     \
+            return returned;                                                                      \
+        }                                                                                         \
+        if (on_device)                                                                            \
+            gp_engine_check_support("MPI_" #name);                                                \
+        return PMPI_##name arguments;                                                             \
     }
 
 /* Makes MPI's own call, with `out` and `in` replaced by whatever stands in for them. */
@@ -45,11 +64,16 @@
         return (operation).code;                                    \
     CALL_MPI(operation, sent, received, mpi_call, request)
 
-#define CALL_MPI(operation, sent, received, mpi_call, request)                         \
-    (sent) = (void *)(operation).out.buffer;                                           \
-    (received) = (void *)(operation).in.buffer;                                        \
-    return (operation).host_op                                                         \
-               ? gp_engine_operation_end(&(operation), GP_ERROR_OF(mpi_call), request) \
+#define CALL_MPI(operation, sent, received, mpi_call, request)                               \
+    (sent) = (void *)(operation).out.buffer;                                                 \
+    (received) = (void *)(operation).in.buffer;                                              \
+    if ((operation).watched) {                                                               \
+        int returned;                                                                        \
+        gp_watch_operated((operation).watched, GP_ERROR_OF(returned = (mpi_call)), request); \
+        return returned;                                                                     \
+    }                                                                                        \
+    return (operation).host_op                                                               \
+               ? gp_engine_operation_end(&(operation), GP_ERROR_OF(mpi_call), request)       \
                : (mpi_call)
 
 #define NUMBERS(array)         \

@@ -152,6 +152,20 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_GDR_WRONG] =
         FALLBACK("gdr_read_wrong", "a test read between the two NICs delivered wrong data",
                  "see ACS and the IOMMU in `gpupath doctor`, on both nodes"),
+    [GP_REASON_UNOBSERVED] = PLAIN("unobserved", "MPI moved it by a way that was not seen"),
+    [GP_REASON_MPI_IPC] = PLAIN("mpi_ipc", "MPI copied from GPU to GPU by CUDA IPC"),
+    [GP_REASON_MPI_IPC_ASIDE] =
+        PLAIN("mpi_ipc_aside", "MPI copied by CUDA IPC, through a device buffer of its own"),
+    [GP_REASON_MPI_WITHIN_RANK] =
+        PLAIN("mpi_within_rank", "MPI copied between two of one rank's device buffers"),
+    [GP_REASON_MPI_STAGED] = PLAIN("mpi_staged", "MPI copied between a GPU and host memory"),
+    [GP_REASON_MPI_MISSED_PEER] = FALLBACK(
+        "mpi_missed_peer", "MPI staged through the host, where a peer copy was possible",
+        "with UCX, keep cuda_ipc in UCX_TLS; with ob1, use CUDA before MPI_Init; let each rank see "
+        "its peers' GPUs; or use `gpupath run`"),
+    [GP_REASON_MPI_BY_BLOCK] =
+        FALLBACK("mpi_by_block", "MPI copied a datatype through the host, block by block",
+                 "pack it with a kernel and send one block, or use `gpupath run`, which does"),
 };
 
 const gp_reason_info_t *gp_reason_info(unsigned reason)

@@ -17,11 +17,12 @@ enum { GP_FILE_VERSION = 3, GP_NO_GPU = 255, GP_NO_RANK = -1 };
 
 enum gp_file_flag {
     GP_FILE_SIMULATED = 1,
-    GP_FILE_FINISHED = 2,     /* the rank got through MPI_Finalize */
-    GP_FILE_TOTALS_SHORT = 4, /* the disk had no room for some totals */
-    GP_FILE_USES_CUDA = 8,    /* the program had a CUDA context */
-    GP_FILE_FINALIZING = 16,  /* it has called MPI_Finalize, which waits for the other ranks */
-    GP_FILE_LEFT_PENDING = 32 /* it finished with transfers that had not */
+    GP_FILE_FINISHED = 2,      /* the rank got through MPI_Finalize */
+    GP_FILE_TOTALS_SHORT = 4,  /* the disk had no room for some totals */
+    GP_FILE_USES_CUDA = 8,     /* the program had a CUDA context */
+    GP_FILE_FINALIZING = 16,   /* it has called MPI_Finalize, which waits for the other ranks */
+    GP_FILE_LEFT_PENDING = 32, /* it finished with transfers that had not */
+    GP_FILE_WATCHED = 64       /* MPI moved messages, of which each receipt has one side's view */
 };
 
 typedef enum gp_block_type {

@@ -57,4 +57,14 @@ static inline void gp_total_add(gp_receipt_t *total, const gp_receipt_t *more, u
     total->blocked_ns += more->blocked_ns;
 }
 
+static inline void gp_total_subtract(gp_receipt_t *total, const gp_receipt_t *one)
+{
+    total->count--;
+    total->bytes -= one->bytes;
+    total->wait_ns -= one->wait_ns;
+    total->move_ns -= one->move_ns;
+    total->delay_ns -= one->delay_ns;
+    total->blocked_ns -= one->blocked_ns;
+}
+
 #endif

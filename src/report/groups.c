@@ -223,7 +223,7 @@ static json_t *ratio(double bytes, double ns)
 }
 
 /* Everything that any of the tables has. */
-static json_t *describe(const group_t *g, gp_grouping_t by)
+static json_t *describe(const group_t *g, gp_grouping_t by, bool watched)
 {
     const label_t *label = &g->label;
     const gp_reason_info_t *reason = gp_reason_info(label->reason);
@@ -234,7 +234,7 @@ static json_t *describe(const group_t *g, gp_grouping_t by)
     bool timed = g->timed_ns && g->timed_bytes >= g->bytes / 2;
     bool any_nic = label->link.class_ == GP_LINK_NIC && by != GP_BY_LINK;
     return json_pack(
-        "{so so so so so so so so so sI ss ss sb ss sI sI sI sf so sf so ss so so}", "from",
+        "{so so so so so so so so so sI ss ss sb ss sI sI sI sf so so so ss so so}", "from",
         end_name(label->from), "to", end_name(label->to), "site", gp_json_text(label->site), "call",
         gp_json_text(gp_call_name(label->call - 1U)), "op", gp_json_text(gp_op_name(label->op)),
         "region", gp_json_text(label->region), "path", gp_json_text(gp_path_name(path)), "link",
@@ -243,8 +243,9 @@ static json_t *describe(const group_t *g, gp_grouping_t by)
         "reason_code", reason->code, "reason", reason->text, "fallback", reason->fallback, "where",
         gp_ranks_name(&g->ranks).text, "messages", (json_int_t)g->count, "transfers",
         (json_int_t)g->count, "bytes", (json_int_t)g->bytes, "move_us", (double)g->move_ns / 1e3,
-        "wait_us", path == GP_PATH_HOST ? json_null() : json_real((double)g->wait_ns / 1e3),
-        "late_us", (double)g->late_ns / 1e3, "gb_per_s",
+        "wait_us",
+        path == GP_PATH_HOST || watched ? json_null() : json_real((double)g->wait_ns / 1e3),
+        "late_us", watched ? json_null() : json_real((double)g->late_ns / 1e3), "gb_per_s",
         timed ? ratio((double)g->timed_bytes, (double)g->timed_ns)
               : ratio((double)g->bytes, (double)g->move_ns),
         "timing", gp_timing_name(timed ? GP_TIMING_WHOLE : g->timing), "expected_low",
@@ -252,7 +253,7 @@ static json_t *describe(const group_t *g, gp_grouping_t by)
         ratio(g->rated_bytes, timed ? g->shortest_ns : 0));
 }
 
-json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping)
+json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping, bool watched)
 {
     static const gp_column_t *const columns[GP_GROUPINGS] = {
         gp_path_columns, gp_link_columns, gp_size_columns, gp_site_columns, gp_region_columns};
@@ -263,7 +264,7 @@ json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping)
     qsort_r(sorted, map->count, sizeof(group_t *), compare, &grouping);
     json_t *rows = json_array();
     for (size_t i = 0; i < map->count; i++) {
-        json_t *all = describe(sorted[i], grouping);
+        json_t *all = describe(sorted[i], grouping, watched);
         json_t *row = json_object();
         for (const gp_column_t *column = columns[grouping]; column->key; column++)
             json_object_set(row, column->key, json_object_get(all, column->key));

@@ -28,7 +28,8 @@ void gp_groups_add_message(gp_groups_t *groups, gp_source_t *source, const gp_re
 /* A call of this rank's, whichever end it was. */
 void gp_groups_add_call(gp_groups_t *groups, gp_source_t *source, const gp_receipt_t *total,
                         gp_rate_t expected);
-json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping);
+/* Watching cannot tell waiting from moving, so those columns are then null. */
+json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping, bool watched);
 void gp_groups_clear(gp_groups_t *groups);
 
 #endif

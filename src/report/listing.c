@@ -36,7 +36,7 @@ static void print_text(const gp_entry_t *entry, void *unused)
            or_dash(ran ? gp_path_name(r->path) : NULL),
            or_dash(ran ? gp_link_name(r->link).text : NULL),
            number_or_dash((double)r->start_ns / 1e3, 1, true).text,
-           number_or_dash((double)r->wait_ns / 1e3, 1, ran && r->path != GP_PATH_HOST).text,
+           number_or_dash((double)r->wait_ns / 1e3, 1, ran && r->mover != GP_MOVER_MPI).text,
            number_or_dash((double)r->move_ns / 1e3, 1, ran).text,
            number_or_dash(gp_report_rate(r), 2, ran && r->bytes).text,
            or_dash(ran ? gp_timing_name(r->timing) : NULL),

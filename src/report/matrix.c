@@ -47,7 +47,7 @@ static uint64_t bytes_in(const uint64_t *cell, const char **path)
 {
     uint64_t bytes = 0;
     unsigned most = GP_PATH_HOST;
-    for (unsigned other = GP_PATH_HOST; other < GP_PATH_COUNT; other++) {
+    for (unsigned other = GP_PATH_NONE; other < GP_PATH_COUNT; other++) {
         bytes += cell[other];
         most = cell[other] > cell[most] ? other : most;
     }
@@ -63,7 +63,7 @@ json_t *gp_matrix_describe(const gp_matrix_t *m)
         uint64_t bytes = bytes_in(m->cells[i], &path);
         if (bytes)
             json_array_append_new(rows,
-                                  json_pack("{si si si sI ss}", "from", i / m->side * m->block,
+                                  json_pack("{si si si sI ss?}", "from", i / m->side * m->block,
                                             "to", i % m->side * m->block, "ranks", m->block,
                                             "bytes", (json_int_t)bytes, "path", path));
     }
@@ -82,7 +82,7 @@ static void print_in_full(const gp_matrix_t *m)
         if (i % m->side == 0)
             gp_table_add(&table, "%d", i / m->side);
         if (bytes)
-            gp_table_add(&table, "%s %c", gp_size_name(bytes).text, *path);
+            gp_table_add(&table, "%s %c", gp_size_name(bytes).text, path ? *path : '?');
         else
             gp_table_add(&table, ".");
     }
@@ -107,7 +107,7 @@ static void print_graded(const gp_matrix_t *m)
         if (i % m->side == 0)
             printf("\n%7d", i / m->side * m->block);
         if (bytes)
-            printf(" %c%d", *path, grade);
+            printf(" %c%d", path ? *path : '?', grade);
         else
             printf("  .");
     }
@@ -128,6 +128,7 @@ void gp_matrix_print(const gp_matrix_t *matrix)
         print_in_full(&coarse);
     else
         print_graded(&coarse);
-    puts("The letter is the path that carried the most: peer, gdr, staged or host.");
+    puts("The letter is the path that carried the most: peer, gdr, staged or host; ? if it was not "
+         "seen.");
     free(coarse.cells);
 }

@@ -80,7 +80,8 @@ gp_node_use_t *gp_nodes_add_rank(gp_nodes_t *nodes, gp_source_t *source)
 
 static void excuse(excuse_t *kept, const gp_receipt_t *total)
 {
-    if (total->path == GP_PATH_STAGED && total->bytes > kept->bytes)
+    if ((total->path == GP_PATH_STAGED || total->path == GP_PATH_NONE) &&
+        total->bytes > kept->bytes)
         *kept = (excuse_t){total->bytes, total->reason};
 }
 
@@ -101,9 +102,9 @@ static void add_to_node(gp_node_use_t *node, const gp_source_t *source, const gp
                                                  : t->peer_gpu * gpus + t->gpu] += t->bytes;
         return;
     }
-    if (here)
+    if (here && t->path != GP_PATH_NONE)
         node->traffic.pcie[t->gpu] += t->bytes;
-    if (there)
+    if (there && t->path != GP_PATH_NONE)
         node->traffic.pcie[t->peer_gpu] += t->bytes;
     if (t->link.class_ == GP_LINK_NIC && t->link.number < node->topo->nic_count)
         node->traffic.pcie[gpus + t->link.number] += t->bytes;
@@ -119,7 +120,8 @@ void gp_nodes_add_total(gp_nodes_t *nodes, gp_node_use_t *node, gp_source_t *sou
                         const gp_receipt_t *total)
 {
     bool counted = gp_source_speaks_for(source, total);
-    if (counted && gp_memory_on_gpu(total->memory) && gp_memory_on_gpu(total->peer_memory)) {
+    if (counted && total->path != GP_PATH_NONE && gp_memory_on_gpu(total->memory) &&
+        gp_memory_on_gpu(total->peer_memory)) {
         nodes->device_bytes += total->bytes;
         nodes->nvlink_bytes += total->link.class_ == GP_LINK_NVLINK ? total->bytes : 0;
     }

@@ -127,7 +127,7 @@ static void print_row(const gp_pair_t *row, bool by_size)
         printf(" %9s", gp_size_name(gp_size_from(row->kind.size_class)).text);
     printf(" %9" PRIu64 " %10s %10.3f", row->count, gp_size_name(row->bytes).text,
            (double)row->move_ns / GP_MILLISECOND);
-    if (row->kind.path == GP_PATH_HOST)
+    if (row->kind.mover == GP_MOVER_MPI)
         printf(" %10s", "-");
     else
         printf(" %10.3f", (double)row->wait_ns / GP_MILLISECOND);
@@ -186,7 +186,7 @@ json_t *gp_pair_describe(const gp_pair_t *row, bool by_size)
         "{so so sI so sf so ss ss ss sb so so}", "path", gp_json_text(gp_path_name(row->kind.path)),
         "link", gp_json_text(gp_link_name(row->kind.link).text), "bytes", (json_int_t)row->bytes,
         "wait_us",
-        row->kind.path == GP_PATH_HOST ? json_null() : json_real((double)row->wait_ns / 1e3),
+        row->kind.mover == GP_MOVER_MPI ? json_null() : json_real((double)row->wait_ns / 1e3),
         "move_us", (double)row->move_ns / 1e3, "gb_per_s", gp_json_rate(gp_report_rate(&sum)),
         "timing", gp_timing_name(row->timing), "reason_code", info->code, "reason",
         gp_report_reason(&sum).text, "fallback", gp_report_is_fallback(&sum), "fix",

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "record/total.h"
 #include "report/gauge.h"
+#include "report/join.h"
 #include "report/places.h"
 #include "topology/formats/formats.h"
 
@@ -12,8 +13,12 @@
 gpupath_status_t gp_report_open(gp_report_t *report, const char *path, const char *name)
 {
     report->status = gp_run_open(path, name, &report->run);
+    uint32_t flags = 0;
     for (size_t i = 0; i < report->run.count; i++)
-        report->simulated |= report->run.files[i].header.flags & GP_FILE_SIMULATED;
+        flags |= report->run.files[i].header.flags;
+    report->simulated = flags & GP_FILE_SIMULATED;
+    if (flags & GP_FILE_WATCHED)
+        report->join = gp_join_open(&report->run, &report->status);
     return report->status;
 }
 
@@ -24,6 +29,7 @@ static void free_machine(void *topo)
 
 void gp_report_close(gp_report_t *report)
 {
+    gp_join_close(report->join);
     gp_places_close(report->places);
     gp_map_clear(&report->machines, free_machine);
     gp_map_clear(&report->names, free);
@@ -119,6 +125,11 @@ const char *gp_source_comm_name(gp_source_t *source, uint64_t comm)
     return name_of(source, GP_FACT_COMM, comm);
 }
 
+const char *gp_source_evidence(gp_source_t *source, unsigned evidence)
+{
+    return name_of(source, GP_FACT_EVIDENCE, evidence);
+}
+
 const char *gp_source_nic(gp_source_t *source, gp_link_t link)
 {
     return link.class_ == GP_LINK_NIC ? name_of(source, GP_FACT_NIC, link.number) : "";
@@ -137,7 +148,17 @@ typedef struct relay {
     void *argument;
     unsigned count;
     gp_map_t totals;
+    gp_map_t sequences; /* for joining */
 } relay_t;
+
+static gp_receipt_t joined(relay_t *relay, const gp_receipt_t *receipt)
+{
+    gp_source_t *source = relay->source;
+    gp_receipt_t whole = *receipt;
+    gp_join_apply(source->report->join, source->rank, gp_sequence_of(&relay->sequences, receipt),
+                  gp_source_is_near(source, receipt) ? gp_source_machine(source) : NULL, &whole);
+    return whole;
+}
 
 static void pass_on(const gp_file_t *file, const gp_receipt_t *receipt, void *argument)
 {
@@ -149,12 +170,76 @@ static void pass_on(const gp_file_t *file, const gp_receipt_t *receipt, void *ar
     relay->visit(relay->source, receipt, relay->argument);
 }
 
+static void pass_on_joined(const gp_file_t *file, const gp_receipt_t *receipt, void *relay)
+{
+    gp_receipt_t whole = joined(relay, receipt);
+    pass_on(file, &whole, relay);
+}
+
+static void add_to_totals(gp_map_t *totals, const gp_receipt_t *more, uint64_t count)
+{
+    gp_key_t key = gp_total_key(gp_total_kind(more));
+    gp_receipt_t *total = gp_map_get(totals, key);
+    if (total) {
+        gp_total_add(total, more, count);
+        return;
+    }
+    *(total = gp_alloc(sizeof *total)) = gp_total_of(more);
+    total->count = count;
+    gp_map_put(totals, key, total);
+}
+
+static void keep_total(const gp_file_t *file, const gp_receipt_t *total, void *relay)
+{
+    (void)file;
+    add_to_totals(&((relay_t *)relay)->totals, total, total->count);
+}
+
+/* A running job's totals may lag behind its single receipts. */
+static void move_to_joined_total(const gp_file_t *file, const gp_receipt_t *receipt, void *argument)
+{
+    relay_t *relay = argument;
+    gp_receipt_t whole = joined(relay, receipt);
+    gp_receipt_t *was = gp_map_get(&relay->totals, gp_total_key(gp_total_kind(receipt)));
+    (void)file;
+    if (!gp_receipt_delivered(receipt) || !was || !was->count)
+        return;
+    gp_total_subtract(was, receipt);
+    add_to_totals(&relay->totals, &whole, 1);
+}
+
+static void hand_over(relay_t *relay)
+{
+    size_t cursor = 0;
+    for (const gp_receipt_t *total; (total = gp_map_next(&relay->totals, &cursor));)
+        if (total->count)
+            relay->visit(relay->source, total, relay->argument);
+    gp_map_clear(&relay->totals, free);
+}
+
+static void read_blocks(relay_t *relay, gp_block_type_t type, gp_visit_t *visit)
+{
+    gp_report_t *report = relay->source->report;
+    gpupath_status_t status =
+        report->status ? report->status : gp_file_read(relay->source->file, type, visit, relay);
+    report->status = report->status ? report->status : status;
+}
+
+/* Joined totals are the saved ones, with each single receipt moved to where its join puts it. Those
+ * past the receipt limit keep their own side's view. */
 void gp_source_read(gp_source_t *source, gp_block_type_t type, gp_receipt_visit_t *visit,
                     void *argument)
 {
     relay_t relay = {.source = source, .visit = visit, .argument = argument};
-    if (!source->report->status)
-        source->report->status = gp_file_read(source->file, type, pass_on, &relay);
+    const bool joining = source->report->join;
+    if (joining && type == GP_BLOCK_TOTALS) {
+        read_blocks(&relay, type, keep_total);
+        read_blocks(&relay, GP_BLOCK_TRANSFERS, move_to_joined_total);
+        hand_over(&relay);
+    } else {
+        read_blocks(&relay, type, joining && type == GP_BLOCK_TRANSFERS ? pass_on_joined : pass_on);
+    }
+    gp_map_clear(&relay.sequences, NULL);
 }
 
 static void select_total(gp_source_t *source, const gp_receipt_t *total, void *argument)
@@ -164,14 +249,6 @@ static void select_total(gp_source_t *source, const gp_receipt_t *total, void *a
         relay->visit(source, total, relay->argument);
 }
 
-static void hand_over(relay_t *relay)
-{
-    size_t cursor = 0;
-    for (const gp_receipt_t *total; (total = gp_map_next(&relay->totals, &cursor));)
-        relay->visit(relay->source, total, relay->argument);
-    gp_map_clear(&relay->totals, free);
-}
-
 static void add_single(gp_source_t *source, const gp_receipt_t *receipt, void *argument)
 {
     enum { MOST_HELD = 1 << 16 };
@@ -179,16 +256,9 @@ static void add_single(gp_source_t *source, const gp_receipt_t *receipt, void *a
     if (receipt->state == GP_STATE_PENDING ||
         !gp_filter_has_transfer(&source->report->filter, receipt))
         return;
-    gp_key_t key = gp_total_key(gp_total_kind(receipt));
-    gp_receipt_t *total = gp_map_get(&relay->totals, key);
-    if (total) {
-        gp_total_add(total, receipt, 1);
-        return;
-    }
     if (relay->totals.count == MOST_HELD)
         hand_over(relay);
-    *(total = gp_alloc(sizeof *total)) = gp_total_of(receipt);
-    gp_map_put(&relay->totals, key, total);
+    add_to_totals(&relay->totals, receipt, 1);
 }
 
 void gp_source_totals(gp_source_t *source, gp_receipt_visit_t *visit, void *argument)

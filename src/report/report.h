@@ -14,6 +14,7 @@ typedef struct gp_report {
     gpupath_status_t status; /* after a failure, nothing more is read */
     gp_map_t machines, names;
     struct gp_places *places;
+    struct gp_join *join; /* NULL unless the run was watched */
 } gp_report_t;
 
 /* One rank, while it is being read. */
@@ -44,12 +45,13 @@ gp_topo_t *gp_source_machine(gp_source_t *source);
 const char *gp_source_place(gp_source_t *source, unsigned site);
 const char *gp_source_region(gp_source_t *source, unsigned site);
 const char *gp_source_comm_name(gp_source_t *source, uint64_t comm);
+const char *gp_source_evidence(gp_source_t *source, unsigned evidence);
 const char *gp_source_nic(gp_source_t *source, gp_link_t link);
 /* Whether the receipt's other rank is known to be on this node. */
 bool gp_source_is_near(const gp_source_t *source, const gp_receipt_t *receipt);
 
 typedef void gp_receipt_visit_t(gp_source_t *source, const gp_receipt_t *receipt, void *argument);
-/* With no regard to the filter. */
+/* With no regard to the filter. A watched run's come joined with the other side's. */
 void gp_source_read(gp_source_t *source, gp_block_type_t type, gp_receipt_visit_t *visit,
                     void *argument);
 /* Those of the filter's paths, sizes and times. */

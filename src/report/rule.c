@@ -25,7 +25,7 @@ static gpupath_status_t check_word(const gp_rule_test_t *test)
                         {"state", gp_state_name},   {"timing", gp_timing_name},
                         {"call", gp_call_name},     {"reason_code", reason_code},
                         {"memory", gp_memory_name}, {"peer_memory", gp_memory_name},
-                        {"delay", gp_delay_name}};
+                        {"delay", gp_delay_name},   {"mover", gp_mover_name}};
     for (size_t i = 0; i < GP_COUNT(vocabularies); i++) {
         bool known = strcmp(vocabularies[i].key, gp_field_key(test->field)) != 0;
         for (unsigned number = 0; number <= UINT8_MAX && !known; number++) {

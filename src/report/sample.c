@@ -108,12 +108,12 @@ static json_t *describe_timeline(const sample_t *s)
         const uint64_t *by_path = s->bins[i / BINS][i % BINS];
         uint64_t bytes = 0;
         unsigned most = GP_PATH_HOST;
-        for (unsigned path = GP_PATH_HOST; path < GP_PATH_COUNT; path++) {
+        for (unsigned path = GP_PATH_NONE; path < GP_PATH_COUNT; path++) {
             bytes += by_path[path];
             most = by_path[path] > by_path[most] ? path : most;
         }
         if (bytes)
-            json_array_append_new(cells, json_pack("[iiIs]", i / BINS, i % BINS, (json_int_t)bytes,
+            json_array_append_new(cells, json_pack("[iiIs?]", i / BINS, i % BINS, (json_int_t)bytes,
                                                    gp_path_name(most)));
     }
     return json_pack("{si sf sf so}", "block", s->block, "origin_us", (double)s->origin_ns / 1e3,

@@ -1,6 +1,7 @@
 #include "report/transfers.h"
 
 #include "plan/reason.h"
+#include "report/join.h"
 
 #include <string.h>
 
@@ -55,12 +56,13 @@ static gp_value_t of_plan(const gp_entry_t *entry, gp_field_t field)
         return text(NULL);
     if (field == GP_FIELD_reason)
         *entry->room = gp_report_reason(r);
-    return field == GP_FIELD_path     ? text(gp_path_name(r->path))
-           : field == GP_FIELD_mover  ? text(gp_mover_name(r->mover))
-           : field == GP_FIELD_link   ? word(entry, gp_link_name(r->link))
-           : field == GP_FIELD_nic    ? text(gp_source_nic(entry->source, r->link))
-           : field == GP_FIELD_reason ? text(entry->room->text)
-                                      : text(gp_reason_info(r->reason)->code);
+    return field == GP_FIELD_path       ? text(gp_path_name(r->path))
+           : field == GP_FIELD_evidence ? text(gp_source_evidence(entry->source, r->evidence))
+           : field == GP_FIELD_mover    ? text(gp_mover_name(r->mover))
+           : field == GP_FIELD_link     ? word(entry, gp_link_name(r->link))
+           : field == GP_FIELD_nic      ? text(gp_source_nic(entry->source, r->link))
+           : field == GP_FIELD_reason   ? text(entry->room->text)
+                                        : text(gp_reason_info(r->reason)->code);
 }
 
 gp_value_t gp_entry_value(const gp_entry_t *entry, gp_field_t field)
@@ -105,7 +107,7 @@ gp_value_t gp_entry_value(const gp_entry_t *entry, gp_field_t field)
     case GP_FIELD_start_us:
         return microseconds(r->start_ns, true);
     case GP_FIELD_wait_us:
-        return microseconds(r->wait_ns, ran && r->path != GP_PATH_HOST);
+        return microseconds(r->wait_ns, ran && r->mover != GP_MOVER_MPI);
     case GP_FIELD_move_us:
         return microseconds(r->move_ns, ran);
     case GP_FIELD_gb_per_s:
@@ -149,25 +151,12 @@ typedef struct listing {
     gp_map_t counts; /* of this rank's messages so far, by envelope and direction */
 } listing_t;
 
-/* MPI matches messages of one envelope in the order posted, so counting them gives the same number
- * on both sides. -1 for what matched nothing, or nothing known. */
-static long long sequence_of(listing_t *listing, const gp_receipt_t *r)
-{
-    if (!listing->counting || r->op == GP_OP_COLLECTIVE || r->peer < 0 || r->tag < 0 ||
-        r->comm == GP_COMM_FOREIGN || r->state == GP_STATE_CANCELLED || r->flags & GP_FLAG_UNPOSTED)
-        return -1;
-    gp_key_t key = gp_key(r->comm, (uint64_t)(r->op == GP_OP_RECV) << 63 | (uint64_t)r->peer << 32 |
-                                       (uint32_t)r->tag);
-    uintptr_t count = (uintptr_t)gp_map_get(&listing->counts, key);
-    gp_map_put(&listing->counts, key, (void *)(count + 1)); /* NOLINT(performance-no-int-to-ptr) */
-    return (long long)count;
-}
-
 static void list_receipt(gp_source_t *source, const gp_receipt_t *receipt, void *argument)
 {
     listing_t *listing = argument;
     gp_sentence_t room;
-    gp_entry_t entry = {source, receipt, sequence_of(listing, receipt), &room};
+    gp_entry_t entry = {source, receipt,
+                        listing->counting ? gp_sequence_of(&listing->counts, receipt) : -1, &room};
     if (gp_source_selects(source, receipt) &&
         gp_filter_has_transfer(&source->report->filter, receipt))
         listing->visit(&entry, listing->argument);

@@ -140,6 +140,10 @@ json_t *gp_report_warnings(const gp_report_t *report)
                                                      dropped_from(run),
                                                      by_singles ? "this filter cannot see them"
                                                                 : "the totals count them"));
+    if (report->join)
+        json_array_append_new(
+            warnings, json_string("MPI moved these messages, and gpupath watched: times include "
+                                  "waiting, and verdicts leave out what is unobserved"));
     if (by_singles)
         json_array_append_new(warnings, json_string("this filter reads single receipts, so the "
                                                     "messages inside collectives are left out"));

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/bus_id.h"
+#include "base/intervals.h"
 #include "base/map.h"
 #include "base/node.h"
 #include "base/settings.h"
@@ -85,7 +86,38 @@ TEST(nodes_differ_by_name)
     assert_true(gp_node_identify("a").id != gp_node_identify("b").id);
 }
 
-RUN_TESTS(cmocka_unit_test(map_agrees_with_an_array), cmocka_unit_test(sizes_take_units),
+TEST(intervals_agree_with_a_search_of_all)
+{
+    enum { COUNT = 200, SPACE = 3000 };
+    static gp_interval_t all[COUNT];
+    gp_interval_t *found[COUNT];
+    bool present[COUNT] = {0};
+    gp_intervals_t set = {0};
+    unsigned dice = 1;
+    for (int step = 0; step < 50000; step++) {
+        int k = rand_r(&dice) % COUNT;
+        if (present[k]) {
+            gp_intervals_remove(&set, &all[k]);
+        } else {
+            all[k].from = (uintptr_t)rand_r(&dice) % SPACE / 10 * 10;
+            all[k].to = all[k].from + 1 + (uintptr_t)rand_r(&dice) % (k % 20 ? 30 : 900);
+            gp_intervals_add(&set, &all[k]);
+        }
+        present[k] = !present[k];
+        uintptr_t address = (uintptr_t)rand_r(&dice) % SPACE;
+        size_t holders = 0;
+        for (int i = 0; i < COUNT; i++)
+            holders += present[i] && all[i].from <= address && address < all[i].to;
+        assert_int_equal(gp_intervals_at(&set, address, found, 2), gp_min(holders, 2));
+        assert_int_equal(gp_intervals_at(&set, address, found, COUNT), holders);
+        for (size_t i = 0; i < holders; i++)
+            assert_true(present[found[i] - all] && found[i]->from <= address &&
+                        address < found[i]->to);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(intervals_agree_with_a_search_of_all),
+          cmocka_unit_test(map_agrees_with_an_array), cmocka_unit_test(sizes_take_units),
           cmocka_unit_test(bad_values_are_named),
           cmocka_unit_test(bus_ids_read_as_every_tool_writes_them),
           cmocka_unit_test(nodes_differ_by_name))

@@ -102,7 +102,7 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
 {
     (void)keyval, (void)extra;
     gp_comm_t *comm = value;
-    if (!gp_engine_running())
+    if (!gp_engine_recording())
         return MPI_SUCCESS; /* gp_comms_close has it */
     MPI_Errhandler handler;
     PMPI_Comm_get_errhandler(handle, &handler);
@@ -297,7 +297,8 @@ static int destroy(gp_comm_t *known, MPI_Comm *handle, int (*by)(MPI_Comm *))
         return by(handle);
     struct dying entry = {*handle, known, dying};
     gp_lock();
-    hooks.audit(known);
+    if (hooks.audit)
+        hooks.audit(known);
     known->handle = MPI_COMM_NULL;
     gp_unlock();
     gp_comm_hold(known);

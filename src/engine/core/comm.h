@@ -31,7 +31,8 @@ typedef struct gp_comm {
     _Atomic uint64_t collectives_entered;
 } gp_comm_t;
 
-/* What must happen to a communicator's messages when the program frees it. Both get the lock. */
+/* What must happen to a communicator's messages when the program frees it. Both get the lock, and
+ * are NULL while gpupath only watches. */
 typedef struct gp_comm_hooks {
     void (*release)(const gp_comm_t *comm); /* gives up the pins that need not wait */
     void (*audit)(const gp_comm_t *comm);   /* the last use of its handle */

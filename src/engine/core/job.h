@@ -22,6 +22,8 @@ typedef struct gp_engine {
     MPI_Comm lenient; /* of this rank alone; its errors return */
     bool interposed;  /* else only the calls of <gpupath.h> come here */
     bool running;     /* from MPI_Init until MPI_Finalize has run the program's own callbacks */
+    bool watching;    /* likewise, and instead: MPI moves every message */
+    _Atomic bool has_cancelled; /* the watched program has called MPI_Cancel */
     MPI_Status empty_status;
     gp_writer_t *writer;
     uint64_t started_ns;
@@ -39,6 +41,16 @@ static inline bool gp_engine_running(void)
 {
     return gp_engine.running;
 }
+
+/* Whether it keeps receipts, and knows the communicators. */
+static inline bool gp_engine_recording(void)
+{
+    return gp_engine.running || gp_engine.watching;
+}
+
+/* Whether the settings ask for watching. This may be asked before MPI_Init, and after MPI_Finalize.
+ */
+bool gp_engine_only_watches(void);
 
 /* Tags on the private communicator. Collectives have the last, and all above it. */
 enum { GP_TAG_CONTROL, GP_TAG_BULK, GP_TAG_COLLECTIVES };

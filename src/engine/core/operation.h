@@ -60,6 +60,7 @@ typedef struct gp_operation {
     /* Set by the engine. */
     int code;
     struct gp_host_op *host_op;
+    struct gp_watched *watched;
 } gp_operation_t;
 
 #endif

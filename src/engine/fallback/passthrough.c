@@ -47,7 +47,8 @@ bool gp_passthrough_takes_device_memory(void)
 bool gp_engine_on_device(const void *buffer, MPI_Count count, MPI_Datatype type)
 {
     gp_view_t view;
-    if (!gp_cu.loaded || count <= 0 || buffer == MPI_IN_PLACE || gp_type_is_null(type))
+    if (gp_engine.watching || !gp_cu.loaded || count <= 0 || buffer == MPI_IN_PLACE ||
+        gp_type_is_null(type))
         return false;
     gp_view_of(buffer, count, type, &view);
     return view.by_gpu && (view.buffer.memory != GP_MEMORY_MANAGED || view.spread.piecemeal);
@@ -66,7 +67,7 @@ static const char *objection(void)
 
 int gp_engine_check_support(const char *call)
 {
-    if (gp_passthrough_takes_device_memory())
+    if (gp_engine_only_watches() || gp_passthrough_takes_device_memory())
         return MPI_SUCCESS;
     if (!gp_engine_running()) /* there may be no error handler to call */
         gp_die("%s was given device memory, %s", call, objection());

@@ -57,19 +57,44 @@ uint8_t gp_route_gpu_number(const gp_gpu_id_t *gpu)
     return number == GP_NONE ? GP_NO_GPU : (uint8_t)number;
 }
 
-static void metadata(void *context)
+typedef struct own_gpu {
+    gp_gpu_id_t id;
+    gp_answer_t mps;
+    uint8_t number;
+} own_gpu_t;
+
+static void enter_gpu(void *argument)
 {
-    gp_metadata_gpu(topo, ((gp_context_t *)context)->number, context);
+    own_gpu_t *gpu = argument;
+    gpu->number = gp_route_gpu_number(&gpu->id);
+    gp_metadata_gpu(topo, gpu->number, &gpu->id, gpu->mps);
 }
 
 uint8_t gp_route_own_gpu(gp_context_t *context)
 {
     if (!context->numbered) {
-        context->number = gp_route_gpu_number(&context->gpu);
+        own_gpu_t gpu = {.id = context->gpu, .mps = context->mps};
+        gp_call_on_large_stack(enter_gpu, &gpu);
+        context->number = gpu.number;
         context->numbered = true;
-        gp_call_on_large_stack(metadata, context);
     }
     return context->number;
+}
+
+uint8_t gp_route_device_number(int ordinal)
+{
+    static unsigned numbers[GP_MAX_GPUS]; /* plus one */
+    own_gpu_t gpu;
+    CUdevice device;
+    if (ordinal < 0 || ordinal >= GP_MAX_GPUS)
+        return GP_NO_GPU;
+    if (!numbers[ordinal] && gp_cu.device_get(&device, ordinal) == CUDA_SUCCESS &&
+        gp_device_identify(device, &gpu.id) == CUDA_SUCCESS) {
+        gpu.mps = gp_device_under_mps(device);
+        gp_call_on_large_stack(enter_gpu, &gpu);
+        numbers[ordinal] = gpu.number + 1U;
+    }
+    return numbers[ordinal] ? (uint8_t)(numbers[ordinal] - 1) : GP_NO_GPU;
 }
 
 static route_t *route_of(const gp_transfer_t *transfer)

@@ -11,6 +11,8 @@
 uint8_t gp_route_gpu_number(const gp_gpu_id_t *gpu);
 /* The same for a GPU on which this rank has a buffer. */
 uint8_t gp_route_own_gpu(gp_context_t *context);
+/* The same by the driver's ordinal, for a watcher, which has no context. */
+uint8_t gp_route_device_number(int ordinal);
 /* NULL if nothing has needed it. */
 gp_topo_t *gp_route_machine(void);
 

@@ -66,13 +66,13 @@ static void start_counting(const gp_topo_t *topo, uint8_t gpu)
         read_counters(gpu);
 }
 
-void gp_metadata_gpu(const gp_topo_t *topo, uint8_t gpu, const gp_context_t *context)
+void gp_metadata_gpu(const gp_topo_t *topo, uint8_t gpu, const gp_gpu_id_t *id, gp_answer_t mps)
 {
     uint64_t uuid[2];
     gp_cpus_t allowed = {0};
-    memcpy(uuid, &context->gpu.uuid, sizeof uuid);
+    memcpy(uuid, &id->uuid, sizeof uuid);
     gp_fact_t use = {
-        .kind = GP_FACT_GPU, .key = gpu, .a = gp_hash_pair(uuid[0], uuid[1]), .b = context->mps};
+        .kind = GP_FACT_GPU, .key = gpu, .a = gp_hash_pair(uuid[0], uuid[1]), .b = mps};
     const gp_fact_t *known = gp_facts_find(gp_writer_facts(gp_engine.writer), GP_FACT_GPU, gpu);
     if (known && known->a == use.a)
         return;

@@ -2,6 +2,7 @@
 "use strict";
 
 const report = JSON.parse(document.getElementById("data").textContent);
+const UNSEEN_COLOUR = "#c9d1d9";
 const COLOURS = { peer: "#2f8f2f", gdr: "#0969da", staged: "#d9730d", host: "#7d8590" };
 const FAULT_COLOUR = "#cf222e";
 const MARKS = { includes_wait: "*", gpu_copies: "+" };
@@ -30,7 +31,7 @@ const sizeName = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"
 const timeName = (us) => scaled(us, 1000, ["\u00b5s", "ms", "s"]);
 const rateName = (rate) => String(Number(rate.toPrecision(3)));
 const countName = (count) => count.toLocaleString("en");
-const colourOf = (path) => COLOURS[path] ?? FAULT_COLOUR;
+const colourOf = (path) => (path === null ? UNSEEN_COLOUR : COLOURS[path] ?? FAULT_COLOUR);
 
 function ranksName(first, block) {
   const last = Math.min(first + block, report.ranks) - 1;
@@ -45,7 +46,8 @@ function swatch(colour, label) {
 
 function legend(paths, ...more) {
   const used = Object.keys(COLOURS).filter((path) => paths.has(path));
-  return element("div", { className: "controls" }, ...used.map((path) => swatch(COLOURS[path], path)), ...more);
+  return element("div", { className: "controls" }, ...used.map((path) => swatch(COLOURS[path], path)),
+    ...(paths.has(null) ? [swatch(UNSEEN_COLOUR, "unobserved")] : []), ...more);
 }
 
 // From faint, at a thousandth of the most, to solid.

@@ -1,0 +1,232 @@
+#include "engine/watch/watch.h"
+
+#include "engine/core/error.h"
+#include "engine/core/lock.h"
+#include "engine/watch/taps.h"
+
+#include <stdlib.h>
+
+/* By request handle, the oldest of a ring. Sends that are complete from the start share a handle.
+ */
+static gp_map_t by_request;
+static gp_map_t by_message;
+
+void gp_watch_open(void)
+{
+    gp_watched_open();
+    gp_taps_open();
+}
+
+static void destroy_ring(void *oldest)
+{
+    gp_watched_t *first = oldest;
+    GP_LIST_EACH (node, &first->node)
+        gp_watched_destroy(GP_OWNER(node, gp_watched_t, node));
+    gp_watched_destroy(first);
+}
+
+void gp_watch_close(void)
+{
+    gp_map_clear(&by_request, destroy_ring);
+    gp_map_clear(&by_message, destroy_ring);
+}
+
+/* These two need the lock. */
+static void keep(MPI_Request handle, gp_watched_t *watched, bool as_oldest)
+{
+    gp_watched_t *oldest = gp_map_get(&by_request, GP_HANDLE_KEY(handle));
+    if (oldest)
+        gp_list_append(&oldest->node, &watched->node);
+    if (!oldest || as_oldest)
+        gp_map_put(&by_request, GP_HANDLE_KEY(handle), watched);
+}
+
+static gp_watched_t *take(MPI_Request handle)
+{
+    gp_watched_t *oldest = gp_map_get(&by_request, GP_HANDLE_KEY(handle));
+    if (!oldest)
+        return NULL;
+    if (gp_list_empty(&oldest->node))
+        gp_map_remove(&by_request, GP_HANDLE_KEY(handle));
+    else
+        gp_map_put(&by_request, GP_HANDLE_KEY(handle),
+                   GP_OWNER(oldest->node.next, gp_watched_t, node));
+    gp_list_remove(&oldest->node);
+    return oldest;
+}
+
+void gp_watch_ended(gp_watched_t *watched, int code, const MPI_Status *status)
+{
+    gp_watched_end(watched, code, gp_state_after(code) == GP_STATE_FAILED ? NULL : status);
+    gp_watched_destroy(watched);
+}
+
+void gp_watch_posted(gp_watched_t *watched, int code, const MPI_Request *request)
+{
+    if (!watched || code != MPI_SUCCESS) {
+        gp_watch_ended(watched, code, NULL);
+        return;
+    }
+    watched->persistent = !watched->active;
+    gp_lock();
+    keep(*request, watched, false);
+    gp_unlock();
+}
+
+void gp_watch_operated(gp_watched_t *watched, int code, const MPI_Request *request)
+{
+    if (request)
+        gp_watch_posted(watched, code, request);
+    else
+        gp_watch_ended(watched, code, &gp_engine.empty_status);
+}
+
+void gp_watch_probed(int code, const gp_message_t *pattern, const int *flag,
+                     const MPI_Message *message, const MPI_Status *status)
+{
+    if (code != MPI_SUCCESS || (flag && !*flag))
+        return;
+    gp_message_t found = *pattern;
+    found.peer = pattern->peer == MPI_PROC_NULL ? MPI_PROC_NULL : status->MPI_SOURCE;
+    found.tag = status->MPI_TAG;
+    gp_watched_t *watched = gp_watched_start(gp_watched_messages(NULL, &found), GP_AWAITED_NOT);
+    gp_lock();
+    if (watched)
+        gp_map_put(&by_message, GP_HANDLE_KEY(*message), watched);
+    gp_unlock();
+}
+
+gp_watched_t *gp_watch_matched(const gp_message_t *receive, const MPI_Message *message,
+                               gp_awaited_t how)
+{
+    gp_lock();
+    gp_watched_t *watched = message ? gp_map_get(&by_message, GP_HANDLE_KEY(*message)) : NULL;
+    if (watched)
+        gp_map_remove(&by_message, GP_HANDLE_KEY(*message));
+    gp_unlock();
+    gp_watched_give_buffer(watched, receive);
+    gp_watched_await(watched, how);
+    return watched;
+}
+
+static gp_watched_t *persistent_of(MPI_Request handle)
+{
+    gp_lock();
+    gp_watched_t *watched = gp_map_get(&by_request, GP_HANDLE_KEY(handle));
+    gp_unlock();
+    return watched && watched->persistent ? watched : NULL;
+}
+
+void gp_watch_starting(int count, const MPI_Request *requests)
+{
+    for (int i = 0; requests && i < count; i++)
+        gp_watched_start(persistent_of(requests[i]), GP_AWAITED_NOT);
+}
+
+void gp_watch_started(int code, int count, const MPI_Request *requests)
+{
+    for (int i = 0; code != MPI_SUCCESS && requests && i < count; i++)
+        gp_watched_end(persistent_of(requests[i]), code, NULL);
+}
+
+void gp_watch_freeing(const MPI_Request *request)
+{
+    gp_lock();
+    gp_watched_t *watched = request ? take(*request) : NULL;
+    gp_unlock();
+    gp_watched_abandon(watched);
+    gp_watched_destroy(watched);
+}
+
+MPI_Status *gp_watch_wait_begin(gp_watch_wait_t *wait, int count, const MPI_Request *requests,
+                                MPI_Status *statuses, int status_count, gp_awaited_t how)
+{
+    wait->count = requests && count > 0 ? count : 0;
+    wait->requests = requests;
+    wait->entries = wait->count <= GP_FEW_REQUESTS
+                        ? wait->few_entries
+                        : gp_alloc((size_t)count * sizeof *wait->entries);
+    wait->own_statuses = statuses == MPI_STATUSES_IGNORE && status_count > GP_FEW_REQUESTS
+                             ? gp_alloc((size_t)status_count * sizeof *statuses)
+                             : NULL;
+    wait->statuses = statuses != MPI_STATUSES_IGNORE ? statuses
+                     : wait->own_statuses            ? wait->own_statuses
+                                                     : wait->few_statuses;
+    gp_lock();
+    for (int i = 0; i < wait->count; i++) {
+        wait->entries[i] = (struct gp_watch_entry){take(requests[i]), requests[i]};
+        if (how)
+            gp_watched_await(wait->entries[i].watched, how);
+    }
+    gp_unlock();
+    return wait->statuses;
+}
+
+/* Ends those that have, and keeps the rest. */
+static void put_back(gp_watch_wait_t *wait, int code)
+{
+    for (int i = wait->count; i-- > 0;) {
+        gp_watched_t *watched = wait->entries[i].watched;
+        if (watched && wait->requests[i] == MPI_REQUEST_NULL) { /* MPI may free one that fails */
+            gp_watched_end(watched, code, &gp_engine.empty_status);
+            gp_watched_destroy(watched);
+        } else if (watched) {
+            gp_lock();
+            gp_watched_await(watched, GP_AWAITED_NOT);
+            keep(wait->entries[i].handle, watched, true);
+            gp_unlock();
+        }
+    }
+    if (wait->entries != wait->few_entries)
+        free(wait->entries);
+    free(wait->own_statuses);
+}
+
+static void end_entry(gp_watch_wait_t *wait, int index, int code, const MPI_Status *status)
+{
+    if (index >= 0 && index < wait->count)
+        gp_watched_end(wait->entries[index].watched, code, status);
+}
+
+static int class_of(int code)
+{
+    int class = MPI_SUCCESS;
+    if (code != MPI_SUCCESS)
+        PMPI_Error_class(code, &class);
+    return class;
+}
+
+void gp_watch_wait_any(gp_watch_wait_t *wait, int code, const int *index, const int *flag)
+{
+    if (gp_state_after(code) != GP_STATE_FAILED ? !flag || *flag : wait->count == 1 && !index)
+        end_entry(wait, index ? *index : 0, code, wait->statuses);
+    put_back(wait, code);
+}
+
+static void end_by_status(gp_watch_wait_t *wait, int index, int code, const MPI_Status *status)
+{
+    int own = code == MPI_SUCCESS ? MPI_SUCCESS : status->MPI_ERROR;
+    if (class_of(own) != MPI_ERR_PENDING)
+        end_entry(wait, index, own, status);
+}
+
+static bool sets_statuses(int code)
+{
+    return code == MPI_SUCCESS || class_of(code) == MPI_ERR_IN_STATUS;
+}
+
+void gp_watch_wait_all(gp_watch_wait_t *wait, int code, const int *flag)
+{
+    if (sets_statuses(code) && (!flag || *flag))
+        for (int i = 0; i < wait->count; i++)
+            end_by_status(wait, i, code, &wait->statuses[i]);
+    put_back(wait, code);
+}
+
+void gp_watch_wait_some(gp_watch_wait_t *wait, int code, const int *done, const int *indices)
+{
+    if (sets_statuses(code) && *done != MPI_UNDEFINED)
+        for (int i = 0; i < *done; i++)
+            end_by_status(wait, indices[i], code, &wait->statuses[i]);
+    put_back(wait, code);
+}

@@ -1,0 +1,57 @@
+/* Watching: MPI gets each of the program's calls, and gpupath writes down what it sees.
+ *
+ * The wrappers call one of these before MPI's own call, and one after it.
+ * Thread-safe; call without the lock. */
+#ifndef GP_ENGINE_WATCH_WATCH_H
+#define GP_ENGINE_WATCH_WATCH_H
+
+#include "engine/watch/watched.h"
+
+void gp_watch_open(void);
+void gp_watch_close(void);
+
+/* After a blocking call. */
+void gp_watch_ended(gp_watched_t *watched, int code, const MPI_Status *status);
+/* After a call that makes a request. One that has not been started is persistent. */
+void gp_watch_posted(gp_watched_t *watched, int code, const MPI_Request *request);
+/* After a collective, whose `request` is NULL if it is blocking. */
+void gp_watch_operated(gp_watched_t *watched, int code, const MPI_Request *request);
+
+/* After MPI_Mprobe or MPI_Improbe, which is where its receive takes its place in MPI's order.
+ * `flag` is NULL for the first. */
+void gp_watch_probed(int code, const gp_message_t *pattern, const int *flag,
+                     const MPI_Message *message, const MPI_Status *status);
+/* Before that receive. The result has been started. */
+gp_watched_t *gp_watch_matched(const gp_message_t *receive, const MPI_Message *message,
+                               gp_awaited_t how);
+
+/* Around MPI_Start or MPI_Startall. */
+void gp_watch_starting(int count, const MPI_Request *requests);
+void gp_watch_started(int code, int count, const MPI_Request *requests);
+/* Before MPI_Request_free. */
+void gp_watch_freeing(const MPI_Request *request);
+
+enum { GP_FEW_REQUESTS = 16 };
+
+/* The requests of one call that waits or tests. They are out of the table meanwhile, since another
+ * thread can be given a handle as soon as MPI has freed it. */
+typedef struct gp_watch_wait {
+    int count;
+    const MPI_Request *requests;
+    MPI_Status *statuses; /* the program's, or room for those that it ignores */
+    struct gp_watch_entry {
+        gp_watched_t *watched;
+        MPI_Request handle;
+    } * entries, few_entries[GP_FEW_REQUESTS];
+    MPI_Status *own_statuses, few_statuses[GP_FEW_REQUESTS];
+} gp_watch_wait_t;
+
+/* Returns the statuses to give to MPI, of which it will set `status_count` at most. */
+MPI_Status *gp_watch_wait_begin(gp_watch_wait_t *wait, int count, const MPI_Request *requests,
+                                MPI_Status *statuses, int status_count, gp_awaited_t how);
+/* One of these follows, with the call's results. `flag` and `index` are NULL where it has none. */
+void gp_watch_wait_any(gp_watch_wait_t *wait, int code, const int *index, const int *flag);
+void gp_watch_wait_all(gp_watch_wait_t *wait, int code, const int *flag);
+void gp_watch_wait_some(gp_watch_wait_t *wait, int code, const int *done, const int *indices);
+
+#endif

@@ -1,0 +1,299 @@
+#include "engine/watch/watched.h"
+
+#include "engine/core/error.h"
+#include "engine/core/lock.h"
+#include "engine/fallback/buffers.h"
+#include "engine/route/route.h"
+
+#include <stdlib.h>
+
+/* Keys of facts. Every rank writes the same, so a joined receipt can take the other side's. */
+typedef enum evidence { NO_EVIDENCE, UCX_IPC, UCX_COPY, OPEN_MPI_IPC, OPEN_MPI_COPY } evidence_t;
+
+void gp_watched_open(void)
+{
+    static const char *const texts[] = {[UCX_IPC] = "cuda_ipc/cuda",
+                                        [UCX_COPY] = "cuda_copy/cuda",
+                                        [OPEN_MPI_IPC] = "open_mpi/cuda_ipc",
+                                        [OPEN_MPI_COPY] = "open_mpi/cuda_copy"};
+    gp_writer_set_flag(gp_engine.writer, GP_FILE_WATCHED);
+    for (size_t key = UCX_IPC; key < GP_COUNT(texts); key++)
+        gp_writer_add_fact(gp_engine.writer, &(gp_fact_t){.kind = GP_FACT_EVIDENCE, .key = key},
+                           texts[key]);
+}
+
+/* From a block's lowest byte to its highest. */
+static gp_interval_t span_of(gp_data_block_t block)
+{
+    MPI_Count lowest = 0, length = (MPI_Count)gp_type_plain_size(block.type), step = length, unused;
+    if (!length) {
+        PMPI_Type_get_true_extent_x(block.type, &lowest, &length);
+        PMPI_Type_get_extent_x(block.type, &unused, &step);
+    }
+    uintptr_t first = (uintptr_t)block.buffer + (uintptr_t)lowest;
+    uintptr_t last = first + (uintptr_t)((block.count - 1) * step);
+    return (gp_interval_t){.from = gp_min(first, last),
+                           .to = gp_max(first, last) + (uintptr_t)length};
+}
+
+static void widen(gp_interval_t *span, gp_interval_t more)
+{
+    if (more.from == more.to)
+        return;
+    span->from = span->to ? gp_min(span->from, more.from) : more.from;
+    span->to = gp_max(span->to, more.to);
+}
+
+/* A collective's receipt names a GPU if any of its buffers is on one. Needs the lock. */
+static void note_memory(gp_receipt_t *receipt, gp_interval_t span)
+{
+    gp_buffer_t buffer;
+    if (span.from == span.to || gp_memory_on_gpu(receipt->memory))
+        return;
+    gp_buffer_classify(gp_displaced(NULL, (int64_t)span.from), &buffer);
+    receipt->memory = buffer.memory;
+    if (gp_memory_on_gpu(buffer.memory))
+        receipt->gpu = gp_route_device_number(buffer.ordinal);
+}
+
+static gp_watched_t *create(gp_op_t op, gp_call_t call, const void *caller, MPI_Comm handle)
+{
+    gp_watched_t *watched = gp_alloc(sizeof *watched);
+    gp_list_init(&watched->node);
+    watched->caller = caller;
+    watched->comm = gp_comm_of(handle);
+    gp_comm_hold(watched->comm);
+    gp_receipt_init(&watched->blank, op, call);
+    watched->blank.comm = watched->comm->id;
+    watched->blank.mover = GP_MOVER_MPI;
+    watched->blank.timing = GP_TIMING_INCLUDES_WAIT;
+    return watched;
+}
+
+static bool has_valid_data(const gp_message_t *m)
+{
+    return m->count >= 0 && !gp_type_is_null(m->type);
+}
+
+static void describe_buffer(gp_watched_t *watched, gp_receipt_t *receipt, const gp_message_t *m)
+{
+    /* MPI takes a shorter host message to the other side's GPU, if at all, at that side. */
+    enum { SHORTEST_ON_HOST = 4 << 10 };
+    gp_data_block_t block = {m->buffer, m->count, m->type};
+    receipt->bytes = gp_data_block_bytes(block);
+    if (!receipt->bytes)
+        return;
+    gp_interval_t span = span_of(block);
+    gp_lock();
+    note_memory(receipt, span);
+    gp_unlock();
+    watched->strided = span.to - span.from != receipt->bytes;
+    if (gp_memory_on_gpu(receipt->memory) || (gp_cu.loaded && receipt->bytes >= SHORTEST_ON_HOST))
+        *(receipt->op == GP_OP_SEND ? &watched->read : &watched->written) = span;
+}
+
+static gp_watched_t *of_message(const gp_message_t *m, gp_op_t op)
+{
+    if (!m || m->peer == MPI_PROC_NULL || m->comm == MPI_COMM_NULL || !m->comm ||
+        !has_valid_data(m))
+        return NULL;
+    gp_watched_t *watched = create(op, m->call, m->caller, m->comm);
+    describe_buffer(watched, &watched->blank, m);
+    gp_lock();
+    gp_receipt_address(&watched->blank, m, watched->comm, gp_engine.started_ns);
+    gp_unlock();
+    return watched;
+}
+
+gp_watched_t *gp_watched_messages(const gp_message_t *send, const gp_message_t *receive)
+{
+    gp_watched_t *first = of_message(send, GP_OP_SEND), *second = of_message(receive, GP_OP_RECV);
+    if (first)
+        first->twin = second;
+    return first ? first : second;
+}
+
+static gp_interval_t span_of_all(const gp_descriptor_t *descriptor)
+{
+    gp_interval_t span = {0};
+    /* Blocks of one count lie in order, so the first and the last span them all. */
+    int step = descriptor->counts.at || descriptor->absent || descriptor->blocks < 2
+                   ? 1
+                   : descriptor->blocks - 1;
+    for (int i = 0; i < descriptor->blocks; i += step) {
+        gp_data_block_t block = gp_descriptor_block(descriptor, i);
+        if (gp_data_block_bytes(block))
+            widen(&span, span_of(block));
+    }
+    return span;
+}
+
+gp_watched_t *gp_watched_collective(gp_operation_t *o)
+{
+    if (o->pattern == GP_PATTERN_LOCAL || o->comm == MPI_COMM_NULL || !o->comm)
+        return NULL;
+    gp_descriptors_shape(o, gp_comm_of(o->comm));
+    if (!gp_descriptor_is_valid(&o->out) || !gp_descriptor_is_valid(&o->in))
+        return NULL;
+    gp_watched_t *watched = create(GP_OP_COLLECTIVE, o->call, o->caller, o->comm);
+    gp_interval_t out = span_of_all(&o->out), in = span_of_all(&o->in);
+    watched->blank.bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
+    gp_lock();
+    note_memory(&watched->blank, in);
+    note_memory(&watched->blank, out);
+    gp_unlock();
+    if (gp_memory_on_gpu(watched->blank.memory)) {
+        watched->read = o->out.blocks ? out : in;
+        watched->written = in;
+    }
+    return watched;
+}
+
+static bool is_sighted(const gp_watched_t *watched)
+{
+    return watched->read.to || watched->written.to;
+}
+
+static void begin_sighting(gp_watched_t *watched)
+{
+    if (!is_sighted(watched))
+        return;
+    watched->sighting =
+        (gp_sighting_t){.read.bytes = watched->read, .written.bytes = watched->written};
+    gp_sighting_add(&watched->sighting);
+}
+
+void gp_watched_give_buffer(gp_watched_t *watched, const gp_message_t *receive)
+{
+    if (!watched || !has_valid_data(receive))
+        return;
+    watched->receipt.call = receive->call;
+    describe_buffer(watched, &watched->receipt, receive);
+    begin_sighting(watched);
+}
+
+gp_watched_t *gp_watched_start(gp_watched_t *watched, gp_awaited_t how)
+{
+    for (gp_watched_t *part = watched; part && !part->active; part = part->twin) {
+        begin_sighting(part);
+        part->active = true;
+        part->receipt = part->blank;
+        part->receipt.awaited = how;
+        gp_lock();
+        part->receipt.site = gp_site_of(part->caller, part->receipt.call);
+        part->receipt.start_ns = gp_now() - gp_engine.started_ns;
+        part->receipt_handle = gp_receipt_open(&part->receipt);
+        gp_unlock();
+    }
+    return watched;
+}
+
+void gp_watched_await(gp_watched_t *watched, gp_awaited_t how)
+{
+    for (gp_watched_t *part = watched; part && part->active; part = part->twin)
+        gp_writer_await(part->receipt_handle.ticket, how);
+}
+
+static void set_way(gp_receipt_t *receipt, gp_path_t path, gp_reason_t reason, evidence_t evidence)
+{
+    receipt->path = path;
+    receipt->reason = reason;
+    receipt->evidence = evidence;
+    receipt->link.class_ =
+        path == GP_PATH_HOST || path == GP_PATH_STAGED ? GP_LINK_MPI : GP_LINK_UNKNOWN;
+}
+
+/* A message has a path only if all its bytes were seen. A collective has the slowest that was. */
+static void judge(const gp_watched_t *watched, gp_receipt_t *receipt)
+{
+    enum { FEWEST_BLOCKS = 16, LARGEST_BLOCK = 4 << 10 };
+    const gp_sighting_t *seen = &watched->sighting;
+    const uint64_t direct = seen->by_ipc + seen->within_rank;
+    const bool collective = receipt->op == GP_OP_COLLECTIVE, ucx = seen->copier == GP_COPIER_UCX;
+    const evidence_t copy = ucx ? UCX_COPY : OPEN_MPI_COPY;
+    const bool whole = direct + seen->through_host >= (collective ? 1 : receipt->bytes);
+    const bool by_block = watched->strided && seen->copies >= FEWEST_BLOCKS &&
+                          receipt->bytes / seen->copies <= LARGEST_BLOCK;
+    if (!receipt->bytes)
+        set_way(receipt, GP_PATH_HOST, GP_REASON_EMPTY, NO_EVIDENCE);
+    else if (whole && seen->through_host)
+        set_way(receipt, GP_PATH_STAGED, by_block ? GP_REASON_MPI_BY_BLOCK : GP_REASON_MPI_STAGED,
+                copy);
+    else if (!gp_memory_on_gpu(receipt->memory))
+        set_way(receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER, NO_EVIDENCE);
+    else if (whole && seen->by_ipc)
+        set_way(receipt, GP_PATH_PEER, seen->aside ? GP_REASON_MPI_IPC_ASIDE : GP_REASON_MPI_IPC,
+                ucx ? UCX_IPC : OPEN_MPI_IPC);
+    else if (whole && !collective)
+        set_way(receipt, GP_PATH_PEER, GP_REASON_MPI_WITHIN_RANK, copy);
+    else
+        set_way(receipt, GP_PATH_NONE, GP_REASON_UNOBSERVED, !seen->aside ? NO_EVIDENCE : copy);
+}
+
+/* MPIs leave the status of these two undefined. */
+static bool has_status(const gp_receipt_t *receipt)
+{
+    return receipt->call != GP_CALL_Isendrecv && receipt->call != GP_CALL_Isendrecv_replace;
+}
+
+static void end_part(gp_watched_t *part, int code, const MPI_Status *status)
+{
+    gp_receipt_t *receipt = &part->receipt;
+    int cancelled = 0;
+    if (is_sighted(part))
+        gp_sighting_remove(&part->sighting);
+    part->active = false;
+    receipt->move_ns = gp_now() - gp_engine.started_ns - receipt->start_ns;
+    receipt->state = gp_state_after(code);
+    if (status && code == MPI_SUCCESS && gp_engine.has_cancelled && receipt->op != GP_OP_COLLECTIVE)
+        PMPI_Test_cancelled(status, &cancelled);
+    if (cancelled)
+        receipt->state = GP_STATE_CANCELLED;
+    if (!status)
+        receipt->flags |= GP_FLAG_UNPOSTED;
+    gp_lock();
+    if (status && receipt->op == GP_OP_RECV && gp_receipt_delivered(receipt) &&
+        has_status(receipt)) {
+        receipt->peer = gp_comm_world_rank(part->comm, status->MPI_SOURCE);
+        receipt->tag = status->MPI_TAG;
+        if (receipt->state == GP_STATE_DONE)
+            receipt->bytes = gp_min(receipt->bytes, gp_status_bytes(status));
+    }
+    judge(part, receipt);
+    gp_receipt_close(part->receipt_handle, receipt);
+    gp_unlock();
+}
+
+void gp_watched_end(gp_watched_t *watched, int code, const MPI_Status *status)
+{
+    for (gp_watched_t *part = watched; part && part->active; part = part->twin) {
+        /* A pair has one error, and a truncation is its receive's. */
+        bool spared = part->twin && gp_state_after(code) == GP_STATE_TRUNCATED;
+        end_part(part, spared ? MPI_SUCCESS : code, status);
+    }
+}
+
+void gp_watched_abandon(gp_watched_t *watched)
+{
+    for (gp_watched_t *part = watched; part && part->active; part = part->twin) {
+        const gp_sighting_t *seen = &part->sighting;
+        if (part->receipt.op != GP_OP_SEND) {
+            gp_sighting_abandon(seen);
+            continue;
+        }
+        end_part(part, MPI_SUCCESS, &gp_engine.empty_status);
+        if (seen->through_host + seen->by_ipc + seen->within_rank < part->receipt.bytes)
+            gp_sighting_abandon(seen);
+    }
+}
+
+void gp_watched_destroy(gp_watched_t *watched)
+{
+    for (gp_watched_t *next; watched; watched = next) {
+        next = watched->twin;
+        if (watched->active && is_sighted(watched))
+            gp_sighting_remove(&watched->sighting);
+        gp_comm_release(watched->comm);
+        free(watched);
+    }
+}
