@@ -8,17 +8,22 @@ static int start_all(int count, MPI_Request *requests)
     return code;
 }
 
-#define STARTS(count, requests) \
-    (gp_watch_starting(count, requests)), gp_watch_started, (), (, count, requests)
+#define STARTS(count, requests)                                                          \
+    (gp_watch_wait_t wait; gp_watch_starting(&wait, count, requests)), gp_watch_started, \
+        (&wait, ), ()
 
 WATCH(Start, (MPI_Request * request), (request), gp_engine_start(request), STARTS(1, request))
 WATCH(Startall, (int count, MPI_Request requests[]), (count, requests), start_all(count, requests),
       STARTS(count, requests))
 
+#define BEGIN_any  gp_watch_wait_begin
+#define BEGIN_some gp_watch_wait_begin
+#define BEGIN_all  gp_watch_wait_begin_all
+
 /* `which` is any, all or some, and the rest are the call's results. */
-#define AWAITS(how, count, requests, statuses, status_count, which, ...)                      \
-    (gp_watch_wait_t wait; (statuses) = gp_watch_wait_begin(&wait, count, requests, statuses, \
-                                                            status_count, GP_AWAITED_##how)), \
+#define AWAITS(how, count, requests, statuses, status_count, which, ...)                \
+    (gp_watch_wait_t wait; (statuses) = BEGIN_##which(&wait, count, requests, statuses, \
+                                                      status_count, GP_AWAITED_##how)), \
         gp_watch_wait_##which, (&wait, ), (, __VA_ARGS__)
 
 WATCH(Wait, (MPI_Request * request, MPI_Status *status), (request, status),

@@ -174,13 +174,13 @@ static int spawn_several(int count, char **names, char ***arguments, const int *
     return code;
 }
 
-WRAP(Comm_spawn,
-     (const char *name, char *arguments[], int processes, MPI_Info info, int root, MPI_Comm comm,
-      MPI_Comm *made, int codes[]),
-     (name, arguments, processes, info, root, comm, made, codes),
-     spawn(name, arguments, processes, info, root, comm, made, codes))
-WRAP(Comm_spawn_multiple,
-     (int count, char *names[], char **arguments[], const int processes[], const MPI_Info infos[],
-      int root, MPI_Comm comm, MPI_Comm *made, int codes[]),
-     (count, names, arguments, processes, infos, root, comm, made, codes),
-     spawn_several(count, names, arguments, processes, infos, root, comm, made, codes))
+RECORD(Comm_spawn,
+       (const char *name, char *arguments[], int processes, MPI_Info info, int root, MPI_Comm comm,
+        MPI_Comm *made, int codes[]),
+       (name, arguments, processes, info, root, comm, made, codes),
+       spawn(name, arguments, processes, info, root, comm, made, codes))
+RECORD(Comm_spawn_multiple,
+       (int count, char *names[], char **arguments[], const int processes[], const MPI_Info infos[],
+        int root, MPI_Comm comm, MPI_Comm *made, int codes[]),
+       (count, names, arguments, processes, infos, root, comm, made, codes),
+       spawn_several(count, names, arguments, processes, infos, root, comm, made, codes))

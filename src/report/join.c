@@ -11,7 +11,7 @@ typedef struct side {
     uint64_t bytes;
     uint16_t evidence;
     uint8_t memory, gpu, path, reason;
-    bool delivered;
+    bool joinable;
 } side_t;
 
 /* The sends or the receives of one envelope, in order. */
@@ -22,12 +22,18 @@ typedef struct sides {
 
 struct gp_join {
     gp_map_t envelopes;
+    gp_map_t wildcards; /* of receives so far that took, or may take, a message that is not known */
 };
+
+static bool may_match(const gp_receipt_t *r)
+{
+    return r->state != GP_STATE_CANCELLED && !(r->flags & GP_FLAG_UNPOSTED);
+}
 
 static bool is_numbered(const gp_receipt_t *r)
 {
     return r->op != GP_OP_COLLECTIVE && r->peer >= 0 && r->tag >= 0 && r->comm != GP_COMM_FOREIGN &&
-           r->state != GP_STATE_CANCELLED && !(r->flags & GP_FLAG_UNPOSTED);
+           may_match(r);
 }
 
 static uint64_t envelope_of(bool receiving, int peer, int tag)
@@ -56,9 +62,25 @@ static side_t side_of(const gp_receipt_t *r)
         r->bytes, r->evidence, r->memory, r->gpu, r->path, r->reason, gp_receipt_delivered(r)};
 }
 
+static gp_key_t pattern_of(int rank, uint64_t comm, int peer, int tag)
+{
+    return key_of(rank, comm, (uint64_t)(uint32_t)peer << 32 | (uint32_t)tag);
+}
+
+/* After such a wildcard, a receive's number may not be its send's. */
+static bool follows_wildcard(const gp_join_t *join, int rank, const gp_receipt_t *r)
+{
+    return r->op == GP_OP_RECV && join->wildcards.count &&
+           (gp_map_get(&join->wildcards, pattern_of(rank, r->comm, GP_NO_RANK, r->tag)) ||
+            gp_map_get(&join->wildcards, pattern_of(rank, r->comm, r->peer, -1)) ||
+            gp_map_get(&join->wildcards, pattern_of(rank, r->comm, GP_NO_RANK, -1)));
+}
+
 static void keep_side(const gp_file_t *file, const gp_receipt_t *r, void *argument)
 {
     gp_join_t *join = argument;
+    if (r->op == GP_OP_RECV && may_match(r) && !is_numbered(r))
+        gp_map_put(&join->wildcards, pattern_of(file->header.rank, r->comm, r->peer, r->tag), join);
     if (!is_numbered(r))
         return;
     gp_key_t key =
@@ -67,7 +89,8 @@ static void keep_side(const gp_file_t *file, const gp_receipt_t *r, void *argume
     if (!sides)
         gp_map_put(&join->envelopes, key, sides = gp_alloc(sizeof *sides));
     sides->all = gp_grow(sides->all, sides->count, sizeof *sides->all);
-    sides->all[sides->count++] = side_of(r);
+    sides->all[sides->count] = side_of(r);
+    sides->all[sides->count++].joinable &= !follows_wildcard(join, file->header.rank, r);
 }
 
 gp_join_t *gp_join_open(const gp_run_t *run, gpupath_status_t *status)
@@ -86,8 +109,10 @@ static void free_sides(void *sides)
 
 void gp_join_close(gp_join_t *join)
 {
-    if (join)
-        gp_map_clear(&join->envelopes, free_sides);
+    if (!join)
+        return;
+    gp_map_clear(&join->envelopes, free_sides);
+    gp_map_clear(&join->wildcards, NULL);
     free(join);
 }
 
@@ -141,20 +166,29 @@ static void settle_way(const side_t *sender, const side_t *receiver, const gp_to
                                                : gp_topo_link(machine, sender->gpu, receiver->gpu);
 }
 
+/* NULL unless that receipt is there, and can be joined. */
+static const side_t *side_at(const gp_join_t *join, gp_key_t key, long long sequence)
+{
+    const sides_t *sides = gp_map_get(&join->envelopes, key);
+    return sides && (size_t)sequence < sides->count && sides->all[sequence].joinable
+               ? &sides->all[sequence]
+               : NULL;
+}
+
 void gp_join_apply(const gp_join_t *join, int rank, long long sequence, const gp_topo_t *machine,
                    gp_receipt_t *r)
 {
     const bool sending = r->op == GP_OP_SEND;
-    if (sequence < 0 || r->mover != GP_MOVER_MPI || !gp_receipt_delivered(r) || !r->bytes)
+    if (sequence < 0 || r->mover != GP_MOVER_MPI || !r->bytes)
         return;
-    const sides_t *sides =
-        gp_map_get(&join->envelopes, key_of(r->peer, r->comm, envelope_of(sending, rank, r->tag)));
-    const side_t own = side_of(r);
-    const side_t *other = sides && (size_t)sequence < sides->count ? &sides->all[sequence] : NULL;
+    const side_t *own =
+        side_at(join, key_of(rank, r->comm, envelope_of(!sending, r->peer, r->tag)), sequence);
+    const side_t *other =
+        side_at(join, key_of(r->peer, r->comm, envelope_of(sending, rank, r->tag)), sequence);
     /* Threads that share an envelope may have reached MPI in another order than their receipts. */
-    if (!other || !other->delivered || other->bytes != own.bytes)
+    if (!own || !other || other->bytes != own->bytes)
         return;
     r->peer_memory = other->memory;
     r->peer_gpu = other->gpu;
-    settle_way(sending ? &own : other, sending ? other : &own, machine, r);
+    settle_way(sending ? own : other, sending ? other : own, machine, r);
 }

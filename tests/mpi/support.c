@@ -43,7 +43,13 @@ void check_equal(const char *file, int line, const char *what, long long actual,
 
 void start(int thread_level)
 {
-    int provided = MPI_THREAD_SINGLE;
+    int provided = MPI_THREAD_SINGLE, gpus = 1;
+    const char *early = getenv("GPU_BEFORE_INIT") ? getenv("OMPI_COMM_WORLD_LOCAL_RANK") : NULL;
+    if (early) {
+        CUDA(cudaGetDeviceCount(&gpus));
+        CUDA(cudaSetDevice((int)strtol(early, NULL, 10) % gpus));
+        CUDA(cudaFree(NULL));
+    }
     if (thread_level == MPI_THREAD_SINGLE)
         MPI_Init(NULL, NULL);
     else

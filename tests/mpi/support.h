@@ -54,7 +54,7 @@ _Noreturn void end_job(int status);
 void check_equal(const char *file, int line, const char *what, long long actual,
                  long long expected);
 
-/* Starts MPI, and only then picks a GPU. */
+/* Starts MPI, and only then picks a GPU; or first, under Open MPI with GPU_BEFORE_INIT set. */
 void start(int thread_level);
 void choose_gpu(void);
 void pause_ms(int milliseconds);

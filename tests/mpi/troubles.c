@@ -275,11 +275,6 @@ int main(int argc, char **argv)
     CHECK(argc > 1);
     const test_case_t *program = case_named(programs, argv[1]);
     fixed = argc > 2;
-    const char *early = getenv("GPU_BEFORE_INIT") ? getenv("OMPI_COMM_WORLD_LOCAL_RANK") : NULL;
-    if (early) {
-        CUDA(cudaSetDevice((int)strtol(early, NULL, 10)));
-        CUDA(cudaFree(NULL));
-    }
     start(MPI_THREAD_SINGLE);
     if (program->run != without_cuda && !getenv("KEEP_DEVICE_0"))
         choose_gpu();

@@ -212,10 +212,104 @@ static void blocks(void)
 
 static void large(void)
 {
+    buffer_t b = rank ? buffer(memory, 4 * MiB) : filled(memory, 4 * MiB, 0);
+    MPI_Request request;
     if (rank)
-        receive_one(memory, 4 * MiB, 0, 0, WORLD);
+        MPI_Irecv(b.data, 4 * MiB, MPI_BYTE, 0, 0, WORLD, &request);
     else
-        send_one(memory, 4 * MiB, 1, 0, WORLD);
+        MPI_Isend(b.data, 4 * MiB, MPI_BYTE, 1, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CONSUME(&b, 4 * MiB, 0);
+}
+
+static int errors_heard;
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes its type */
+static void hear(MPI_Comm *comm, int *code, ...)
+{
+    (void)comm;
+    errors_heard += *code != MPI_SUCCESS;
+}
+
+/* Prints what the program learns of a truncated persistent receive whose status it ignores. */
+static void persistent_error(void)
+{
+    int numbers[2] = {0};
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(hear, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    MPI_Errhandler_free(&handler);
+    for (int testing = 0; testing < 2; testing++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        int code = MPI_SUCCESS;
+        if (rank)
+            MPI_Send(numbers, 2, MPI_INT, 0, 0, WORLD);
+        MPI_Barrier(WORLD);
+        if (rank)
+            continue;
+        MPI_Recv_init(numbers, 1, MPI_INT, 1, 0, WORLD, &request);
+        MPI_Start(&request);
+        for (int done = 0; testing && !done && code == MPI_SUCCESS;)
+            code = MPI_Testall(1, &request, &done, MPI_STATUSES_IGNORE);
+        if (!testing)
+            code = MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+        printf("class %d, %d heard\n", class_of(code), errors_heard);
+        if (request != MPI_REQUEST_NULL)
+            MPI_Request_free(&request);
+    }
+}
+
+/* Open MPI gives a buffered send a new handle if it is started while its last message is still
+ * there. */
+static void restarted(void)
+{
+    enum { ROUNDS = 4 };
+    static char room[ROUNDS * (BYTES + MPI_BSEND_OVERHEAD)], data[BYTES];
+    MPI_Request request;
+    MPI_Buffer_attach(room, sizeof room);
+    MPI_Bsend_init(data, BYTES, MPI_BYTE, 1, 0, WORLD, &request);
+    for (int i = 0; i < ROUNDS && !rank; i++) {
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < ROUNDS && rank; i++)
+        MPI_Recv(data, BYTES, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    MPI_Buffer_detach(&(void *){NULL}, &(int){0});
+}
+
+/* A freed wildcard receive takes a message from the host, and a plain receive one from a GPU. */
+static void lost_wildcard(void)
+{
+    static char unread[BYTES];
+    MPI_Request request;
+    if (rank) {
+        MPI_Irecv(unread, BYTES, MPI_BYTE, MPI_ANY_SOURCE, 0, WORLD, &request);
+        MPI_Request_free(&request);
+        receive_one(DEVICE, BYTES, 0, 0, WORLD);
+    } else {
+        send_one(PAGEABLE, BYTES, 1, 0, WORLD);
+        send_one(DEVICE, BYTES, 1, 0, WORLD);
+    }
+    MPI_Barrier(WORLD);
+}
+
+/* One datatype for a number on the host, and after it one on the GPU. */
+static void mixed(void)
+{
+    static int on_host;
+    MPI_Aint places[2];
+    MPI_Datatype type;
+    MPI_Get_address(&on_host, &places[0]);
+    MPI_Get_address(new_counting(1, 0), &places[1]);
+    MPI_Type_create_hindexed_block(2, 1, places, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    MPI_Request request;
+    MPI_Irecv(MPI_BOTTOM, 1, type, 1 - rank, 0, WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Type_free(&type);
 }
 
 /* What a program can tell of its MPI. */
@@ -241,6 +335,10 @@ int main(int argc, char **argv)
                                            {"one-buffer", one_buffer},
                                            {"blocks", blocks},
                                            {"large", large},
+                                           {"persistent-error", persistent_error},
+                                           {"restarted", restarted},
+                                           {"lost-wildcard", lost_wildcard},
+                                           {"mixed", mixed},
                                            {"surroundings", surroundings},
                                            {0}};
     CHECK(argc > 1);

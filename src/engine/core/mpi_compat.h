@@ -29,7 +29,11 @@
 #define GP_MPI_PEEKS_QUIETLY 1
 /* It is still thread-safe while MPI_Finalize runs callbacks. MPICH has stopped locking by then. */
 #define GP_MPI_LOCKS_IN_FINALIZE 1
+/* Whether MPI_Waitall and MPI_Testall report a persistent request's error depends on whether they
+ * are given statuses, and differently in each release. */
+#define GP_MPI_MINDS_STATUSES 1
 #else
+#define GP_MPI_MINDS_STATUSES    0
 #define GP_MPI_PEEKS_QUIETLY     0
 #define GP_MPI_LOCKS_IN_FINALIZE 0
 #endif

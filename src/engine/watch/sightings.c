@@ -56,16 +56,26 @@ void gp_sighting_remove(gp_sighting_t *sighting)
     pthread_mutex_unlock(&mutex);
 }
 
+/* One range for each start, and past a limit one for all the rest. */
 static void keep_for_good(gp_intervals_t *ranges, gp_map_t *kept,
                           const struct gp_sighted_range *range)
 {
-    gp_key_t key = gp_key(range->bytes.from, range->bytes.to);
-    if (is_empty(range) || gp_map_get(kept, key))
+    enum { MOST_KEPT = 4096 };
+    gp_key_t key = gp_key(range->bytes.from, 0);
+    if (is_empty(range))
         return;
-    struct gp_sighted_range *ownerless = gp_alloc(sizeof *ownerless);
-    ownerless->bytes = range->bytes;
+    if (kept->count >= MOST_KEPT && !gp_map_get(kept, key))
+        key = gp_key(0, 1);
+    struct gp_sighted_range *ownerless = gp_map_get(kept, key);
+    if (ownerless) {
+        gp_intervals_remove(ranges, &ownerless->bytes);
+    } else {
+        gp_map_put(kept, key, ownerless = gp_alloc(sizeof *ownerless));
+        ownerless->bytes = range->bytes;
+    }
+    ownerless->bytes.from = gp_min(ownerless->bytes.from, range->bytes.from);
+    ownerless->bytes.to = gp_max(ownerless->bytes.to, range->bytes.to);
     gp_intervals_add(ranges, &ownerless->bytes);
-    gp_map_put(kept, key, ownerless);
 }
 
 void gp_sighting_abandon(const gp_sighting_t *sighting)

@@ -109,26 +109,6 @@ gp_watched_t *gp_watch_matched(const gp_message_t *receive, const MPI_Message *m
     return watched;
 }
 
-static gp_watched_t *persistent_of(MPI_Request handle)
-{
-    gp_lock();
-    gp_watched_t *watched = gp_map_get(&by_request, GP_HANDLE_KEY(handle));
-    gp_unlock();
-    return watched && watched->persistent ? watched : NULL;
-}
-
-void gp_watch_starting(int count, const MPI_Request *requests)
-{
-    for (int i = 0; requests && i < count; i++)
-        gp_watched_start(persistent_of(requests[i]), GP_AWAITED_NOT);
-}
-
-void gp_watch_started(int code, int count, const MPI_Request *requests)
-{
-    for (int i = 0; code != MPI_SUCCESS && requests && i < count; i++)
-        gp_watched_end(persistent_of(requests[i]), code, NULL);
-}
-
 void gp_watch_freeing(const MPI_Request *request)
 {
     gp_lock();
@@ -143,9 +123,10 @@ MPI_Status *gp_watch_wait_begin(gp_watch_wait_t *wait, int count, const MPI_Requ
 {
     wait->count = requests && count > 0 ? count : 0;
     wait->requests = requests;
+    wait->peeked = false;
     wait->entries = wait->count <= GP_FEW_REQUESTS
                         ? wait->few_entries
-                        : gp_alloc((size_t)count * sizeof *wait->entries);
+                        : gp_alloc((size_t)count * sizeof(gp_watched_t *));
     wait->own_statuses = statuses == MPI_STATUSES_IGNORE && status_count > GP_FEW_REQUESTS
                              ? gp_alloc((size_t)status_count * sizeof *statuses)
                              : NULL;
@@ -154,26 +135,60 @@ MPI_Status *gp_watch_wait_begin(gp_watch_wait_t *wait, int count, const MPI_Requ
                                                      : wait->few_statuses;
     gp_lock();
     for (int i = 0; i < wait->count; i++) {
-        wait->entries[i] = (struct gp_watch_entry){take(requests[i]), requests[i]};
+        wait->entries[i] = take(requests[i]);
         if (how)
-            gp_watched_await(wait->entries[i].watched, how);
+            gp_watched_await(wait->entries[i], how);
     }
     gp_unlock();
     return wait->statuses;
+}
+
+/* Returns whether it is complete. Open MPI's status has the sender's size, and no error. */
+static bool peek(const gp_watch_wait_t *wait, int index)
+{
+    const gp_watched_t *watched = wait->entries[index];
+    MPI_Status *status = &wait->statuses[index];
+    int done = 0;
+    if (!watched || !watched->active)
+        return true;
+    PMPI_Request_get_status(wait->requests[index], &done, status);
+    bool truncated = done && watched->receipt.op == GP_OP_RECV &&
+                     gp_status_bytes(status) > watched->receipt.bytes;
+    status->MPI_ERROR = truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+    return done;
+}
+
+MPI_Status *gp_watch_wait_begin_all(gp_watch_wait_t *wait, int count, const MPI_Request *requests,
+                                    MPI_Status *statuses, int status_count, gp_awaited_t how)
+{
+    bool any_persistent = false;
+    MPI_Status *room = gp_watch_wait_begin(wait, count, requests, statuses, status_count, how);
+    if (!GP_MPI_MINDS_STATUSES || statuses != MPI_STATUSES_IGNORE)
+        return room;
+    for (int i = 0; i < wait->count; i++)
+        any_persistent |= wait->entries[i] && wait->entries[i]->persistent;
+    if (!any_persistent)
+        return room;
+    for (int i = 0; i < wait->count; i++)
+        while (!peek(wait, i))
+            if (!how)
+                return room;
+    wait->peeked = true;
+    return MPI_STATUSES_IGNORE;
 }
 
 /* Ends those that have, and keeps the rest. */
 static void put_back(gp_watch_wait_t *wait, int code)
 {
     for (int i = wait->count; i-- > 0;) {
-        gp_watched_t *watched = wait->entries[i].watched;
+        gp_watched_t *watched = wait->entries[i];
         if (watched && wait->requests[i] == MPI_REQUEST_NULL) { /* MPI may free one that fails */
             gp_watched_end(watched, code, &gp_engine.empty_status);
             gp_watched_destroy(watched);
         } else if (watched) {
             gp_lock();
             gp_watched_await(watched, GP_AWAITED_NOT);
-            keep(wait->entries[i].handle, watched, true);
+            keep(wait->requests[i], watched, true);
             gp_unlock();
         }
     }
@@ -185,7 +200,7 @@ static void put_back(gp_watch_wait_t *wait, int code)
 static void end_entry(gp_watch_wait_t *wait, int index, int code, const MPI_Status *status)
 {
     if (index >= 0 && index < wait->count)
-        gp_watched_end(wait->entries[index].watched, code, status);
+        gp_watched_end(wait->entries[index], code, status);
 }
 
 static int class_of(int code)
@@ -205,6 +220,8 @@ void gp_watch_wait_any(gp_watch_wait_t *wait, int code, const int *index, const 
 
 static void end_by_status(gp_watch_wait_t *wait, int index, int code, const MPI_Status *status)
 {
+    if (index < 0 || index >= wait->count || !wait->entries[index] || !wait->entries[index]->active)
+        return;
     int own = code == MPI_SUCCESS ? MPI_SUCCESS : status->MPI_ERROR;
     if (class_of(own) != MPI_ERR_PENDING)
         end_entry(wait, index, own, status);
@@ -219,7 +236,7 @@ void gp_watch_wait_all(gp_watch_wait_t *wait, int code, const int *flag)
 {
     if (sets_statuses(code) && (!flag || *flag))
         for (int i = 0; i < wait->count; i++)
-            end_by_status(wait, i, code, &wait->statuses[i]);
+            end_by_status(wait, i, wait->peeked ? MPI_ERR_IN_STATUS : code, &wait->statuses[i]);
     put_back(wait, code);
 }
 
@@ -228,5 +245,19 @@ void gp_watch_wait_some(gp_watch_wait_t *wait, int code, const int *done, const 
     if (sets_statuses(code) && *done != MPI_UNDEFINED)
         for (int i = 0; i < *done; i++)
             end_by_status(wait, indices[i], code, &wait->statuses[i]);
+    put_back(wait, code);
+}
+
+void gp_watch_starting(gp_watch_wait_t *wait, int count, const MPI_Request *requests)
+{
+    gp_watch_wait_begin(wait, count, requests, MPI_STATUSES_IGNORE, 0, GP_AWAITED_NOT);
+    for (int i = 0; i < wait->count; i++)
+        gp_watched_start(wait->entries[i], GP_AWAITED_NOT);
+}
+
+void gp_watch_started(gp_watch_wait_t *wait, int code)
+{
+    for (int i = 0; i < wait->count && code != MPI_SUCCESS; i++)
+        gp_watched_end(wait->entries[i], code, NULL);
     put_back(wait, code);
 }

@@ -25,33 +25,35 @@ void gp_watch_probed(int code, const gp_message_t *pattern, const int *flag,
 gp_watched_t *gp_watch_matched(const gp_message_t *receive, const MPI_Message *message,
                                gp_awaited_t how);
 
-/* Around MPI_Start or MPI_Startall. */
-void gp_watch_starting(int count, const MPI_Request *requests);
-void gp_watch_started(int code, int count, const MPI_Request *requests);
 /* Before MPI_Request_free. */
 void gp_watch_freeing(const MPI_Request *request);
 
 enum { GP_FEW_REQUESTS = 16 };
 
-/* The requests of one call that waits or tests. They are out of the table meanwhile, since another
- * thread can be given a handle as soon as MPI has freed it. */
+/* The requests of one call that starts, waits or tests. They are out of the table meanwhile, since
+ * another thread can be given a handle as soon as MPI has freed it. */
 typedef struct gp_watch_wait {
     int count;
     const MPI_Request *requests;
+    bool peeked;          /* the statuses were read before the call, which is given none */
     MPI_Status *statuses; /* the program's, or room for those that it ignores */
-    struct gp_watch_entry {
-        gp_watched_t *watched;
-        MPI_Request handle;
-    } * entries, few_entries[GP_FEW_REQUESTS];
+    gp_watched_t **entries, *few_entries[GP_FEW_REQUESTS];
     MPI_Status *own_statuses, few_statuses[GP_FEW_REQUESTS];
 } gp_watch_wait_t;
 
 /* Returns the statuses to give to MPI, of which it will set `status_count` at most. */
 MPI_Status *gp_watch_wait_begin(gp_watch_wait_t *wait, int count, const MPI_Request *requests,
                                 MPI_Status *statuses, int status_count, gp_awaited_t how);
+/* The same for MPI_Waitall, whose `how` is not GP_AWAITED_NOT, and for MPI_Testall. */
+MPI_Status *gp_watch_wait_begin_all(gp_watch_wait_t *wait, int count, const MPI_Request *requests,
+                                    MPI_Status *statuses, int status_count, gp_awaited_t how);
 /* One of these follows, with the call's results. `flag` and `index` are NULL where it has none. */
 void gp_watch_wait_any(gp_watch_wait_t *wait, int code, const int *index, const int *flag);
 void gp_watch_wait_all(gp_watch_wait_t *wait, int code, const int *flag);
 void gp_watch_wait_some(gp_watch_wait_t *wait, int code, const int *done, const int *indices);
+
+/* Around MPI_Start or MPI_Startall, which may give a request a new handle. */
+void gp_watch_starting(gp_watch_wait_t *wait, int count, const MPI_Request *requests);
+void gp_watch_started(gp_watch_wait_t *wait, int code);
 
 #endif

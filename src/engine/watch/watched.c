@@ -44,16 +44,29 @@ static void widen(gp_interval_t *span, gp_interval_t more)
     span->to = gp_max(span->to, more.to);
 }
 
-/* A collective's receipt names a GPU if any of its buffers is on one. Needs the lock. */
-static void note_memory(gp_receipt_t *receipt, gp_interval_t span)
+/* A receipt names a GPU if any of its memory is seen to be on one. Needs the lock. */
+static void note_memory_at(gp_receipt_t *receipt, uintptr_t address)
 {
     gp_buffer_t buffer;
-    if (span.from == span.to || gp_memory_on_gpu(receipt->memory))
+    if (gp_memory_on_gpu(receipt->memory))
         return;
-    gp_buffer_classify(gp_displaced(NULL, (int64_t)span.from), &buffer);
-    receipt->memory = buffer.memory;
+    gp_buffer_classify(gp_displaced(NULL, (int64_t)address), &buffer);
     if (gp_memory_on_gpu(buffer.memory))
         receipt->gpu = gp_route_device_number(buffer.ordinal);
+    if (gp_memory_on_gpu(buffer.memory) || !receipt->memory)
+        receipt->memory = buffer.memory;
+}
+
+/* Returns its span. A datatype with gaps may join host memory to a GPU's. */
+static gp_interval_t note_memory(gp_receipt_t *receipt, gp_data_block_t block, uint64_t bytes)
+{
+    gp_interval_t span = span_of(block);
+    gp_lock();
+    note_memory_at(receipt, span.from);
+    if (span.to - span.from != bytes)
+        note_memory_at(receipt, span.to - 1);
+    gp_unlock();
+    return span;
 }
 
 static gp_watched_t *create(gp_op_t op, gp_call_t call, const void *caller, MPI_Comm handle)
@@ -83,10 +96,7 @@ static void describe_buffer(gp_watched_t *watched, gp_receipt_t *receipt, const 
     receipt->bytes = gp_data_block_bytes(block);
     if (!receipt->bytes)
         return;
-    gp_interval_t span = span_of(block);
-    gp_lock();
-    note_memory(receipt, span);
-    gp_unlock();
+    gp_interval_t span = note_memory(receipt, block, receipt->bytes);
     watched->strided = span.to - span.from != receipt->bytes;
     if (gp_memory_on_gpu(receipt->memory) || (gp_cu.loaded && receipt->bytes >= SHORTEST_ON_HOST))
         *(receipt->op == GP_OP_SEND ? &watched->read : &watched->written) = span;
@@ -113,7 +123,7 @@ gp_watched_t *gp_watched_messages(const gp_message_t *send, const gp_message_t *
     return first ? first : second;
 }
 
-static gp_interval_t span_of_all(const gp_descriptor_t *descriptor)
+static gp_interval_t note_blocks(gp_receipt_t *receipt, const gp_descriptor_t *descriptor)
 {
     gp_interval_t span = {0};
     /* Blocks of one count lie in order, so the first and the last span them all. */
@@ -122,8 +132,10 @@ static gp_interval_t span_of_all(const gp_descriptor_t *descriptor)
                    : descriptor->blocks - 1;
     for (int i = 0; i < descriptor->blocks; i += step) {
         gp_data_block_t block = gp_descriptor_block(descriptor, i);
-        if (gp_data_block_bytes(block))
-            widen(&span, span_of(block));
+        uint64_t bytes = gp_data_block_bytes(block);
+        if (bytes) /* only with a datatype each can blocks lie in memory of their own */
+            widen(&span, descriptor->types || !span.to ? note_memory(receipt, block, bytes)
+                                                       : span_of(block));
     }
     return span;
 }
@@ -136,12 +148,9 @@ gp_watched_t *gp_watched_collective(gp_operation_t *o)
     if (!gp_descriptor_is_valid(&o->out) || !gp_descriptor_is_valid(&o->in))
         return NULL;
     gp_watched_t *watched = create(GP_OP_COLLECTIVE, o->call, o->caller, o->comm);
-    gp_interval_t out = span_of_all(&o->out), in = span_of_all(&o->in);
+    gp_interval_t in = note_blocks(&watched->blank, &o->in);
+    gp_interval_t out = note_blocks(&watched->blank, &o->out);
     watched->blank.bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
-    gp_lock();
-    note_memory(&watched->blank, in);
-    note_memory(&watched->blank, out);
-    gp_unlock();
     if (gp_memory_on_gpu(watched->blank.memory)) {
         watched->read = o->out.blocks ? out : in;
         watched->written = in;
@@ -251,13 +260,14 @@ static void end_part(gp_watched_t *part, int code, const MPI_Status *status)
         receipt->state = GP_STATE_CANCELLED;
     if (!status)
         receipt->flags |= GP_FLAG_UNPOSTED;
+    bool matched =
+        status && receipt->op == GP_OP_RECV && gp_receipt_delivered(receipt) && has_status(receipt);
+    if (matched && receipt->state == GP_STATE_DONE)
+        receipt->bytes = gp_min(receipt->bytes, gp_status_bytes(status));
     gp_lock();
-    if (status && receipt->op == GP_OP_RECV && gp_receipt_delivered(receipt) &&
-        has_status(receipt)) {
+    if (matched) {
         receipt->peer = gp_comm_world_rank(part->comm, status->MPI_SOURCE);
         receipt->tag = status->MPI_TAG;
-        if (receipt->state == GP_STATE_DONE)
-            receipt->bytes = gp_min(receipt->bytes, gp_status_bytes(status));
     }
     judge(part, receipt);
     gp_receipt_close(part->receipt_handle, receipt);
