@@ -8,7 +8,9 @@
 gpupath_status_t gp_library_open(const char *file, const gp_symbol_t *symbols, size_t count,
                                  void *table, bool *simulated)
 {
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    /* UCX's memory hooks may replace dlopen with one that searches the library path, and so passes
+     * over a library of that name that is already loaded. They leave this call alone. */
+    void *library = dlmopen(LM_ID_BASE, file, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return gp_fail(GPUPATH_ERR_UNAVAILABLE, "%s", dlerror());
     for (size_t i = 0; i < count; i++) {

@@ -222,6 +222,15 @@ static void large(void)
     CONSUME(&b, 4 * MiB, 0);
 }
 
+static void to_self(void)
+{
+    buffer_t out = filled(DEVICE, BYTES, 0), in = buffer(DEVICE, BYTES);
+    MPI_Sendrecv(out.data, BYTES, MPI_BYTE, rank, 0, in.data, BYTES, MPI_BYTE, rank, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    CONSUME(&in, BYTES, 0);
+    release(&out);
+}
+
 static int errors_heard;
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes its type */
@@ -335,6 +344,7 @@ int main(int argc, char **argv)
                                            {"one-buffer", one_buffer},
                                            {"blocks", blocks},
                                            {"large", large},
+                                           {"to-self", to_self},
                                            {"persistent-error", persistent_error},
                                            {"restarted", restarted},
                                            {"lost-wildcard", lost_wildcard},

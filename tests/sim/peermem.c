@@ -39,7 +39,7 @@ static void *real(const char *name)
 {
     static void *library;
     if (!library)
-        library = dlopen("libucp.so.0", RTLD_NOW);
+        library = dlmopen(LM_ID_BASE, "libucp.so.0", RTLD_NOW);
     return dlsym(library, name);
 }
 
