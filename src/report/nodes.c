@@ -80,8 +80,7 @@ gp_node_use_t *gp_nodes_add_rank(gp_nodes_t *nodes, gp_source_t *source)
 
 static void excuse(excuse_t *kept, const gp_receipt_t *total)
 {
-    if ((total->path == GP_PATH_STAGED || total->path == GP_PATH_NONE) &&
-        total->bytes > kept->bytes)
+    if (total->path == GP_PATH_STAGED && total->bytes > kept->bytes)
         *kept = (excuse_t){total->bytes, total->reason};
 }
 
@@ -102,9 +101,9 @@ static void add_to_node(gp_node_use_t *node, const gp_source_t *source, const gp
                                                  : t->peer_gpu * gpus + t->gpu] += t->bytes;
         return;
     }
-    if (here && t->path != GP_PATH_NONE)
+    if (here)
         node->traffic.pcie[t->gpu] += t->bytes;
-    if (there && t->path != GP_PATH_NONE)
+    if (there)
         node->traffic.pcie[t->peer_gpu] += t->bytes;
     if (t->link.class_ == GP_LINK_NIC && t->link.number < node->topo->nic_count)
         node->traffic.pcie[gpus + t->link.number] += t->bytes;
@@ -120,8 +119,16 @@ void gp_nodes_add_total(gp_nodes_t *nodes, gp_node_use_t *node, gp_source_t *sou
                         const gp_receipt_t *total)
 {
     bool counted = gp_source_speaks_for(source, total);
-    if (counted && total->path != GP_PATH_NONE && gp_memory_on_gpu(total->memory) &&
-        gp_memory_on_gpu(total->peer_memory)) {
+    if (total->mover == GP_MOVER_MPI && total->link.class_ == GP_LINK_UNKNOWN &&
+        (total->path == GP_PATH_NONE || total->path == GP_PATH_PEER)) {
+        nodes->unplaced_bytes += counted ? total->bytes : 0;
+        if (node)
+            node->any_unplaced = true;
+        return;
+    }
+    if (total->op == GP_OP_COLLECTIVE) /* its own messages speak for it */
+        return;
+    if (counted && gp_memory_on_gpu(total->memory) && gp_memory_on_gpu(total->peer_memory)) {
         nodes->device_bytes += total->bytes;
         nodes->nvlink_bytes += total->link.class_ == GP_LINK_NVLINK ? total->bytes : 0;
     }
@@ -198,6 +205,8 @@ json_t *gp_nodes_idle(const gp_nodes_t *nodes)
     json_t *rows = json_array();
     for (size_t i = 0; i < nodes->count; i++) {
         const gp_node_use_t *node = nodes->all[i];
+        if (node->any_unplaced)
+            continue;
         for (int a = 0; a < node->topo->gpu_count; a++)
             for (int b = a + 1; b < node->topo->gpu_count; b++)
                 add_idle_nvlink(by_key, node, a, b);
@@ -279,12 +288,17 @@ gp_sentence_t gp_nodes_verdict(const gp_nodes_t *nodes, const json_t *idle, cons
             (double)(uint64_t)(1000.0 * (double)nodes->nvlink_bytes /
                                (double)gp_max(nodes->device_bytes, 1)) /
                 10);
+    else if (nodes->unplaced_bytes)
+        SAY("NVLink was not seen to carry anything.");
     else if (!nodes->device_bytes)
         SAY("NVLink was not used: no message went from GPU to GPU.");
     else if (why)
         SAY("NVLink was not used: %s.", why);
     else
         SAY("No receipt names NVLink, but the machine's NVLinks are unknown.");
+    if (nodes->unplaced_bytes)
+        SAY(" That leaves out %s, whose link was not seen.",
+            gp_size_name(nodes->unplaced_bytes).text);
     if (disagreeing)
         SAY(" NVML's counters DISAGREE on %zu GPU%s; see --table counters.", disagreeing,
             disagreeing == 1 ? "" : "s");

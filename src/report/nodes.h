@@ -11,6 +11,7 @@ typedef struct gp_node_use {
     const gp_topo_t *topo;
     gp_traffic_t traffic;
     uint64_t bytes;
+    bool any_unplaced; /* so none of its links is known to be idle */
     struct gp_gpu_use *gpus;
     struct gp_excuse *excuses; /* for each pair of GPUs, and last for the network */
 } gp_node_use_t;
@@ -21,6 +22,7 @@ typedef struct gp_nodes {
     size_t count;
     gp_map_t by_machine;
     uint64_t device_bytes, nvlink_bytes; /* from GPU to GPU */
+    uint64_t unplaced_bytes; /* of a GPU's, which MPI moved over a link that was not seen */
 } gp_nodes_t;
 
 extern const gp_column_t gp_idle_columns[], gp_counter_columns[];

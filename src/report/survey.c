@@ -34,10 +34,8 @@ static void add_total(gp_source_t *source, const gp_receipt_t *total, void *argu
     gp_rate_t expected = gp_rank_expects(pass->examination.rank, total);
     if (own)
         gp_groups_add_call(&pass->groups, source, total, expected);
-    if (total->op == GP_OP_COLLECTIVE)
-        return;
     gp_nodes_add_total(&pass->survey->nodes, pass->node, source, total);
-    if (!counted)
+    if (!counted || total->op == GP_OP_COLLECTIVE)
         return;
     pass->truncated += total->state == GP_STATE_TRUNCATED ? total->count : 0;
     gp_groups_add_message(&pass->groups, source, total, expected);
