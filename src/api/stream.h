@@ -44,7 +44,7 @@ typedef struct gp_stream_op {
 gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
                                                         unsigned long long stream_id);
 void gp_stream_progress_leave_stream_queue(gp_stream_queue_t *stream_queue);
-/* The stream thread frees the operation and its items, and unpins and releases their communicator.
+/* This takes over the operation and its items, and the pin and the hold on their communicator.
  */
 void gp_stream_progress_add(gp_stream_op_t *stream_op);
 

@@ -13,6 +13,7 @@
 #define EAGER_FOR (5 * GP_MILLISECOND)
 
 static GP_LIST_DEFINE(stream_queues);
+static GP_LIST_DEFINE(retired); /* operations that still hold their communicator */
 static size_t stream_ops, unopened;
 static bool started, closing;
 static pthread_t thread;
@@ -113,10 +114,21 @@ static void retire(gp_stream_op_t *stream_op)
     stream_ops--;
     gp_unlock();
     gp_comm_unpin(stream_op->items->checked.comm, stream_op->items->message.comm);
-    gp_comm_release(stream_op->items->checked.comm);
-    free(stream_op->items);
-    free(stream_op);
     gp_lock();
+    gp_list_append(&retired, &stream_op->node);
+}
+
+/* On the program's thread. Letting go of a freed communicator calls MPI, which the stream thread
+ * may not do once the gates are open: MPICH stops locking as MPI_Finalize begins. */
+static void free_retired(void)
+{
+    GP_LIST_EACH (node, &retired) {
+        gp_stream_op_t *stream_op = GP_OWNER(node, gp_stream_op_t, node);
+        gp_comm_release(stream_op->items->checked.comm);
+        free(stream_op->items);
+        free(stream_op);
+    }
+    gp_list_init(&retired);
 }
 
 /* Whether its stream will never go on. Only at the end may the driver be asked: see cuda/gate.h. */
@@ -178,7 +190,6 @@ static bool advance_all(void)
     bool any = false;
     for (gp_list_t *node = stream_queues.next; node != &stream_queues; node = node->next) {
         gp_list_t *queue = &GP_OWNER(node, gp_stream_queue_t, node)->stream_ops;
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): one that is freed has left the queue */
         for (gp_stream_op_t *op; (op = GP_LIST_FIRST(queue, gp_stream_op_t, node)) && advance(op);)
             any = true;
     }
@@ -219,6 +230,7 @@ static void close_stream_progress(void)
     pthread_join(thread, NULL);
     sem_destroy(&work);
     gp_lock();
+    free_retired();
     GP_LIST_EACH (node, &stream_queues) {
         gp_stream_queue_t *stream_queue = GP_OWNER(node, gp_stream_queue_t, node);
         gp_gate_destroy(&stream_queue->gate);
@@ -269,6 +281,7 @@ void gp_stream_progress_leave_stream_queue(gp_stream_queue_t *stream_queue)
 
 void gp_stream_progress_add(gp_stream_op_t *stream_op)
 {
+    free_retired();
     gp_list_append(&stream_op->stream_queue->stream_ops, &stream_op->node);
     unopened++;
     if (!stream_ops++)
