@@ -105,7 +105,7 @@ EXTRA_libgpupath_la_DEPENDENCIES = src/libgpupath.map
 
 libgpupath_mpi_la_SOURCES = src/base/status.c src/loader/calls.h src/loader/entries.c \
 	src/loader/names.c src/loader/names.h src/loader/internal.c src/loader/internal.h \
-	src/loader/routes.c src/loader/routes.h src/loader/words.h
+	src/loader/routes.c src/loader/routes.h src/loader/uct.c src/loader/words.h
 libgpupath_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUPATH_NO_MPI
 libgpupath_mpi_la_LIBADD = lookup.lo libloader.la
 libgpupath_mpi_la_LDFLAGS = -version-info 1:0:1 \
@@ -191,7 +191,7 @@ page_files.c: $(page_files)
 
 bin_PROGRAMS = gpupath
 gpupath_SOURCES = \
-	src/doctor/check_gpus.c src/doctor/check_pcie.c src/doctor/check_software.c \
+	src/doctor/check_gpus.c src/doctor/check_mpi.c src/doctor/check_pcie.c src/doctor/check_software.c \
 	src/doctor/checks.h src/doctor/doctor.c src/doctor/doctor.h src/doctor/finding.c src/doctor/gather.c \
 	src/cli/cli.h src/cli/diff.c src/cli/doctor.c src/cli/engines.c src/cli/explain.c src/cli/main.c \
 	src/cli/report.c src/cli/run.c src/cli/usage.c src/cli/topo.c

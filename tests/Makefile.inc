@@ -6,7 +6,7 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 	MPIRUN='$(MPIRUN)' MPICC='$(MPICC)' MPICCS='$(MPICCS)' MPIFC='$(MPIFC)' LDFLAGS='$(LDFLAGS)' \
 	CUDA_FLAGS='$(CUDA_CPPFLAGS) $(CUDART_LIBS)';
 
-unit_tests = tests/unit/base tests/unit/formats tests/unit/estimator tests/unit/nvml_abi tests/unit/plan \
+unit_tests = tests/unit/base tests/unit/formats tests/unit/estimator tests/unit/nvml_abi tests/unit/uct_abi tests/unit/plan \
 	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares \
 	tests/unit/states
 script_tests = \
@@ -20,7 +20,7 @@ script_tests = \
 	tests/install/command.test tests/install/install.test tests/install/mpis.test tests/install/tools.test \
 	tests/machine/topo.test tests/machine/import.test tests/machine/explain.test \
 	tests/machine/doctor.test tests/machine/bind.test \
-	tests/watch/bare.test tests/watch/watch.test tests/layers.test
+	tests/watch/bare.test tests/watch/watch.test tests/watch/lanes.test tests/watch/movers.test tests/layers.test
 EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sound.jq tests/data \
 	tests/rdma.sh tests/transport/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
 	tests/mpi/count_tool.c tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \
@@ -36,7 +36,7 @@ check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matr
 	tests/mpi/datatypes tests/mpi/collectives tests/mpi/bandwidth tests/mpi/startup \
 	tests/mpi/observed tests/mpi/stencil tests/mpi/troubles tests/unit/forge tests/sim/cuda_facts \
 	tests/mpi/api tests/mpi/brief tests/mpi/field tests/mpi/field_static tests/mpi/soak tests/unit/queries \
-	tests/mpi/watched
+	tests/mpi/watched tests/mpi/lanes tests/mpi/movers
 if HAVE_LARGE_COUNTS
 check_PROGRAMS += tests/mpi/datatypes_wide tests/mpi/collectives_wide
 endif
@@ -47,7 +47,8 @@ if HAVE_NVCC
 check_SCRIPTS += examples/jacobi-static
 endif
 check_SCRIPTS += tests/mpi/no_order_rule.so
-check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/nvtx_tool.la
+check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/nvtx_tool.la tests/mpi/later_ucx.la \
+	tests/mpi/libmpi_runtime_copy.la
 else
 check-local:
 	@echo "The tests need:$(MISSING_FOR_TESTS). Run ./quickstart.sh check." >&2; exit 1
@@ -72,6 +73,8 @@ tests_unit_shares_LDADD = libformats.la $(CMOCKA_LIBS)
 tests_unit_forge_LDADD = libformats.la
 tests_unit_nvml_abi_CPPFLAGS = $(unit_cppflags)
 tests_unit_nvml_abi_LDADD = $(unit_libs)
+tests_unit_uct_abi_CPPFLAGS = $(unit_cppflags) $(UCX_CPPFLAGS)
+tests_unit_uct_abi_LDADD = $(unit_libs)
 tests_unit_estimator_CPPFLAGS = $(unit_cppflags)
 tests_unit_estimator_LDADD = $(unit_libs)
 tests_unit_plan_CPPFLAGS = $(unit_cppflags)
@@ -129,6 +132,14 @@ tests_mpi_nvtx_tool_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_nvtx_tool_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_mpi_watched_CPPFLAGS = $(program_cppflags)
 tests_mpi_watched_LDADD = $(program_libs)
+tests_mpi_lanes_CPPFLAGS = $(program_cppflags) -I$(srcdir)/src
+tests_mpi_lanes_LDADD = tests/mpi/libmpi_runtime_copy.la $(program_libs)
+tests_mpi_libmpi_runtime_copy_la_SOURCES = tests/mpi/runtime_copy.c tests/mpi/runtime_copy.h
+tests_mpi_libmpi_runtime_copy_la_CPPFLAGS = $(program_cppflags)
+tests_mpi_libmpi_runtime_copy_la_LDFLAGS = -avoid-version -rpath /nowhere
+tests_mpi_later_ucx_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+tests_mpi_movers_CPPFLAGS = $(program_cppflags)
+tests_mpi_movers_LDADD = $(program_libs)
 tests_mpi_field_CPPFLAGS = $(program_cppflags)
 tests_mpi_field_LDADD = $(program_libs)
 tests_mpi_field_static_SOURCES = tests/mpi/field.c

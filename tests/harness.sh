@@ -81,6 +81,7 @@ on_target() { # TARGET FUNCTION [ARGUMENT...]
     direct=nvlink
     if [ "$target" = gpu ]; then
         direct=$real_reason
+        export MAY_HAND_OVER=1
         if [ "$direct" = same_gpu ]; then
             first=${real_visible%%,*}
             export CUDA_VISIBLE_DEVICES=${first:-0}
@@ -127,7 +128,12 @@ with() { # VARIABLE=VALUE... FUNCTION [ARGUMENT...]
 # Tests run with the defaults, unless they are about which path a message takes: a job that learns
 # now and then tries the other one.
 fixed_paths() { # FUNCTION [ARGUMENT...]
-    with GPUPATH_LEARN=off "$@"
+    with GPUPATH_LEARN=off GPUPATH_MOVER="$(own_mover)" "$@"
+}
+
+# A trusted MPI goes first between nodes, so tests of gpupath's own paths there must ask for them.
+own_mover() {
+    if [ -z "${GPUPATH_MOVER:-}" ] && [ -n "${MAY_HAND_OVER:-}" ]; then echo gpupath; else echo "${GPUPATH_MOVER:-auto}"; fi
 }
 
 # For tests that fail the nth call of a kind, or count them, and would meet the path's own test.
@@ -198,7 +204,7 @@ is_cuda_aware() {
 
 # With Open MPI's CUDA support on, which on the simulator it otherwise is not.
 aware() { # PML FUNCTION [ARGUMENT...]
-    with OMPI_MCA_opal_cuda_support=1 OMPI_MCA_accelerator=cuda OMPI_MCA_pml="$1" \
+    with OMPI_MCA_opal_cuda_support=1 OMPI_MCA_accelerator=cuda OMPI_MCA_pml="$1" MAY_HAND_OVER=1 \
         OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any "${@:2}"
 }
 
@@ -236,7 +242,7 @@ launch() { # MPIRUN-ARGUMENT...
 # for rank 1 alone.
 job() { # RANKS PROGRAM [ARGUMENT...]
     launch -n "$1" sh -c "rank=$world_rank"'
-        [ -z "$SPLIT" ] || export GPUPATH_NODE="node$rank"
+        [ -z "$SPLIT" ] || export GPUPATH_NODE="node$rank" GPUPATH_MOVER='"$(own_mover)"'
         [ -z "$RANK1" ] || [ "$rank" != 1 ] || export "$RANK1"
         exec "$@"' sh "$gpupath" run --out receipts -- "${@:2}"
 }

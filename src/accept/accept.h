@@ -12,9 +12,10 @@ typedef struct gp_trial {
     bool from_gpu, to_gpu;
     gp_path_t preferred;
     size_t bytes; /* 0 for the largest */
+    bool by_mpi;  /* if that is trusted */
 } gp_trial_t;
 
-enum { GP_TRIALS = 9 };
+enum { GP_TRIALS = 11 };
 extern const gp_trial_t gp_trials[GP_TRIALS];
 
 /* Every rank sends to every other. `wrong` has a count of wrong bytes for each sender and trial. */
@@ -23,6 +24,7 @@ void gp_accept_exchange(size_t largest, uint64_t *wrong);
 /* What one rank received from one other in one trial. */
 typedef struct gp_arrived {
     gp_receipt_t receipt; /* of the last such message */
+    gp_receipt_t sent;    /* of the last that went the other way */
     char nic[64];
     uint64_t wrong;
 } gp_arrived_t;
@@ -32,7 +34,8 @@ typedef struct gp_accept_job {
     const char (*hosts)[64];
     const gp_arrived_t *arrived; /* by receiver, sender and trial */
     unsigned required;           /* a bit for each path */
-    bool simulated;
+    bool simulated, trusts_mpi;
+    const char *why; /* it does, or does not */
 } gp_accept_job_t;
 
 /* Prints it; returns whether the job passed. */

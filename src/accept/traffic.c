@@ -11,15 +11,17 @@
 enum { BEFORE = 257, AFTER = 256, GUARD = 0xa5 };
 
 const gp_trial_t gp_trials[] = {
-    {"GPU to GPU, 1 MiB", true, true, GP_PATH_NONE, (1 << 20) - 3},
-    {"GPU to GPU", true, true, GP_PATH_NONE, 0},
-    {"GPU to GPU, --path peer", true, true, GP_PATH_PEER, 0},
-    {"GPU to GPU, --path gdr", true, true, GP_PATH_GDR, 0},
-    {"GPU to GPU, --path staged", true, true, GP_PATH_STAGED, 0},
-    {"GPU to GPU, small", true, true, GP_PATH_NONE, 1001},
-    {"GPU to host", true, false, GP_PATH_NONE, 0},
-    {"host to GPU", false, true, GP_PATH_NONE, 0},
-    {"host to host", false, false, GP_PATH_NONE, 0},
+    {"GPU to GPU, 1 MiB", true, true, GP_PATH_NONE, .bytes = (1 << 20) - 3},
+    {"GPU to GPU", true, true, GP_PATH_NONE, .bytes = 0},
+    {"GPU to GPU, --path peer", true, true, GP_PATH_PEER, .bytes = 0},
+    {"GPU to GPU, --path gdr", true, true, GP_PATH_GDR, .bytes = 0},
+    {"GPU to GPU, --path staged", true, true, GP_PATH_STAGED, .bytes = 0},
+    {"GPU to GPU, small", true, true, GP_PATH_NONE, .bytes = 1001},
+    {"GPU to GPU, by MPI", true, true, GP_PATH_NONE, .bytes = 0, .by_mpi = true},
+    {"GPU to GPU, small, by MPI", true, true, GP_PATH_NONE, .bytes = 1001, .by_mpi = true},
+    {"GPU to host", true, false, GP_PATH_NONE, .bytes = 0},
+    {"host to GPU", false, true, GP_PATH_NONE, .bytes = 0},
+    {"host to host", false, false, GP_PATH_NONE, .bytes = 0},
 };
 
 typedef struct buffers {
@@ -71,15 +73,19 @@ void gp_accept_exchange(size_t largest, uint64_t *wrong)
     for (int i = 0; i < 2; i++)
         b.gpu[i] = gp_harness_allocate(whole);
     for (int tag = 0; tag < GP_TRIALS; tag++) {
-        gp_harness_prefer(gp_trials[tag].preferred);
+        const gp_trial_t *trial = &gp_trials[tag];
+        if (trial->by_mpi && !gp_harness_trusts_mpi(&(const char *){NULL}))
+            continue;
+        gp_harness_prefer(trial->preferred, trial->by_mpi ? GP_MOVE_BY_MPI : GP_MOVE_BY_GPUPATH);
         for (int shift = 1; shift < ranks; shift++) {
             int from = (rank + ranks - shift) % ranks;
-            wrong[from * GP_TRIALS + tag] =
-                run(&b, tag, gp_trials[tag].bytes ? gp_trials[tag].bytes : largest, rank,
-                    (rank + shift) % ranks, from);
+            /* MPI's time includes its setting up, so it is the second that is shown. */
+            for (int times = trial->by_mpi ? 2 : 1; times--;)
+                wrong[from * GP_TRIALS + tag] += run(&b, tag, trial->bytes ? trial->bytes : largest,
+                                                     rank, (rank + shift) % ranks, from);
         }
     }
-    gp_harness_prefer(GP_PATH_NONE);
+    gp_harness_prefer(GP_PATH_NONE, GP_MOVE_BY_GPUPATH);
     free(b.expected);
     free(b.host[0]);
     free(b.host[1]);

@@ -52,8 +52,8 @@ static void print_trial(const gp_accept_job_t *job, int trial, bool apart, bool 
             if (!row->pairs)
                 continue;
             printf("  %-26s %-7s %5d %8.2f %8.2f  %3d to %-3d  %s\n", gp_trials[trial].name,
-                   gp_path_name(path), row->pairs, row->fastest, row->slowest, row->slow_from,
-                   row->slow_to, gp_reason_info(reason)->code);
+                   path ? gp_path_name(path) : "?", row->pairs, row->fastest, row->slowest,
+                   row->slow_from, row->slow_to, gp_reason_info(reason)->code);
             explained[reason] = true;
         }
     }
@@ -62,6 +62,8 @@ static void print_trial(const gp_accept_job_t *job, int trial, bool apart, bool 
 /* Whether a trial should go by that path, if the path works. */
 static bool is_meant_for(const gp_trial_t *trial, gp_path_t path)
 {
+    if (trial->by_mpi)
+        return false;
     if (path < GP_PATH_PEER)
         return path == GP_PATH_HOST ? !trial->from_gpu && !trial->to_gpu : trial->preferred == path;
     bool large = !trial->bytes || trial->bytes > GP_EAGER_MAX;
@@ -111,7 +113,8 @@ static void print_nics(const gp_accept_job_t *job)
     for (int to = 0; to < job->ranks; to++) {
         const gp_arrived_t *by_nic = NULL;
         for (int i = 0; i < job->ranks * GP_TRIALS; i++)
-            if (arrived_at(job, 0, to, 0)[i].receipt.path == GP_PATH_GDR)
+            if (arrived_at(job, 0, to, 0)[i].receipt.path == GP_PATH_GDR &&
+                !gp_trials[i % GP_TRIALS].by_mpi)
                 by_nic = &arrived_at(job, 0, to, 0)[i];
         if (by_nic)
             printf("       rank %d on %s: GPU%d through %s\n", to, job->hosts[to],
@@ -125,6 +128,8 @@ static bool print_faults(const gp_accept_job_t *job)
     EACH_PAIR (job, from, to) {
         for (int trial = 0; trial < GP_TRIALS && from != to; trial++) {
             const gp_arrived_t *arrived = arrived_at(job, from, to, trial);
+            if (gp_trials[trial].by_mpi && !job->trusts_mpi)
+                continue;
             if (arrived->wrong)
                 printf("WRONG DATA: %" PRIu64
                        " bytes from rank %d on %s to rank %d on %s, %s, by %s\n",
@@ -167,6 +172,8 @@ bool gp_accept_verdict(const gp_accept_job_t *job)
     }
     bool met = print_paths(job);
     print_nics(job);
+    printf("MPI    %s with device messages: %s\n",
+           job->trusts_mpi ? "is trusted" : "is not trusted", job->why);
     putchar('\n');
     bool sound = print_faults(job);
     puts(!sound ? "FAILED"

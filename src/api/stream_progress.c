@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "engine/progress/progress.h"
 #include "engine/pt2pt/complete.h"
+#include "engine/pt2pt/handover.h"
 #include "plan/reason.h"
 
 #include <sched.h>
@@ -201,6 +202,7 @@ static void *stream_progress(void *unused)
     uint64_t last_activity = 0;
     for (;;) {
         gp_lock();
+        gp_handover_adopt_context();
         /* Once every gate is open, the program may be in MPI_Finalize. */
         bool moving = unopened && gp_progress();
         if (advance_all() || moving)

@@ -6,6 +6,9 @@
 
 /* A candidate's first round pays for setting it up, and is not counted. */
 enum { WARM_UP = 1, KEEPS_PRIORITY_WARM_UP = 7, FEWEST_ROUNDS = 3, MARGIN_PERCENT = 8 };
+/* Comparing slow rounds with quick ones is most of a margin already. */
+enum { WARY_WARM_UP = 2, WARY_ROUNDS = 7, WARY_MARGIN_PERCENT = 3 };
+#define NEVER_WINS (UINT64_C(1) << 50)
 /* A trial ends at its first round that is this many times as slow. */
 enum { HOPELESS = 3 };
 enum { FIRST_PATIENCE = 32, PATIENCE_GROWTH = 4, MOST_PATIENCE = 1024 };
@@ -43,9 +46,21 @@ void gp_estimator_open(gp_estimator_t *estimator, const uint64_t *best_case_ns, 
     }
 }
 
-/* Not the median: a rank that takes turns with another may be slow less than half the time. */
-static uint64_t typical(const struct gp_history *history)
+void gp_estimator_open_wary(gp_estimator_t *estimator, uint64_t seed)
 {
+    gp_estimator_open(estimator, (uint64_t[]){1, NEVER_WINS}, 2, true, seed);
+    estimator->wary = true;
+}
+
+void gp_estimator_allow_trials(gp_estimator_t *estimator, bool allowed)
+{
+    estimator->best_case_ns[1] = allowed ? 1 : NEVER_WINS;
+}
+
+/* Not the median: a rank that takes turns with another may be slow less than half the time. */
+static uint64_t typical(const gp_estimator_t *estimator, int candidate)
+{
+    const struct gp_history *history = &estimator->history[candidate];
     uint64_t sorted[GP_ESTIMATOR_WINDOW] = {0};
     size_t count = gp_min(history->count, GP_ESTIMATOR_WINDOW);
     for (size_t i = 0; i < count; i++) {
@@ -54,7 +69,14 @@ static uint64_t typical(const struct gp_history *history)
             sorted[place] = sorted[place - 1];
         sorted[place] = history->rounds[i];
     }
-    return sorted[(count - 1) * 2 / 3];
+    if (!estimator->wary || candidate != estimator->costs.in_use)
+        return sorted[(count - 1) * 2 / 3];
+    return sorted[(count - 1) / 3] * (100 + MARGIN_PERCENT) / (100 + WARY_MARGIN_PERCENT);
+}
+
+static uint64_t fewest_rounds(const gp_estimator_t *estimator)
+{
+    return estimator->wary ? WARY_ROUNDS : FEWEST_ROUNDS;
 }
 
 /* The pause is a multiple of what the last trial cost, and the next one presumably will. */
@@ -66,8 +88,12 @@ static void end_trial(gp_estimator_t *estimator, uint64_t now)
         uint8_t winner = costs->tried;
         costs->tried = costs->in_use;
         costs->in_use = winner;
+        if (estimator->wary) { /* each is now judged in the other's part */
+            costs->ns[winner] = typical(estimator, winner);
+            costs->ns[costs->tried] = gp_max(typical(estimator, costs->tried), costs->ns[winner]);
+        }
     }
-    uint64_t length = (WARM_UP + FEWEST_ROUNDS + 1) * costs->ns[costs->tried];
+    uint64_t length = (WARM_UP + fewest_rounds(estimator) + 1) * costs->ns[costs->tried];
     uint64_t pause = gp_max(length, GP_MILLISECOND) * estimator->patience;
     estimator->dice = gp_hash_pair(estimator->dice, now);
     estimator->next_trial = now + pause + estimator->dice % pause;
@@ -89,7 +115,8 @@ static void consider_trial(gp_estimator_t *estimator, uint64_t now)
     costs->on_trial = other != costs->in_use;
     if (costs->on_trial) {
         costs->tried = (uint8_t)other;
-        estimator->history[other] = (struct gp_history){.to_ignore = WARM_UP};
+        estimator->history[other] =
+            (struct gp_history){.to_ignore = estimator->wary ? WARY_WARM_UP : WARM_UP};
     }
 }
 
@@ -107,9 +134,9 @@ static void close_round(gp_estimator_t *estimator, int candidate, uint64_t ns, u
     /* Sorting costs as much as a small message's other work, and seldom changes anything. */
     bool as_before = costs->measured[candidate] && !tried && history->count % GP_ESTIMATOR_WINDOW &&
                      ns < costs->ns[candidate] / 4 * 5;
-    if ((history->count < FEWEST_ROUNDS && !hopeless) || as_before)
+    if ((history->count < fewest_rounds(estimator) && !hopeless) || as_before)
         return;
-    costs->ns[candidate] = hopeless ? ns : typical(history);
+    costs->ns[candidate] = hopeless ? ns : typical(estimator, candidate);
     costs->measured[candidate] = true;
     if (tried)
         end_trial(estimator, now);

@@ -29,6 +29,7 @@ typedef struct gp_estimator {
         uint64_t sum, members, first_ended;
     } history[GP_MOST_CANDIDATES];
     uint64_t next_trial, patience, dice;
+    bool wary;
 } gp_estimator_t;
 
 /* Candidate 0 is used first. Of two ranks that are slow only because they compete for a GPU, one
@@ -36,6 +37,11 @@ typedef struct gp_estimator {
  * GPU to itself. They need different seeds too, or they would make their trials together. */
 void gp_estimator_open(gp_estimator_t *estimator, const uint64_t *best_case_ns, int count,
                        bool keeps_priority, uint64_t seed);
+/* For times that include waiting for other ranks. A trial is then longer, and the challenger's slow
+ * rounds must beat the holder's quick ones. There are two candidates, and the second is tried only
+ * while gp_estimator_allow_trials says so. */
+void gp_estimator_open_wary(gp_estimator_t *estimator, uint64_t seed);
+void gp_estimator_allow_trials(gp_estimator_t *estimator, bool allowed);
 /* Something that a candidate did between these times cost `ns`, not counting time in a queue. */
 void gp_estimator_add(gp_estimator_t *estimator, int candidate, uint64_t ns, uint64_t began,
                       uint64_t ended);

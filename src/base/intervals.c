@@ -86,3 +86,11 @@ size_t gp_intervals_at(const gp_intervals_t *set, uintptr_t address, gp_interval
 {
     return search(set->root, address, found, most);
 }
+
+void gp_interval_widen(gp_interval_t *span, gp_interval_t more)
+{
+    if (more.from == more.to)
+        return;
+    span->from = span->to ? gp_min(span->from, more.from) : more.from;
+    span->to = gp_max(span->to, more.to);
+}

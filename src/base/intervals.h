@@ -21,8 +21,17 @@ typedef struct gp_intervals {
 void gp_intervals_add(gp_intervals_t *set, gp_interval_t *interval);
 /* It must be in the set. */
 void gp_intervals_remove(gp_intervals_t *set, gp_interval_t *interval);
+/* NULL unless the set has exactly one. */
+static inline const gp_interval_t *gp_intervals_only(const gp_intervals_t *set)
+{
+    return set->root && !set->root->below[0] && !set->root->below[1] ? set->root : NULL;
+}
+
 /* Finds up to `most` that hold the address, and returns how many. */
 size_t gp_intervals_at(const gp_intervals_t *set, uintptr_t address, gp_interval_t **found,
                        size_t most);
+
+/* Makes `span`, which may be zeroed, cover `more` too. It must be in no set. */
+void gp_interval_widen(gp_interval_t *span, gp_interval_t more);
 
 #endif

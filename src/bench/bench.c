@@ -27,7 +27,7 @@ static void rest_until_all_are_here(void)
 static int measure_pair(const plan_t *plan, int from, int to, gp_bench_row_t *rows)
 {
     int count = 0;
-    for (size_t i = 0; i <= GP_TRANSPORT_COUNT; i++) {
+    for (size_t i = 0; i <= GP_COUNT(gp_paths); i++) {
         gp_path_t asked = i ? gp_paths[i - 1] : GP_PATH_NONE;
         gp_bench_row_t row = {.from = from, .to = to, .bytes = plan->largest, .asked = asked};
         if (!(plan->paths >> asked & 1) || !gp_bench_path_runs(&row))
@@ -91,6 +91,9 @@ int main(int argc, char **argv)
     gp_bench_row_t *rows = NULL;
     gp_run_t run;
     gp_log_set_rank(GP_NO_RANK);
+    const char *why;
+    if (!gp_harness_trusts_mpi(&why) && rank == 0 && plan.paths >> GP_ASK_MPI & 1)
+        gp_log("the MPI below is not measured: %s", why);
     gp_bench_open(plan.largest);
     size_t count = measure_all(&plan, rank, ranks, &rows);
     gp_harness_open_receipts(&run);

@@ -11,8 +11,11 @@ typedef struct gp_figure {
     double microseconds; /* for each message */
     double share;        /* of the messages, that took `path` for `reason` */
     gp_link_t link;
-    uint8_t path, reason;
+    uint8_t path, reason, mover;
 } gp_figure_t;
+
+/* In place of a path of gpupath's, a row may ask for the MPI below. */
+#define GP_ASK_MPI GP_PATH_HOST
 
 typedef struct gp_bench_row {
     int from, to;

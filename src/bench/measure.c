@@ -88,10 +88,13 @@ static double seconds_of(const gp_bench_row_t *row, step_t *step, int steps)
     return mine > theirs ? mine : theirs;
 }
 
-/* Device messages that this rank has received, by what their receipts say. */
+/* Device messages that this rank has received, or has had MPI send, by what their receipts say. */
 typedef struct census {
-    uint64_t counts[GP_PATH_COUNT][GP_REASON_COUNT];
-    gp_link_t links[GP_PATH_COUNT][GP_REASON_COUNT];
+    struct kind {
+        uint64_t count;
+        gp_link_t link;
+        uint8_t mover;
+    } by[GP_OP_RECV + 1][GP_PATH_COUNT][GP_REASON_COUNT];
     int peer;
 } census_t;
 
@@ -99,10 +102,11 @@ static void count_total(const gp_file_t *file, const gp_receipt_t *total, void *
 {
     census_t *census = argument;
     (void)file;
-    if (total->op != GP_OP_RECV || total->peer != census->peer || !gp_memory_on_gpu(total->memory))
+    if (total->peer != census->peer || !gp_memory_on_gpu(total->memory) ||
+        (total->op != GP_OP_RECV && total->mover != GP_MOVER_MPI))
         return;
-    census->counts[total->path][total->reason] += total->count;
-    census->links[total->path][total->reason] = total->link;
+    struct kind *kind = &census->by[total->op == GP_OP_RECV][total->path][total->reason];
+    *kind = (struct kind){kind->count + total->count, total->link, total->mover};
 }
 
 static census_t take_census(const gp_bench_row_t *row)
@@ -115,27 +119,48 @@ static census_t take_census(const gp_bench_row_t *row)
     return census;
 }
 
+/* The commonest kind on both ranks. Its share is left as a count; returns the count of all. */
+static uint64_t find_commonest(const census_t *mine, const census_t *theirs, gp_op_t op,
+                               gp_figure_t *figure)
+{
+    uint64_t all = 0;
+    for (int path = 0; path < GP_PATH_COUNT; path++) {
+        for (int reason = 0; reason < GP_REASON_COUNT; reason++) {
+            const struct kind *a = &mine->by[op][path][reason], *b = &theirs->by[op][path][reason];
+            const struct kind *either = a->count ? a : b;
+            all += a->count + b->count;
+            if ((double)(a->count + b->count) > figure->share)
+                *figure = (gp_figure_t){figure->microseconds, (double)(a->count + b->count),
+                                        either->link,         (uint8_t)path,
+                                        (uint8_t)reason,      either->mover};
+        }
+    }
+    return all;
+}
+
 static void name_what_ran(const gp_bench_row_t *row, const census_t *before, gp_figure_t *figure)
 {
     census_t mine = take_census(row), theirs;
-    uint64_t all = 0, most = 0;
-    for (int path = 0; path < GP_PATH_COUNT; path++)
-        for (int reason = 0; reason < GP_REASON_COUNT; reason++)
-            mine.counts[path][reason] -= before->counts[path][reason];
+    gp_figure_t senders = *figure;
+    for (int op = GP_OP_SEND; op <= GP_OP_RECV; op++)
+        for (int path = 0; path < GP_PATH_COUNT; path++)
+            for (int reason = 0; reason < GP_REASON_COUNT; reason++)
+                mine.by[op][path][reason].count -= before->by[op][path][reason].count;
     swap(row, &mine, &theirs, sizeof mine);
-    for (int path = 0; path < GP_PATH_COUNT; path++) {
-        for (int reason = 0; reason < GP_REASON_COUNT; reason++) {
-            uint64_t count = mine.counts[path][reason] + theirs.counts[path][reason];
-            all += count;
-            if (count <= most)
-                continue;
-            most = count;
-            figure->path = (uint8_t)path;
-            figure->reason = (uint8_t)reason;
-            figure->link = (mine.counts[path][reason] ? &mine : &theirs)->links[path][reason];
-        }
-    }
-    figure->share = all ? (double)most / (double)all : 0;
+    uint64_t all = find_commonest(&mine, &theirs, GP_OP_RECV, figure);
+    find_commonest(&mine, &theirs, GP_OP_SEND, &senders);
+    if (figure->mover == GP_MOVER_MPI &&
+        gp_view_weight(senders.path) > gp_view_weight(figure->path))
+        *figure = senders;
+    figure->share = all ? figure->share / (double)all : 0;
+}
+
+static void prefer(const gp_bench_row_t *row)
+{
+    if (row->asked == GP_ASK_MPI)
+        gp_harness_prefer(GP_PATH_NONE, GP_MOVE_BY_MPI);
+    else
+        gp_harness_prefer(row->asked, GP_MOVE_AUTO);
 }
 
 static int ascending(const void *a, const void *b)
@@ -178,15 +203,16 @@ bool gp_bench_path_runs(const gp_bench_row_t *row)
 {
     gp_figure_t figure = {0};
     census_t before = take_census(row);
-    gp_harness_prefer(row->asked);
+    prefer(row);
     seconds_of(row, ping_pong, 1);
     name_what_ran(row, &before, &figure);
-    return row->asked == GP_PATH_NONE || figure.path == row->asked;
+    return row->asked == GP_ASK_MPI ? figure.mover == GP_MOVER_MPI
+                                    : row->asked == GP_PATH_NONE || figure.path == row->asked;
 }
 
 void gp_bench_measure(gp_bench_row_t *row)
 {
-    gp_harness_prefer(row->asked);
+    prefer(row);
     row->latency = time_steps(row, ping_pong, 2);
     row->wrong_bytes = wrong_bytes_after(row, ping_pong, row->bytes);
     row->window = time_steps(row, window, window_of(row));

@@ -16,12 +16,14 @@ static double gb_per_s(const gp_bench_row_t *row)
 
 static const char *asked_name(const gp_bench_row_t *row)
 {
-    return row->asked == GP_PATH_NONE ? "auto" : gp_path_name(row->asked);
+    return row->asked == GP_PATH_NONE ? "auto"
+           : row->asked == GP_ASK_MPI ? "mpi"
+                                      : gp_path_name(row->asked);
 }
 
 static bool is_alike(const gp_bench_row_t *a, const gp_bench_row_t *b)
 {
-    return a->asked == b->asked && a->bytes == b->bytes &&
+    return a->asked == b->asked && a->window.mover == b->window.mover && a->bytes == b->bytes &&
            a->window.link.class_ == b->window.link.class_ &&
            (a->window.link.class_ != GP_LINK_NVLINK ||
             a->window.link.number == b->window.link.number);
@@ -51,8 +53,8 @@ static bool is_slow(const gp_bench_row_t *rows, size_t count, size_t at, char *w
 
 static json_t *figure_json(const gp_figure_t *figure)
 {
-    return json_pack("{s:f, s:s?, s:o, s:s, s:f}", "us", figure->microseconds, "path",
-                     gp_path_name(figure->path), "link",
+    return json_pack("{s:f, s:s, s:s?, s:o, s:s, s:f}", "us", figure->microseconds, "mover",
+                     gp_mover_name(figure->mover), "path", gp_path_name(figure->path), "link",
                      gp_json_text(gp_link_name(figure->link).text), "reason_code",
                      gp_reason_info(figure->reason)->code, "share", figure->share);
 }
@@ -84,8 +86,11 @@ static void add_what_ran(gp_table_t *table, const gp_figure_t *figure)
     char share[16] = "";
     if (figure->share < 0.95)
         snprintf(share, sizeof share, ", %.0f%%", 100 * figure->share);
-    gp_table_add(table, "%s %s%s", gp_path_name(figure->path), gp_link_name(figure->link).text,
-                 share);
+    const char *path = figure->path ? gp_path_name(figure->path) : "?";
+    if (figure->mover == GP_MOVER_MPI)
+        gp_table_add(table, "MPI's %s%s", path, share);
+    else
+        gp_table_add(table, "%s %s%s", path, gp_link_name(figure->link).text, share);
 }
 
 static void print_table(const gp_bench_row_t *rows, size_t count)

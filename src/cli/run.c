@@ -147,7 +147,7 @@ static int become_own(const char *name, const char *engine, const uint64_t *numb
         snprintf(words[i].text, sizeof words[i].text, "%" PRIu64, numbers[i]);
         argv[1 + i] = words[i].text;
     }
-    setenv("GPUPATH_MOVER", "gpupath", 1); /* they test gpupath's own paths */
+    setenv("GPUPATH_MOVER", "auto", 1); /* they try each mover in turn */
     const char *binding = getenv("GPUPATH_BIND");
     if (!binding || strcmp(binding, "off") != 0)
         setenv("GPUPATH_BIND", "by-rank", 1);
@@ -156,18 +156,24 @@ static int become_own(const char *name, const char *engine, const uint64_t *numb
     return status;
 }
 
-/* Sets a bit for each. `extra` is the name that it takes beside peer, gdr and staged. */
-static bool parse_paths(const char *option, char *list, const char *extra, uint64_t *bits)
+/* Sets a bit for each. Beside peer, gdr and staged it takes names for the bits of GP_PATH_HOST and,
+ * unless that is NULL, of GP_PATH_NONE. */
+static bool parse_paths(const char *option, char *list, const char *for_host, const char *for_none,
+                        uint64_t *bits)
 {
     for (const char *name; (name = strsep(&list, ","));) {
-        gp_path_t path = GP_PATH_HOST;
-        while (path < GP_PATH_COUNT && strcmp(name, gp_path_name(path)) != 0)
-            path++;
-        if ((path == GP_PATH_COUNT || path == GP_PATH_HOST) && strcmp(name, extra) != 0) {
-            gp_cli_misuse("%s takes peer, gdr, staged or %s, and not \"%s\"", option, extra, name);
+        gp_path_t path = GP_PATH_NONE;
+        const char *own[] = {
+            [GP_PATH_NONE] = for_none ? for_none : for_host, [GP_PATH_HOST] = for_host};
+        for (path += !for_none; path < GP_PATH_COUNT; path++)
+            if (strcmp(name, path < GP_COUNT(own) ? own[path] : gp_path_name(path)) == 0)
+                break;
+        if (path == GP_PATH_COUNT) {
+            gp_cli_misuse("%s takes peer, gdr, staged%s%s or %s, and not \"%s\"", option,
+                          for_none ? ", " : "", for_none ? for_host : "", own[GP_PATH_NONE], name);
             return false;
         }
-        *bits |= 1U << (path == GP_PATH_COUNT ? GP_PATH_NONE : path);
+        *bits |= 1U << path;
     }
     return true;
 }
@@ -186,7 +192,7 @@ int gp_cli_accept(int argc, char **argv)
         if (option == 's' &&
             (!gp_number_parse(optarg, true, &bytes) || bytes < 1 << 20 || bytes > 1 << 30))
             return gp_cli_misuse("--size is \"%s\"; it takes 1M to 1G", optarg);
-        if (option == 'r' && !parse_paths("--require", optarg, "host", &required))
+        if (option == 'r' && !parse_paths("--require", optarg, "host", NULL, &required))
             return GP_EXIT_USAGE;
         engine = option == 'm' ? optarg : engine;
     }
@@ -224,7 +230,7 @@ int gp_cli_bench(int argc, char **argv)
         if (option == 'f' &&
             (!gp_number_parse(optarg, false, &factor) || factor < 2 || factor > 1024))
             return gp_cli_misuse("--factor is \"%s\"; it takes 2 to 1024", optarg);
-        if (option == 'p' && !parse_paths("--paths", optarg, "auto", &paths))
+        if (option == 'p' && !parse_paths("--paths", optarg, "mpi", "auto", &paths))
             return GP_EXIT_USAGE;
         json |= option == 'j';
         engine = option == 'm' ? optarg : engine;

@@ -24,6 +24,7 @@ void gp_gather(gp_patient_t *patient);
 typedef void gp_check_t(const gp_patient_t *patient, gp_finding_t *finding);
 gp_check_t gp_check_driver, gp_check_kernels, gp_check_interposer, gp_check_ucx,
     gp_check_peer_memory, gp_check_memlock, gp_check_shm;
+gp_check_t gp_check_mpi;
 gp_check_t gp_check_gpus, gp_check_mig, gp_check_peer_access, gp_check_nvlink, gp_check_gpu_rdma,
     gp_check_bar1;
 gp_check_t gp_check_nics, gp_check_nic_distance, gp_check_pcie_links, gp_check_acs, gp_check_iommu;

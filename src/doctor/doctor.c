@@ -26,6 +26,7 @@ static const struct {
     {"ucx", gp_check_ucx, GP_ON_GDR, true},
     {"bar1", gp_check_bar1, GP_ON_GDR, true},
     {"memlock", gp_check_memlock, GP_ON_GDR, true},
+    {"mpi", gp_check_mpi, 0, true},
 };
 _Static_assert(GP_COUNT(checks) <= GP_MOST_FINDINGS, "raise GP_MOST_FINDINGS");
 

@@ -27,8 +27,9 @@ bool gp_engine_operation_begin(gp_operation_t *operation);
 int gp_engine_operation_end(const gp_operation_t *operation, int code, const MPI_Request *request);
 /* After MPI's own _end, which returned `code`. */
 int gp_engine_split_end(MPI_File file, int code);
-/* For `gpupath accept` and `bench`: changes GPUPATH_PATH, a gp_path_t, while no transfer is under
- * way. */
-void gpupath_engine_prefer(int path);
+/* For `gpupath accept`, `bench` and `doctor`. The first changes GPUPATH_PATH, a gp_path_t, and who
+ * moves what either could, a gp_mover_mode_t, while no transfer is under way. */
+void gpupath_engine_prefer(int path, int mover);
+bool gpupath_engine_trusts_mpi(const char **why);
 
 #endif

@@ -23,6 +23,8 @@
 #include "engine/route/costs.h"
 #include "engine/route/route.h"
 #include "engine/summary.h"
+#include "engine/taps/trust.h"
+#include "engine/taps/verdict.h"
 #include "loader/engines.h"
 #include "transport/memory/pattern.h"
 
@@ -30,17 +32,26 @@
 #include <unistd.h>
 
 static bool ever_ran;
+static gp_trust_t trust; /* the whole job's */
+static bool trusted_within_nodes;
 
 static struct hello {
     uint64_t release, collective_min, watching;
     char run[40];
 } hello;
 
-void gpupath_engine_prefer(int path)
+void gpupath_engine_prefer(int path, int mover)
 {
     gp_lock();
     gp_engine.settings.path = (uint64_t)path;
+    gp_movers_force((gp_mover_mode_t)mover);
     gp_unlock();
+}
+
+bool gpupath_engine_trusts_mpi(const char **why)
+{
+    *why = trust.why;
+    return trust.trusted;
 }
 
 /* A rank without gpupath would read placeholders as empty messages, so the job may not go on. */
@@ -82,11 +93,20 @@ static void meet_other_ranks(void)
     await_every_rank(&request, deadline);
     PMPI_Comm_set_errhandler(gp_engine.comm, MPI_ERRORS_ARE_FATAL);
     /* A rank without gpupath can get this far, by duplicating MPI_COMM_WORLD itself. */
-    int driver = gp_cu.loaded;
-    PMPI_Iallreduce(MPI_IN_PLACE, &driver, 1, MPI_INT, MPI_MAX, gp_engine.comm, &request);
+    enum { DRIVER, DISTRUSTS, KEEPS_MESSAGES, WARY_WITHIN_NODE, QUESTIONS };
+    trust = gp_trust_mpi();
+    int any[QUESTIONS] = {gp_cu.loaded, !trust.trusted,
+                          gp_engine.settings.mover != GP_MOVE_AUTO || !gp_engine.interposed,
+                          !gp_trust_within_node()};
+    PMPI_Iallreduce(MPI_IN_PLACE, any, QUESTIONS, MPI_INT, MPI_MAX, gp_engine.comm, &request);
     await_every_rank(&request, deadline);
     PMPI_Bcast(&hello, sizeof hello, MPI_BYTE, 0, gp_engine.comm);
-    gp_engine.any_driver = driver;
+    trusted_within_nodes = !any[WARY_WITHIN_NODE];
+    gp_engine.any_driver = any[DRIVER];
+    if (trust.trusted && any[DISTRUSTS])
+        trust = (gp_trust_t){false, "another rank does not trust it"};
+    else if (trust.trusted && any[KEEPS_MESSAGES])
+        trust = (gp_trust_t){false, "GPUPATH_MOVER is not auto on every rank"};
     gp_engine.settings.collective_min = hello.collective_min;
     if (hello.release != release)
         gp_abort_job("this is release " PACKAGE_VERSION ", and rank 0 loaded another");
@@ -145,6 +165,7 @@ static void stop_moving(void)
     gp_envelopes_close();
     gp_unexpected_close();
     gp_cost_entries_close();
+    gp_movers_close();
     gp_requests_close();
     gp_host_ops_close();
     gp_bounces_close();
@@ -170,6 +191,7 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
         stop_watching();
     else
         stop_moving();
+    gp_verdicts_close();
     gp_routes_close();
     gp_contexts_close();
     gp_sites_close();
@@ -211,6 +233,7 @@ static void listen_for_protocol(void)
     gp_control_listen(GP_MSG_REPACKED, gp_rndv_recv_on_repacked);
     gp_control_listen(GP_MSG_PING, gp_bypass_on_ping);
     gp_control_listen(GP_MSG_ABSENCE, gp_absence_on_message);
+    gp_control_listen(GP_MSG_ADVICE, gp_movers_on_advice);
 }
 
 static void start_moving(int thread_level)
@@ -223,6 +246,8 @@ static void start_moving(int thread_level)
     gp_types_open();
     gp_control_open(gp_route_nic);
     listen_for_protocol();
+    if (trust.trusted)
+        gp_movers_open(trusted_within_nodes);
     gp_engine.running = true;
     if (gp_progress_start(thread_level) != GPUPATH_OK)
         gp_abort_job("%s", gp_cause());

@@ -18,7 +18,7 @@ typedef struct sum {
 
 typedef struct job {
     sum_t by[GP_PATH_COUNT][GP_REASON_COUNT];
-    sum_t sent[GP_PATH_COUNT][GP_REASON_COUNT]; /* of a watched job */
+    sum_t sent[GP_PATH_COUNT][GP_REASON_COUNT]; /* of those that MPI moved */
     sum_t collectives[GP_PATH_COUNT][GP_REASON_COUNT];
     uint64_t piecemeal, failed, simulated, files, lost_files;
 } job_t;
@@ -28,6 +28,11 @@ static bool was_watched(void)
     return gp_engine.settings.mover == GP_MOVE_BY_MPI;
 }
 
+static bool was_handed_over(const gp_receipt_t *send)
+{
+    return send->mover == GP_MOVER_MPI && gp_memory_on_gpu(send->memory) && send->bytes;
+}
+
 /* The receiving side knows the whole path, and counting one side counts each message once. */
 static void add_this_rank(job_t *job)
 {
@@ -35,7 +40,8 @@ static void add_this_rank(job_t *job)
     for (const gp_receipt_t *total; (total = gp_writer_next_total(gp_engine.writer, &cursor));) {
         if (total->state == GP_STATE_FAILED)
             job->failed += total->count;
-        if (!gp_receipt_delivered(total) || (total->op == GP_OP_SEND && !was_watched()))
+        if (!gp_receipt_delivered(total) ||
+            (total->op == GP_OP_SEND && !was_watched() && !was_handed_over(total)))
             continue;
         if (total->flags & GP_FLAG_PIECEMEAL)
             job->piecemeal += total->count;
@@ -166,6 +172,10 @@ void gp_summary_print(const char *run)
         gp_log("and their receivers:");
     }
     print_rows(job.by, "message", "messages");
+    if (!was_watched() && memcmp(job.sent, (job_t){0}.sent, sizeof job.sent) != 0) {
+        gp_log("MPI moved these of them, as their senders saw it; the report joins the two views:");
+        print_rows(job.sent, "message", "messages");
+    }
     if (memcmp(job.collectives, (job_t){0}.collectives, sizeof job.collectives) != 0)
         gp_log("collectives%s, counted on each rank:", was_watched() ? "" : " on device memory");
     print_rows(job.collectives, "call", "calls");

@@ -132,15 +132,23 @@ static bool is_near(const gp_topo_t *topo, int gpu, int nic)
     return distance(topo, gpu, nic) <= gp_plan_gdr_reach(&topo->gpus[gpu], GP_LINK_UNKNOWN);
 }
 
+static bool is_through_nic(const gp_rank_t *rank, const gp_receipt_t *t)
+{
+    return t->link.class_ == GP_LINK_NIC && gp_rank_gpu(rank, t->gpu) &&
+           t->link.number < rank->topo->nic_count;
+}
+
+static bool is_through_far_nic(const gp_rank_t *rank, const gp_receipt_t *t)
+{
+    return is_through_nic(rank, t) && !is_near(rank->topo, t->gpu, t->link.number);
+}
+
 static void look_at_nic(gp_examination_t *e, const gp_receipt_t *t)
 {
-    const gp_topo_t *topo = e->rank->topo;
-    if (t->link.class_ != GP_LINK_NIC || !gp_rank_gpu(e->rank, t->gpu) ||
-        t->link.number >= topo->nic_count)
-        return;
-    charge(e, (which_t){.trouble = GP_TROUBLE_CONTENDED_NIC, .unit = t->link.number}, t, t->move_ns,
-           0);
-    if (!is_near(topo, t->gpu, t->link.number))
+    if (is_through_nic(e->rank, t))
+        charge(e, (which_t){.trouble = GP_TROUBLE_CONTENDED_NIC, .unit = t->link.number}, t,
+               t->move_ns, 0);
+    if (is_through_far_nic(e->rank, t))
         charge(e, (which_t){.trouble = GP_TROUBLE_FAR_NIC}, t, t->move_ns, t->move_ns / 2);
 }
 
@@ -191,35 +199,53 @@ static void look_at_rate(gp_examination_t *e, const gp_receipt_t *t)
             t->count * STARTING_NS + time_at(t->bytes, rate);
 }
 
-/* Its time includes waiting, so the loss is an estimate, which that time only bounds. */
+/* A guess at what a way that MPI fell back to achieves, in GB/s. */
+static double rate_of_fallback(gp_reason_t reason)
+{
+    return reason == GP_REASON_MPI_BY_BLOCK        ? 1
+           : reason == GP_REASON_MPI_TCP           ? 2
+           : reason == GP_REASON_MPI_CPU_REDUCTION ? 3
+           : reason == GP_REASON_MPI_MISSED_GDR    ? 12
+                                                   : 25;
+}
+
+/* Its time includes waiting, so a loss is an estimate, which that time only bounds. */
 static void look_at_watched(gp_examination_t *e, const gp_receipt_t *t)
 {
-    enum { STAGED_GB_PER_S = 25, BY_BLOCK_GB_PER_S = 1 };
-    if (t->op == GP_OP_SEND || !gp_reason_info(t->reason)->fallback)
-        return;
+    enum { PINNED_GB_PER_S = 25 };
     gp_receipt_t direct = *t;
     direct.path = t->reason == GP_REASON_MPI_MISSED_PEER ? GP_PATH_PEER : t->path;
-    uint64_t ns = gp_min(t->move_ns,
-                         time_at(t->bytes, t->reason == GP_REASON_MPI_BY_BLOCK ? BY_BLOCK_GB_PER_S
-                                                                               : STAGED_GB_PER_S));
-    uint64_t best = time_at(t->bytes, gp_rank_at_best(e->rank, &direct));
-    charge(e, (which_t){.trouble = GP_TROUBLE_FALLBACK, .reason = t->reason}, t, t->move_ns,
-           ns - gp_min(ns, best));
+    if (t->op != GP_OP_SEND && gp_reason_info(t->reason)->fallback) {
+        uint64_t ns = gp_min(t->move_ns, time_at(t->bytes, rate_of_fallback(t->reason)));
+        uint64_t best = time_at(t->bytes, gp_rank_at_best(e->rank, &direct));
+        charge(e, (which_t){.trouble = GP_TROUBLE_FALLBACK, .reason = t->reason}, t, t->move_ns,
+               ns - gp_min(ns, best));
+    }
+    if (t->size_class >= LEAST_BULKY && is_through_far_nic(e->rank, t))
+        charge(e, (which_t){.trouble = GP_TROUBLE_FAR_NIC}, t, t->move_ns,
+               gp_min(t->move_ns / 2, time_at(t->bytes, gp_rank_at_best(e->rank, t))));
+    if (t->memory == GP_MEMORY_PINNED && t->size_class >= LEAST_BULKY &&
+        e->rank->header->flags & GP_FILE_WATCHED)
+        charge(e, (which_t){.trouble = GP_TROUBLE_STAGED_BY_HAND}, t, t->move_ns,
+               time_at(t->bytes, PINNED_GB_PER_S));
 }
 
 void gp_examination_add(gp_examination_t *e, const gp_receipt_t *total)
 {
     if (!gp_receipt_delivered(total))
         return;
-    if (total->mover == GP_MOVER_MPI && total->path != GP_PATH_HOST) {
+    if (total->delay == GP_DELAY_LATE_SENDER)
+        charge(e, (which_t){.trouble = GP_TROUBLE_LATE_SENDER}, total, total->move_ns,
+               total->delay_ns);
+    if (total->mover == GP_MOVER_MPI) {
         look_at_watched(e, total);
+        if (total->path == GP_PATH_HOST && total->op != GP_OP_COLLECTIVE &&
+            !(total->flags & GP_FLAG_IN_COLLECTIVE))
+            look_at_message(e, total);
         return;
     }
     look_for_fallback(e, total);
     look_at_gpu(e, total);
-    if (total->delay == GP_DELAY_LATE_SENDER)
-        charge(e, (which_t){.trouble = GP_TROUBLE_LATE_SENDER}, total, total->move_ns,
-               total->delay_ns);
     if (total->op == GP_OP_COLLECTIVE)
         return;
     if (total->delay == GP_DELAY_SETUP)
@@ -256,6 +282,8 @@ static void describe_far_nic(const gp_rank_t *rank, case_t *c)
         if (distance(topo, gpu, nic) < distance(topo, gpu, nearest))
             nearest = nic;
     }
+    if (is_through_nic(rank, &c->example))
+        used = c->example.link.number;
     if (used == GP_NONE)
         return;
     SAY("GPU%d has %.40s at %s", gpu, topo->nics[used].device,
@@ -350,6 +378,7 @@ static bool is_symptom(gp_examination_t *e, case_t *c)
     case GP_TROUBLE_SHARED_GPU:
         return could_take_turns(e->rank, c);
     case GP_TROUBLE_PAGEABLE:
+    case GP_TROUBLE_STAGED_BY_HAND:
         return gp_symptom_matters(s);
     case GP_TROUBLE_TINY_MESSAGES:
         return s->count >= FEWEST_TINY && gp_symptom_matters(s);
@@ -363,7 +392,9 @@ static bool is_symptom(gp_examination_t *e, case_t *c)
     default:
         if (c->example.error && !s->flag)
             SAY("the driver gave CUDA error %u", c->example.error);
-        return (s->reason != GP_REASON_RECEIVER_LATE && s->reason != GP_REASON_COPIED_ASIDE) ||
+        /* Where gpupath chooses the mover, a few messages go to MPI only to be timed. */
+        return (s->reason != GP_REASON_RECEIVER_LATE && s->reason != GP_REASON_COPIED_ASIDE &&
+                (s->watched || s->reason != GP_REASON_MPI_MISSED_PEER)) ||
                gp_symptom_matters(s);
     }
 }
@@ -375,6 +406,7 @@ void gp_examination_finish(gp_examination_t *e, gp_symptoms_t *symptoms)
     for (case_t *c; (c = gp_map_next(&e->cases, &cursor));) {
         c->symptom.rank = header->rank;
         c->symptom.peer = c->example.peer;
+        c->symptom.watched = header->flags & GP_FILE_WATCHED;
         c->symptom.machine = header->machine;
         c->symptom.run_ns = header->active_ns;
         if (!is_symptom(e, c))

@@ -16,6 +16,7 @@ typedef enum gp_trouble {
     GP_TROUBLE_CHURN,
     GP_TROUBLE_SLOW_LINK,
     GP_TROUBLE_LATE_SENDER,
+    GP_TROUBLE_STAGED_BY_HAND,
     GP_TROUBLE_COUNT
 } gp_trouble_t;
 
@@ -24,6 +25,7 @@ typedef struct gp_symptom {
     /* Symptoms that agree in these make one finding. */
     uint8_t trouble, reason, flag, path;
 
+    bool watched;  /* gpupath moved nothing in this run */
     uint16_t site; /* that lost the most, as did `peer` */
     int32_t rank, peer;
     uint64_t count, bytes, spent_ns, lost_ns, run_ns;

@@ -11,8 +11,8 @@ typedef struct words {
 } words_t;
 
 static const char *const codes[GP_TROUBLE_COUNT] = {
-    "fallback", "unshared_memory", "far_nic",     "crowded_nic", "far_rank",   "shared_gpu",
-    "pageable", "tiny_messages",   "cache_churn", "slow_link",   "late_sender"};
+    "fallback", "unshared_memory", "far_nic",     "crowded_nic", "far_rank",    "shared_gpu",
+    "pageable", "tiny_messages",   "cache_churn", "slow_link",   "late_sender", "staged_by_hand"};
 
 static words_t of_fallback(const gp_symptom_t *s)
 {
@@ -79,6 +79,10 @@ static words_t words_for(const gp_symptom_t *s)
         return (words_t){"a program that uses a GPU has large messages in pageable host memory",
                          "if that data is copied from or to the GPU, give MPI the device buffer "
                          "itself, or at least allocate the host one with cudaMallocHost"};
+    case GP_TROUBLE_STAGED_BY_HAND:
+        return (words_t){
+            "large messages are in pinned host memory, so the program probably stages them by hand",
+            "if that data is copied from or to the GPU, give MPI the device buffer itself"};
     case GP_TROUBLE_TINY_MESSAGES:
         return (words_t){"many tiny messages each pay a fixed cost",
                          "join the messages for each neighbour, in one buffer or with a datatype"};
@@ -116,12 +120,27 @@ static void give_evidence(gp_finding_t *f)
             gp_time_name(f->spent_ns).text);
     else if (worst->trouble == GP_TROUBLE_TINY_MESSAGES)
         SAY("had %s each on average", gp_size_name(f->bytes / gp_max(f->count, 1)).text);
-    else if (worst->trouble == GP_TROUBLE_PAGEABLE)
+    else if (worst->trouble == GP_TROUBLE_PAGEABLE || worst->trouble == GP_TROUBLE_STAGED_BY_HAND)
         SAY("had such a buffer; the estimate is for copying that much to or from the GPU");
     else
         SAY("moved for %s", gp_time_name(f->spent_ns).text);
     if (*worst->detail)
         SAY(". At rank %d, %s", worst->rank, worst->detail);
+}
+
+static void offer_gpupath(gp_finding_t *f)
+{
+    const gp_symptom_t *s = f->worst;
+    const char *how =
+        s->trouble == GP_TROUBLE_STAGED_BY_HAND    ? ", which `gpupath run` allows on any MPI"
+        : s->reason == GP_REASON_MPI_MISSED_PEER   ? "; or use `gpupath run`"
+        : s->reason == GP_REASON_MPI_BY_BLOCK      ? "; or use `gpupath run`, which does"
+        : s->reason == GP_REASON_MPI_CPU_REDUCTION ? "; or use `gpupath run`, which has a large "
+                                                     "MPI_Allreduce or MPI_Reduce done by the GPU"
+                                                   : NULL;
+    if (s->watched && how)
+        gp_text_append(f->fix, sizeof f->fix, "%s, for an estimated gain of %s", how,
+                       gp_time_name(f->lost_ns).text);
 }
 
 void gp_finding_describe(gp_finding_t *finding)
@@ -135,6 +154,7 @@ void gp_finding_describe(gp_finding_t *finding)
     snprintf(finding->title, sizeof finding->title, "%s%s", fell_back ? "fallback: " : "",
              words.title);
     snprintf(finding->fix, sizeof finding->fix, "%s", words.fix ? words.fix : "");
+    offer_gpupath(finding);
     give_evidence(finding);
 }
 

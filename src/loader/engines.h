@@ -13,6 +13,12 @@
  * The first binds the engine's own calls to that MPI, past every tool, and gives its release. */
 const char *gpupath_engine_bind(void *mpi_handle);
 bool gpupath_engine_has_run(void);
+/* Of each interface of UCX's. `release` is 1022 for UCX 1.22, and 1000 if it is unknown. */
+void gpupath_engine_uct_opened(void *interface, const void *parameters, unsigned release);
+void gpupath_engine_uct_closing(void *interface);
+
+/* Begins the line on which an engine's `accept trust` says 1 or 0, and why. */
+#define GP_TRUST_LINE "gpupath trusts this MPI: "
 
 /* libgpupath-mpi's export: a symbol of the engine that it uses. NULL if there is none. */
 void *gpupath_loader_symbol(const char *name);

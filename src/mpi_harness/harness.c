@@ -140,13 +140,24 @@ void gp_harness_clear(void *device, size_t bytes)
     check(cu.cuCtxSynchronize(), "clearing");
 }
 
-void gp_harness_prefer(gp_path_t path)
+static void *of_engine(const char *name)
 {
     __typeof__(gpupath_loader_symbol) *find = dlsym(RTLD_DEFAULT, "gpupath_loader_symbol");
-    void (*prefer)(int) = find ? find("gpupath_engine_prefer") : NULL;
-    if (!prefer)
+    void *function = find ? find(name) : NULL;
+    if (!function)
         stop("starting", "gpupath is not loaded; start this through the gpupath command");
-    prefer((int)path);
+    return function;
+}
+
+void gp_harness_prefer(gp_path_t path, gp_mover_mode_t mover)
+{
+    ((__typeof__(gpupath_engine_prefer) *)of_engine("gpupath_engine_prefer"))((int)path,
+                                                                              (int)mover);
+}
+
+bool gp_harness_trusts_mpi(const char **why)
+{
+    return ((__typeof__(gpupath_engine_trusts_mpi) *)of_engine("gpupath_engine_trusts_mpi"))(why);
 }
 
 void gp_harness_pattern(unsigned char *host, size_t bytes, uint64_t seed)

@@ -3,6 +3,7 @@
 #ifndef GP_MPI_HARNESS_HARNESS_H
 #define GP_MPI_HARNESS_HARNESS_H
 
+#include "base/settings.h"
 #include "record/reader.h"
 
 /* Starts MPI, with receipts in a temporary folder. */
@@ -19,8 +20,10 @@ unsigned char *gp_harness_allocate(size_t bytes);
 void gp_harness_copy(void *to, const void *from, size_t bytes);
 void gp_harness_clear(void *device, size_t bytes);
 
-/* As GPUPATH_PATH, while no transfer is under way. */
-void gp_harness_prefer(gp_path_t path);
+/* As GPUPATH_PATH, and who is to move what either could. No transfer may be under way. */
+void gp_harness_prefer(gp_path_t path, gp_mover_mode_t mover);
+/* Whether the job would hand device messages to the MPI below, and a clause that says why. */
+bool gp_harness_trusts_mpi(const char **why);
 /* Writes whole words, so up to 7 bytes more. */
 void gp_harness_pattern(unsigned char *host, size_t bytes, uint64_t seed);
 

@@ -161,11 +161,26 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_MPI_STAGED] = PLAIN("mpi_staged", "MPI copied between a GPU and host memory"),
     [GP_REASON_MPI_MISSED_PEER] = FALLBACK(
         "mpi_missed_peer", "MPI staged through the host, where a peer copy was possible",
-        "with UCX, keep cuda_ipc in UCX_TLS; with ob1, use CUDA before MPI_Init; let each rank see "
-        "its peers' GPUs; or use `gpupath run`"),
+        "with UCX, keep cuda_ipc in UCX_TLS; with ob1, use CUDA before MPI_Init; with MPICH, lower "
+        "MPIR_CVAR_CH4_IPC_GPU_P2P_THRESHOLD; let each rank see its peers' GPUs"),
     [GP_REASON_MPI_BY_BLOCK] =
         FALLBACK("mpi_by_block", "MPI copied a datatype through the host, block by block",
-                 "pack it with a kernel and send one block, or use `gpupath run`, which does"),
+                 "pack it with a kernel, and send one block"),
+    [GP_REASON_MPI_GDR] = PLAIN("mpi_gdr", "MPI had a NIC read or write GPU memory"),
+    [GP_REASON_MPI_MISSED_GDR] = FALLBACK(
+        "mpi_missed_gdr", "MPI staged through the host, though each GPU has an RDMA NIC near it",
+        "load nvidia-peermem (see `gpupath doctor`); with UCX, keep the near NIC in "
+        "UCX_NET_DEVICES "
+        "and UCX_IB_GPU_DIRECT_RDMA on; with MPICH, set MPIR_CVAR_CH4_OFI_ENABLE_HMEM=1"),
+    [GP_REASON_MPI_TCP] =
+        FALLBACK("mpi_tcp", "MPI used TCP between nodes, where there is an RDMA NIC",
+                 "keep rc or ib in UCX_TLS, and the RDMA NIC in UCX_NET_DEVICES; `ucx_info -d` "
+                 "shows whether UCX can open it"),
+    [GP_REASON_MPI_CPU_REDUCTION] =
+        FALLBACK("mpi_cpu_reduction", "MPI copied a reduction's buffers to the host, for the CPU",
+                 "with Open MPI, turn UCC on: --mca coll_ucc_enable 1 --mca coll_ucc_priority 100"),
+    [GP_REASON_MPI_TO_HOST] =
+        PLAIN("mpi_to_host", "MPI delivered it to host memory, from where gpupath copied it"),
 };
 
 const gp_reason_info_t *gp_reason_info(unsigned reason)

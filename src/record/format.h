@@ -22,7 +22,8 @@ enum gp_file_flag {
     GP_FILE_USES_CUDA = 8,     /* the program had a CUDA context */
     GP_FILE_FINALIZING = 16,   /* it has called MPI_Finalize, which waits for the other ranks */
     GP_FILE_LEFT_PENDING = 32, /* it finished with transfers that had not */
-    GP_FILE_WATCHED = 64       /* MPI moved messages, of which each receipt has one side's view */
+    GP_FILE_WATCHED = 64,      /* MPI moved every message, and each receipt has one side's view */
+    GP_FILE_HANDED_OVER = 128  /* the same holds for some device messages */
 };
 
 typedef enum gp_block_type {
@@ -78,6 +79,9 @@ enum gp_receipt_flag {
     GP_FLAG_PACKED = 16,    /* a kernel packed or unpacked its datatype */
     GP_FLAG_PIECEMEAL = 32, /* the driver copied each block of its datatype */
     GP_FLAG_IN_COLLECTIVE = 64, /* a collective's own message, which only the totals hold */
+    GP_FLAG_NIC_NEAR =
+        128, /* MPI may have staged it, and this GPU has a working RDMA NIC within reach */
+    GP_FLAG_TCP = 256, /* MPI used TCP, and this node has a working RDMA NIC */
     GP_FLAGS_OF_FALLBACK =
         GP_FLAG_UNPINNED | GP_FLAG_NO_RING | GP_FLAG_AT_SENDER | GP_FLAG_PIECEMEAL
 };
@@ -131,6 +135,14 @@ static inline bool gp_call_is_own(gp_call_t call)
 enum { GP_COMM_FOREIGN, GP_COMM_WORLD, GP_COMM_SELF, GP_COMM_PRIVATE };
 
 enum { GP_RECEIPT_COSTS = 5 };
+
+/* A file's keys of evidence stay below this. The text lists lanes, such as "cuda_copy/cuda,
+ * tcp/lo". */
+enum { GP_EVIDENCE_KEYS = 1 << 15 };
+#define GP_EVIDENCE_SEPARATOR ", "
+
+/* Below this, an MPI that stages is not held to have lost anything. */
+enum { GP_SMALLEST_WORTH_DIRECT = 64 << 10 };
 
 /* One send, receive or collective, or the total of those of one kind (see total.h). Transfers stand
  * in the order in which they were posted. */
@@ -192,6 +204,20 @@ static inline void gp_receipt_init(gp_receipt_t *receipt, gp_op_t op, gp_call_t 
     *receipt = blank;
     receipt->op = op;
     receipt->call = call;
+}
+
+/* The link of what MPI moved, where no more is known than its path. */
+static inline gp_link_t gp_link_of_mpi(unsigned path)
+{
+    return (gp_link_t){
+        path == GP_PATH_HOST || path == GP_PATH_STAGED ? GP_LINK_MPI : GP_LINK_UNKNOWN, 0};
+}
+
+/* Of the two views of a message that MPI moved, the weightier stands. A copy through the host at
+ * either end makes the whole way staged. */
+static inline int gp_view_weight(unsigned path)
+{
+    return path == GP_PATH_STAGED ? 3 : path == GP_PATH_HOST ? 0 : path == GP_PATH_NONE ? 1 : 2;
 }
 
 /* Only MPI moves data by the host path, whatever a receipt says. */

@@ -18,9 +18,15 @@ void gp_join_close(gp_join_t *join);
  * `counts` starts zeroed; clear it with gp_map_clear(counts, NULL). */
 long long gp_sequence_of(gp_map_t *counts, const gp_receipt_t *receipt);
 
-/* Completes a receipt of that rank from the other side's. `machine` is their node's, or NULL if
- * they are on two, or it is unknown. */
-void gp_join_apply(const gp_join_t *join, int rank, long long sequence, const gp_topo_t *machine,
+typedef struct gp_join_place {
+    bool apart;               /* the two ranks are on different nodes */
+    const gp_topo_t *machine; /* else their node's, if it is known */
+} gp_join_place_t;
+
+/* Completes a receipt of that rank from the other side's. */
+void gp_join_apply(gp_join_t *join, int rank, long long sequence, gp_join_place_t place,
                    gp_receipt_t *receipt);
+/* The text of a key of evidence that a join gave; NULL for any other key. `join` may be NULL. */
+const char *gp_join_evidence(const gp_join_t *join, unsigned key);
 
 #endif

@@ -17,7 +17,8 @@ gpupath_status_t gp_report_open(gp_report_t *report, const char *path, const cha
     for (size_t i = 0; i < report->run.count; i++)
         flags |= report->run.files[i].header.flags;
     report->simulated = flags & GP_FILE_SIMULATED;
-    if (flags & GP_FILE_WATCHED)
+    report->watched = flags & GP_FILE_WATCHED;
+    if (flags & (GP_FILE_WATCHED | GP_FILE_HANDED_OVER))
         report->join = gp_join_open(&report->run, &report->status);
     return report->status;
 }
@@ -127,7 +128,8 @@ const char *gp_source_comm_name(gp_source_t *source, uint64_t comm)
 
 const char *gp_source_evidence(gp_source_t *source, unsigned evidence)
 {
-    return name_of(source, GP_FACT_EVIDENCE, evidence);
+    const char *joined = gp_join_evidence(source->report->join, evidence);
+    return joined ? joined : name_of(source, GP_FACT_EVIDENCE, evidence);
 }
 
 const char *gp_source_nic(gp_source_t *source, gp_link_t link)
@@ -155,8 +157,9 @@ static gp_receipt_t joined(relay_t *relay, const gp_receipt_t *receipt)
 {
     gp_source_t *source = relay->source;
     gp_receipt_t whole = *receipt;
+    bool near = gp_source_is_near(source, receipt);
     gp_join_apply(source->report->join, source->rank, gp_sequence_of(&relay->sequences, receipt),
-                  gp_source_is_near(source, receipt) ? gp_source_machine(source) : NULL, &whole);
+                  (gp_join_place_t){!near, near ? gp_source_machine(source) : NULL}, &whole);
     return whole;
 }
 

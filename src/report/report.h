@@ -11,6 +11,7 @@ typedef struct gp_report {
     gp_run_t run;
     gp_filter_t filter;
     bool simulated;
+    bool watched;            /* MPI moved every message */
     gpupath_status_t status; /* after a failure, nothing more is read */
     gp_map_t machines, names;
     struct gp_places *places;

@@ -127,7 +127,7 @@ gp_survey_t gp_survey_read(gp_report_t *report)
     json_decref(parts);
     for (gp_grouping_t by = 0; by < GP_GROUPINGS; by++)
         json_object_set_new(survey.json, names[by],
-                            gp_groups_describe(&pass.groups, by, report->join));
+                            gp_groups_describe(&pass.groups, by, report->watched));
     json_object_set_new(survey.json, "idle", idle);
     json_object_set_new(survey.json, "counters", counters);
     json_object_set_new(survey.json, "matrix", gp_matrix_describe(&survey.matrix));

@@ -142,8 +142,11 @@ json_t *gp_report_warnings(const gp_report_t *report)
                                                                 : "the totals count them"));
     if (report->join)
         json_array_append_new(
-            warnings, json_string("MPI moved these messages, and gpupath watched: times include "
-                                  "waiting, and verdicts leave out what is unobserved"));
+            warnings,
+            json_sprintf("MPI moved %s, and gpupath watched: %stimes include waiting, and "
+                         "verdicts leave out what is unobserved",
+                         report->watched ? "these messages" : "some device messages",
+                         report->watched ? "" : "their "));
     if (by_singles)
         json_array_append_new(warnings, json_string("this filter reads single receipts, so the "
                                                     "messages inside collectives are left out"));

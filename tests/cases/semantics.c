@@ -52,8 +52,8 @@ static void truncate_one(MPI_Comm comm, memory_t from, memory_t to, int bytes, i
     int code = MPI_Recv(in.data, room, MPI_BYTE, 0, 5, comm, MPI_STATUS_IGNORE);
     EQUAL(class_of(code), MPI_ERR_TRUNCATE);
     EQUAL(errors_raised, 1);
-    if (from !=
-        DEVICE) /* what MPI leaves in the buffer is its own affair; what lies beyond is not */
+    /* What MPI leaves in the buffer is its own affair; what lies beyond is not. */
+    if (from != DEVICE || getenv("MPI_GOES_FIRST"))
         fill(&in, (size_t)room, 5);
     CONSUME(&in, (size_t)room, 5);
     receive_one(to, bytes, 0, 5, comm); /* the next message is not disturbed */

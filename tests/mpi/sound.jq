@@ -1,6 +1,6 @@
 # What must hold of the receipts of any finished job; prints what does not.
 def direct: if .path == "peer" or .path == "gdr" then .path else null end;
-def watched: env.GPUPATH_MOVER == "mpi";
+def watched: env.GPUPATH_MOVER == "mpi" or (env.MAY_HAND_OVER and (.reason_code // "" | test("^mpi_|^unobserved$")));
 def moved: .state == "done" or .state == "truncated";
 
 (select((length == 0) != ($none != "")) | "there are \(length) receipts"),
@@ -12,7 +12,7 @@ def moved: .state == "done" or .state == "truncated";
  | "bandwidth is not bytes over moving time: \(.)"),
 (.[] | select(moved and .bytes > 0 and .path != "host" and (.move_us > 0 and (watched or .wait_us >= 0) | not))
  | "not timed: \(.)"),
-(.[] | select(moved and (.path == "gdr") != (.nic != null)) | "gdr, and only that, names a NIC: \(.)"),
+(.[] | select(moved and (watched | not) and (.path == "gdr") != (.nic != null)) | "gdr, and only that, names a NIC: \(.)"),
 (.[] | select(moved and .mover != (if watched or .path == "host" then "mpi" else "gpupath" end)) | "wrong mover: \(.)"),
 (.[] | select(.reason_code == "unobserved" and (watched | not)) | "gpupath does not know its own path: \(.)"),
 (map(select(.seq != null))

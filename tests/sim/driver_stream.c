@@ -5,6 +5,7 @@
 #include "driver.h"
 #include "faults.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,7 @@ struct CUstream_st {
     struct CUstream_st *next;
     CUcontext context;
     bool alive, blocking;
+    const char *slowness; /* the fault that holds up each of its copies and kernels, if any */
     work_t *first, *last;
     unsigned words; /* queued. Whoever watches one makes no call, so such a stream runs by itself */
 };
@@ -194,6 +196,10 @@ static CUstream stream_named(CUstream handle)
 /* The default stream and blocking streams wait for each other. */
 static void enqueue(CUstream stream, work_t work)
 {
+    int microseconds =
+        stream->slowness && (work.bytes || work.kernel) ? sim_fault(stream->slowness) : 0;
+    if (microseconds)
+        work.not_before = milliseconds_now() + microseconds / 1e3;
     static unsigned dice = 1;
     if (stream == stream->context->legacy)
         drain_streams(stream->context, true);
@@ -211,6 +217,11 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
     SIM_CALL(SIM_CONTEXT);
     *stream = create_stream(!(flags & CU_STREAM_NON_BLOCKING));
+    Dl_info maker;
+    if (dladdr(__builtin_return_address(0), &maker))
+        (*stream)->slowness = strstr(maker.dli_fname, "libgpupath") ? "gpupathIsSlow"
+                              : strstr(maker.dli_fname, "libuct")   ? "ucxIsSlow"
+                                                                    : NULL;
     return CUDA_SUCCESS;
 }
 

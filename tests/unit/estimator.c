@@ -143,7 +143,71 @@ TEST(the_cheapest_of_four_is_found_and_found_again)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(the_cheapest_of_four_is_found_and_found_again),
+/* Each time also holds a wait for the other rank, of up to `most_wait`. */
+static void run_with_waits(world_t *w, uint64_t cost_0, uint64_t cost_1, uint64_t most_wait,
+                           int messages)
+{
+    w->times[0] = w->times[1] = w->changes = 0;
+    for (int i = 0; i < messages; i++) {
+        int before = w->estimator.costs.in_use, way = gp_costs_pick(&w->estimator.costs);
+        w->dice = w->dice * 6364136223846793005U + 1442695040888963407U;
+        uint64_t ns = (way ? cost_1 : cost_0) + (w->dice >> 33) % most_wait;
+        gp_estimator_add(&w->estimator, way, ns, w->now, w->now + ns);
+        w->now += ns;
+        w->times[way]++;
+        w->changes += w->estimator.costs.in_use != before;
+    }
+}
+
+static void open_wary(world_t *w, uint64_t seed, bool allowed)
+{
+    *w = (world_t){.now = 1, .dice = seed};
+    gp_estimator_open_wary(&w->estimator, seed);
+    gp_estimator_allow_trials(&w->estimator, allowed);
+}
+
+TEST(a_wary_one_tries_only_when_allowed)
+{
+    world_t w;
+    open_wary(&w, 1, false);
+    run_with_waits(&w, 150000, 20000, 100, 10000);
+    assert_int_equal(w.times[1], 0);
+    gp_estimator_allow_trials(&w.estimator, true);
+    run_with_waits(&w, 150000, 20000, 100, 10000);
+    assert_in_range(w.times[0], 1, 100);
+}
+
+TEST(a_wary_one_finds_a_tenth_and_follows_a_change)
+{
+    world_t w;
+    open_wary(&w, 1, true);
+    run_with_waits(&w, 22000, 20000, 400, 20000);
+    assert_int_equal(w.changes, 1);
+    assert_in_range(w.times[0], 14, 200);
+    run_with_waits(&w, 22000, 60000, 400, 20000);
+    assert_int_equal(w.changes, 1);
+    assert_in_range(w.times[1], 1, 200);
+}
+
+/* The waits are five times the difference between the two. */
+TEST(waits_seldom_mislead_a_wary_one)
+{
+    uint64_t by_slower = 0, changes = 0;
+    for (uint64_t seed = 1; seed <= 50; seed++) {
+        world_t w;
+        open_wary(&w, seed, true);
+        run_with_waits(&w, 20000, 220000, 1000000, 20000);
+        by_slower += w.times[1];
+        changes += w.changes;
+    }
+    assert_in_range(by_slower, 1, 50 * 20000 / 20);
+    assert_in_range(changes, 0, 25);
+}
+
+RUN_TESTS(cmocka_unit_test(a_wary_one_tries_only_when_allowed),
+          cmocka_unit_test(a_wary_one_finds_a_tenth_and_follows_a_change),
+          cmocka_unit_test(waits_seldom_mislead_a_wary_one),
+          cmocka_unit_test(the_cheapest_of_four_is_found_and_found_again),
           cmocka_unit_test(a_way_that_cannot_win_is_never_tried),
           cmocka_unit_test(the_slow_way_is_left_soon_and_tried_seldom),
           cmocka_unit_test(a_near_tie_does_not_flap),

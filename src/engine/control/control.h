@@ -17,6 +17,7 @@ enum {
     GP_MSG_CONNECT,
     GP_MSG_PING,
     GP_MSG_ABSENCE,
+    GP_MSG_ADVICE,
     GP_MSG_IDS
 };
 

@@ -23,6 +23,7 @@ typedef struct gp_header {
      * fetches it into a buffer of its own. */
     uint32_t claim;
     bool prefetch, blocking;
+    bool suits_mpi; /* it could have been handed over */
 } gp_header_t;
 
 /* RTS, ready to send: the payload is still in the sender's buffer, which the offer describes. */
@@ -63,6 +64,12 @@ typedef struct gp_repacked {
 
 /* From this size on, a receiver with a device buffer asks for host messages to be offered too. */
 enum { GP_HOST_OFFER_MIN = 256 << 10 };
+
+/* ADVICE: who is to move plain device messages of one size to the rank that sends this. */
+typedef struct gp_advice {
+    uint8_t size_class;
+    bool by_mpi;
+} gp_advice_t;
 
 /* FIN: the receiver's answer to an RTS, which ends the send. */
 typedef struct gp_fin {

@@ -23,6 +23,7 @@ typedef struct gp_engine {
     bool interposed;  /* else only the calls of <gpupath.h> come here */
     bool running;     /* from MPI_Init until MPI_Finalize has run the program's own callbacks */
     bool watching;    /* likewise, and instead: MPI moves every message */
+    bool hands_over;  /* it is running, and every rank trusts its MPI with device messages */
     _Atomic bool has_cancelled; /* the watched program has called MPI_Cancel */
     MPI_Status empty_status;
     gp_writer_t *writer;

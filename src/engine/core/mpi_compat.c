@@ -2,6 +2,7 @@
 
 #include "engine/core/mpi_compat.h"
 
+#include "base/terms.h"
 #include "loader/engines.h"
 #include "loader/objects.h"
 
@@ -49,17 +50,34 @@ int gp_open_mpi_release(void)
     return (int)(100 * major + strtol(dot + 1, NULL, 10));
 }
 
+#ifdef OPEN_MPI
+/* Whether Open MPI's point-to-point component has that name. */
+static gp_answer_t pml_is(const char *name)
+{
+    enum { NAME_LIES_WITHIN = 148 }; /* bytes of the component's description */
+    const void *component = gp_mpi_symbol("mca_pml_base_selected_component");
+    return !component                                                    ? GP_UNKNOWN
+           : memmem(component, NAME_LIES_WITHIN, name, strlen(name) + 1) ? GP_YES
+                                                                         : GP_NO;
+}
+#endif
+
+bool gp_mpi_may_be_ob1(void)
+{
+#ifdef OPEN_MPI
+    return pml_is("ob1") != GP_NO;
+#else
+    return false;
+#endif
+}
+
 bool gp_mpi_overruns_plain_receives(void)
 {
 #ifdef OPEN_MPI
-    enum { NAME_LIES_WITHIN = 148 }; /* bytes of the component's description */
-    static bool known, overruns;
-    if (!known) {
-        const void *component = gp_mpi_symbol("mca_pml_base_selected_component");
-        overruns = !component || !memmem(component, NAME_LIES_WITHIN, "ucx", sizeof "ucx");
-        known = true;
-    }
-    return overruns;
+    static gp_answer_t overruns;
+    if (!overruns)
+        overruns = pml_is("ucx") == GP_YES ? GP_NO : GP_YES;
+    return overruns == GP_YES;
 #else
     return false;
 #endif

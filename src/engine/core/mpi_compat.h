@@ -74,6 +74,7 @@ static inline int gp_code_or_handled_error(int code)
 /* Open MPI's ob1 writes a large message past the end of a receive that truncates it, unless the
  * receive's datatype has a gap. Ask after MPI_Init. */
 bool gp_mpi_overruns_plain_receives(void);
+bool gp_mpi_may_be_ob1(void);
 
 /* Bytes in a status, whatever the datatype. */
 static inline size_t gp_status_bytes(const MPI_Status *status)
@@ -85,6 +86,15 @@ static inline size_t gp_status_bytes(const MPI_Status *status)
     PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
     return bytes > 0 ? (size_t)bytes : 0;
 #endif
+}
+
+/* For a status that was peeked at, where that has the sender's size and no error. */
+static inline bool gp_status_is_truncated(const MPI_Status *status, size_t room)
+{
+    int cancelled = 1;
+    if (gp_status_bytes(status) > room)
+        PMPI_Test_cancelled(status, &cancelled);
+    return !cancelled;
 }
 
 /* A symbol of MPI's own library or of one that it depends on, past every tool; or NULL. */

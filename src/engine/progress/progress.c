@@ -8,6 +8,7 @@
 #include "engine/pt2pt/bypass.h"
 #include "engine/pt2pt/complete.h"
 #include "engine/pt2pt/deferred.h"
+#include "engine/pt2pt/handover.h"
 #include "engine/pt2pt/match.h"
 #include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
@@ -110,6 +111,7 @@ static void *progress_thread(void *unused)
 {
     while (thread_wanted) {
         gp_lock();
+        gp_handover_adopt_context();
         bool busy = gp_progress();
         gp_unlock();
         if (busy)

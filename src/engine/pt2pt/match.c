@@ -77,14 +77,10 @@ static bool mpi_has_completed(gp_request_t *receive)
     int done = 0;
     if (PMPI_Request_get_status(receive->inner, &done, &receive->status) == MPI_SUCCESS && !done)
         return false;
-    size_t bytes = done ? gp_status_bytes(&receive->status) : 0;
-    int cancelled = 0;
-    if (bytes > receive->view.bytes)
-        PMPI_Test_cancelled(&receive->status, &cancelled);
-    if (bytes <= receive->view.bytes || cancelled)
+    if (!done || !gp_status_is_truncated(&receive->status, receive->view.bytes))
         return gp_request_test_inner(receive);
     PMPI_Request_free(&receive->inner);
-    gp_receive_truncated(receive, bytes);
+    gp_receive_truncated(receive, gp_status_bytes(&receive->status));
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/pt2pt/outcome.h"
 
 #include "base/clock.h"
+#include "engine/pt2pt/handover.h"
 
 #include <stdlib.h>
 
@@ -69,12 +70,14 @@ void gp_request_complete(gp_request_t *request)
     gp_receipt_t *receipt = &request->receipt;
     gp_request_set_state(request, GP_REQ_DONE);
     gp_list_remove(&request->listed);
+    if (request->sighting)
+        gp_handover_judge(request);
     gp_request_free_temporary(request);
     if (!request->recorded)
         return;
     uint64_t ended = request->ended_ns ? request->ended_ns : gp_now();
     uint64_t elapsed = ended - gp_engine.started_ns - receipt->start_ns;
-    if (receipt->path == GP_PATH_HOST)
+    if (receipt->path == GP_PATH_HOST || receipt->mover == GP_MOVER_MPI)
         receipt->move_ns = elapsed;
     receipt->wait_ns = elapsed - gp_min(elapsed, receipt->move_ns);
     if (request->error.code != MPI_SUCCESS || !receipt->state)

@@ -4,11 +4,14 @@
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/bounce.h"
+#include "engine/pt2pt/handover.h"
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/payload.h"
 
-static void give_bounce_back(gp_request_t *receive, size_t bytes_landed)
+/* MPI has done with whatever the receive was posted on. */
+static void release_target(gp_request_t *receive, size_t bytes_landed)
 {
+    gp_handover_let_be(receive);
     if (!receive->bounce)
         return;
     gp_bounce_give(receive->bounce, bytes_landed);
@@ -25,10 +28,19 @@ static int give_to_mpi(gp_request_t *receive, void *target, gp_count_t count, MP
                                                    &receive->inner));
 }
 
-/* An empty receive too: MPI is given no address on a GPU. */
+/* Its own buffer is left untouched by a placeholder, so it serves either mover. */
+static bool lands_in_place(const gp_request_t *receive)
+{
+    return gp_engine.hands_over &&
+           gp_movers_expect_mpi(gp_comm_world_rank(receive->comm, receive->message.peer)) &&
+           gp_handover_suits(receive);
+}
+
+/* An empty receive too: MPI is given no other address on a GPU. */
 static bool needs_bounce(const gp_request_t *receive)
 {
-    return gp_memory_on_gpu(receive->view.buffer.memory) && receive->message.peer != MPI_PROC_NULL;
+    return gp_memory_on_gpu(receive->view.buffer.memory) &&
+           receive->message.peer != MPI_PROC_NULL && !lands_in_place(receive);
 }
 
 /* On `bytes` of its bounce buffer, if it has one. */
@@ -40,11 +52,15 @@ static bool start(gp_request_t *receive, MPI_Message *matched, size_t bytes)
         receive->error.code =
             give_to_mpi(receive, receive->bounce->data, packed.count, packed.type, matched);
         gp_bounce_posted(receive->bounce, &packed);
+    } else if (gp_memory_on_gpu(receive->view.buffer.memory) && m->peer != MPI_PROC_NULL) {
+        gp_handover_watch(receive, receive->view.buffer.address);
+        receive->error.code = give_to_mpi(receive, receive->view.buffer.address,
+                                          GP_HANDED_OVER_DATA(receive), matched);
     } else {
         receive->error.code = give_to_mpi(receive, (void *)m->buffer, m->count, m->type, matched);
     }
     if (receive->error.code != MPI_SUCCESS)
-        give_bounce_back(receive, 0);
+        release_target(receive, 0);
     else
         gp_request_set_state(receive, GP_REQ_POSTED);
     return receive->error.code == MPI_SUCCESS;
@@ -94,11 +110,34 @@ static void unpack_from_host(gp_request_t *receive, const void *from, size_t byt
     gp_request_move(receive, GP_UNPACK, &packed, bytes);
 }
 
-static void ask_for_offers(gp_request_t *receive)
+static void ask_for_offers(int sender)
 {
-    int sender = gp_comm_world_rank(receive->comm, receive->status.MPI_SOURCE);
     if (gp_engine.settings.learn && gp_endpoint_connect(sender))
         gp_control_send(sender, GP_MSG_HOST_OFFERS, "", 1, NULL);
+}
+
+/* Where the sender may hand over, nothing here tells a host buffer's message from a device's. */
+static void take_from_bounce(gp_request_t *receive, size_t bytes)
+{
+    const bool foreign = receive->comm->id == GP_COMM_FOREIGN;
+    const int sender = gp_comm_world_rank(receive->comm, receive->status.MPI_SOURCE);
+    const bool either = gp_engine.hands_over && !foreign && receive->comm->id != GP_COMM_PRIVATE &&
+                        gp_movers_ever_mpi(sender);
+    gp_receipt_through_mpi(&receive->receipt, GP_PATH_STAGED,
+                           foreign  ? GP_REASON_FOREIGN_COMM
+                           : either ? GP_REASON_MPI_TO_HOST
+                                    : GP_REASON_HOST_SENDER);
+    gp_request_matched(receive, bytes);
+    if (gp_request_can_use(receive, bytes))
+        unpack_from_host(receive, receive->bounce->data, bytes);
+    if (!foreign && bytes >= GP_HOST_OFFER_MIN)
+        ask_for_offers(sender);
+    if (!either)
+        return;
+    receive->receipt.mover = GP_MOVER_MPI;
+    receive->receipt.timing = GP_TIMING_INCLUDES_WAIT;
+    receive->lesson = gp_handover_suits(receive) ? GP_LESSON_NONE : GP_LESSON_AWKWARD;
+    gp_writer_set_flag(gp_engine.writer, GP_FILE_HANDED_OVER);
 }
 
 void gp_receive_landed(gp_request_t *receive)
@@ -106,7 +145,7 @@ void gp_receive_landed(gp_request_t *receive)
     int cancelled;
     PMPI_Test_cancelled(&receive->status, &cancelled);
     if (cancelled) {
-        give_bounce_back(receive, 0);
+        release_target(receive, 0);
         receive->receipt.state = GP_STATE_CANCELLED;
         receive->receipt.bytes = 0;
         gp_request_complete(receive);
@@ -118,21 +157,18 @@ void gp_receive_landed(gp_request_t *receive)
     }
     /* A truncated receive may report the sender's size. */
     size_t bytes = gp_min(gp_status_bytes(&receive->status), receive->view.bytes);
-    if (receive->bounce && bytes) {
-        bool foreign = receive->comm->id == GP_COMM_FOREIGN;
-        gp_receipt_through_mpi(&receive->receipt, GP_PATH_STAGED,
-                               foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_HOST_SENDER);
+    receive->receipt.bytes = bytes;
+    if (receive->sighting && bytes) {
+        gp_handover_judge(receive);
         gp_request_matched(receive, bytes);
-        if (gp_request_can_use(receive, bytes))
-            unpack_from_host(receive, receive->bounce->data, bytes);
-        if (!foreign && bytes >= GP_HOST_OFFER_MIN)
-            ask_for_offers(receive);
+    } else if (receive->bounce && bytes) {
+        take_from_bounce(receive, bytes);
     } else {
         gp_receipt_through_mpi(&receive->receipt, GP_PATH_HOST,
                                bytes ? GP_REASON_HOST_BUFFER : GP_REASON_EMPTY);
         gp_request_matched(receive, bytes);
     }
-    give_bounce_back(receive, bytes);
+    release_target(receive, bytes);
     complete(receive, bytes);
 }
 
@@ -149,6 +185,8 @@ static void conclude(gp_request_t *receive, gp_unexpected_t *unexpected, size_t 
     PMPI_Status_set_elements_x(&receive->status, MPI_BYTE, (MPI_Count)bytes);
     receive->receipt.peer_memory = unexpected->header.memory;
     receive->receipt.peer_gpu = unexpected->header.gpu;
+    if (gp_engine.hands_over && bytes && unexpected->header.suits_mpi && gp_handover_suits(receive))
+        receive->lesson = GP_LESSON_TIME;
     gp_unexpected_destroy(unexpected);
     complete(receive, bytes);
 }
@@ -165,7 +203,7 @@ static void take_eager(gp_request_t *receive, const gp_unexpected_t *unexpected,
 size_t gp_receive_accept(gp_request_t *receive, gp_unexpected_t *unexpected)
 {
     size_t bytes = gp_min(unexpected->header.bytes, receive->view.bytes);
-    give_bounce_back(receive, 0);
+    release_target(receive, 0);
     gp_request_matched(receive, 0);
     gp_request_set_state(receive, GP_REQ_MOVING);
     unexpected->receive = receive;

@@ -154,6 +154,8 @@ gp_error_t gp_request_retire(gp_request_t *request)
 {
     gp_error_t error = request->error;
     request->error.why = NULL;
+    if (request->lesson && error.code == MPI_SUCCESS)
+        gp_movers_learn(request->lesson, &request->receipt);
     if (error.comm != MPI_COMM_NULL)
         error.comm = gp_comm_to_raise_on(request->comm, error.comm);
     for (size_t i = 0; i < GP_COUNT(request->parts); i++) {

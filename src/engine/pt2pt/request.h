@@ -9,6 +9,7 @@
 #include "engine/core/comm.h"
 #include "engine/core/error.h"
 #include "engine/datatype/view.h"
+#include "engine/pt2pt/movers.h"
 #include "engine/pt2pt/state.h"
 #include "engine/route/costs.h"
 #include "engine/trace/receipt.h"
@@ -35,6 +36,7 @@ typedef struct gp_request {
     gp_scratch_t *scratch;
     void *copy;
     gp_layout_t *host_layout;
+    struct gp_sighting *sighting; /* while MPI has been given its device buffer */
 
     bool recorded;
     bool keeps_receipt; /* whoever posted it will close that */
@@ -48,12 +50,14 @@ typedef struct gp_request {
     uint32_t claim;          /* its claim word, if it may be revoked */
     gp_cost_choice_t choice; /* of a small send; for a large one the receiver chooses */
     bool from_copy;          /* its buffer is about to be overwritten */
+    bool suits_mpi;          /* it could be handed over */
     bool receiver_told;      /* the receiver knows that this send has failed */
     uint64_t doubts;         /* see bypass.c */
 
     /* Receives. */
     uint64_t order;
-    gp_list_t listed;    /* in its envelope; a send may be in bypass.c's list */
+    gp_list_t listed; /* in its envelope; a send may be in bypass.c's list */
+    gp_lesson_t lesson;
     size_t probed_bytes; /* of the message that it holds */
     struct gp_envelope *envelope;
     struct gp_bounce *bounce;
@@ -69,7 +73,7 @@ static inline bool gp_request_is(const gp_request_t *request, gp_request_state_t
 
 static inline void gp_request_set_state(gp_request_t *request, gp_request_state_t state)
 {
-    gp_state_change(&request->machine, state, request->bounce != NULL);
+    gp_state_change(&request->machine, state, request->bounce || request->sighting);
 }
 
 /* Whether it is a receive that has not been seen to match a message. */

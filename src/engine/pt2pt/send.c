@@ -4,10 +4,13 @@
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/bypass.h"
+#include "engine/pt2pt/handover.h"
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/payload.h"
 #include "engine/pt2pt/rndv_send.h"
 #include "engine/route/costs.h"
+#include "engine/taps/sightings.h"
+#include "engine/taps/trust.h"
 #include "plan/plan.h"
 
 typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED } send_mode_t;
@@ -95,6 +98,7 @@ static void send_header(gp_request_t *request, gp_header_kind_t kind, size_t tra
                     request->view.bytes <= gp_engine.settings.eager &&
                     mode_of(request) != SYNCHRONOUS,
         .blocking = is_blocking(request),
+        .suits_mpi = request->suits_mpi,
     };
     gp_control_send(request->receipt.peer, GP_MSG_HEADER, &outbox,
                     sizeof outbox.header + trailing_bytes,
@@ -148,21 +152,81 @@ static void start_rendezvous(gp_request_t *request)
         gp_bypass_watch_send(request);
 }
 
-/* Without the interposer, its receive may be MPI's own. So the payload goes as an ordinary message,
- * which is left to finish by itself. */
-static void send_small_copy(gp_request_t *request)
+/* MPI has been given a copy of the message, and is left to finish with that by itself. */
+static void leave_copy_to_mpi(gp_request_t *request)
 {
-    gp_receipt_through_mpi(&request->receipt, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
-    send_copy(request);
     if (request->inner == MPI_REQUEST_NULL)
         return;
     gp_request_t *rest = gp_request_create(GP_KIND_SEND, &request->message, request->comm);
     gp_request_set_state(rest, GP_REQ_IN_MPI);
     rest->inner = request->inner;
     rest->copy = request->copy;
+    rest->scratch = request->scratch;
     request->inner = MPI_REQUEST_NULL;
     request->copy = NULL;
+    request->scratch = NULL;
+    if (request->sighting) { /* its way has yet to be seen */
+        rest->sighting = request->sighting;
+        rest->receipt = request->receipt;
+        rest->receipt_handle = request->receipt_handle;
+        rest->recorded = true;
+        request->sighting = NULL;
+        request->recorded = false;
+    }
     gp_request_abandon(rest);
+}
+
+/* Without the interposer, its receive may be MPI's own. So the payload goes as an ordinary message.
+ */
+static void send_small_copy(gp_request_t *request)
+{
+    gp_receipt_through_mpi(&request->receipt, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
+    send_copy(request);
+    leave_copy_to_mpi(request);
+}
+
+/* A small send must end without its receive, and MPI's might not. So MPI sends from a copy, until
+ * it has finished several at once, which no rendezvous could. False if there is no room for one. */
+static bool hand_over_copy(gp_request_t *request, gp_handover_class_t *class_)
+{
+    enum { PROMPT_TO_BE_SURE = 4 };
+    const size_t bytes = request->view.bytes;
+    request->scratch = gp_scratch_take(request->transfer.context, bytes);
+    if (!request->scratch || !gp_trust_memory(request->scratch->buffer.address, bytes)) {
+        gp_request_free_temporary(request);
+        return false;
+    }
+    if (!gp_request_move(request, GP_PACK, &request->scratch->buffer, bytes))
+        return true;
+    gp_handover_watch(request, request->scratch->buffer.address);
+    request->sighting->aside = true;
+    if (!give_to_mpi(request, request->scratch->buffer.address, GP_HANDED_OVER_DATA(request)))
+        return true;
+    bool prompt = gp_request_test_inner(request);
+    if (!class_->prompt_sends || bytes < class_->prompt_bytes)
+        class_->prompt_bytes = bytes;
+    class_->prompt_sends = prompt ? class_->prompt_sends + 1 : 0;
+    if (class_->prompt_sends == PROMPT_TO_BE_SURE)
+        *class_ = (gp_handover_class_t){.eager_bytes = class_->prompt_bytes};
+    leave_copy_to_mpi(request);
+    return true;
+}
+
+/* False if gpupath is to move it. */
+static bool hand_over(gp_request_t *request)
+{
+    const size_t bytes = request->view.bytes;
+    request->suits_mpi = gp_engine.hands_over && gp_handover_suits(request);
+    gp_handover_class_t *class_ =
+        request->suits_mpi ? gp_movers_choose_mpi(request->receipt.peer, bytes) : NULL;
+    if (!class_)
+        return false;
+    if (bytes <= gp_engine.settings.eager && bytes > class_->eager_bytes &&
+        mode_of(request) != SYNCHRONOUS)
+        return hand_over_copy(request, class_);
+    gp_handover_watch(request, request->view.buffer.address);
+    give_to_mpi(request, request->view.buffer.address, GP_HANDED_OVER_DATA(request));
+    return true;
 }
 
 /* The receiver's kernel can fetch it with one hop in place of two, and many at once. */
@@ -207,6 +271,8 @@ static void send_from_gpu(gp_request_t *request)
         gp_receipt_through_mpi(&request->receipt, GP_PATH_STAGED,
                                foreign ? GP_REASON_FOREIGN_COMM : GP_REASON_BUFFERED);
         send_copy(request);
+    } else if (hand_over(request)) {
+        return;
     } else if (gp_plan_is_eager(request->view.bytes, (gp_path_t)gp_engine.settings.path,
                                 gp_engine.settings.eager)) {
         (gp_engine.interposed ? send_small : send_small_copy)(request);

@@ -5,7 +5,7 @@
  *
  * A send:
  *
- *   NEW --- host data, or a placeholder and an eager header -----------------> IN_MPI --> DONE
+ *   NEW --- data for MPI, or a placeholder and an eager header --------------> IN_MPI --> DONE
  *    |                                                                           ^         ^
  *    +--- placeholder and RTS --> WAIT_FIN --- FIN; or the sender wins the ------+         |
  *    |                             |   ^       claim, and sends the payload                |
@@ -17,7 +17,7 @@
  *
  *   NEW --> DEFERRED  (no bounce buffer to spare)
  *    |         v
- *    +------> POSTED --- host data, an error or a cancel ---------------------------> DONE
+ *    +------> POSTED --- data from MPI, an error or a cancel -----------------------> DONE
  *    |         ^  |                                                                    ^
  *    +--> PROBED  | placeholder                                                        |
  *    |       |    v                                                                    |
@@ -81,10 +81,9 @@ static inline size_t gp_state_gain(unsigned states, gp_request_state_t from, gp_
     return (size_t)(states >> to & 1) - (states >> from & 1);
 }
 
-/* Ends the process if the diagram has no such move. `has_bounce` says whether MPI holds a bounce
- * buffer for the request. It is inline because `to` is mostly a constant. */
-static inline void gp_state_change(gp_machine_state_t *machine, gp_request_state_t to,
-                                   bool has_bounce)
+/* Ends the process if the diagram has no such move. `on_gpu` says whether the request is a posted
+ * receive into GPU memory. It is inline because `to` is mostly a constant. */
+static inline void gp_state_change(gp_machine_state_t *machine, gp_request_state_t to, bool on_gpu)
 {
     const unsigned unmatched = GP_STATE_BIT(POSTED) | GP_STATE_BIT(WAIT_HEADER);
     const unsigned awaiting = GP_STATE_BIT(WAIT_FIN) | GP_STATE_BIT(PACKING) |
@@ -92,7 +91,7 @@ static inline void gp_state_change(gp_machine_state_t *machine, gp_request_state
                               GP_STATE_BIT(CLAIMED) | GP_STATE_BIT(WAIT_REPACK) |
                               GP_STATE_BIT(WAIT_EAGER);
     const gp_request_state_t from = machine->state;
-    const bool expected = has_bounce && unmatched >> to & 1;
+    const bool expected = on_gpu && unmatched >> to & 1;
     if (!gp_state_may_change(machine->kind, from, to))
         gp_state_refuse(from, to);
     if (machine->kind != GP_KIND_PERSISTENT)

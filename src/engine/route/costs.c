@@ -13,10 +13,7 @@ gp_cost_choice_t gp_choose_by_cost(int rank, size_t bytes, unsigned kind)
     if (!gp_engine.settings.learn || !bytes ||
         gp_candidates_have((gp_path_t)gp_engine.settings.path))
         return (gp_cost_choice_t){0};
-    /* Two classes to each doubling. */
-    unsigned power = 63 - (unsigned)__builtin_clzll(bytes | 2);
-    unsigned size_class = 2 * power + (bytes >> (power - 1) & 1);
-    gp_key_t key = gp_key((uint64_t)rank, size_class << 8 | kind);
+    gp_key_t key = gp_key((uint64_t)rank, gp_cost_size_class(bytes) << 8 | kind);
     gp_cost_entry_t *cost_entry = gp_map_get(&cost_entries, key);
     if (!cost_entry) {
         cost_entry = gp_alloc(sizeof *cost_entry);

@@ -23,6 +23,13 @@ typedef struct gp_cost_choice {
     gp_candidate_t candidate;
 } gp_cost_choice_t;
 
+/* Two classes to each doubling. */
+static inline unsigned gp_cost_size_class(size_t bytes)
+{
+    unsigned power = 63 - (unsigned)__builtin_clzll(bytes | 2);
+    return 2 * power + (bytes >> (power - 1) & 1);
+}
+
 /* Its entry is valid until gp_cost_entries_close. */
 gp_cost_choice_t gp_choose_by_cost(int rank, size_t bytes, unsigned kind);
 void gp_cost_entries_close(void);

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "base/status.h"
 #include "engine/core/job.h"
+#include "plan/plan.h"
 #include "topology/ports.h"
 
 #include <stdlib.h>
@@ -78,6 +79,17 @@ static int choose(const gp_topo_t *topo, int gpu, int socket)
     }
     free(usable);
     return chosen;
+}
+
+bool gp_nics_any_works(const gp_topo_t *topo, int gpu)
+{
+    bool *usable = gp_ports_usable(topo), any = false;
+    for (int nic = 0; nic < topo->nic_count; nic++)
+        any |= usable[nic] && gp_ports_read(topo->nics[nic].device).up == GP_YES &&
+               (gpu == GP_NONE || gp_topo_pcie_class(topo, gpu, gp_device_of_nic(topo, nic)) <=
+                                      gp_plan_gdr_reach(&topo->gpus[gpu], GP_LINK_UNKNOWN));
+    free(usable);
+    return any;
 }
 
 bool gp_nics_is_settled(int gpu)

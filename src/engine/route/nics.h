@@ -5,6 +5,8 @@
 #include "topology/topo.h"
 #include "transport/transport.h"
 
+/* Within gdr's reach of that GPU, or with GP_NONE anywhere, whatever UCX_NET_DEVICES says. */
+bool gp_nics_any_works(const gp_topo_t *topo, int gpu);
 bool gp_nics_is_settled(int gpu);
 /* Once for a GPU, puts into the topology what only a running job can know: whether the GPU and its
  * NIC can do GPUDirect RDMA, and which of the equally near NICs is this rank's.

@@ -97,6 +97,42 @@ uint8_t gp_route_device_number(int ordinal)
     return numbers[ordinal] ? (uint8_t)(numbers[ordinal] - 1) : GP_NO_GPU;
 }
 
+gp_link_t gp_route_nic_named(const char *device, uint8_t gpu)
+{
+    for (int nic = 0; nic < topology()->nic_count && nic <= UINT8_MAX; nic++) {
+        if (strcmp(topo->nics[nic].device, device) != 0)
+            continue;
+        if (!gp_facts_find(gp_writer_facts(gp_engine.writer), GP_FACT_NIC, (uint64_t)nic))
+            gp_writer_add_fact(gp_engine.writer,
+                               &(gp_fact_t){.kind = GP_FACT_NIC, .key = (uint64_t)nic, .a = gpu},
+                               device);
+        return (gp_link_t){GP_LINK_NIC, (uint8_t)nic};
+    }
+    return (gp_link_t){0};
+}
+
+typedef struct nic_question {
+    int gpu;
+    bool answer;
+} nic_question_t;
+
+static void look_for_nic(void *argument)
+{
+    nic_question_t *question = argument;
+    question->answer = gp_nics_any_works(topo, question->gpu);
+}
+
+bool gp_route_has_nic(uint8_t gpu)
+{
+    static gp_answer_t answers[GP_NO_GPU + 1];
+    if (!answers[gpu]) {
+        nic_question_t question = {.gpu = gpu < topology()->gpu_count ? gpu : GP_NONE};
+        gp_call_on_large_stack(look_for_nic, &question);
+        answers[gpu] = question.answer ? GP_YES : GP_NO;
+    }
+    return answers[gpu] == GP_YES;
+}
+
 static route_t *route_of(const gp_transfer_t *transfer)
 {
     uint64_t uuid[2];

@@ -23,6 +23,10 @@ gp_outcome_t gp_route_failed(const gp_transfer_t *transfer);
 /* The channel's `choose_nic`. */
 gp_reason_t gp_route_nic(const gp_transfer_t *transfer, bool sending, gp_path_t preferred,
                          gp_nic_id_t *nic);
+/* The link of a NIC that MPI was seen to use for that GPU; unknown if the machine lacks it. */
+gp_link_t gp_route_nic_named(const char *device, uint8_t gpu);
+/* Whether a working RDMA NIC is within gdr's reach of that GPU; or with GP_NO_GPU, in the node. */
+bool gp_route_has_nic(uint8_t gpu);
 void gp_routes_close(void);
 
 #endif

@@ -2,7 +2,8 @@
 
 #include "engine/core/error.h"
 #include "engine/core/lock.h"
-#include "engine/watch/taps.h"
+#include "engine/taps/copies.h"
+#include "engine/taps/uct.h"
 
 #include <stdlib.h>
 
@@ -13,8 +14,14 @@ static gp_map_t by_message;
 
 void gp_watch_open(void)
 {
-    gp_watched_open();
-    gp_taps_open();
+    unsigned unknown = gp_uct_census().unknown_release;
+    if (unknown && gp_engine.rank == 0)
+        gp_log(
+            "this gpupath does not know the insides of UCX %u.%u, so what UCX moves is unobserved",
+            unknown / 1000, unknown % 1000);
+    gp_writer_set_flag(gp_engine.writer, GP_FILE_WATCHED);
+    gp_uct_taps_open();
+    gp_copy_taps_open();
 }
 
 static void destroy_ring(void *oldest)
@@ -143,7 +150,7 @@ MPI_Status *gp_watch_wait_begin(gp_watch_wait_t *wait, int count, const MPI_Requ
     return wait->statuses;
 }
 
-/* Returns whether it is complete. Open MPI's status has the sender's size, and no error. */
+/* Returns whether it has ended. */
 static bool peek(const gp_watch_wait_t *wait, int index)
 {
     const gp_watched_t *watched = wait->entries[index];
@@ -151,11 +158,11 @@ static bool peek(const gp_watch_wait_t *wait, int index)
     int done = 0;
     if (!watched || !watched->active)
         return true;
-    PMPI_Request_get_status(wait->requests[index], &done, status);
-    bool truncated = done && watched->receipt.op == GP_OP_RECV &&
-                     gp_status_bytes(status) > watched->receipt.bytes;
-    status->MPI_ERROR = truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
-    return done;
+    int code = PMPI_Request_get_status(wait->requests[index], &done, status);
+    bool truncated = code == MPI_SUCCESS && done && watched->receipt.op == GP_OP_RECV &&
+                     gp_status_is_truncated(status, watched->receipt.bytes);
+    status->MPI_ERROR = truncated ? MPI_ERR_TRUNCATE : code;
+    return done || code != MPI_SUCCESS;
 }
 
 MPI_Status *gp_watch_wait_begin_all(gp_watch_wait_t *wait, int count, const MPI_Request *requests,

@@ -4,23 +4,9 @@
 #include "engine/core/lock.h"
 #include "engine/fallback/buffers.h"
 #include "engine/route/route.h"
+#include "engine/taps/verdict.h"
 
 #include <stdlib.h>
-
-/* Keys of facts. Every rank writes the same, so a joined receipt can take the other side's. */
-typedef enum evidence { NO_EVIDENCE, UCX_IPC, UCX_COPY, OPEN_MPI_IPC, OPEN_MPI_COPY } evidence_t;
-
-void gp_watched_open(void)
-{
-    static const char *const texts[] = {[UCX_IPC] = "cuda_ipc/cuda",
-                                        [UCX_COPY] = "cuda_copy/cuda",
-                                        [OPEN_MPI_IPC] = "open_mpi/cuda_ipc",
-                                        [OPEN_MPI_COPY] = "open_mpi/cuda_copy"};
-    gp_writer_set_flag(gp_engine.writer, GP_FILE_WATCHED);
-    for (size_t key = UCX_IPC; key < GP_COUNT(texts); key++)
-        gp_writer_add_fact(gp_engine.writer, &(gp_fact_t){.kind = GP_FACT_EVIDENCE, .key = key},
-                           texts[key]);
-}
 
 /* From a block's lowest byte to its highest. */
 static gp_interval_t span_of(gp_data_block_t block)
@@ -34,14 +20,6 @@ static gp_interval_t span_of(gp_data_block_t block)
     uintptr_t last = first + (uintptr_t)((block.count - 1) * step);
     return (gp_interval_t){.from = gp_min(first, last),
                            .to = gp_max(first, last) + (uintptr_t)length};
-}
-
-static void widen(gp_interval_t *span, gp_interval_t more)
-{
-    if (more.from == more.to)
-        return;
-    span->from = span->to ? gp_min(span->from, more.from) : more.from;
-    span->to = gp_max(span->to, more.to);
 }
 
 /* A receipt names a GPU if any of its memory is seen to be on one. Needs the lock. */
@@ -90,15 +68,13 @@ static bool has_valid_data(const gp_message_t *m)
 
 static void describe_buffer(gp_watched_t *watched, gp_receipt_t *receipt, const gp_message_t *m)
 {
-    /* MPI takes a shorter host message to the other side's GPU, if at all, at that side. */
-    enum { SHORTEST_ON_HOST = 4 << 10 };
     gp_data_block_t block = {m->buffer, m->count, m->type};
     receipt->bytes = gp_data_block_bytes(block);
     if (!receipt->bytes)
         return;
     gp_interval_t span = note_memory(receipt, block, receipt->bytes);
     watched->strided = span.to - span.from != receipt->bytes;
-    if (gp_memory_on_gpu(receipt->memory) || (gp_cu.loaded && receipt->bytes >= SHORTEST_ON_HOST))
+    if (gp_memory_on_gpu(receipt->memory) || receipt->bytes >= GP_SHORTEST_SIGHTED)
         *(receipt->op == GP_OP_SEND ? &watched->read : &watched->written) = span;
 }
 
@@ -134,8 +110,9 @@ static gp_interval_t note_blocks(gp_receipt_t *receipt, const gp_descriptor_t *d
         gp_data_block_t block = gp_descriptor_block(descriptor, i);
         uint64_t bytes = gp_data_block_bytes(block);
         if (bytes) /* only with a datatype each can blocks lie in memory of their own */
-            widen(&span, descriptor->types || !span.to ? note_memory(receipt, block, bytes)
-                                                       : span_of(block));
+            gp_interval_widen(&span, descriptor->types || !span.to
+                                         ? note_memory(receipt, block, bytes)
+                                         : span_of(block));
     }
     return span;
 }
@@ -151,7 +128,7 @@ gp_watched_t *gp_watched_collective(gp_operation_t *o)
     gp_interval_t in = note_blocks(&watched->blank, &o->in);
     gp_interval_t out = note_blocks(&watched->blank, &o->out);
     watched->blank.bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
-    if (gp_memory_on_gpu(watched->blank.memory)) {
+    if (gp_memory_on_gpu(watched->blank.memory) || watched->blank.bytes >= GP_SHORTEST_SIGHTED) {
         watched->read = o->out.blocks ? out : in;
         watched->written = in;
     }
@@ -203,42 +180,6 @@ void gp_watched_await(gp_watched_t *watched, gp_awaited_t how)
         gp_writer_await(part->receipt_handle.ticket, how);
 }
 
-static void set_way(gp_receipt_t *receipt, gp_path_t path, gp_reason_t reason, evidence_t evidence)
-{
-    receipt->path = path;
-    receipt->reason = reason;
-    receipt->evidence = evidence;
-    receipt->link.class_ =
-        path == GP_PATH_HOST || path == GP_PATH_STAGED ? GP_LINK_MPI : GP_LINK_UNKNOWN;
-}
-
-/* A message has a path only if all its bytes were seen. A collective has the slowest that was. */
-static void judge(const gp_watched_t *watched, gp_receipt_t *receipt)
-{
-    enum { FEWEST_BLOCKS = 16, LARGEST_BLOCK = 4 << 10 };
-    const gp_sighting_t *seen = &watched->sighting;
-    const uint64_t direct = seen->by_ipc + seen->within_rank;
-    const bool collective = receipt->op == GP_OP_COLLECTIVE, ucx = seen->copier == GP_COPIER_UCX;
-    const evidence_t copy = ucx ? UCX_COPY : OPEN_MPI_COPY;
-    const bool whole = direct + seen->through_host >= (collective ? 1 : receipt->bytes);
-    const bool by_block = watched->strided && seen->copies >= FEWEST_BLOCKS &&
-                          receipt->bytes / seen->copies <= LARGEST_BLOCK;
-    if (!receipt->bytes)
-        set_way(receipt, GP_PATH_HOST, GP_REASON_EMPTY, NO_EVIDENCE);
-    else if (whole && seen->through_host)
-        set_way(receipt, GP_PATH_STAGED, by_block ? GP_REASON_MPI_BY_BLOCK : GP_REASON_MPI_STAGED,
-                copy);
-    else if (!gp_memory_on_gpu(receipt->memory))
-        set_way(receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER, NO_EVIDENCE);
-    else if (whole && seen->by_ipc)
-        set_way(receipt, GP_PATH_PEER, seen->aside ? GP_REASON_MPI_IPC_ASIDE : GP_REASON_MPI_IPC,
-                ucx ? UCX_IPC : OPEN_MPI_IPC);
-    else if (whole && !collective)
-        set_way(receipt, GP_PATH_PEER, GP_REASON_MPI_WITHIN_RANK, copy);
-    else
-        set_way(receipt, GP_PATH_NONE, GP_REASON_UNOBSERVED, !seen->aside ? NO_EVIDENCE : copy);
-}
-
 /* MPIs leave the status of these two undefined. */
 static bool has_status(const gp_receipt_t *receipt)
 {
@@ -269,7 +210,7 @@ static void end_part(gp_watched_t *part, int code, const MPI_Status *status)
         receipt->peer = gp_comm_world_rank(part->comm, status->MPI_SOURCE);
         receipt->tag = status->MPI_TAG;
     }
-    judge(part, receipt);
+    gp_verdict_give(&part->sighting, part->strided, receipt);
     gp_receipt_close(part->receipt_handle, receipt);
     gp_unlock();
 }
@@ -292,7 +233,7 @@ void gp_watched_abandon(gp_watched_t *watched)
             continue;
         }
         end_part(part, MPI_SUCCESS, &gp_engine.empty_status);
-        if (seen->through_host + seen->by_ipc + seen->within_rank < part->receipt.bytes)
+        if (gp_sighting_bytes(seen) < part->receipt.bytes)
             gp_sighting_abandon(seen);
     }
 }

@@ -3,8 +3,8 @@
 #define GP_ENGINE_WATCH_WATCHED_H
 
 #include "engine/core/operation.h"
+#include "engine/taps/sightings.h"
 #include "engine/trace/receipt.h"
-#include "engine/watch/sightings.h"
 
 typedef struct gp_watched {
     gp_list_t node;          /* among those that have one request handle */
@@ -18,9 +18,6 @@ typedef struct gp_watched {
     gp_interval_t read, written; /* its buffers; empty where no copy of them would tell anything */
     gp_sighting_t sighting;
 } gp_watched_t;
-
-/* Writes the facts that receipts will refer to. */
-void gp_watched_open(void);
 
 /* These give NULL for a call that moves nothing, or that MPI will reject. The rest take NULL.
  * Either message may be NULL. */

@@ -1,0 +1,195 @@
+#include "engine/pt2pt/movers.h"
+
+#include "base/clock.h"
+#include "base/estimator.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "engine/control/control.h"
+#include "engine/control/protocol.h"
+#include "engine/core/job.h"
+#include "engine/route/costs.h"
+#include "engine/taps/copies.h"
+#include "engine/taps/uct.h"
+
+#include <stdlib.h>
+
+typedef struct other_rank {
+    bool far;            /* on another node */
+    bool barred;         /* MPI is not trusted with it, and it does not count as far */
+    bool ever_asked;     /* to hand over, although it is near */
+    uint8_t classes_mpi; /* in which it has been */
+} other_rank_t;
+
+typedef struct outbound {
+    bool by_mpi;
+    gp_handover_class_t class_;
+} outbound_t;
+
+/* The estimator's candidate 0 is the mover that goes first. */
+typedef struct inbound {
+    gp_estimator_t estimator;
+    uint64_t last_ended;
+    unsigned poor; /* how steadily the first mover has given cause to try the other */
+    bool advised_mpi;
+} inbound_t;
+
+static other_rank_t *others;
+static gp_map_t outbound, inbound;
+static size_t far_ranks, classes_mpi;
+static bool has_gdrcopy;
+static gp_mover_mode_t forced;
+
+/* The lowest rank that MPI knows to share this one's node. */
+static uint64_t node_by_mpi(void)
+{
+    MPI_Comm node;
+    int lowest;
+    PMPI_Comm_split_type(gp_engine.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    PMPI_Allreduce(&gp_engine.rank, &lowest, 1, MPI_INT, MPI_MIN, node);
+    PMPI_Comm_free(&node);
+    return (uint64_t)lowest;
+}
+
+void gp_movers_open(bool within_nodes)
+{
+    const uint64_t mine[] = {gp_engine.node.id, within_nodes ? 0 : node_by_mpi()};
+    uint64_t(*nodes)[GP_COUNT(mine)] = gp_alloc((size_t)gp_engine.ranks * sizeof mine);
+    others = gp_alloc((size_t)gp_engine.ranks * sizeof *others);
+    PMPI_Allgather(mine, sizeof mine, MPI_BYTE, nodes, sizeof mine, MPI_BYTE, gp_engine.comm);
+    for (int rank = 0; rank < gp_engine.ranks; rank++) {
+        others[rank].barred = !within_nodes && nodes[rank][1] == mine[1];
+        far_ranks += others[rank].far = nodes[rank][0] != mine[0] && !others[rank].barred;
+    }
+    free(nodes);
+    has_gdrcopy = gp_uct_census().gdrcopy;
+    gp_uct_taps_open();
+    gp_copy_taps_open();
+    gp_engine.hands_over = true;
+}
+
+void gp_movers_close(void)
+{
+    gp_engine.hands_over = false;
+    gp_map_clear(&outbound, free);
+    gp_map_clear(&inbound, free);
+    free(others);
+}
+
+void gp_movers_force(gp_mover_mode_t mode)
+{
+    forced = mode;
+}
+
+/* A path that is asked for is one of gpupath's. */
+static gp_mover_mode_t mode(void)
+{
+    return gp_engine.settings.path ? GP_MOVE_BY_GPUPATH : forced;
+}
+
+static outbound_t *outbound_of(int rank, unsigned size_class)
+{
+    gp_key_t key = gp_key((uint64_t)rank, size_class);
+    outbound_t *entry = gp_map_get(&outbound, key);
+    if (!entry) {
+        gp_map_put(&outbound, key, entry = gp_alloc(sizeof *entry));
+        entry->by_mpi = others[rank].far;
+    }
+    return entry;
+}
+
+gp_handover_class_t *gp_movers_choose_mpi(int rank, size_t bytes)
+{
+    if (mode() == GP_MOVE_BY_GPUPATH || rank == gp_engine.rank)
+        return NULL;
+    outbound_t *entry = outbound_of(rank, gp_cost_size_class(bytes));
+    return entry->by_mpi || mode() == GP_MOVE_BY_MPI ? &entry->class_ : NULL;
+}
+
+void gp_movers_on_advice(int rank, const void *message)
+{
+    const gp_advice_t *advice = message;
+    outbound_of(rank, advice->size_class)->by_mpi = advice->by_mpi;
+}
+
+bool gp_movers_expect_mpi(int rank)
+{
+    if (mode() != GP_MOVE_AUTO)
+        return mode() == GP_MOVE_BY_MPI && rank != gp_engine.rank;
+    return rank == GP_NO_RANK ? far_ranks || classes_mpi
+                              : others[rank].far || others[rank].classes_mpi;
+}
+
+bool gp_movers_ever_mpi(int rank)
+{
+    return gp_movers_expect_mpi(rank) || (mode() == GP_MOVE_AUTO && others[rank].ever_asked);
+}
+
+static inbound_t *inbound_of(int rank, unsigned size_class)
+{
+    gp_key_t key = gp_key((uint64_t)rank, size_class);
+    inbound_t *entry = gp_map_get(&inbound, key);
+    if (!entry) {
+        gp_map_put(&inbound, key, entry = gp_alloc(sizeof *entry));
+        gp_estimator_open_wary(&entry->estimator, gp_hash_pair((uint64_t)gp_engine.rank, key.a));
+        entry->advised_mpi = others[rank].far;
+    }
+    return entry;
+}
+
+static void advise(int rank, inbound_t *entry, gp_advice_t advice)
+{
+    if (entry->advised_mpi == advice.by_mpi)
+        return;
+    entry->advised_mpi = advice.by_mpi;
+    if (!others[rank].far) {
+        others[rank].classes_mpi += advice.by_mpi ? 1 : -1;
+        classes_mpi += advice.by_mpi ? 1 : (size_t)-1;
+        others[rank].ever_asked = true;
+    }
+    gp_control_send(rank, GP_MSG_ADVICE, &advice, sizeof advice, NULL);
+}
+
+/* Whether MPI may have something better than what gpupath has just done inside a node. Its own
+ * time leaves out a late sender. */
+static bool leaves_room(const gp_receipt_t *receive)
+{
+    enum { FAIR_START_NS = 30000, FAIR_BYTES_PER_NS = 20 };
+    uint64_t ns = receive->move_ns + (receive->delay == GP_DELAY_GPU_QUEUE ? receive->delay_ns : 0);
+    return ns > FAIR_START_NS + receive->bytes / FAIR_BYTES_PER_NS ||
+           (receive->bytes > GP_EAGER_MAX ? receive->path == GP_PATH_STAGED : has_gdrcopy);
+}
+
+/* A receive costs from when it was posted, or the one before it ended, until now. Only that is
+ * known of MPI's, so gpupath's are timed no more finely. */
+static void add_time(inbound_t *entry, gp_lesson_t lesson, const gp_receipt_t *receive)
+{
+    enum { STEADY = 4, MOST_POOR = 2 * STEADY };
+    const bool far = others[receive->peer].far;
+    const int candidate = (receive->mover == GP_MOVER_MPI) != far;
+    const uint64_t posted = gp_engine.started_ns + receive->start_ns, now = gp_now();
+    if (candidate == 0) {
+        bool poor = far ? lesson == GP_LESSON_STAGED_TIME : leaves_room(receive);
+        /* Of receives that share a buffer, few hear that it was staged. */
+        entry->poor = poor ? gp_min(entry->poor + (far ? STEADY : 1), MOST_POOR)
+                           : entry->poor - (entry->poor && receive->path != GP_PATH_NONE);
+        gp_estimator_allow_trials(&entry->estimator, entry->poor >= STEADY);
+    }
+    gp_estimator_add(&entry->estimator, candidate, now - gp_max(posted, entry->last_ended) + 1,
+                     posted, now);
+    entry->last_ended = now;
+}
+
+void gp_movers_learn(gp_lesson_t lesson, const gp_receipt_t *receive)
+{
+    const int rank = receive->peer;
+    if (mode() != GP_MOVE_AUTO || !gp_engine.settings.learn || rank == gp_engine.rank ||
+        others[rank].barred || gp_control_is_finishing())
+        return;
+    gp_advice_t advice = {.size_class = (uint8_t)gp_cost_size_class(receive->bytes)};
+    inbound_t *entry = inbound_of(rank, advice.size_class);
+    if (lesson != GP_LESSON_AWKWARD) {
+        add_time(entry, lesson, receive);
+        advice.by_mpi = (gp_costs_pick(&entry->estimator.costs) == 0) == others[rank].far;
+    }
+    advise(rank, entry, advice);
+}
