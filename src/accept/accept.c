@@ -81,8 +81,11 @@ static int tell_trust(void)
     const char *why;
     alarm(50); /* the doctor will have stopped waiting */
     gp_harness_start("doctor", "0");
+    gp_mpi_library_t mpi;
     bool trusted = gp_harness_trusts_mpi(&why);
-    printf("\n" GP_TRUST_LINE "%d %s\n", trusted, why);
+    if (gp_mpi_library_find(&mpi))
+        printf("\n" GP_TRUST_LINE "%s would be %s: %s\n", gp_mpi_library_version(mpi.handle).text,
+               trusted ? "trusted with device messages" : "given no device message", why);
     gp_harness_finish();
     return 0;
 }

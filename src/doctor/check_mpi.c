@@ -13,8 +13,7 @@
 
 typedef struct question {
     const char *libraries, *abi;
-    gp_answer_t trusted;
-    char why[200];
+    char answer[300];
 } question_t;
 
 /* Under a launcher, that rank would try to join the launcher's job. */
@@ -60,9 +59,8 @@ static void ask(void *data)
         return;
     close(ends[1]);
     FILE *said = fdopen(ends[0], "r");
-    for (char line[512], yes; said && !question->trusted && fgets(line, sizeof line, said);)
-        if (sscanf(line, GP_TRUST_LINE "%c %199[^\n]", &yes, question->why) == 2)
-            question->trusted = yes == '1' ? GP_YES : GP_NO;
+    for (char line[512]; said && !*question->answer && fgets(line, sizeof line, said);)
+        sscanf(line, GP_TRUST_LINE "%299[^\n]", question->answer);
     waitpid(rank, NULL, 0);
 }
 
@@ -75,15 +73,12 @@ static void check_engine(const char *abi, const char *serves, void *argument)
 {
     const survey_t *survey = argument;
     question_t question = {survey->libraries, .abi = abi};
-    if (gp_child_run(ask, &question, sizeof question, 60) != GPUPATH_OK || !question.trusted)
+    if (gp_child_run(ask, &question, sizeof question, 60) != GPUPATH_OK || !*question.answer)
         gp_report(survey->finding, GP_VERDICT_UNKNOWN, NULL,
                   "%s would not start by itself; `gpupath accept` says whether it is trusted",
                   serves);
     else
-        gp_report(survey->finding, GP_VERDICT_OK, NULL, "%s would %s: %s", serves,
-                  question.trusted == GP_YES ? "be trusted with device messages"
-                                             : "be given no device message",
-                  question.why);
+        gp_report(survey->finding, GP_VERDICT_OK, NULL, "%s", question.answer);
 }
 
 void gp_check_mpi(const gp_patient_t *patient, gp_finding_t *finding)

@@ -12,9 +12,12 @@
     MPI_Status own;        \
     (status) = (status) == MPI_STATUS_IGNORE ? &own : (status)
 #define STARTED(how, ...) gp_watched_start(gp_watched_messages(__VA_ARGS__), GP_AWAITED_##how)
-#define SENDS(send)                                                         \
-    (gp_watched_t *w = STARTED(SURELY, send, NULL)), gp_watch_ended, (w, ), \
-        (, &gp_engine.empty_status)
+#define RECEIVES(receive, status)                                                                \
+    (OWN_STATUS(status); gp_watch_call_t call; gp_watch_call_begin(&call, receive, GP_OP_RECV)), \
+        gp_watch_call_end, (&call, ), (, status)
+#define SENDS(send)                                                                          \
+    (gp_watch_call_t call; gp_watch_call_begin(&call, send, GP_OP_SEND)), gp_watch_call_end, \
+        (&call, ), (, &gp_engine.empty_status)
 #define ENDS(watched, status) \
     (OWN_STATUS(status); gp_watched_t *w = (watched)), gp_watch_ended, (w, ), (, status)
 #define POSTS(watched, request)          (gp_watched_t *w = (watched)), gp_watch_posted, (w, ), (, request)
@@ -38,7 +41,7 @@
 #define RECEIVE_FORMS(c, number)                                                                 \
     CARRY(Recv##c, ON_DEVICE, (void *ONE_PARAMETERS(number), MPI_Status *status), (ONE, status), \
           gp_engine_exchange(NULL, MESSAGE(Recv, ONE), status),                                  \
-          EXCHANGES(NULL, MESSAGE(Recv, ONE), status))                                           \
+          RECEIVES(MESSAGE(Recv, ONE), status))                                                  \
     CARRY(Irecv##c, ON_DEVICE, (void *ONE_PARAMETERS(number), MPI_Request *request),             \
           (ONE, request), gp_engine_post(NULL, MESSAGE(Irecv, ONE), request),                    \
           BEGINS(NULL, MESSAGE(Irecv, ONE), request))                                            \
@@ -92,19 +95,20 @@ EACH_WIDTH(TRANSFERS)
 
 #define PATTERN(name) MESSAGE(name, NULL, 0, MPI_BYTE, peer, tag, comm)
 
-WRAP(Probe, (int peer, int tag, MPI_Comm comm, MPI_Status *status), (peer, tag, comm, status),
-     gp_engine_probe(PATTERN(Probe), NULL, NULL, status))
+WATCH(Probe, (int peer, int tag, MPI_Comm comm, MPI_Status *status), (peer, tag, comm, status),
+      gp_engine_probe(PATTERN(Probe), NULL, NULL, status), (gp_watch_probing(PATTERN(Probe))),
+      gp_watch_probed, (), (, NULL, NULL, NULL, status))
 WRAP(Iprobe, (int peer, int tag, MPI_Comm comm, int *flag, MPI_Status *status),
      (peer, tag, comm, flag, status), gp_engine_probe(PATTERN(Probe), flag, NULL, status))
-#define PROBES(flag) \
-    (OWN_STATUS(status)), gp_watch_probed, (), (, PATTERN(Mprobe), flag, message, status)
+#define PROBES(flag, first) \
+    (OWN_STATUS(status); first), gp_watch_probed, (), (, PATTERN(Mprobe), flag, message, status)
 
 WATCH(Mprobe, (int peer, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status),
       (peer, tag, comm, message, status), gp_engine_probe(PATTERN(Mprobe), NULL, message, status),
-      PROBES(NULL))
+      PROBES(NULL, gp_watch_probing(PATTERN(Mprobe))))
 WATCH(Improbe,
       (int peer, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status),
       (peer, tag, comm, flag, message, status),
-      gp_engine_probe(PATTERN(Mprobe), flag, message, status), PROBES(flag))
+      gp_engine_probe(PATTERN(Mprobe), flag, message, status), PROBES(flag, (void)0))
 
 WRAP(Type_free, (MPI_Datatype * type), (type), gp_engine_type_free(type))

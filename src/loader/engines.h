@@ -17,8 +17,8 @@ bool gpupath_engine_has_run(void);
 void gpupath_engine_uct_opened(void *interface, const void *parameters, unsigned release);
 void gpupath_engine_uct_closing(void *interface);
 
-/* Begins the line on which an engine's `accept trust` says 1 or 0, and why. */
-#define GP_TRUST_LINE "gpupath trusts this MPI: "
+/* Begins the line on which an engine's `accept trust` says whether its MPI is trusted. */
+#define GP_TRUST_LINE "gpupath asked: "
 
 /* libgpupath-mpi's export: a symbol of the engine that it uses. NULL if there is none. */
 void *gpupath_loader_symbol(const char *name);

@@ -1,14 +1,18 @@
 # The programs behind doc/performance.md. They know nothing of gpupath.
 benchmarks = $(srcdir)/tests/benchmarks
 EXTRA_DIST += tests/benchmarks/compare.py tests/benchmarks/fail.h tests/benchmarks/floors.c \
-	tests/benchmarks/targets.tsv \
+	tests/benchmarks/sweep.c tests/benchmarks/targets.tsv \
 	tests/benchmarks/workload-targets.tsv tests/benchmarks/workloads.cu tests/benchmarks/yardstick.c
-benchmark_programs = tests/benchmarks/yardstick tests/benchmarks/floors tests/benchmarks/workloads
+benchmark_programs = tests/benchmarks/yardstick tests/benchmarks/floors tests/benchmarks/sweep \
+	tests/benchmarks/workloads
 CLEANFILES += $(benchmark_programs) tests/benchmarks/workloads.o
 compile_benchmark = $(MKDIR_P) $(@D) && $(CC) -O2 $(CUDA_CPPFLAGS) $(MPI_CPPFLAGS) $(LDFLAGS) -o $@ $< \
 	$(MPI_LIBS) $(CUDART_LIBS)
 
 tests/benchmarks/yardstick: tests/benchmarks/yardstick.c tests/benchmarks/fail.h
+	$(AM_V_CCLD)$(compile_benchmark)
+
+tests/benchmarks/sweep: tests/benchmarks/sweep.c tests/benchmarks/fail.h
 	$(AM_V_CCLD)$(compile_benchmark)
 
 # The toolkit's stub stands for the driver on a machine that has none.

@@ -7,32 +7,13 @@
 #include "engine/progress/block.h"
 #include "engine/progress/progress.h"
 #include "engine/pt2pt/match.h"
+#include "engine/trace/recent.h"
 
 static gp_memory_t memory_of(const gp_message_t *m)
 {
     gp_buffer_t buffer;
     gp_buffer_classify(m->buffer, &buffer);
     return buffer.memory;
-}
-
-/* Whether a buffer on the heap is pinned. Asking takes as long as a small message does, and pinning
- * or unpinning takes longer than LONGEST_GAP_NS, so an answer lasts while it is in such steady use.
- */
-static gp_memory_t heap_memory_of(const gp_message_t *m, gp_op_t op, uint64_t now)
-{
-    enum { LONGEST_GAP_NS = 5000, MOST_USES = 256 };
-    static struct answer {
-        const void *buffer;
-        uint64_t used_ns;
-        unsigned uses;
-        gp_memory_t memory;
-    } answers[GP_OP_RECV + 1];
-    struct answer *last = &answers[op];
-    if (last->buffer != m->buffer || now - last->used_ns > LONGEST_GAP_NS ||
-        ++last->uses > MOST_USES)
-        *last = (struct answer){.buffer = m->buffer, .memory = memory_of(m)};
-    last->used_ns = now;
-    return last->memory;
 }
 
 typedef struct admitted {
@@ -65,7 +46,7 @@ static void describe(gp_receipt_t *receipt, const gp_message_t *m, gp_op_t op, c
     gp_receipt_address(receipt, m, a->comm, began);
     gp_receipt_through_mpi(receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
     receipt->bytes = a->bytes;
-    receipt->memory = a->memory ? a->memory : heap_memory_of(m, op, began);
+    receipt->memory = a->memory ? a->memory : gp_recent_memory(m->buffer, op, began);
     receipt->site = gp_site_of(m->caller, m->call);
     receipt->awaited = GP_AWAITED_SURELY;
 }

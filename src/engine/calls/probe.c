@@ -58,17 +58,6 @@ static int probe_once(gp_message_t pattern, gp_comm_t *comm, int *flag, MPI_Mess
     return MPI_SUCCESS;
 }
 
-/* So that the report of a hung job can show it. */
-static void show_blocked(const gp_message_t *pattern, gp_comm_t *comm)
-{
-    gp_receipt_t receipt;
-    gp_receipt_init(&receipt, GP_OP_RECV, pattern->call);
-    gp_receipt_address(&receipt, pattern, comm, gp_now());
-    receipt.site = gp_site_of(pattern->caller, pattern->call);
-    receipt.awaited = GP_AWAITED_SURELY;
-    gp_writer_probe(gp_engine.writer, &receipt);
-}
-
 int gp_engine_probe(const gp_message_t *pattern, int *flag, MPI_Message *message,
                     MPI_Status *status)
 {
@@ -89,7 +78,7 @@ int gp_engine_probe(const gp_message_t *pattern, int *flag, MPI_Message *message
         gp_progress();
     code = probe_once(*pattern, known, &found, message, &seen);
     if (code == MPI_SUCCESS && !found && !flag) {
-        show_blocked(pattern, known);
+        gp_receipt_show_probe(pattern, known);
         do
             gp_progress_spin();
         while ((code = probe_once(*pattern, known, &found, message, &seen)) == MPI_SUCCESS &&

@@ -27,6 +27,16 @@ static inline void gp_receipt_address(gp_receipt_t *receipt, const gp_message_t 
     receipt->start_ns = began - gp_engine.started_ns;
 }
 
+/* From the status of a receive that MPI has completed, and whose state is set. */
+static inline void gp_receipt_matched(gp_receipt_t *receipt, gp_comm_t *comm,
+                                      const MPI_Status *status)
+{
+    if (receipt->state == GP_STATE_DONE)
+        receipt->bytes = gp_min(receipt->bytes, gp_status_bytes(status));
+    receipt->peer = gp_comm_world_rank(comm, status->MPI_SOURCE);
+    receipt->tag = status->MPI_TAG;
+}
+
 /* For data that MPI carries: the program's own, or on the staged path a host copy of it. */
 static inline void gp_receipt_through_mpi(gp_receipt_t *receipt, gp_path_t path, gp_reason_t reason)
 {
@@ -60,6 +70,17 @@ static inline void gp_receipt_waited(gp_receipt_t *receipt, uint64_t ns, uint64_
     if (ns >= SHORTEST_NS + bytes_by_mpi * SLOWEST_NS_PER_BYTE && gp_engine.has_received)
         gp_receipt_add_delay(receipt, GP_DELAY_LATE_SENDER,
                              ns - bytes_by_mpi * SLOWEST_NS_PER_BYTE);
+}
+
+/* So that the report of a hung job can show a blocked probe. */
+static inline void gp_receipt_show_probe(const gp_message_t *pattern, gp_comm_t *comm)
+{
+    gp_receipt_t receipt;
+    gp_receipt_init(&receipt, GP_OP_RECV, pattern->call);
+    gp_receipt_address(&receipt, pattern, comm, gp_now());
+    receipt.site = gp_site_of(pattern->caller, pattern->call);
+    receipt.awaited = GP_AWAITED_SURELY;
+    gp_writer_probe(gp_engine.writer, &receipt);
 }
 
 static inline gp_receipt_handle_t gp_receipt_begin_collective(gp_receipt_t *receipt,

@@ -36,6 +36,7 @@ void gp_watch_close(void)
 {
     gp_map_clear(&by_request, destroy_ring);
     gp_map_clear(&by_message, destroy_ring);
+    gp_watched_close();
 }
 
 /* These two need the lock. */
@@ -68,6 +69,23 @@ void gp_watch_ended(gp_watched_t *watched, int code, const MPI_Status *status)
     gp_watched_destroy(watched);
 }
 
+void gp_watch_call_begin(gp_watch_call_t *call, const gp_message_t *message, gp_op_t op)
+{
+    call->is_plain = gp_plain_begin(&call->plain, message, op);
+    if (!call->is_plain)
+        call->watched = gp_watched_start(gp_watched_messages(op == GP_OP_SEND ? message : NULL,
+                                                             op == GP_OP_SEND ? NULL : message),
+                                         GP_AWAITED_SURELY);
+}
+
+void gp_watch_call_end(gp_watch_call_t *call, int code, const MPI_Status *status)
+{
+    if (call->is_plain)
+        gp_plain_end(&call->plain, code, status);
+    else
+        gp_watch_ended(call->watched, code, status);
+}
+
 void gp_watch_posted(gp_watched_t *watched, int code, const MPI_Request *request)
 {
     if (!watched || code != MPI_SUCCESS) {
@@ -88,10 +106,25 @@ void gp_watch_operated(gp_watched_t *watched, int code, const MPI_Request *reque
         gp_watch_ended(watched, code, &gp_engine.empty_status);
 }
 
+void gp_watch_probing(const gp_message_t *pattern)
+{
+    gp_comm_t *comm =
+        pattern->comm == MPI_COMM_NULL || !pattern->comm ? NULL : gp_comm_of(pattern->comm);
+    gp_lock();
+    if (comm)
+        gp_receipt_show_probe(pattern, comm);
+    gp_unlock();
+}
+
 void gp_watch_probed(int code, const gp_message_t *pattern, const int *flag,
                      const MPI_Message *message, const MPI_Status *status)
 {
-    if (code != MPI_SUCCESS || (flag && !*flag))
+    if (!flag) {
+        gp_lock();
+        gp_writer_probe(gp_engine.writer, NULL);
+        gp_unlock();
+    }
+    if (code != MPI_SUCCESS || !message || (flag && !*flag))
         return;
     gp_message_t found = *pattern;
     found.peer = pattern->peer == MPI_PROC_NULL ? MPI_PROC_NULL : status->MPI_SOURCE;
@@ -231,7 +264,7 @@ static void end_by_status(gp_watch_wait_t *wait, int index, int code, const MPI_
         return;
     int own = code == MPI_SUCCESS ? MPI_SUCCESS : status->MPI_ERROR;
     if (class_of(own) != MPI_ERR_PENDING)
-        end_entry(wait, index, own, status);
+        gp_watched_end(wait->entries[index], own, status);
 }
 
 static bool sets_statuses(int code)

@@ -5,6 +5,7 @@
 #ifndef GP_ENGINE_WATCH_WATCH_H
 #define GP_ENGINE_WATCH_WATCH_H
 
+#include "engine/watch/plain.h"
 #include "engine/watch/watched.h"
 
 void gp_watch_open(void);
@@ -12,13 +13,25 @@ void gp_watch_close(void);
 
 /* After a blocking call. */
 void gp_watch_ended(gp_watched_t *watched, int code, const MPI_Status *status);
+/* Around a blocking call that only sends, or only receives. */
+typedef struct gp_watch_call {
+    bool is_plain;
+    gp_plain_t plain;
+    gp_watched_t *watched;
+} gp_watch_call_t;
+
+void gp_watch_call_begin(gp_watch_call_t *call, const gp_message_t *message, gp_op_t op);
+void gp_watch_call_end(gp_watch_call_t *call, int code, const MPI_Status *status);
+
 /* After a call that makes a request. One that has not been started is persistent. */
 void gp_watch_posted(gp_watched_t *watched, int code, const MPI_Request *request);
 /* After a collective, whose `request` is NULL if it is blocking. */
 void gp_watch_operated(gp_watched_t *watched, int code, const MPI_Request *request);
 
-/* After MPI_Mprobe or MPI_Improbe, which is where its receive takes its place in MPI's order.
- * `flag` is NULL for the first. */
+/* Before a probe that blocks. */
+void gp_watch_probing(const gp_message_t *pattern);
+/* After that, or MPI_Improbe, which alone has a `flag`. One that gives a `message` is where its
+ * receive takes its place in MPI's order. */
 void gp_watch_probed(int code, const gp_message_t *pattern, const int *flag,
                      const MPI_Message *message, const MPI_Status *status);
 /* Before that receive. The result has been started. */

@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+static gp_watched_t *spare; /* linked as twins */
+
 /* From a block's lowest byte to its highest. */
 static gp_interval_t span_of(gp_data_block_t block)
 {
@@ -49,7 +51,16 @@ static gp_interval_t note_memory(gp_receipt_t *receipt, gp_data_block_t block, u
 
 static gp_watched_t *create(gp_op_t op, gp_call_t call, const void *caller, MPI_Comm handle)
 {
-    gp_watched_t *watched = gp_alloc(sizeof *watched);
+    gp_lock();
+    gp_watched_t *watched = spare;
+    if (watched)
+        spare = watched->twin;
+    gp_unlock();
+    if (watched)
+        explicit_bzero(watched,
+                       sizeof *watched); /* quicker than the memset that would be inlined */
+    else
+        watched = gp_alloc(sizeof *watched);
     gp_list_init(&watched->node);
     watched->caller = caller;
     watched->comm = gp_comm_of(handle);
@@ -201,15 +212,9 @@ static void end_part(gp_watched_t *part, int code, const MPI_Status *status)
         receipt->state = GP_STATE_CANCELLED;
     if (!status)
         receipt->flags |= GP_FLAG_UNPOSTED;
-    bool matched =
-        status && receipt->op == GP_OP_RECV && gp_receipt_delivered(receipt) && has_status(receipt);
-    if (matched && receipt->state == GP_STATE_DONE)
-        receipt->bytes = gp_min(receipt->bytes, gp_status_bytes(status));
     gp_lock();
-    if (matched) {
-        receipt->peer = gp_comm_world_rank(part->comm, status->MPI_SOURCE);
-        receipt->tag = status->MPI_TAG;
-    }
+    if (status && receipt->op == GP_OP_RECV && gp_receipt_delivered(receipt) && has_status(receipt))
+        gp_receipt_matched(receipt, part->comm, status);
     gp_verdict_give(&part->sighting, part->strided, receipt);
     gp_receipt_close(part->receipt_handle, receipt);
     gp_unlock();
@@ -245,6 +250,17 @@ void gp_watched_destroy(gp_watched_t *watched)
         if (watched->active && is_sighted(watched))
             gp_sighting_remove(&watched->sighting);
         gp_comm_release(watched->comm);
-        free(watched);
+        gp_lock();
+        watched->twin = spare;
+        spare = watched;
+        gp_unlock();
+    }
+}
+
+void gp_watched_close(void)
+{
+    for (gp_watched_t *next; spare; spare = next) {
+        next = spare->twin;
+        free(spare);
     }
 }

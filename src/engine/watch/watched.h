@@ -35,5 +35,6 @@ void gp_watched_end(gp_watched_t *watched, int code, const MPI_Status *status);
  * left pending. */
 void gp_watched_abandon(gp_watched_t *watched);
 void gp_watched_destroy(gp_watched_t *watched);
+void gp_watched_close(void);
 
 #endif

@@ -1,0 +1,42 @@
+/* The kind of memory of host buffers that are in steady use, for their receipts.
+ *
+ * Asking the driver takes as long as a small message does. Pinning, unpinning or mapping anew takes
+ * longer than the gaps of such use, so an answer lasts while they stay short. Needs the lock. */
+#ifndef GP_ENGINE_TRACE_RECENT_H
+#define GP_ENGINE_TRACE_RECENT_H
+
+#include "cuda/buffer.h"
+#include "record/format.h"
+
+typedef struct gp_recent {
+    const void *address;
+    uint64_t used_ns;
+    unsigned uses;
+    gp_memory_t memory;
+} gp_recent_t;
+
+/* The last buffer that was sent, and the last that was received into. */
+extern gp_recent_t gp_recent[GP_OP_RECV + 1];
+
+/* Whether it was host memory when it was last looked at. */
+static inline bool gp_recent_was_host(const void *address, gp_op_t op)
+{
+    return gp_recent[op].address == address && !gp_memory_on_gpu(gp_recent[op].memory);
+}
+
+/* It asks the driver unless it knows. */
+static inline gp_memory_t gp_recent_memory(const void *address, gp_op_t op, uint64_t now)
+{
+    enum { LONGEST_GAP_NS = 5000, MOST_USES = 256 };
+    gp_recent_t *last = &gp_recent[op];
+    if (!gp_recent_was_host(address, op) || now - last->used_ns > LONGEST_GAP_NS ||
+        ++last->uses > MOST_USES) {
+        gp_buffer_t buffer;
+        gp_buffer_classify(address, &buffer);
+        *last = (gp_recent_t){.address = address, .memory = buffer.memory};
+    }
+    last->used_ns = now;
+    return last->memory;
+}
+
+#endif
