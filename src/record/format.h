@@ -79,9 +79,8 @@ enum gp_receipt_flag {
     GP_FLAG_PACKED = 16,    /* a kernel packed or unpacked its datatype */
     GP_FLAG_PIECEMEAL = 32, /* the driver copied each block of its datatype */
     GP_FLAG_IN_COLLECTIVE = 64, /* a collective's own message, which only the totals hold */
-    GP_FLAG_NIC_NEAR =
-        128, /* MPI may have staged it, and this GPU has a working RDMA NIC within reach */
-    GP_FLAG_TCP = 256, /* MPI used TCP, and this node has a working RDMA NIC */
+    GP_FLAG_NIC_NEAR = 128,     /* MPI moved it, and this GPU has a working RDMA NIC within reach */
+    GP_FLAG_TCP = 256,          /* MPI used TCP, and this node has a working RDMA NIC */
     GP_FLAGS_OF_FALLBACK =
         GP_FLAG_UNPINNED | GP_FLAG_NO_RING | GP_FLAG_AT_SENDER | GP_FLAG_PIECEMEAL
 };

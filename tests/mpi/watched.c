@@ -206,7 +206,7 @@ static void blocks(void)
         MPI_Send(data, 1, type, 1, 0, WORLD);
     expect_counting(data + 2 * EACH, EACH, 2 * EACH, 1);
     MPI_Type_free(&type);
-    MPI_Allreduce(MPI_IN_PLACE, data, EACH, MPI_INT, MPI_SUM, WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, data, BLOCKS * EACH, MPI_INT, MPI_SUM, WORLD);
     expect_counting(data, EACH, 0, 2);
 }
 

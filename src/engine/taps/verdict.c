@@ -109,8 +109,8 @@ void gp_verdict_give(const gp_sighting_t *seen, bool strided, gp_receipt_t *rece
         evidence->link.class_ && !collective ? evidence->link : gp_link_of_mpi(receipt->path);
     if (evidence->tcp_beside_rdma)
         receipt->flags |= GP_FLAG_TCP;
-    if ((receipt->path == GP_PATH_STAGED || receipt->path == GP_PATH_NONE) &&
-        receipt->gpu != GP_NO_GPU && gp_route_has_nic(receipt->gpu))
+    if (receipt->path != GP_PATH_PEER && receipt->gpu != GP_NO_GPU &&
+        gp_route_has_nic(receipt->gpu))
         receipt->flags |= GP_FLAG_NIC_NEAR;
 }
 
