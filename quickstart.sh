@@ -1,7 +1,7 @@
 #!/bin/bash
 # Sets gpupath up on Debian or Ubuntu, installing only what is missing, and builds it in build/.
 #
-#   ./quickstart.sh          then runs the example, and prints the topology and the report
+#   ./quickstart.sh          then prints the topology, watches an example, runs it, and reports on both
 #   ./quickstart.sh check    then runs the tests
 #
 # Anything after that goes to configure: ./quickstart.sh check --with-cuda=DIR
@@ -98,7 +98,7 @@ build() {
 }
 
 run_example() {
-    local on=() mpirun
+    local on=() watched=(examples/halo) mpirun
     mpirun=$(sed -n 's/^MPIRUN = //p' Makefile)
     [ -x examples/halo ] || stop "the CUDA Toolkit has no libcudart, which the example needs; see build/config.log"
     if [[ $(./gpupath topo) != *" GPU-"* ]]; then
@@ -108,13 +108,23 @@ run_example() {
     if [ "$(id -u)" = 0 ]; then
         export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     fi
-    rm -rf example-receipts
+    rm -rf example-watched example-receipts
     say "gpupath topo"
     "${on[@]}" ./gpupath topo
-    say "mpirun -n 4 gpupath run --out build/example-receipts -- build/examples/halo"
+    if [[ $("${on[@]}" "$mpirun" --oversubscribe -n 2 ./gpupath accept --size 1M) != *"is trusted"* ]]; then
+        say "This MPI takes no GPU buffers by itself, so the example that is watched stages by hand"
+        watched+=(20 by-hand)
+    fi
+    say "Step 1: mpirun -n 4 gpupath watch --out build/example-watched -- build/${watched[*]}"
+    "${on[@]}" "$mpirun" --oversubscribe -n 4 ./gpupath watch --out example-watched -- "${watched[@]}" 2>&1
+    say "gpupath report build/example-watched"
+    ./gpupath report example-watched
+    say "Step 2: mpirun -n 4 gpupath run --out build/example-receipts -- build/examples/halo"
     "${on[@]}" "$mpirun" --oversubscribe -n 4 ./gpupath run --out example-receipts -- examples/halo 2>&1
     say "gpupath report build/example-receipts"
     ./gpupath report example-receipts
+    say "gpupath diff build/example-watched build/example-receipts"
+    ./gpupath diff example-watched example-receipts
     say "The command is build/gpupath; \`make -C build install\` installs it."
 }
 

@@ -1,13 +1,16 @@
 /* A halo exchange on the GPU, as an ordinary MPI program that knows nothing of gpupath.
  *
- *   mpirun -n 4 gpupath run -- ./halo [STEPS]
+ *   mpirun -n 4 gpupath run -- ./halo [STEPS [by-hand]]
  *
  * The ranks form a ring, and each owns a slab of planes with a ghost plane at either end. Each step
- * refreshes the slab, exchanges ghosts straight from device memory, and checks every value. */
+ * refreshes the slab, exchanges ghosts straight from device memory, and checks every value.
+ * With `by-hand` the planes go through pinned host memory, as they must on an MPI that is not
+ * CUDA-aware. */
 #include <cuda_runtime_api.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { PLANE = 512 * 512, PLANES = 4, UPWARD = 1, DOWNWARD = 2 };
 
@@ -54,6 +57,22 @@ static void exchange(double *slab, int below, int above)
     MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
 }
 
+static void copy_plane(double *to, double *from, int plane)
+{
+    check(cudaMemcpy(plane_of(to, plane), plane_of(from, plane), PLANE * sizeof *to,
+                     cudaMemcpyDefault),
+          "staging a plane");
+}
+
+static void exchange_by_hand(double *slab, double *pinned, int below, int above)
+{
+    copy_plane(pinned, slab, 1);
+    copy_plane(pinned, slab, PLANES);
+    exchange(pinned, below, above);
+    copy_plane(slab, pinned, 0);
+    copy_plane(slab, pinned, PLANES + 1);
+}
+
 int main(int argc, char **argv)
 {
     static double host[(PLANES + 2) * PLANE];
@@ -66,9 +85,11 @@ int main(int argc, char **argv)
     int below = (rank + ranks - 1) % ranks;
     int above = (rank + 1) % ranks;
 
-    void *slab = NULL;
+    void *slab = NULL, *pinned = NULL;
     choose_gpu();
     check(cudaMalloc(&slab, sizeof host), "allocating the slab");
+    if (argc > 2 && strcmp(argv[2], "by-hand") == 0)
+        check(cudaMallocHost(&pinned, sizeof host), "allocating pinned memory");
 
     long wrong = 0;
     for (int step = 0; step < steps; step++) {
@@ -79,7 +100,10 @@ int main(int argc, char **argv)
         /* MPI knows nothing of streams: the data must be ready before it is sent. */
         check(cudaDeviceSynchronize(), "waiting for the GPU");
 
-        exchange(slab, below, above);
+        if (pinned)
+            exchange_by_hand(slab, pinned, below, above);
+        else
+            exchange(slab, below, above);
 
         check(cudaMemcpy(host, slab, sizeof host, cudaMemcpyDeviceToHost), "reading the slab");
         for (int cell = 0; cell < PLANE; cell++) {
@@ -90,6 +114,8 @@ int main(int argc, char **argv)
     MPI_Allreduce(MPI_IN_PLACE, &wrong, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
     if (rank == 0)
         printf("halo: %d steps on %d ranks, %ld wrong values\n", steps, ranks, wrong);
+    if (pinned)
+        check(cudaFreeHost(pinned), "freeing pinned memory");
     check(cudaFree(slab), "freeing the slab");
     MPI_Finalize();
     return wrong != 0;

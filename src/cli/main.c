@@ -60,7 +60,7 @@ static const gp_command_t commands[] = {
      "Measure latency and bandwidth by path and size for each pair of ranks; put it after mpirun.",
      "  --sizes MIN,MAX   or one size (default: 8,64M)\n"
      "  --factor N        from one size to the next (default: 4)\n"
-     "  --paths NAME,...  of auto, peer, gdr and staged (default: all that can run)\n"
+     "  --paths NAME,...  of auto, peer, gdr, staged and mpi (default: all that can run)\n"
      "  --mpi NAME        " MPI_OPTION_HELP "  --json            print JSON\n",
      gp_cli_bench},
     {"report",

@@ -119,9 +119,9 @@ void gp_nodes_add_total(gp_nodes_t *nodes, gp_node_use_t *node, gp_source_t *sou
                         const gp_receipt_t *total)
 {
     bool counted = gp_source_speaks_for(source, total);
-    if (total->mover == GP_MOVER_MPI && total->link.class_ == GP_LINK_UNKNOWN &&
-        (total->path == GP_PATH_NONE || total->path == GP_PATH_PEER)) {
-        nodes->unplaced_bytes += counted ? total->bytes : 0;
+    if (total->mover == GP_MOVER_MPI && total->link.class_ == GP_LINK_UNKNOWN) {
+        /* Where the path is gdr, it is only the NIC that is unknown. */
+        nodes->unplaced_bytes += counted && total->path != GP_PATH_GDR ? total->bytes : 0;
         if (node)
             node->any_unplaced = true;
         return;

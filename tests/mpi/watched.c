@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { BYTES = 128 * KiB };
 
@@ -321,6 +322,30 @@ static void mixed(void)
     MPI_Type_free(&type);
 }
 
+static void *send_on_cue(void *unused)
+{
+    while (access("go", F_OK) != 0)
+        pause_ms(20);
+    MPI_Send(NULL, 0, MPI_BYTE, !rank, 2 - rank, WORLD);
+    return unused;
+}
+
+/* Both ranks are blocked until the file "go" exists. */
+static void probes(void)
+{
+    pthread_t sender;
+    MPI_Message message;
+    EQUAL(pthread_create(&sender, NULL, send_on_cue, NULL), 0);
+    if (rank) {
+        MPI_Mprobe(0, 2, WORLD, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(NULL, 0, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Probe(1, 1, WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_BYTE, 1, 1, WORLD, MPI_STATUS_IGNORE);
+    }
+    EQUAL(pthread_join(sender, NULL), 0);
+}
+
 /* What a program can tell of its MPI. */
 static void surroundings(void)
 {
@@ -349,13 +374,15 @@ int main(int argc, char **argv)
                                            {"restarted", restarted},
                                            {"lost-wildcard", lost_wildcard},
                                            {"mixed", mixed},
+                                           {"probes", probes},
                                            {"surroundings", surroundings},
                                            {0}};
     CHECK(argc > 1);
     const test_case_t *program = case_named(programs, argv[1]);
     while (argc > 2 && strcmp(argv[2], memory_names[memory]) != 0)
         CHECK(++memory <= MANAGED);
-    start(program->run == threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    start(program->run == threads || program->run == probes ? MPI_THREAD_MULTIPLE
+                                                            : MPI_THREAD_SINGLE);
     choose_gpu();
     program->run();
     MPI_Finalize();

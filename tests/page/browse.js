@@ -34,6 +34,13 @@ async function boxOf(page, selector) {
 }
 
 const scenes = {
+  async watched(page) {
+    assert.match(await textOf(page, "#notes"), /gpupath watched/);
+    assert.match(await textOf(page, "#findings"), /stages them by hand[^]*gpupath run/);
+    assert.deepEqual(new Set(await column(page, "Path")), new Set(["host"]));
+    await assertDrawn(page);
+  },
+
   async small(page) {
     const data = await dataOf(page);
     const all = `of ${data.transfers.count}`;

@@ -105,8 +105,9 @@ void gp_verdict_give(const gp_sighting_t *seen, bool strided, gp_receipt_t *rece
     receipt->mover = GP_MOVER_MPI;
     receipt->timing = GP_TIMING_INCLUDES_WAIT;
     receipt->evidence = evidence->key;
-    receipt->link =
-        evidence->link.class_ && !collective ? evidence->link : gp_link_of_mpi(receipt->path);
+    receipt->link = evidence->link.class_ && receipt->path && !collective
+                        ? evidence->link
+                        : gp_link_of_mpi(receipt->path);
     if (evidence->tcp_beside_rdma)
         receipt->flags |= GP_FLAG_TCP;
     if (receipt->path != GP_PATH_PEER && receipt->gpu != GP_NO_GPU &&
