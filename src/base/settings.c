@@ -44,7 +44,7 @@ static const setting_t table[] = {
     {SETTING("OUT", out, TEXT), .initial = "gpupath-receipts",
      .help = "Folder for receipts. Empty: write none."},
     {SETTING("MOVER", mover, CHOICE), .initial = "auto", .choices = movers,
-     .help = "Who moves messages. With mpi, gpupath only watches. auto chooses gpupath."},
+     .help = "Who moves messages. With mpi, gpupath only watches. auto chooses for each message."},
     {SETTING("PATH", path, CHOICE), .initial = "auto", .choices = paths,
      .help = "Path to prefer wherever it is possible."},
     {SETTING("BIND", bind, CHOICE), .initial = "off", .choices = bindings,
