@@ -48,7 +48,7 @@ check_SCRIPTS += examples/jacobi-static
 endif
 check_SCRIPTS += tests/mpi/no_order_rule.so
 check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/nvtx_tool.la tests/mpi/later_ucx.la \
-	tests/mpi/libmpi_runtime_copy.la
+	tests/mpi/libmpi_gtl_stand_in.la
 else
 check-local:
 	@echo "The tests need:$(MISSING_FOR_TESTS). Run ./quickstart.sh check." >&2; exit 1
@@ -133,10 +133,10 @@ tests_mpi_nvtx_tool_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_mpi_watched_CPPFLAGS = $(program_cppflags)
 tests_mpi_watched_LDADD = $(program_libs)
 tests_mpi_lanes_CPPFLAGS = $(program_cppflags) -I$(srcdir)/src
-tests_mpi_lanes_LDADD = tests/mpi/libmpi_runtime_copy.la $(program_libs)
-tests_mpi_libmpi_runtime_copy_la_SOURCES = tests/mpi/runtime_copy.c tests/mpi/runtime_copy.h
-tests_mpi_libmpi_runtime_copy_la_CPPFLAGS = $(program_cppflags)
-tests_mpi_libmpi_runtime_copy_la_LDFLAGS = -avoid-version -rpath /nowhere
+tests_mpi_lanes_LDADD = tests/mpi/libmpi_gtl_stand_in.la $(program_libs)
+tests_mpi_libmpi_gtl_stand_in_la_SOURCES = tests/mpi/runtime_copy.c tests/mpi/runtime_copy.h
+tests_mpi_libmpi_gtl_stand_in_la_CPPFLAGS = $(program_cppflags)
+tests_mpi_libmpi_gtl_stand_in_la_LDFLAGS = -avoid-version -rpath /nowhere
 tests_mpi_later_ucx_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_mpi_movers_CPPFLAGS = $(program_cppflags)
 tests_mpi_movers_LDADD = $(program_libs)

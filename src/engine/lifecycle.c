@@ -16,6 +16,7 @@
 #include "engine/pt2pt/bypass.h"
 #include "engine/pt2pt/complete.h"
 #include "engine/pt2pt/deferred.h"
+#include "engine/pt2pt/eager_limit.h"
 #include "engine/pt2pt/envelope.h"
 #include "engine/pt2pt/match.h"
 #include "engine/pt2pt/rndv_recv.h"
@@ -79,7 +80,7 @@ static void name_run(char *run, size_t room)
              (unsigned)(gp_hash_pair(gp_engine.node.id, (uint64_t)getpid()) & 0xffff));
 }
 
-static void meet_other_ranks(void)
+static void meet_other_ranks(int programs_level)
 {
     const uint64_t release = gp_hash_text(0, PACKAGE_VERSION);
     uint64_t deadline = gp_now() + gp_engine.settings.init_timeout * GP_SECOND;
@@ -94,9 +95,10 @@ static void meet_other_ranks(void)
     PMPI_Comm_set_errhandler(gp_engine.comm, MPI_ERRORS_ARE_FATAL);
     /* A rank without gpupath can get this far, by duplicating MPI_COMM_WORLD itself. */
     enum { DRIVER, DISTRUSTS, KEEPS_MESSAGES, WARY_WITHIN_NODE, QUESTIONS };
-    trust = gp_trust_mpi();
+    trust = gp_trust_mpi(programs_level > MPI_THREAD_FUNNELED);
     int any[QUESTIONS] = {gp_cu.loaded, !trust.trusted,
-                          gp_engine.settings.mover != GP_MOVE_AUTO || !gp_engine.interposed,
+                          gp_engine.settings.mover != GP_MOVE_AUTO || gp_engine.settings.path ||
+                              !gp_engine.interposed,
                           !gp_trust_within_node()};
     PMPI_Iallreduce(MPI_IN_PLACE, any, QUESTIONS, MPI_INT, MPI_MAX, gp_engine.comm, &request);
     await_every_rank(&request, deadline);
@@ -106,7 +108,7 @@ static void meet_other_ranks(void)
     if (trust.trusted && any[DISTRUSTS])
         trust = (gp_trust_t){false, "another rank does not trust it"};
     else if (trust.trusted && any[KEEPS_MESSAGES])
-        trust = (gp_trust_t){false, "GPUPATH_MOVER is not auto on every rank"};
+        trust = (gp_trust_t){false, "GPUPATH_MOVER or GPUPATH_PATH is not auto on every rank"};
     gp_engine.settings.collective_min = hello.collective_min;
     if (hello.release != release)
         gp_abort_job("this is release " PACKAGE_VERSION ", and rank 0 loaded another");
@@ -234,6 +236,7 @@ static void listen_for_protocol(void)
     gp_control_listen(GP_MSG_PING, gp_bypass_on_ping);
     gp_control_listen(GP_MSG_ABSENCE, gp_absence_on_message);
     gp_control_listen(GP_MSG_ADVICE, gp_movers_on_advice);
+    gp_control_listen(GP_MSG_PROBE, gp_eager_limit_on_probe);
 }
 
 static void start_moving(int thread_level)
@@ -261,7 +264,8 @@ static void start_watching(int thread_level)
     gp_engine.watching = true;
 }
 
-static void start(int thread_level, bool interposed)
+/* The program's level is lower than MPI's where gpupath has raised that for its own thread. */
+static void start(int thread_level, int programs_level, bool interposed)
 {
     PMPI_Comm_rank(MPI_COMM_WORLD, &gp_engine.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &gp_engine.ranks);
@@ -279,7 +283,7 @@ static void start(int thread_level, bool interposed)
     gp_engine.interposed = interposed;
     PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &gp_engine.lenient);
     PMPI_Comm_set_errhandler(gp_engine.lenient, MPI_ERRORS_RETURN);
-    meet_other_ranks();
+    meet_other_ranks(programs_level);
     open_receipts();
     ever_ran = true;
     if (hello.watching)
@@ -306,7 +310,8 @@ int gp_engine_init(int *argc, char ***argv, int required, int *provided)
 
     int level = MPI_THREAD_SINGLE;
     int error;
-    if (gp_engine.settings.mover != GP_MOVE_BY_MPI && gp_progress_needs_thread())
+    const bool raised = gp_engine.settings.mover != GP_MOVE_BY_MPI && gp_progress_needs_thread();
+    if (raised)
         error = PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &level);
     else if (provided)
         error = PMPI_Init_thread(argc, argv, required, &level);
@@ -317,7 +322,7 @@ int gp_engine_init(int *argc, char ***argv, int required, int *provided)
     PMPI_Query_thread(&level);
     if (provided)
         *provided = level;
-    start(level, true);
+    start(level, raised ? required : level, true);
     return MPI_SUCCESS;
 }
 
@@ -341,7 +346,7 @@ gpupath_status_t gp_engine_join(void)
             "gpupath_init: GPUPATH_MOVER=mpi asks for watching, which needs `gpupath watch`");
     gp_engine.node = gp_node_identify(gp_engine.settings.node);
     PMPI_Query_thread(&level);
-    start(level, false);
+    start(level, level, false);
     return GPUPATH_OK;
 }
 

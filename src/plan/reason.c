@@ -153,6 +153,9 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         FALLBACK("gdr_read_wrong", "a test read between the two NICs delivered wrong data",
                  "see ACS and the IOMMU in `gpupath doctor`, on both nodes"),
     [GP_REASON_UNOBSERVED] = PLAIN("unobserved", "MPI moved it by a way that was not seen"),
+    [GP_REASON_STALE_MAPPING] = FALLBACK(
+        "ipc_stale_mapping", "memory that the sender had freed was still mapped at that address",
+        "keep buffers instead of freeing them; with UCX, set UCX_CUDA_IPC_CACHE=n"),
     [GP_REASON_MPI_IPC] = PLAIN("mpi_ipc", "MPI copied from GPU to GPU by CUDA IPC"),
     [GP_REASON_MPI_IPC_ASIDE] =
         PLAIN("mpi_ipc_aside", "MPI copied by CUDA IPC, through a device buffer of its own"),

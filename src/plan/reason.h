@@ -77,6 +77,7 @@ typedef enum gp_reason {
     GP_REASON_MPI_TCP,
     GP_REASON_MPI_CPU_REDUCTION,
     GP_REASON_MPI_TO_HOST,
+    GP_REASON_STALE_MAPPING,
     GP_REASON_COUNT
 } gp_reason_t;
 

@@ -1,11 +1,13 @@
 /* Traffic for `gpupath run` to choose the mover of. Every byte is checked.
  *
  *   movers ping-pong|window BYTES STEPS [MEMORY]
- *   movers unsafe|kinds */
+ *   movers unsafe|kinds|alternate|reset|absent|reallocate */
 #include "support.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { WINDOW = 8 };
 
@@ -87,10 +89,66 @@ static void kinds(void)
     MPI_Type_free(&gaps);
 }
 
+/* Receives of one size, into plain and pool memory in turn. */
+static void alternate(void)
+{
+    for (int tag = 0; tag < 40; tag++) {
+        if (rank)
+            receive_one(tag % 2 ? POOL : DEVICE, LARGE, 0, tag, WORLD);
+        else
+            send_one(DEVICE, LARGE, 1, tag, WORLD);
+        MPI_Barrier(WORLD);
+    }
+}
+
+/* The sender's GPU is gone before its small message is received. */
+static void reset(void)
+{
+    if (!rank) {
+        send_one(DEVICE, SMALL, 1, 0, WORLD);
+        CUDA(cudaDeviceReset());
+    }
+    MPI_Barrier(WORLD);
+    if (rank)
+        receive_one(DEVICE, SMALL, 0, 0, WORLD);
+}
+
+/* The sender stays out of MPI until its small message has been received. */
+static void absent(void)
+{
+    if (rank) {
+        pause_ms(100);
+        receive_one(DEVICE, SMALL, 0, 0, WORLD);
+        CHECK(fclose(fopen("received", "w")) == 0);
+        return;
+    }
+    send_one(DEVICE, SMALL, 1, 0, WORLD);
+    for (int tries = 1000; access("received", F_OK) != 0; pause_ms(10))
+        CHECK(--tries);
+}
+
+/* Both ranks free their buffers after each round, and the next ones have the same addresses. */
+static void reallocate(void)
+{
+    for (int tag = 0; tag < 60; tag++) {
+        buffer_t out = filled(DEVICE, LARGE, tag), in = buffer(DEVICE, LARGE);
+        for (int step = 0; step < 2; step++) {
+            if (rank == step)
+                MPI_Send(out.data, LARGE, MPI_BYTE, !rank, tag, WORLD);
+            else
+                MPI_Recv(in.data, LARGE, MPI_BYTE, !rank, tag, WORLD, MPI_STATUS_IGNORE);
+        }
+        CONSUME(&in, LARGE, tag);
+        release(&out);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const test_case_t programs[] = {
-        {"ping-pong", ping_pong}, {"window", window}, {"unsafe", unsafe}, {"kinds", kinds}, {0}};
+        {"ping-pong", ping_pong}, {"window", window},         {"unsafe", unsafe},
+        {"kinds", kinds},         {"alternate", alternate},   {"reset", reset},
+        {"absent", absent},       {"reallocate", reallocate}, {0}};
     CHECK(argc == 2 || argc >= 4);
     const test_case_t *program = case_named(programs, argv[1]);
     if (argc >= 4) {

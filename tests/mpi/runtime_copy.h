@@ -1,4 +1,5 @@
-/* A library that is named like MPICH's, and copies as that does: through the CUDA runtime. */
+/* A library that is named like a part of Cray MPICH, and copies as MPICH does: through the CUDA
+ * runtime. */
 #ifndef TESTS_MPI_RUNTIME_COPY_H
 #define TESTS_MPI_RUNTIME_COPY_H
 

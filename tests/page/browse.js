@@ -36,8 +36,9 @@ async function boxOf(page, selector) {
 const scenes = {
   async watched(page) {
     assert.match(await textOf(page, "#notes"), /gpupath watched/);
-    assert.match(await textOf(page, "#findings"), /stages them by hand[^]*gpupath run/);
-    assert.deepEqual(new Set(await column(page, "Path")), new Set(["host"]));
+    assert.match(await textOf(page, "#findings"), /No findings/);
+    assert.deepEqual(new Set(await column(page, "Path")), new Set(["peer"]));
+    assert.deepEqual(new Set(await column(page, "Why")), new Set(["mpi_ipc"]));
     await assertDrawn(page);
   },
 

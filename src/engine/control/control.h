@@ -18,6 +18,7 @@ enum {
     GP_MSG_PING,
     GP_MSG_ABSENCE,
     GP_MSG_ADVICE,
+    GP_MSG_PROBE,
     GP_MSG_IDS
 };
 

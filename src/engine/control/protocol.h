@@ -71,6 +71,8 @@ typedef struct gp_advice {
     bool by_mpi;
 } gp_advice_t;
 
+/* PROBE has an int: the tag of a probe that MPI has sent eagerly, which may now be received. */
+
 /* FIN: the receiver's answer to an RTS, which ends the send. */
 typedef struct gp_fin {
     gp_transfer_t *sender;

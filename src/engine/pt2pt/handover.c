@@ -63,7 +63,8 @@ void gp_handover_adopt_context(void)
         return;
     if (adopted)
         gp_context_leave();
-    adopted = gp_context_alive(last_context) && gp_context_enter(last_context) == CUDA_SUCCESS
+    adopted = last_context && gp_context_alive(last_context) &&
+                      gp_context_enter(last_context) == CUDA_SUCCESS
                   ? last_context
                   : NULL;
     last_context = adopted;

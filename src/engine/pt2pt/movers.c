@@ -7,6 +7,7 @@
 #include "engine/control/control.h"
 #include "engine/control/protocol.h"
 #include "engine/core/job.h"
+#include "engine/pt2pt/eager_limit.h"
 #include "engine/route/costs.h"
 #include "engine/taps/copies.h"
 #include "engine/taps/uct.h"
@@ -22,14 +23,14 @@ typedef struct other_rank {
 
 typedef struct outbound {
     bool by_mpi;
-    gp_handover_class_t class_;
 } outbound_t;
 
 /* The estimator's candidate 0 is the mover that goes first. */
 typedef struct inbound {
     gp_estimator_t estimator;
     uint64_t last_ended;
-    unsigned poor; /* how steadily the first mover has given cause to try the other */
+    unsigned poor;          /* how steadily the first mover has given cause to try the other */
+    unsigned plain_to_come; /* before MPI may be advised again, after an awkward receive */
     bool advised_mpi;
 } inbound_t;
 
@@ -62,6 +63,7 @@ void gp_movers_open(bool within_nodes)
     }
     free(nodes);
     has_gdrcopy = gp_uct_census().gdrcopy;
+    gp_eager_limits_open();
     gp_uct_taps_open();
     gp_copy_taps_open();
     gp_engine.hands_over = true;
@@ -69,6 +71,8 @@ void gp_movers_open(bool within_nodes)
 
 void gp_movers_close(void)
 {
+    if (gp_engine.hands_over)
+        gp_eager_limits_close();
     gp_engine.hands_over = false;
     gp_map_clear(&outbound, free);
     gp_map_clear(&inbound, free);
@@ -97,12 +101,11 @@ static outbound_t *outbound_of(int rank, unsigned size_class)
     return entry;
 }
 
-gp_handover_class_t *gp_movers_choose_mpi(int rank, size_t bytes)
+bool gp_movers_choose_mpi(int rank, size_t bytes)
 {
     if (mode() == GP_MOVE_BY_GPUPATH || rank == gp_engine.rank)
-        return NULL;
-    outbound_t *entry = outbound_of(rank, gp_cost_size_class(bytes));
-    return entry->by_mpi || mode() == GP_MOVE_BY_MPI ? &entry->class_ : NULL;
+        return false;
+    return mode() == GP_MOVE_BY_MPI || outbound_of(rank, gp_cost_size_class(bytes))->by_mpi;
 }
 
 void gp_movers_on_advice(int rank, const void *message)
@@ -181,13 +184,18 @@ static void add_time(inbound_t *entry, gp_lesson_t lesson, const gp_receipt_t *r
 
 void gp_movers_learn(gp_lesson_t lesson, const gp_receipt_t *receive)
 {
+    enum { PLAIN_AFTER_AWKWARD = 64 };
     const int rank = receive->peer;
-    if (mode() != GP_MOVE_AUTO || !gp_engine.settings.learn || rank == gp_engine.rank ||
-        others[rank].barred || gp_control_is_finishing())
+    if (mode() != GP_MOVE_AUTO || rank == gp_engine.rank || others[rank].barred ||
+        gp_control_is_finishing() || (!gp_engine.settings.learn && lesson != GP_LESSON_AWKWARD))
         return;
     gp_advice_t advice = {.size_class = (uint8_t)gp_cost_size_class(receive->bytes)};
     inbound_t *entry = inbound_of(rank, advice.size_class);
-    if (lesson != GP_LESSON_AWKWARD) {
+    if (lesson == GP_LESSON_AWKWARD) {
+        entry->plain_to_come = PLAIN_AFTER_AWKWARD;
+    } else if (entry->plain_to_come) {
+        entry->plain_to_come--;
+    } else {
         add_time(entry, lesson, receive);
         advice.by_mpi = (gp_costs_pick(&entry->estimator.costs) == 0) == others[rank].far;
     }

@@ -16,15 +16,8 @@ void gp_movers_close(void);
 /* For `gpupath bench` and `accept`: one mover for all that it can take, or GP_MOVE_AUTO. */
 void gp_movers_force(gp_mover_mode_t mode);
 
-/* What a sender knows of one class of its messages to one rank. */
-typedef struct gp_handover_class {
-    size_t eager_bytes;    /* MPI has shown that it sends this many without waiting for a receive */
-    unsigned prompt_sends; /* in a row, of larger ones */
-    size_t prompt_bytes;   /* the least of those */
-} gp_handover_class_t;
-
-/* NULL unless MPI is to move such a message. */
-gp_handover_class_t *gp_movers_choose_mpi(int rank, size_t bytes);
+/* Whether MPI is to move such a message. */
+bool gp_movers_choose_mpi(int rank, size_t bytes);
 /* Whether that rank hands any messages over now; with GP_NO_RANK, whether any does. */
 bool gp_movers_expect_mpi(int rank);
 /* Whether a message from that rank may have been. */
@@ -35,7 +28,8 @@ typedef enum gp_lesson {
     GP_LESSON_NONE,
     GP_LESSON_TIME,
     GP_LESSON_STAGED_TIME, /* and that MPI staged it, or another into the same buffer */
-    GP_LESSON_AWKWARD /* MPI could not be given its buffer, so the data went round by the host */
+    GP_LESSON_AWKWARD /* MPI could not be given its buffer, so its data would go round by the host
+                       */
 } gp_lesson_t;
 
 /* When the program learns that the receive has ended. */

@@ -185,8 +185,8 @@ static void conclude(gp_request_t *receive, gp_unexpected_t *unexpected, size_t 
     PMPI_Status_set_elements_x(&receive->status, MPI_BYTE, (MPI_Count)bytes);
     receive->receipt.peer_memory = unexpected->header.memory;
     receive->receipt.peer_gpu = unexpected->header.gpu;
-    if (gp_engine.hands_over && bytes && unexpected->header.suits_mpi && gp_handover_suits(receive))
-        receive->lesson = GP_LESSON_TIME;
+    if (gp_engine.hands_over && bytes && unexpected->header.suits_mpi)
+        receive->lesson = gp_handover_suits(receive) ? GP_LESSON_TIME : GP_LESSON_AWKWARD;
     gp_unexpected_destroy(unexpected);
     complete(receive, bytes);
 }

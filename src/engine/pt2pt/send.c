@@ -4,13 +4,12 @@
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/bypass.h"
+#include "engine/pt2pt/eager_limit.h"
 #include "engine/pt2pt/handover.h"
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/payload.h"
 #include "engine/pt2pt/rndv_send.h"
 #include "engine/route/costs.h"
-#include "engine/taps/sightings.h"
-#include "engine/taps/trust.h"
 #include "plan/plan.h"
 
 typedef enum send_mode { STANDARD, SYNCHRONOUS, BUFFERED } send_mode_t;
@@ -161,18 +160,8 @@ static void leave_copy_to_mpi(gp_request_t *request)
     gp_request_set_state(rest, GP_REQ_IN_MPI);
     rest->inner = request->inner;
     rest->copy = request->copy;
-    rest->scratch = request->scratch;
     request->inner = MPI_REQUEST_NULL;
     request->copy = NULL;
-    request->scratch = NULL;
-    if (request->sighting) { /* its way has yet to be seen */
-        rest->sighting = request->sighting;
-        rest->receipt = request->receipt;
-        rest->receipt_handle = request->receipt_handle;
-        rest->recorded = true;
-        request->sighting = NULL;
-        request->recorded = false;
-    }
     gp_request_abandon(rest);
 }
 
@@ -185,45 +174,17 @@ static void send_small_copy(gp_request_t *request)
     leave_copy_to_mpi(request);
 }
 
-/* A small send must end without its receive, and MPI's might not. So MPI sends from a copy, until
- * it has finished several at once, which no rendezvous could. False if there is no room for one. */
-static bool hand_over_copy(gp_request_t *request, gp_handover_class_t *class_)
-{
-    enum { PROMPT_TO_BE_SURE = 4 };
-    const size_t bytes = request->view.bytes;
-    request->scratch = gp_scratch_take(request->transfer.context, bytes);
-    if (!request->scratch || !gp_trust_memory(request->scratch->buffer.address, bytes)) {
-        gp_request_free_temporary(request);
-        return false;
-    }
-    if (!gp_request_move(request, GP_PACK, &request->scratch->buffer, bytes))
-        return true;
-    gp_handover_watch(request, request->scratch->buffer.address);
-    request->sighting->aside = true;
-    if (!give_to_mpi(request, request->scratch->buffer.address, GP_HANDED_OVER_DATA(request)))
-        return true;
-    bool prompt = gp_request_test_inner(request);
-    if (!class_->prompt_sends || bytes < class_->prompt_bytes)
-        class_->prompt_bytes = bytes;
-    class_->prompt_sends = prompt ? class_->prompt_sends + 1 : 0;
-    if (class_->prompt_sends == PROMPT_TO_BE_SURE)
-        *class_ = (gp_handover_class_t){.eager_bytes = class_->prompt_bytes};
-    leave_copy_to_mpi(request);
-    return true;
-}
-
 /* False if gpupath is to move it. */
 static bool hand_over(gp_request_t *request)
 {
     const size_t bytes = request->view.bytes;
+    const int rank = request->receipt.peer;
     request->suits_mpi = gp_engine.hands_over && gp_handover_suits(request);
-    gp_handover_class_t *class_ =
-        request->suits_mpi ? gp_movers_choose_mpi(request->receipt.peer, bytes) : NULL;
-    if (!class_)
+    if (!request->suits_mpi || !gp_movers_choose_mpi(rank, bytes))
         return false;
-    if (bytes <= gp_engine.settings.eager && bytes > class_->eager_bytes &&
-        mode_of(request) != SYNCHRONOUS)
-        return hand_over_copy(request, class_);
+    if (bytes <= gp_engine.settings.eager && mode_of(request) != SYNCHRONOUS &&
+        !gp_mpi_is_eager(rank, bytes, request->transfer.context))
+        return request->suits_mpi = false;
     gp_handover_watch(request, request->view.buffer.address);
     give_to_mpi(request, request->view.buffer.address, GP_HANDED_OVER_DATA(request));
     return true;

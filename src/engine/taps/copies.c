@@ -7,6 +7,7 @@
 #include "engine/taps/uct.h"
 #include "loader/mpi_library.h"
 #include "loader/objects.h"
+#include "transport/memory/mappings.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -53,10 +54,16 @@ COPY_TAP(mpich_copy, MPICH_ITSELF, RUNTIME_COPY, real_runtime_copy(to, from, byt
 COPY_TAP(mpich_sync_copy, MPICH_ITSELF, RUNTIME_SYNC_COPY, real_sync_copy(to, from, bytes, kind))
 COPY_TAP(ucc_copy, UCC, RUNTIME_COPY, real_runtime_copy(to, from, bytes, kind, stream))
 
-static CUresult note_mapping(CUresult opened, const CUdeviceptr *address)
+/* MPI may be refused because gpupath still maps freed memory at that address, and UCX would then
+ * end the job. The runtime has the driver's number for that error. */
+static CUresult open_mapping(__typeof__(cuIpcOpenMemHandle_v2) *open, CUdeviceptr *address,
+                             CUipcMemHandle handle, unsigned flags)
 {
     CUdeviceptr base;
     size_t bytes;
+    CUresult opened = open(address, handle, flags);
+    if (opened == CUDA_ERROR_ALREADY_MAPPED && gp_mappings_close_idle())
+        opened = open(address, handle, flags);
     if (opened == CUDA_SUCCESS && gp_cu.address_range(&base, &bytes, *address) == CUDA_SUCCESS)
         gp_sightings_map(base, bytes);
     return opened;
@@ -66,7 +73,7 @@ static CUresult note_mapping(CUresult opened, const CUdeviceptr *address)
 #define MAPPING_TAPS(open, close)                                                           \
     static CUresult open##_tap(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags) \
     {                                                                                       \
-        return note_mapping(real_##open(address, handle, flags), address);                  \
+        return open_mapping(real_##open, address, handle, flags);                           \
     }                                                                                       \
     static CUresult close##_tap(CUdeviceptr address)                                        \
     {                                                                                       \
@@ -146,13 +153,16 @@ static void tap_libraries(const char *file, copier_t copier)
 
 void gp_copy_taps_open(void)
 {
+    gp_mpi_library_t mpi;
     if (!gp_cu.loaded)
         return;
     if (!gp_uct_census().unknown_release)
         tap_libraries("libuct_cuda.", UCX);
     tap_libraries("mca_", OPEN_MPI_ITSELF);
     tap_libraries("libopen-pal.", OPEN_MPI_ITSELF);
-    tap_libraries("libmpi", MPICH_ITSELF);
+    if (gp_mpi_library_find(&mpi))
+        tap_libraries(basename(mpi.object.path), MPICH_ITSELF);
+    tap_libraries("libmpi_gtl_", MPICH_ITSELF); /* Cray MPICH's GPU layer */
     tap_libraries("libucc_", UCC);
     dlerror(); /* a failed lookup is no error of the program's */
 }

@@ -33,8 +33,9 @@ static void *symbol_of_ucx(const char *name)
     return handle ? dlsym(handle, name) : NULL;
 }
 
-gp_trust_t gp_trust_mpi(void)
+gp_trust_t gp_trust_mpi(bool any_thread)
 {
+    enum { UCX_FINDS_CONTEXTS = 1019 };
     int (*query)(void) = gp_mpi_symbol("MPIX_Query_cuda_support");
     const bool *switched_on = gp_mpi_symbol("opal_cuda_support"); /* 4.1's query ignores it */
     const gp_uct_census_t ucx = gp_uct_census();
@@ -54,6 +55,10 @@ gp_trust_t gp_trust_mpi(void)
     if (ucx.any && !ucx.cuda)
         return (gp_trust_t){false,
                             "it says that it is CUDA-aware, but its UCX opened no CUDA transport"};
+    /* Any thread's call may advance a transfer, and these copy in that thread's CUDA context. */
+    if (any_thread && (is_ob1 || (ucx.any && ucx.release < UCX_FINDS_CONTEXTS)))
+        return (gp_trust_t){false, "the program may call it from threads that have no CUDA "
+                                   "context, which ob1 and UCX before 1.19 need"};
     if (ucx.any)
         *(void **)&look_up_memory = symbol_of_ucx("ucs_memtype_cache_lookup");
     return ucx.any ? (gp_trust_t){true, "it is CUDA-aware, and its UCX opened a CUDA transport"}

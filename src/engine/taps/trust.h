@@ -10,8 +10,9 @@ typedef struct gp_trust {
     char why[120]; /* a clause, such as "it is not CUDA-aware" */
 } gp_trust_t;
 
-/* Ask just after MPI_Init, before gdr opens a UCX context of its own. */
-gp_trust_t gp_trust_mpi(void);
+/* Ask just after MPI_Init, before gdr opens a UCX context of its own. `any_thread` says
+ * that the program may call MPI from threads other than its first. */
+gp_trust_t gp_trust_mpi(bool any_thread);
 /* Whether MPI will take that memory for a GPU's. UCX goes by hooks that can miss an allocation, and
  * would then have the CPU touch it. */
 bool gp_trust_memory(const void *address, size_t bytes);

@@ -25,7 +25,7 @@ static atomic_size_t interface_count;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool tapping;
-static unsigned unknown_release;
+static unsigned unknown_release, known_release;
 
 _Thread_local gp_lane_use_t gp_uct_use;
 
@@ -184,6 +184,7 @@ void gpupath_engine_uct_opened(void *interface, const void *parameters, unsigned
     if (release < GP_UCT_FIRST_RELEASE || release > GP_UCT_LAST_RELEASE) {
         unknown_release = release;
     } else if (opened->open_mode & GP_UCT_OPENS_DEVICE && index < MOST_INTERFACES) {
+        known_release = release;
         taps[index] = (tap_t){.lane = lane_named(opened->transport, opened->device)};
         interfaces[index] = interface;
         interface_count = gp_max(interface_count, index + 1);
@@ -209,7 +210,7 @@ void gpupath_engine_uct_closing(void *interface)
 gp_uct_census_t gp_uct_census(void)
 {
     pthread_mutex_lock(&mutex);
-    gp_uct_census_t census = {.unknown_release = unknown_release};
+    gp_uct_census_t census = {.unknown_release = unknown_release, .release = known_release};
     for (size_t i = 0; i < interface_count; i++) {
         census.any |= interfaces[i] != NULL;
         census.cuda |= interfaces[i] && is_of(taps[i].lane, "cuda_copy/");

@@ -7,6 +7,7 @@
 
 typedef struct gp_uct_census {
     unsigned unknown_release; /* of a UCX whose interfaces are left alone, as 1023; or 0 */
+    unsigned release;         /* of one that is known */
     bool any, cuda, gdrcopy;  /* which transports are open */
 } gp_uct_census_t;
 

@@ -4,14 +4,17 @@
 #include "base/map.h"
 #include "base/status.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static GP_LIST_DEFINE(mappings); /* least recently used first */
 static gp_map_t by_key;
 static struct {
     uint64_t entries, bytes;
 } idle, limit;
-static bool overdue; /* some could not be closed when they should have been */
+static atomic_bool overdue; /* some could not be closed when they should have been */
 
 void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes)
 {
@@ -91,8 +94,8 @@ static CUresult open_handle(const gp_export_t *allocation, CUdeviceptr *local)
     return result;
 }
 
-CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_t *context,
-                            gp_mapping_t **mapping, uint64_t *opening_ns)
+static CUresult acquire(int rank, const gp_export_t *allocation, gp_context_t *context,
+                        gp_mapping_t **mapping, uint64_t *opening_ns)
 {
     gp_key_t key = key_of(rank, allocation->id, context);
     gp_mapping_t *found = gp_map_get(&by_key, key);
@@ -124,30 +127,44 @@ CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_
     return CUDA_SUCCESS;
 }
 
+CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_t *context,
+                            gp_mapping_t **mapping, uint64_t *opening_ns)
+{
+    pthread_mutex_lock(&mutex);
+    CUresult result = acquire(rank, allocation, context, mapping, opening_ns);
+    pthread_mutex_unlock(&mutex);
+    return result;
+}
+
 void gp_mapping_release(gp_mapping_t *mapping)
 {
-    if (--mapping->users)
-        return;
-    idle.entries++;
-    idle.bytes += mapping->allocation.bytes;
-    if (mapping->revoked)
-        close_idle(mapping);
-    trim(limit.entries, limit.bytes);
+    pthread_mutex_lock(&mutex);
+    if (!--mapping->users) {
+        idle.entries++;
+        idle.bytes += mapping->allocation.bytes;
+        if (mapping->revoked)
+            close_idle(mapping);
+        trim(limit.entries, limit.bytes);
+    }
+    pthread_mutex_unlock(&mutex);
 }
 
 void gp_mappings_revoke(int rank, uint64_t id)
 {
+    pthread_mutex_lock(&mutex);
     GP_LIST_EACH (node, &mappings) {
         gp_mapping_t *mapping = GP_OWNER(node, gp_mapping_t, node);
         if (mapping->rank == rank && mapping->allocation.id == id)
             revoke_one(mapping);
     }
+    pthread_mutex_unlock(&mutex);
 }
 
 void gp_mappings_sweep(void)
 {
     if (!overdue)
         return;
+    pthread_mutex_lock(&mutex);
     overdue = false;
     GP_LIST_EACH (node, &mappings) {
         gp_mapping_t *mapping = GP_OWNER(node, gp_mapping_t, node);
@@ -155,10 +172,23 @@ void gp_mappings_sweep(void)
             revoke_one(mapping);
     }
     trim(limit.entries, limit.bytes);
+    pthread_mutex_unlock(&mutex);
+}
+
+bool gp_mappings_close_idle(void)
+{
+    pthread_mutex_lock(&mutex);
+    const uint64_t before = idle.entries;
+    trim(0, 0);
+    const bool any = idle.entries < before;
+    pthread_mutex_unlock(&mutex);
+    return any;
 }
 
 void gp_mappings_close(void)
 {
+    pthread_mutex_lock(&mutex);
     trim(0, 0);
     gp_map_clear(&by_key, NULL);
+    pthread_mutex_unlock(&mutex);
 }

@@ -27,6 +27,9 @@ void gp_mapping_release(gp_mapping_t *mapping);
 void gp_mappings_revoke(int rank, uint64_t id);
 /* Closes those that had to stay open while a stream was held. */
 void gp_mappings_sweep(void);
+/* Returns whether it closed any. This alone may be called from any thread, without the engine's
+ * lock. */
+bool gp_mappings_close_idle(void);
 void gp_mappings_close(void);
 
 #endif

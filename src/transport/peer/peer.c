@@ -83,6 +83,11 @@ CUdeviceptr gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use)
                          ? allocation->error
                          : gp_mapping_acquire(transfer->rank, allocation, transfer->context,
                                               &state->mapping, &transfer->setup_ns);
+    if (outcome->error == CUDA_ERROR_ALREADY_MAPPED) {
+        outcome->reason = GP_REASON_STALE_MAPPING;
+        outcome->one_buffer = true;
+        return 0;
+    }
     if (outcome->error != CUDA_SUCCESS) {
         outcome->reason = outcome->one_buffer ? GP_REASON_EXPORT_FAILED : GP_REASON_OPEN_FAILED;
         return 0;
