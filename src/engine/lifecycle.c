@@ -24,6 +24,7 @@
 #include "engine/route/costs.h"
 #include "engine/route/route.h"
 #include "engine/summary.h"
+#include "engine/taps/ipc.h"
 #include "engine/taps/trust.h"
 #include "engine/taps/verdict.h"
 #include "loader/engines.h"
@@ -237,6 +238,7 @@ static void listen_for_protocol(void)
     gp_control_listen(GP_MSG_ABSENCE, gp_absence_on_message);
     gp_control_listen(GP_MSG_ADVICE, gp_movers_on_advice);
     gp_control_listen(GP_MSG_PROBE, gp_eager_limit_on_probe);
+    gp_control_listen(GP_MSG_STALE_HANDLE, gp_ipc_on_stale);
 }
 
 static void start_moving(int thread_level)

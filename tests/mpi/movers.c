@@ -1,7 +1,7 @@
 /* Traffic for `gpupath run` to choose the mover of. Every byte is checked.
  *
  *   movers ping-pong|window BYTES STEPS [MEMORY]
- *   movers unsafe|kinds|alternate|reset|absent|reallocate */
+ *   movers unsafe|kinds|alternate|reset|absent|reallocate|outlive */
 #include "support.h"
 
 #include <stdio.h>
@@ -143,12 +143,32 @@ static void reallocate(void)
     }
 }
 
+/* Messages of one size come and go, and their buffers are freed. Those of the last tag are shorter,
+ * and come from the same addresses. */
+static void outlive(void)
+{
+    for (int tag = 0; tag < 2; tag++) {
+        buffer_t b = buffer(DEVICE, 4 * MiB);
+        const int length = tag ? MiB : 4 * MiB;
+        if (!rank)
+            fill(&b, length, tag);
+        for (int step = 0; step < (tag ? 8 : 80); step++) {
+            if (rank == step % 2)
+                MPI_Send(b.data, length, MPI_BYTE, !rank, tag, WORLD);
+            else
+                MPI_Recv(b.data, length, MPI_BYTE, !rank, tag, WORLD, MPI_STATUS_IGNORE);
+        }
+        CONSUME(&b, length, tag);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    static const test_case_t programs[] = {
-        {"ping-pong", ping_pong}, {"window", window},         {"unsafe", unsafe},
-        {"kinds", kinds},         {"alternate", alternate},   {"reset", reset},
-        {"absent", absent},       {"reallocate", reallocate}, {0}};
+    static const test_case_t programs[] = {{"ping-pong", ping_pong}, {"window", window},
+                                           {"unsafe", unsafe},       {"kinds", kinds},
+                                           {"alternate", alternate}, {"reset", reset},
+                                           {"absent", absent},       {"reallocate", reallocate},
+                                           {"outlive", outlive},     {0}};
     CHECK(argc == 2 || argc >= 4);
     const test_case_t *program = case_named(programs, argv[1]);
     if (argc >= 4) {

@@ -32,6 +32,7 @@ void gp_handover_watch(gp_request_t *request, const void *address)
     gp_sighting_t *sighting = request->sighting = gp_alloc(sizeof *sighting);
     (request->machine.kind == GP_KIND_SEND ? &sighting->read : &sighting->written)->bytes =
         (gp_interval_t){.from = (uintptr_t)address, .to = (uintptr_t)address + request->view.bytes};
+    sighting->all_on_gpu = true;
     gp_sighting_add(sighting);
     last_context = request->transfer.context;
 }

@@ -6,6 +6,7 @@
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/payload.h"
 #include "engine/route/costs.h"
+#include "engine/taps/ipc.h"
 #include "transport/memory/pattern.h"
 
 #include <stdlib.h>
@@ -105,8 +106,10 @@ static void end(gp_request_t *request, uint64_t cost_ns)
 void gp_rndv_send_on_fin(int rank, const void *message)
 {
     const gp_fin_t *fin = message;
-    (void)rank;
     gp_request_t *request = GP_OWNER(fin->sender, gp_request_t, transfer);
+    const bool blocked = fin->outcome.reason == GP_REASON_STALE_MAPPING;
+    if (blocked)
+        gp_ipc_send_stale(rank, &request->transfer.buffer);
     if (request->claim)
         gp_list_remove(&request->transfer.node);
     gp_request_set_outcome(request, &fin->outcome);
@@ -119,7 +122,7 @@ void gp_rndv_send_on_fin(int rank, const void *message)
     request->receipt.peer_gpu = fin->gpu;
     if (!request->view.by_gpu && !gp_memory_on_gpu(fin->memory))
         gp_endpoint_find(request->transfer.rank)->wants_host_offers = false;
-    end(request, fin->outcome.cost_ns);
+    end(request, blocked ? 0 : fin->outcome.cost_ns);
     if (request->claim)
         gp_endpoint_find(request->transfer.rank)->last_taken = request->ended_ns;
 }

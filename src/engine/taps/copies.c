@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "cuda/driver.h"
+#include "engine/taps/ipc.h"
 #include "engine/taps/uct.h"
 #include "loader/mpi_library.h"
 #include "loader/objects.h"
@@ -33,6 +34,7 @@ static const gp_lane_t lanes[] = {
 
 static CUresult(*real_copy) DRIVER_COPY, (*real_device_copy)DRIVER_COPY;
 static CUresult(*real_runtime_copy) RUNTIME_COPY, (*real_sync_copy)RUNTIME_SYNC_COPY;
+static __typeof__(cuIpcGetMemHandle) *real_export, *real_runtime_export;
 static __typeof__(cuIpcOpenMemHandle_v2) *real_open, *real_runtime_open;
 static __typeof__(cuIpcCloseMemHandle) *real_close, *real_runtime_close;
 
@@ -59,30 +61,34 @@ COPY_TAP(ucc_copy, UCC, RUNTIME_COPY, real_runtime_copy(to, from, bytes, kind, s
 static CUresult open_mapping(__typeof__(cuIpcOpenMemHandle_v2) *open, CUdeviceptr *address,
                              CUipcMemHandle handle, unsigned flags)
 {
-    CUdeviceptr base;
-    size_t bytes;
     CUresult opened = open(address, handle, flags);
     if (opened == CUDA_ERROR_ALREADY_MAPPED && gp_mappings_close_idle())
         opened = open(address, handle, flags);
-    if (opened == CUDA_SUCCESS && gp_cu.address_range(&base, &bytes, *address) == CUDA_SUCCESS)
-        gp_sightings_map(base, bytes);
+    if (opened == CUDA_SUCCESS)
+        gp_ipc_opened(&handle, *address);
     return opened;
 }
 
 /* A mapping is forgotten first: once it is closed, another thread may be given its address. */
-#define MAPPING_TAPS(open, close)                                                           \
+#define MAPPING_TAPS(export, open, close)                                                   \
+    static CUresult export##_tap(CUipcMemHandle *handle, CUdeviceptr address)               \
+    {                                                                                       \
+        CUresult result = real_##export(handle, address);                                   \
+        if (result == CUDA_SUCCESS)                                                         \
+            gp_ipc_exported(handle, address);                                               \
+        return result;                                                                      \
+    }                                                                                       \
     static CUresult open##_tap(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags) \
     {                                                                                       \
         return open_mapping(real_##open, address, handle, flags);                           \
     }                                                                                       \
     static CUresult close##_tap(CUdeviceptr address)                                        \
     {                                                                                       \
-        gp_sightings_unmap(address);                                                        \
-        return real_##close(address);                                                       \
+        return gp_ipc_closing(address) ? real_##close(address) : CUDA_SUCCESS;              \
     }
 
-MAPPING_TAPS(open, close)
-MAPPING_TAPS(runtime_open, runtime_close)
+MAPPING_TAPS(export, open, close)
+MAPPING_TAPS(runtime_export, runtime_open, runtime_close)
 
 static const struct tap {
     const char *name;
@@ -91,10 +97,14 @@ static const struct tap {
 } taps[] = {
     {"cuMemcpyAsync", &real_copy, {ucx_copy, open_mpi_copy}},
     {"cuMemcpyDtoDAsync_v2", &real_device_copy, {ucx_device_copy}},
+    {"cuIpcGetMemHandle", &real_export, {export_tap, export_tap}},
     {"cuIpcOpenMemHandle_v2", &real_open, {open_tap, open_tap}},
     {"cuIpcCloseMemHandle", &real_close, {close_tap, close_tap}},
     {"cudaMemcpyAsync", &real_runtime_copy, {[MPICH_ITSELF] = mpich_copy, ucc_copy}},
     {"cudaMemcpy", &real_sync_copy, {[MPICH_ITSELF] = mpich_sync_copy}},
+    {"cudaIpcGetMemHandle",
+     &real_runtime_export,
+     {[MPICH_ITSELF] = runtime_export_tap, runtime_export_tap}},
     {"cudaIpcOpenMemHandle",
      &real_runtime_open,
      {[MPICH_ITSELF] = runtime_open_tap, runtime_open_tap}},
@@ -156,6 +166,7 @@ void gp_copy_taps_open(void)
     gp_mpi_library_t mpi;
     if (!gp_cu.loaded)
         return;
+    gp_mappings_make_way_by(gp_ipc_close_stale);
     if (!gp_uct_census().unknown_release)
         tap_libraries("libuct_cuda.", UCX);
     tap_libraries("mca_", OPEN_MPI_ITSELF);

@@ -127,6 +127,13 @@ static void place(end_t *end, const gp_intervals_t *ranges)
         end->owner = owner_of(end->ranges[0]);
 }
 
+/* The driver is asked last, since that costs as much as the rest of a sighting. */
+static bool is_on_gpu(const end_t *end)
+{
+    return end->mapped || (end->owner && end->owner->all_on_gpu) ||
+           gp_memory_on_gpu(memory_at(end->address));
+}
+
 static void add_lane(gp_sighting_t *sighting, const gp_lane_t *lane)
 {
     for (const gp_lane_t **at = sighting->lanes; lane && at < sighting->lanes + GP_MOST_LANES;
@@ -194,11 +201,7 @@ static void leave_arrival(uintptr_t address, const gp_lane_t *lane, bool direct)
 void gp_sightings_copy(const gp_lane_t *copier, gp_lane_use_t during, uintptr_t to_address,
                        uintptr_t from_address, size_t bytes)
 {
-    end_t to = {to_address, .on_gpu = gp_memory_on_gpu(memory_at(to_address))};
-    end_t from = {from_address, .on_gpu = gp_memory_on_gpu(memory_at(from_address))};
-    if (!to.on_gpu && !from.on_gpu)
-        return;
-    const bool through_host = to.on_gpu != from.on_gpu;
+    end_t to = {.address = to_address}, from = {.address = from_address};
     const bool by_ipc = during.lane && during.lane->kind == GP_LANE_IPC;
     const gp_lane_t *packed_for = by_ipc ? NULL : during.lane;
     pthread_mutex_lock(&mutex);
@@ -207,6 +210,13 @@ void gp_sightings_copy(const gp_lane_t *copier, gp_lane_use_t during, uintptr_t 
     /* UCX has other means of mapping than the call that is tapped. */
     end_t *far = during.local == to_address ? &from : &to;
     far->mapped |= by_ipc && !far->owners;
+    to.on_gpu = is_on_gpu(&to);
+    from.on_gpu = is_on_gpu(&from);
+    if (!to.on_gpu && !from.on_gpu) {
+        pthread_mutex_unlock(&mutex);
+        return;
+    }
+    const bool through_host = to.on_gpu != from.on_gpu;
     const hop_t hop = from.owners ? (hop_t){0} : take_hop(from.address);
     gp_sighting_t *sender = from.owner ? from.owner : hop.sender;
     if (to.owner)

@@ -18,6 +18,7 @@ typedef struct gp_sighting {
         gp_interval_t bytes; /* empty if the transfer has no such buffer */
         struct gp_sighting *owner;
     } read, written;
+    bool all_on_gpu; /* set this too, if it is known */
     struct gp_hop *hops;
     uint64_t first_hop; /* older ones cannot be its own */
 

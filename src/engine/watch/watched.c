@@ -156,7 +156,10 @@ static void begin_sighting(gp_watched_t *watched)
     if (!is_sighted(watched))
         return;
     watched->sighting =
-        (gp_sighting_t){.read.bytes = watched->read, .written.bytes = watched->written};
+        (gp_sighting_t){.read.bytes = watched->read,
+                        .written.bytes = watched->written,
+                        .all_on_gpu = watched->blank.op != GP_OP_COLLECTIVE && !watched->strided &&
+                                      gp_memory_on_gpu(watched->blank.memory)};
     gp_sighting_add(&watched->sighting);
 }
 

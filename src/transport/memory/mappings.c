@@ -15,11 +15,17 @@ static struct {
     uint64_t entries, bytes;
 } idle, limit;
 static atomic_bool overdue; /* some could not be closed when they should have been */
+static bool (*close_others_stale)(void);
 
 void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes)
 {
     limit.entries = most_entries;
     limit.bytes = most_bytes;
+}
+
+void gp_mappings_make_way_by(bool (*close_stale)(void))
+{
+    close_others_stale = close_stale;
 }
 
 /* Allocation ids are unique only within the exporter. */
@@ -81,10 +87,14 @@ static void revoke_overlapped(int rank, const gp_export_t *fresh)
     }
 }
 
-static CUresult open_handle(const gp_export_t *allocation, CUdeviceptr *local)
+static CUresult open_handle(const gp_export_t *allocation, const gp_context_t *context,
+                            CUdeviceptr *local)
 {
     const unsigned flags = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
     CUresult result = gp_cu.ipc_open(local, allocation->handle, flags);
+    if (result == CUDA_ERROR_ALREADY_MAPPED && close_others_stale && !context->holds &&
+        close_others_stale())
+        result = gp_cu.ipc_open(local, allocation->handle, flags);
     if (idle.entries &&
         (result == CUDA_ERROR_ALREADY_MAPPED || result == CUDA_ERROR_OUT_OF_MEMORY ||
          result == CUDA_ERROR_TOO_MANY_PEERS)) {
@@ -111,7 +121,7 @@ static CUresult acquire(int rank, const gp_export_t *allocation, gp_context_t *c
         CUresult result = gp_context_enter(context);
         if (result != CUDA_SUCCESS)
             return result;
-        result = open_handle(allocation, &local);
+        result = open_handle(allocation, context, &local);
         gp_context_leave();
         if (result != CUDA_SUCCESS)
             return result;

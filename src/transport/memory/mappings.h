@@ -19,6 +19,9 @@ typedef struct gp_mapping {
 } gp_mapping_t;
 
 void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes);
+/* Names what closes stale mappings that are not gpupath's, in the current context. It returns
+ * whether there were any. */
+void gp_mappings_make_way_by(bool (*close_stale)(void));
 /* `opening_ns` is 0 if it was in the cache. */
 CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_t *context,
                             gp_mapping_t **mapping, uint64_t *opening_ns);
