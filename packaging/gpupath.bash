@@ -13,7 +13,9 @@ _gpupath() {
     done
     if [ "$COMP_CWORD" = 1 ]; then
         choices="--help $("$1" --help 2>/dev/null | sed -n 's/^gpupath \([a-z-]*\)\( [[(D].*\)\{0,1\}$/\1/p')"
-    elif [[ $before =~ ^--(paths?|require)$ ]]; then
+    elif [ "$before" = --paths ]; then
+        choices='auto peer gdr staged mpi'
+    elif [[ $before =~ ^--(path|require)$ ]]; then
         choices='peer gdr staged'
     elif [ "$before" = --mover ]; then
         choices='auto gpupath mpi'

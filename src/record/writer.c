@@ -283,9 +283,6 @@ gp_ticket_t gp_writer_begin(gp_writer_t *writer, const gp_receipt_t *receipt)
     writer->open++;
     block->holders++;
     gp_ticket_t ticket = {block, &block->slots[block->used++]};
-    /* A slot that is not in the cache would hold up the stores by which MPI sends. */
-    for (size_t line = 0; line < sizeof *receipt; line += 64)
-        __builtin_prefetch((char *)(ticket.slot + 2) + line, 1);
     store(ticket.slot, receipt, GP_STATE_PENDING);
     return ticket;
 }

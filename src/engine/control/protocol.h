@@ -12,6 +12,13 @@ typedef enum gp_header_kind {
     GP_HEADER_FAILED /* there will be no data; the cause follows, as text */
 } gp_header_kind_t;
 
+/* Why gpupath moves a message, and not MPI. */
+typedef enum gp_handover {
+    GP_HANDOVER_NEVER, /* it is not of a kind that MPI is given */
+    GP_HANDOVER_NOT_CHOSEN,
+    GP_HANDOVER_REFUSED /* MPI was chosen, but cannot be trusted with this one */
+} gp_handover_t;
+
 /* Says what an empty message on one of the program's communicators stands for. */
 typedef struct gp_header {
     uint64_t comm, bytes;
@@ -23,7 +30,7 @@ typedef struct gp_header {
      * fetches it into a buffer of its own. */
     uint32_t claim;
     bool prefetch, blocking;
-    bool suits_mpi; /* it could have been handed over */
+    uint8_t handover; /* gp_handover_t */
 } gp_header_t;
 
 /* RTS, ready to send: the payload is still in the sender's buffer, which the offer describes. */

@@ -16,15 +16,20 @@ static bool is_current(const gp_context_t *context)
 }
 
 /* A collective's own messages are left out, since their two sides' views could not be joined. */
-bool gp_handover_suits(const gp_request_t *request)
+bool gp_handover_takes_kind(const gp_request_t *request)
 {
     const gp_view_t *view = &request->view;
     return view->buffer.memory == GP_MEMORY_DEVICE && view->bytes && !view->spread.layout &&
            !view->beyond && (!view->derived || view->bytes <= INT_MAX) && !request->from_copy &&
            (request->message.peer != MPI_ANY_SOURCE || gp_trust_wildcards()) &&
            request->comm->id != GP_COMM_FOREIGN && request->comm->id != GP_COMM_PRIVATE &&
-           !gp_call_is_own(request->message.call) && is_current(request->transfer.context) &&
-           gp_trust_memory(view->buffer.address, view->bytes);
+           !gp_call_is_own(request->message.call);
+}
+
+bool gp_handover_suits(const gp_request_t *request)
+{
+    return gp_handover_takes_kind(request) && is_current(request->transfer.context) &&
+           gp_trust_memory(request->view.buffer.address, request->view.bytes);
 }
 
 void gp_handover_watch(gp_request_t *request, const void *address)

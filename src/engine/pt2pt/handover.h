@@ -7,6 +7,8 @@
 
 /* Whether MPI could be given this request's buffer. */
 bool gp_handover_suits(const gp_request_t *request);
+/* The part of that which asks nothing of CUDA or UCX, and so costs little. */
+bool gp_handover_takes_kind(const gp_request_t *request);
 
 /* The count and datatype to give MPI with the buffer's first byte. It might copy a derived type
  * block by block, although the blocks touch. */

@@ -15,10 +15,11 @@
 #include <stdlib.h>
 
 typedef struct other_rank {
-    bool far;            /* on another node */
-    bool barred;         /* MPI is not trusted with it, and it does not count as far */
-    bool ever_asked;     /* to hand over, although it is near */
-    uint8_t classes_mpi; /* in which it has been */
+    bool far;             /* on another node */
+    bool barred;          /* MPI is not trusted with it, and it does not count as far */
+    bool ever_asked;      /* to hand over, although it is near */
+    uint16_t attention;   /* how many more of its messages are timed */
+    uint64_t classes_mpi; /* a bit for each in which it is asked now */
 } other_rank_t;
 
 typedef struct outbound {
@@ -36,7 +37,7 @@ typedef struct inbound {
 
 static other_rank_t *others;
 static gp_map_t outbound, inbound;
-static size_t far_ranks, classes_mpi;
+static size_t far_ranks, near_ranks_asked;
 static bool has_gdrcopy;
 static gp_mover_mode_t forced;
 
@@ -114,17 +115,26 @@ void gp_movers_on_advice(int rank, const void *message)
     outbound_of(rank, advice->size_class)->by_mpi = advice->by_mpi;
 }
 
-bool gp_movers_expect_mpi(int rank)
+/* The classes from 3 GiB up share one. */
+static uint64_t bit_of(unsigned size_class)
+{
+    return UINT64_C(1) << gp_min(size_class, 63);
+}
+
+bool gp_movers_expect_mpi(int rank, size_t most_bytes)
 {
     if (mode() != GP_MOVE_AUTO)
         return mode() == GP_MOVE_BY_MPI && rank != gp_engine.rank;
-    return rank == GP_NO_RANK ? far_ranks || classes_mpi
-                              : others[rank].far || others[rank].classes_mpi;
+    if (rank == GP_NO_RANK)
+        return far_ranks || near_ranks_asked;
+    return others[rank].far ||
+           others[rank].classes_mpi & (2 * bit_of(gp_cost_size_class(most_bytes)) - 1);
 }
 
 bool gp_movers_ever_mpi(int rank)
 {
-    return gp_movers_expect_mpi(rank) || (mode() == GP_MOVE_AUTO && others[rank].ever_asked);
+    return gp_movers_expect_mpi(rank, SIZE_MAX) ||
+           (mode() == GP_MOVE_AUTO && others[rank].ever_asked);
 }
 
 static inbound_t *inbound_of(int rank, unsigned size_class)
@@ -145,8 +155,11 @@ static void advise(int rank, inbound_t *entry, gp_advice_t advice)
         return;
     entry->advised_mpi = advice.by_mpi;
     if (!others[rank].far) {
-        others[rank].classes_mpi += advice.by_mpi ? 1 : -1;
-        classes_mpi += advice.by_mpi ? 1 : (size_t)-1;
+        uint64_t *classes = &others[rank].classes_mpi;
+        const uint64_t bit = bit_of(advice.size_class);
+        near_ranks_asked -= *classes != 0;
+        *classes = advice.by_mpi ? *classes | bit : *classes & ~bit;
+        near_ranks_asked += *classes != 0;
         others[rank].ever_asked = true;
     }
     gp_control_send(rank, GP_MSG_ADVICE, &advice, sizeof advice, NULL);
@@ -162,13 +175,25 @@ static bool leaves_room(const gp_receipt_t *receive)
            (receive->bytes > GP_EAGER_MAX ? receive->path == GP_PATH_STAGED : has_gdrcopy);
 }
 
+bool gp_movers_attend_to(int rank, const gp_receipt_t *receive)
+{
+    enum { SPAN = 64 };
+    other_rank_t *other = &others[rank];
+    if (other->far || other->classes_mpi & bit_of(gp_cost_size_class(receive->bytes)) ||
+        leaves_room(receive))
+        other->attention = SPAN;
+    return other->attention && other->attention--;
+}
+
 /* A receive costs from when it was posted, or the one before it ended, until now. Only that is
  * known of MPI's, so gpupath's are timed no more finely. */
 static void add_time(inbound_t *entry, gp_lesson_t lesson, const gp_receipt_t *receive)
 {
-    enum { STEADY = 4, MOST_POOR = 2 * STEADY };
+    enum { STEADY = 4, MOST_POOR = 2 * STEADY, FAILURE_COST = 4 };
     const bool far = others[receive->peer].far;
-    const int candidate = (receive->mover == GP_MOVER_MPI) != far;
+    /* A trial whose messages MPI is never given must end too, so they count as its failures. */
+    const bool failed = lesson == GP_LESSON_REFUSED && entry->advised_mpi;
+    const int candidate = (receive->mover == GP_MOVER_MPI || failed) != far;
     const uint64_t posted = gp_engine.started_ns + receive->start_ns, now = gp_now();
     if (candidate == 0) {
         bool poor = far ? lesson == GP_LESSON_STAGED_TIME : leaves_room(receive);
@@ -177,8 +202,8 @@ static void add_time(inbound_t *entry, gp_lesson_t lesson, const gp_receipt_t *r
                            : entry->poor - (entry->poor && receive->path != GP_PATH_NONE);
         gp_estimator_allow_trials(&entry->estimator, entry->poor >= STEADY);
     }
-    gp_estimator_add(&entry->estimator, candidate, now - gp_max(posted, entry->last_ended) + 1,
-                     posted, now);
+    const uint64_t ns = now - gp_max(posted, entry->last_ended) + 1;
+    gp_estimator_add(&entry->estimator, candidate, failed ? FAILURE_COST * ns : ns, posted, now);
     entry->last_ended = now;
 }
 
@@ -187,7 +212,8 @@ void gp_movers_learn(gp_lesson_t lesson, const gp_receipt_t *receive)
     enum { PLAIN_AFTER_AWKWARD = 64 };
     const int rank = receive->peer;
     if (mode() != GP_MOVE_AUTO || rank == gp_engine.rank || others[rank].barred ||
-        gp_control_is_finishing() || (!gp_engine.settings.learn && lesson != GP_LESSON_AWKWARD))
+        gp_control_is_finishing() || (!gp_engine.settings.learn && lesson != GP_LESSON_AWKWARD) ||
+        (others[rank].far && lesson == GP_LESSON_REFUSED))
         return;
     gp_advice_t advice = {.size_class = (uint8_t)gp_cost_size_class(receive->bytes)};
     inbound_t *entry = inbound_of(rank, advice.size_class);

@@ -32,7 +32,8 @@ static int give_to_mpi(gp_request_t *receive, void *target, gp_count_t count, MP
 static bool lands_in_place(const gp_request_t *receive)
 {
     return gp_engine.hands_over &&
-           gp_movers_expect_mpi(gp_comm_world_rank(receive->comm, receive->message.peer)) &&
+           gp_movers_expect_mpi(gp_comm_world_rank(receive->comm, receive->message.peer),
+                                receive->view.bytes) &&
            gp_handover_suits(receive);
 }
 
@@ -185,8 +186,12 @@ static void conclude(gp_request_t *receive, gp_unexpected_t *unexpected, size_t 
     PMPI_Status_set_elements_x(&receive->status, MPI_BYTE, (MPI_Count)bytes);
     receive->receipt.peer_memory = unexpected->header.memory;
     receive->receipt.peer_gpu = unexpected->header.gpu;
-    if (gp_engine.hands_over && bytes && unexpected->header.suits_mpi)
-        receive->lesson = gp_handover_suits(receive) ? GP_LESSON_TIME : GP_LESSON_AWKWARD;
+    receive->receipt.bytes = bytes;
+    if (unexpected->header.handover && bytes &&
+        gp_movers_attend_to(unexpected->transfer.rank, &receive->receipt))
+        receive->lesson = !gp_handover_suits(receive)                          ? GP_LESSON_AWKWARD
+                          : unexpected->header.handover == GP_HANDOVER_REFUSED ? GP_LESSON_REFUSED
+                                                                               : GP_LESSON_TIME;
     gp_unexpected_destroy(unexpected);
     complete(receive, bytes);
 }

@@ -50,7 +50,7 @@ typedef struct gp_request {
     uint32_t claim;          /* its claim word, if it may be revoked */
     gp_cost_choice_t choice; /* of a small send; for a large one the receiver chooses */
     bool from_copy;          /* its buffer is about to be overwritten */
-    bool suits_mpi;          /* it could be handed over */
+    uint8_t handover;        /* gp_handover_t */
     bool receiver_told;      /* the receiver knows that this send has failed */
     uint64_t doubts;         /* see bypass.c */
 

@@ -103,13 +103,20 @@ static void end(gp_request_t *request, uint64_t cost_ns)
                          gp_engine.started_ns + request->receipt.start_ns, request->ended_ns);
 }
 
+static void send_stale_handles(int rank, const gp_buffer_t *buffer)
+{
+    CUipcMemHandle handle;
+    for (size_t cursor = 0; gp_ipc_next_stale(buffer, &cursor, &handle);)
+        gp_control_send(rank, GP_MSG_STALE_HANDLE, &handle, sizeof handle, NULL);
+}
+
 void gp_rndv_send_on_fin(int rank, const void *message)
 {
     const gp_fin_t *fin = message;
     gp_request_t *request = GP_OWNER(fin->sender, gp_request_t, transfer);
     const bool blocked = fin->outcome.reason == GP_REASON_STALE_MAPPING;
     if (blocked)
-        gp_ipc_send_stale(rank, &request->transfer.buffer);
+        send_stale_handles(rank, &request->transfer.buffer);
     if (request->claim)
         gp_list_remove(&request->transfer.node);
     gp_request_set_outcome(request, &fin->outcome);

@@ -97,7 +97,7 @@ static void send_header(gp_request_t *request, gp_header_kind_t kind, size_t tra
                     request->view.bytes <= gp_engine.settings.eager &&
                     mode_of(request) != SYNCHRONOUS,
         .blocking = is_blocking(request),
-        .suits_mpi = request->suits_mpi,
+        .handover = request->handover,
     };
     gp_control_send(request->receipt.peer, GP_MSG_HEADER, &outbox,
                     sizeof outbox.header + trailing_bytes,
@@ -179,12 +179,15 @@ static bool hand_over(gp_request_t *request)
 {
     const size_t bytes = request->view.bytes;
     const int rank = request->receipt.peer;
-    request->suits_mpi = gp_engine.hands_over && gp_handover_suits(request);
-    if (!request->suits_mpi || !gp_movers_choose_mpi(rank, bytes))
+    if (!gp_engine.hands_over || !gp_handover_takes_kind(request))
         return false;
-    if (bytes <= gp_engine.settings.eager && mode_of(request) != SYNCHRONOUS &&
-        !gp_mpi_is_eager(rank, bytes, request->transfer.context))
-        return request->suits_mpi = false;
+    const bool chosen = gp_movers_choose_mpi(rank, bytes);
+    const bool must_not_wait = bytes <= gp_engine.settings.eager && mode_of(request) != SYNCHRONOUS;
+    if (!chosen || !gp_handover_suits(request) ||
+        (must_not_wait && !gp_mpi_is_eager(rank, bytes, request->transfer.context))) {
+        request->handover = chosen ? GP_HANDOVER_REFUSED : GP_HANDOVER_NOT_CHOSEN;
+        return false;
+    }
     gp_handover_watch(request, request->view.buffer.address);
     give_to_mpi(request, request->view.buffer.address, GP_HANDED_OVER_DATA(request));
     return true;

@@ -3,7 +3,6 @@
 #include "base/list.h"
 #include "base/status.h"
 #include "cuda/spread.h"
-#include "engine/control/control.h"
 #include "engine/taps/sightings.h"
 
 #include <pthread.h>
@@ -99,17 +98,15 @@ static bool is_in_the_way(const mpi_export_t *old, const gp_buffer_t *buffer)
     return !gp_memory_on_gpu(now.memory) || (now.id && now.id != old->id);
 }
 
-void gp_ipc_send_stale(int rank, const gp_buffer_t *buffer)
+bool gp_ipc_next_stale(const gp_buffer_t *buffer, size_t *cursor, CUipcMemHandle *handle)
 {
-    for (size_t i = 0; i < MOST_EXPORTS; i++) {
-        pthread_mutex_lock(&mutex); /* not while sending, since MPI may then call a tap */
-        const mpi_export_t old = exports[i];
-        pthread_mutex_unlock(&mutex);
-        if (!old.id)
-            return;
-        if (is_in_the_way(&old, buffer))
-            gp_control_send(rank, GP_MSG_STALE_HANDLE, &old.handle, sizeof old.handle, NULL);
-    }
+    bool found = false;
+    pthread_mutex_lock(&mutex);
+    for (; !found && *cursor < gp_min(export_count, MOST_EXPORTS); ++*cursor)
+        if ((found = is_in_the_way(&exports[*cursor], buffer)))
+            *handle = exports[*cursor].handle;
+    pthread_mutex_unlock(&mutex);
+    return found;
 }
 
 void gp_ipc_on_stale(int rank, const void *message)

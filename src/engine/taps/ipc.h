@@ -14,8 +14,9 @@ void gp_ipc_opened(const CUipcMemHandle *handle, CUdeviceptr address);
 /* False if it has been closed already. */
 bool gp_ipc_closing(CUdeviceptr address);
 
-/* For a rank that could not map this buffer. Needs the lock. */
-void gp_ipc_send_stale(int rank, const gp_buffer_t *buffer);
+/* The next handle of memory that lay where this buffer does. The cursor starts at 0. */
+bool gp_ipc_next_stale(const gp_buffer_t *buffer, size_t *cursor, CUipcMemHandle *handle);
+/* The message is such a handle. */
 void gp_ipc_on_stale(int rank, const void *message);
 /* Those of the current context. Returns whether there were any. */
 bool gp_ipc_close_stale(void);
