@@ -8,7 +8,7 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 
 unit_tests = tests/unit/base tests/unit/formats tests/unit/estimator tests/unit/nvml_abi tests/unit/uct_abi tests/unit/plan \
 	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares \
-	tests/unit/states
+	tests/unit/states tests/unit/ipc
 script_tests = \
 	tests/calls/collectives.test tests/calls/datatypes.test tests/calls/languages.test \
 	tests/calls/applications.test tests/calls/semantics.test tests/calls/matching.test tests/calls/api.test \
@@ -87,6 +87,9 @@ tests_unit_states_SOURCES = tests/unit/states.c src/engine/core/counters.c src/e
 	src/engine/control/shm_queue.c
 tests_unit_states_CPPFLAGS = $(unit_cppflags)
 tests_unit_states_LDADD = libtransport.la $(unit_libs)
+tests_unit_ipc_SOURCES = tests/unit/ipc.c src/engine/taps/ipc.c src/engine/taps/sightings.c
+tests_unit_ipc_CPPFLAGS = $(unit_cppflags)
+tests_unit_ipc_LDADD = libtransport.la $(unit_libs)
 tests_unit_ring_CPPFLAGS = $(unit_cppflags)
 tests_unit_ring_LDADD = libtransport.la $(unit_libs)
 

@@ -61,6 +61,8 @@ static bool send_probe(limit_t *limit, size_t bytes, gp_context_t *context)
 
 bool gp_mpi_is_eager(int rank, size_t bytes, gp_context_t *context)
 {
+    if (!gp_trust_truncation()) /* a probe that waits could not be dropped */
+        return false;
     limit_t *limit = limit_of(rank, bytes);
     if (bytes <= limit->eager_bytes)
         return true;

@@ -26,10 +26,15 @@ bool gp_handover_takes_kind(const gp_request_t *request)
            !gp_call_is_own(request->message.call);
 }
 
+bool gp_handover_takes_buffer(const gp_request_t *request)
+{
+    return gp_handover_takes_kind(request) &&
+           gp_trust_memory(request->view.buffer.address, request->view.bytes);
+}
+
 bool gp_handover_suits(const gp_request_t *request)
 {
-    return gp_handover_takes_kind(request) && is_current(request->transfer.context) &&
-           gp_trust_memory(request->view.buffer.address, request->view.bytes);
+    return gp_handover_takes_buffer(request) && is_current(request->transfer.context);
 }
 
 void gp_handover_watch(gp_request_t *request, const void *address)

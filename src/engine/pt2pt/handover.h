@@ -5,8 +5,10 @@
 
 #include "engine/pt2pt/request.h"
 
-/* Whether MPI could be given this request's buffer. */
+/* Whether this thread could give MPI this request's buffer. */
 bool gp_handover_suits(const gp_request_t *request);
+/* Whether some thread could. */
+bool gp_handover_takes_buffer(const gp_request_t *request);
 /* The part of that which asks nothing of CUDA or UCX, and so costs little. */
 bool gp_handover_takes_kind(const gp_request_t *request);
 

@@ -212,8 +212,7 @@ void gp_movers_learn(gp_lesson_t lesson, const gp_receipt_t *receive)
     enum { PLAIN_AFTER_AWKWARD = 64 };
     const int rank = receive->peer;
     if (mode() != GP_MOVE_AUTO || rank == gp_engine.rank || others[rank].barred ||
-        gp_control_is_finishing() || (!gp_engine.settings.learn && lesson != GP_LESSON_AWKWARD) ||
-        (others[rank].far && lesson == GP_LESSON_REFUSED))
+        gp_control_is_finishing() || (others[rank].far && lesson == GP_LESSON_REFUSED))
         return;
     gp_advice_t advice = {.size_class = (uint8_t)gp_cost_size_class(receive->bytes)};
     inbound_t *entry = inbound_of(rank, advice.size_class);
@@ -221,6 +220,8 @@ void gp_movers_learn(gp_lesson_t lesson, const gp_receipt_t *receive)
         entry->plain_to_come = PLAIN_AFTER_AWKWARD;
     } else if (entry->plain_to_come) {
         entry->plain_to_come--;
+    } else if (!gp_engine.settings.learn) {
+        advice.by_mpi = others[rank].far;
     } else {
         add_time(entry, lesson, receive);
         advice.by_mpi = (gp_costs_pick(&entry->estimator.costs) == 0) == others[rank].far;

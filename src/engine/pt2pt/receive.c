@@ -189,7 +189,7 @@ static void conclude(gp_request_t *receive, gp_unexpected_t *unexpected, size_t 
     receive->receipt.bytes = bytes;
     if (unexpected->header.handover && bytes &&
         gp_movers_attend_to(unexpected->transfer.rank, &receive->receipt))
-        receive->lesson = !gp_handover_suits(receive)                          ? GP_LESSON_AWKWARD
+        receive->lesson = !gp_handover_takes_buffer(receive)                   ? GP_LESSON_AWKWARD
                           : unexpected->header.handover == GP_HANDOVER_REFUSED ? GP_LESSON_REFUSED
                                                                                : GP_LESSON_TIME;
     gp_unexpected_destroy(unexpected);

@@ -64,6 +64,8 @@ static CUresult open_mapping(__typeof__(cuIpcOpenMemHandle_v2) *open, CUdevicept
     CUresult opened = open(address, handle, flags);
     if (opened == CUDA_ERROR_ALREADY_MAPPED && gp_mappings_close_idle())
         opened = open(address, handle, flags);
+    if (opened == CUDA_ERROR_ALREADY_MAPPED && gp_ipc_refused(&handle))
+        opened = open(address, handle, flags);
     if (opened == CUDA_SUCCESS)
         gp_ipc_opened(&handle, *address);
     return opened;

@@ -24,7 +24,8 @@ typedef struct mpi_import {
     CUipcMemHandle handle;
     CUdeviceptr address;
     CUcontext context;
-    enum { LIVE, STALE, CLOSED } state;
+    /* DOUBTFUL: MPI has closed this address, and may have meant a CLOSED one that had it before. */
+    enum import_state { LIVE, STALE, DOUBTFUL, CLOSED } state;
 } mpi_import_t;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -66,23 +67,25 @@ void gp_ipc_opened(const CUipcMemHandle *handle, CUdeviceptr address)
 }
 
 /* MPI may have been given a closed mapping's address again. The oldest goes first, so whichever of
- * the two MPI means, the live one stays until it has closed both. */
+ * the two MPI means, the live one stays. */
 bool gp_ipc_closing(CUdeviceptr address)
 {
-    bool is_open = true;
+    mpi_import_t *oldest = NULL;
     pthread_mutex_lock(&mutex);
     GP_LIST_EACH (node, &imports) {
         mpi_import_t *import = GP_OWNER(node, mpi_import_t, node);
-        if (import->address == address) {
-            is_open = import->state != CLOSED;
-            gp_list_remove(node);
-            free(import);
-            break;
-        }
+        if (import->address == address && !oldest)
+            oldest = import;
+        else if (import->address == address && oldest->state == CLOSED && import->state == LIVE)
+            import->state = DOUBTFUL;
     }
+    const bool is_open = !oldest || oldest->state != CLOSED;
+    if (oldest)
+        gp_list_remove(&oldest->node);
     if (is_open)
         gp_sightings_unmap(address);
     pthread_mutex_unlock(&mutex);
+    free(oldest);
     return is_open;
 }
 
@@ -115,13 +118,13 @@ void gp_ipc_on_stale(int rank, const void *message)
     pthread_mutex_lock(&mutex);
     GP_LIST_EACH (node, &imports) {
         mpi_import_t *import = GP_OWNER(node, mpi_import_t, node);
-        if (import->state == LIVE && is_same(&import->handle, message))
+        if (import->state != CLOSED && is_same(&import->handle, message))
             import->state = STALE;
     }
     pthread_mutex_unlock(&mutex);
 }
 
-bool gp_ipc_close_stale(void)
+static bool close_all(enum import_state state)
 {
     CUcontext current = NULL;
     bool any = false;
@@ -129,7 +132,7 @@ bool gp_ipc_close_stale(void)
     pthread_mutex_lock(&mutex);
     GP_LIST_EACH (node, &imports) {
         mpi_import_t *import = GP_OWNER(node, mpi_import_t, node);
-        if (import->state == STALE && import->context == current) {
+        if (import->state == state && import->context == current) {
             gp_sightings_unmap(import->address);
             gp_cu.ipc_close(import->address);
             import->state = CLOSED;
@@ -138,4 +141,18 @@ bool gp_ipc_close_stale(void)
     }
     pthread_mutex_unlock(&mutex);
     return any;
+}
+
+bool gp_ipc_close_stale(void)
+{
+    return close_all(STALE);
+}
+
+/* After its first refusal, MPI closes all that it knows to be in the way. */
+bool gp_ipc_refused(const CUipcMemHandle *handle)
+{
+    static _Thread_local CUipcMemHandle last;
+    const bool again = is_same(&last, handle);
+    last = *handle;
+    return again && close_all(DOUBTFUL);
 }

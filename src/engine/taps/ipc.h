@@ -11,6 +11,8 @@
 void gp_ipc_exported(const CUipcMemHandle *handle, CUdeviceptr address);
 /* In the current context. */
 void gp_ipc_opened(const CUipcMemHandle *handle, CUdeviceptr address);
+/* The driver has said that the handle's address is mapped already. Returns whether to try again. */
+bool gp_ipc_refused(const CUipcMemHandle *handle);
 /* False if it has been closed already. */
 bool gp_ipc_closing(CUdeviceptr address);
 

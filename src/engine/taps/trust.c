@@ -91,3 +91,8 @@ bool gp_trust_wildcards(void)
 {
     return !is_ob1;
 }
+
+bool gp_trust_truncation(void)
+{
+    return !is_ob1;
+}

@@ -21,5 +21,7 @@ bool gp_trust_memory(const void *address, size_t bytes);
 bool gp_trust_within_node(void);
 /* Whether it may be given a device receive from any source, which includes the rank itself. */
 bool gp_trust_wildcards(void);
+/* Whether a send that meets an empty receive leaves its buffer alone. ob1 reads all of it. */
+bool gp_trust_truncation(void);
 
 #endif

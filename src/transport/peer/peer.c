@@ -1,5 +1,6 @@
 #include "transport/peer/peer.h"
 
+#include "base/hash.h"
 #include "base/status.h"
 #include "cuda/launch.h"
 #include "transport/memory/exports.h"
@@ -70,6 +71,20 @@ bool gp_peer_suits_kernel(const gp_transfer_t *transfer, bool strided)
     return (strided || transfer->bytes <= largest) && gp_launch_is_possible(transfer->context);
 }
 
+/* Each refusal has the sender name what is in the way. If many have not helped, something else has
+ * mapped it, and the route is to pause as for any failure. */
+static bool may_clear_soon(int rank, uint64_t id)
+{
+    enum { MOST_REFUSALS = 128, PLACES = 256 };
+    static struct refused {
+        uint64_t key, count;
+    } refused[PLACES];
+    const uint64_t key = gp_hash_pair((uint64_t)rank, id);
+    struct refused *place = &refused[key % PLACES];
+    *place = (struct refused){key, place->key == key ? place->count + 1 : 1};
+    return place->count <= MOST_REFUSALS;
+}
+
 CUdeviceptr gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use)
 {
     const gp_export_t *allocation = &transfer->offer->allocation;
@@ -85,7 +100,7 @@ CUdeviceptr gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use)
                                               &state->mapping, &transfer->setup_ns);
     if (outcome->error == CUDA_ERROR_ALREADY_MAPPED) {
         outcome->reason = GP_REASON_STALE_MAPPING;
-        outcome->one_buffer = true;
+        outcome->one_buffer = may_clear_soon(transfer->rank, allocation->id);
         return 0;
     }
     if (outcome->error != CUDA_SUCCESS) {
