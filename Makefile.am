@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 # Only the layers that may know MPI or CUDA are given their headers.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
-AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SPEED_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(CODE_CFLAGS)
 
 include_HEADERS = include/gpupath.h
 dist_doc_DATA = README.md LICENSE NEWS doc/mpis.md doc/api.md doc/clusters.md doc/findings.md doc/page.png doc/reports.md \
@@ -40,6 +40,7 @@ libcore_la_SOURCES = \
 	src/plan/candidate.c src/plan/candidate.h \
 	src/plan/estimate.c src/plan/estimate.h src/plan/plan.c src/plan/plan.h src/plan/reason.c \
 	src/plan/reason.h \
+	src/schedule/movement.c src/schedule/reduction.c src/schedule/schedule.c src/schedule/schedule.h \
 	src/record/format.c src/record/format.h src/record/reader.c src/record/reader.h \
 	src/record/writer.c src/record/writer.h src/record/facts.c src/record/facts.h src/record/guard.c \
 	src/record/guard.h src/record/total.h src/record/migrate.c src/record/migrate.h \

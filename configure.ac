@@ -19,9 +19,12 @@ WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-# Without it, position-independent code inlines no function that another file could call.
-gp_flag=-fno-semantic-interposition
-AS_IF([$CC -Werror $gp_flag -E -x c /dev/null >/dev/null 2>&1], [AC_SUBST([SPEED_CFLAGS], [$gp_flag])])
+# Without the first, position-independent code inlines no function that another file could call.
+# Without the second, GCC 12 can overlook that a call changes a member of its caller's structure.
+for gp_flag in -fno-semantic-interposition -fno-ipa-modref; do
+    AS_IF([$CC -Werror $gp_flag -E -x c /dev/null >/dev/null 2>&1], [CODE_CFLAGS="$CODE_CFLAGS $gp_flag"])
+done
+AC_SUBST([CODE_CFLAGS])
 
 GP_FIND_MPI
 GP_FIND_FORTRAN

@@ -8,7 +8,7 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs
 
 unit_tests = tests/unit/base tests/unit/formats tests/unit/estimator tests/unit/nvml_abi tests/unit/uct_abi tests/unit/plan \
 	tests/unit/proof tests/unit/record tests/unit/ring tests/unit/shares \
-	tests/unit/states tests/unit/ipc
+	tests/unit/states tests/unit/ipc tests/unit/schedules
 script_tests = \
 	tests/calls/collectives.test tests/calls/datatypes.test tests/calls/languages.test \
 	tests/calls/applications.test tests/calls/semantics.test tests/calls/matching.test tests/calls/api.test \
@@ -90,6 +90,8 @@ tests_unit_states_LDADD = libtransport.la $(unit_libs)
 tests_unit_ipc_SOURCES = tests/unit/ipc.c src/engine/taps/ipc.c src/engine/taps/sightings.c
 tests_unit_ipc_CPPFLAGS = $(unit_cppflags)
 tests_unit_ipc_LDADD = libtransport.la $(unit_libs)
+tests_unit_schedules_CPPFLAGS = $(unit_cppflags)
+tests_unit_schedules_LDADD = $(unit_libs)
 tests_unit_ring_CPPFLAGS = $(unit_cppflags)
 tests_unit_ring_LDADD = libtransport.la $(unit_libs)
 

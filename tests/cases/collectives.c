@@ -30,7 +30,7 @@ static double sum_in_order(int first, int players, int paired, size_t i)
                           : number_of(first + paired, i);
 }
 
-static void check_sum(const buffer_t *result, size_t count, double *host)
+static void check_sum(const buffer_t *result, size_t first, size_t count, double *host)
 {
     int players = 1;
     while (2 * players <= ranks)
@@ -39,10 +39,14 @@ static void check_sum(const buffer_t *result, size_t count, double *host)
     for (size_t i = 0; i < count; i++) {
         uint64_t bits[2];
         memcpy(&bits[0], &host[i], sizeof *bits);
-        memcpy(&bits[1], &(double){sum_in_order(0, players, ranks - players, i)}, sizeof *bits);
+        memcpy(&bits[1], &(double){sum_in_order(0, players, ranks - players, first + i)},
+               sizeof *bits);
         EQUAL((long long)bits[0], (long long)bits[1]);
     }
 }
+
+/* For a root: every rank gets the sum, or its own share of it. */
+enum { TO_ALL = -1, IN_SHARES = -2 };
 
 static void sum_between(memory_t from, memory_t to, size_t offset, size_t count, int root)
 {
@@ -53,12 +57,19 @@ static void sum_between(memory_t from, memory_t to, size_t offset, size_t count,
     for (size_t i = 0; i < count; i++)
         host[i] = number_of(rank, i);
     copy_for(&out, out.data, host, out.bytes);
-    if (root < 0)
+    int shares[64];
+    for (size_t r = 0; r < (size_t)ranks; r++)
+        shares[r] = (int)(count * (r + 1) / (size_t)ranks - count * r / (size_t)ranks);
+    if (root == IN_SHARES)
+        MPI_Reduce_scatter(out.data, in.data, shares, MPI_DOUBLE, MPI_SUM, WORLD);
+    else if (root == TO_ALL)
         MPI_Allreduce(out.data, in.data, (int)count, MPI_DOUBLE, MPI_SUM, WORLD);
     else
         MPI_Reduce(out.data, in.data, (int)count, MPI_DOUBLE, MPI_SUM, root, WORLD);
-    if (root < 0 || root == rank)
-        check_sum(&in, count, host);
+    if (root == IN_SHARES)
+        check_sum(&in, count * (size_t)rank / (size_t)ranks, (size_t)shares[rank], host);
+    else if (root == TO_ALL || root == rank)
+        check_sum(&in, 0, count, host);
     release(&in);
     release(&out);
     free(host);
@@ -67,20 +78,23 @@ static void sum_between(memory_t from, memory_t to, size_t offset, size_t count,
 static void same_bits(void)
 {
     enum { NUMBERS = 40001 };
-    sum_between(DEVICE, DEVICE, 0, NUMBERS, -1);
-    sum_between(DEVICE, DEVICE, 3, NUMBERS, -1);
-    sum_between(POOL, MANAGED, 8, NUMBERS, -1);
+    sum_between(DEVICE, DEVICE, 0, NUMBERS, TO_ALL);
+    sum_between(DEVICE, DEVICE, 3, NUMBERS, TO_ALL);
+    sum_between(POOL, MANAGED, 8, NUMBERS, TO_ALL);
+    sum_between(DEVICE, DEVICE, 0, NUMBERS, IN_SHARES);
+    sum_between(POOL, PAGEABLE, 8, NUMBERS, IN_SHARES);
     for (int special = 0; special < ranks; special++) {
         memory_t most = special % 2 ? PAGEABLE : DEVICE;
         memory_t mine = rank != special ? most : most == DEVICE ? PAGEABLE : DEVICE;
-        sum_between(mine, ranks == 1 ? DEVICE : mine, 0, NUMBERS, -1);
+        sum_between(mine, ranks == 1 ? DEVICE : mine, 0, NUMBERS, TO_ALL);
         sum_between(DEVICE, mine, 0, NUMBERS, special);
     }
 }
 
 static void reduction_in_segments(void)
 {
-    sum_between(DEVICE, DEVICE, 0, 64 * (size_t)MiB / sizeof(double) + 3, -1);
+    sum_between(DEVICE, DEVICE, 0, 64 * (size_t)MiB / sizeof(double) + 3, TO_ALL);
+    sum_between(DEVICE, DEVICE, 0, 64 * (size_t)MiB / sizeof(double) + 3, IN_SHARES);
 }
 
 /* The MPIs below cannot be the judge of these: some compare as signed, or saturate. */
@@ -100,6 +114,32 @@ static void unsigned_limits(void)
             EQUAL(host[i], wanted[op]);
     }
     release(&b);
+}
+
+/* Rank 1 gathers every rank's block. In the reductions, only its operand is not 0. */
+static void shares_and_blocks(void)
+{
+    buffer_t mine = filled(DEVICE, MiB, (unsigned)rank), back = buffer(DEVICE, MiB);
+    buffer_t all = buffer(DEVICE, (size_t)ranks * MiB);
+    MPI_Gather(mine.data, MiB, MPI_BYTE, all.data, MiB, MPI_BYTE, 1, WORLD);
+    MPI_Scatter(all.data, MiB, MPI_BYTE, back.data, MiB, MPI_BYTE, 1, WORLD);
+    EXPECT(&back, MiB, (unsigned)rank);
+    if (rank != 1)
+        CUDA(cudaMemset(all.data, 0, all.bytes));
+    wipe(&back);
+    CUDA(cudaDeviceSynchronize());
+    MPI_Reduce_scatter_block(all.data, back.data, MiB, MPI_CHAR, MPI_SUM, WORLD);
+    EXPECT(&back, MiB, (unsigned)rank);
+    MPI_Scan(all.data, back.data, MiB, MPI_BYTE, MPI_BOR, WORLD);
+    if (rank >= 1)
+        EXPECT(&back, MiB, 0);
+    MPI_Exscan(all.data, mine.data, MiB, MPI_BYTE, MPI_BOR, WORLD);
+    if (rank != 1)
+        EXPECT(&mine, MiB, 0);
+    sum_between(DEVICE, DEVICE, 0, MiB / sizeof(double), IN_SHARES);
+    release(&all);
+    release(&back);
+    release(&mine);
 }
 
 /* One of each kind of receipt. */
@@ -128,7 +168,7 @@ static void collective_fails(void)
           MPI_ERR_OTHER);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
     release(&b);
-    sum_between(DEVICE, DEVICE, 0, MiB / sizeof(double), -1);
+    sum_between(DEVICE, DEVICE, 0, MiB / sizeof(double), TO_ALL);
 }
 
 static void beside_pending_idup(void)
@@ -214,6 +254,7 @@ const test_case_t collective_cases[] = {
     {"same-bits", same_bits},
     {"reduction-in-segments", reduction_in_segments},
     {"unsigned-limits", unsigned_limits},
+    {"shares-and-blocks", shares_and_blocks},
     {"collective-receipts", collective_receipts},
     {"collective-fails", collective_fails},
     {0},

@@ -3,6 +3,7 @@
 #include "engine/collective/algorithms.h"
 #include "engine/progress/progress.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 /* A bit for each operator that MPI allows on a class of types. */
@@ -21,24 +22,25 @@ static bool classify(MPI_Datatype type, gp_operator_t operation, kind_t *kind)
         kind_t kind;
         unsigned operators;
         MPI_Datatype types[10];
-    } classes[] = {
-        {SIGNED,
-         ALL,
-         {MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_SHORT, MPI_SIGNED_CHAR, MPI_INT8_T, MPI_INT16_T,
-          MPI_INT32_T, MPI_INT64_T}},
-        {UNSIGNED,
-         ALL,
-         {MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UNSIGNED_SHORT,
-          MPI_UNSIGNED_CHAR, MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T}},
-        {UNSIGNED, BITWISE, {MPI_BYTE}},
-        {REAL, ARITHMETIC, {MPI_DOUBLE, MPI_FLOAT, MPI_REAL, MPI_DOUBLE_PRECISION}},
-        {SIGNED, ARITHMETIC | BITWISE, {MPI_INTEGER}},
-        {COMPLEX,
-         1 << GP_SUM,
-         {MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX, MPI_COMPLEX, MPI_DOUBLE_COMPLEX}},
+    } classes[] =
+    { {SIGNED,
+       ALL,
+       {MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_SHORT, MPI_SIGNED_CHAR, MPI_INT8_T, MPI_INT16_T,
+        MPI_INT32_T, MPI_INT64_T}},
+      {UNSIGNED,
+       ALL,
+       {MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UNSIGNED_SHORT,
+        MPI_UNSIGNED_CHAR, MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T}},
+      {CHAR_MIN ? SIGNED : UNSIGNED, ALL, {MPI_CHAR}}, /* not in the standard, but MPIs allow it */
+      {UNSIGNED, BITWISE, {MPI_BYTE}},
+      {REAL, ARITHMETIC, {MPI_DOUBLE, MPI_FLOAT, MPI_REAL, MPI_DOUBLE_PRECISION}},
+      {SIGNED, ARITHMETIC | BITWISE, {MPI_INTEGER}},
+      {COMPLEX,
+       1 << GP_SUM,
+       {MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX, MPI_COMPLEX, MPI_DOUBLE_COMPLEX}},
 #if defined(MPI_REAL8) && defined(MPI_INTEGER8) /* optional in MPI */
-        {REAL, ARITHMETIC, {MPI_REAL4, MPI_REAL8}},
-        {SIGNED, ARITHMETIC | BITWISE, {MPI_INTEGER4, MPI_INTEGER8}},
+      {REAL, ARITHMETIC, {MPI_REAL4, MPI_REAL8}},
+      {SIGNED, ARITHMETIC | BITWISE, {MPI_INTEGER4, MPI_INTEGER8}},
 #endif
     };
     for (size_t i = 0; i < GP_COUNT(classes); i++) {

@@ -2,38 +2,42 @@
 
 #include "engine/collective/algorithms.h"
 
-static gp_algorithm_t *algorithm_for(gp_pattern_t pattern)
+/* Where ranks cannot know each other's sizes, every call would need their agreement, even a short
+ * one on host buffers. So Gatherv, Scatterv and the neighbourhood calls have none. */
+static gp_builder_t *builder_for(const gp_operation_t *o)
 {
-    switch (pattern) {
-    case GP_PATTERN_BROADCAST:
-        return gp_broadcast;
-    case GP_PATTERN_ALLGATHER:
-        return gp_allgather;
-    case GP_PATTERN_ALLTOALL:
-        return gp_alltoall;
-    case GP_PATTERN_REDUCE:
-    case GP_PATTERN_ALLREDUCE:
-        return gp_reduce;
-    default:
-        return NULL;
-    }
+    static gp_builder_t *const builders[] = {[GP_PATTERN_BROADCAST] = gp_build_broadcast,
+                                             [GP_PATTERN_GATHER] = gp_build_gather,
+                                             [GP_PATTERN_SCATTER] = gp_build_scatter,
+                                             [GP_PATTERN_ALLGATHER] = gp_build_allgather,
+                                             [GP_PATTERN_ALLTOALL] = gp_build_alltoall,
+                                             [GP_PATTERN_REDUCE] = gp_build_reduce,
+                                             [GP_PATTERN_ALLREDUCE] = gp_build_allreduce,
+                                             [GP_PATTERN_REDUCE_SCATTER] = gp_build_reduce_scatter,
+                                             [GP_PATTERN_SCAN] = gp_build_scan,
+                                             [GP_PATTERN_EXSCAN] = gp_build_exscan};
+    const bool root_has_counts = (o->pattern == GP_PATTERN_GATHER && o->in.counts.width) ||
+                                 (o->pattern == GP_PATTERN_SCATTER && o->out.counts.width);
+    return root_has_counts ? NULL : builders[o->pattern];
 }
 
-/* The mean of those that are not empty. */
-static uint64_t block_bytes(const gp_descriptor_t *side)
+/* A root that is no rank, or MPI_IN_PLACE for a buffer that is needed. MPI is to say so. */
+static bool is_mistaken(const gp_operation_t *o, const gp_comm_t *comm)
 {
-    int used = side->counts.at ? 0 : side->blocks;
-    for (int i = 0; side->counts.at && i < side->blocks; i++)
-        used += gp_data_block_bytes(gp_descriptor_block(side, i)) > 0;
-    return used ? gp_descriptor_bytes(side) / (uint64_t)used : 0;
+    const bool to_root = o->pattern == GP_PATTERN_GATHER || o->pattern == GP_PATTERN_REDUCE;
+    const bool from_root = o->pattern == GP_PATTERN_BROADCAST || o->pattern == GP_PATTERN_SCATTER;
+    if ((to_root || from_root) && (o->root < 0 || o->root >= comm->size))
+        return true;
+    if (from_root)
+        return o->root == comm->rank && !o->out.blocks;
+    return !o->in.blocks &&
+           (to_root ? o->root == comm->rank : o->pattern != GP_PATTERN_EXSCAN || comm->rank);
 }
 
 gp_choice_t gp_collective_choose(const gp_operation_t *o, gp_comm_t *comm, bool on_gpu,
                                  bool refuses)
 {
-    bool rooted = o->pattern == GP_PATTERN_BROADCAST || o->pattern == GP_PATTERN_REDUCE;
-    if (!algorithm_for(o->pattern) || o->form != GP_FORM_BLOCKING || comm->inter ||
-        (rooted && (o->root < 0 || o->root >= comm->size)))
+    if (!builder_for(o) || o->form != GP_FORM_BLOCKING || comm->inter || is_mistaken(o, comm))
         return (gp_choice_t){.against = GP_REASON_NO_ALGORITHM};
     if (comm->id == GP_COMM_FOREIGN)
         return (gp_choice_t){.against = GP_REASON_FOREIGN_COMM};
@@ -41,12 +45,11 @@ gp_choice_t gp_collective_choose(const gp_operation_t *o, gp_comm_t *comm, bool 
     /* Only in an all-to-all with counts does a rank not know the others' sizes. */
     bool sizes_known = o->pattern != GP_PATTERN_ALLTOALL || !o->in.counts.at;
     enum { ON_GPU, LARGE, REFUSES, CHANGED, FACTS };
-    int facts[FACTS] = {
-        on_gpu, block_bytes(o->in.blocks ? &o->in : &o->out) >= gp_engine.settings.collective_min,
-        refuses};
+    int facts[FACTS] = {on_gpu, gp_operation_block_bytes(o) >= gp_engine.settings.collective_min,
+                        refuses};
     if (sizes_known && !facts[LARGE])
         return (gp_choice_t){.against = GP_REASON_SMALL_COLLECTIVE};
-    if (algorithm_for(o->pattern) == gp_reduce && !gp_reduction_is_known(o->op, o->out.type))
+    if (gp_pattern_reduces(o->pattern) && !gp_reduction_is_known(o->op, o->out.type))
         return (gp_choice_t){.against = GP_REASON_NO_REDUCTION_KERNEL};
     facts[CHANGED] = gp_direct_prepare(o, comm, on_gpu);
     if (PMPI_Allreduce(MPI_IN_PLACE, facts, FACTS, MPI_INT, MPI_MAX, o->comm) != MPI_SUCCESS)
@@ -65,6 +68,6 @@ int gp_collective_run(const gp_operation_t *operation, gp_comm_t *comm, const gp
     if (code != MPI_SUCCESS)
         return code;
     if (!gp_direct(&coll, comm->any_changed))
-        algorithm_for(operation->pattern)(&coll);
+        gp_execute(&coll, builder_for(operation));
     return gp_coll_close(&coll);
 }

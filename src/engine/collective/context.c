@@ -20,6 +20,8 @@ int gp_coll_open(gp_coll_t *coll, const gp_operation_t *operation, gp_comm_t *co
                         .size = comm->size,
                         .error = GP_NO_ERROR,
                         .receipt = *receipt};
+    if (operation->pattern == GP_PATTERN_REDUCE_SCATTER)
+        coll->share_ends = gp_share_ends(operation, comm->size);
     /* Stands if this rank has nothing to send or receive. */
     coll->receipt.path = GP_PATH_HOST;
     coll->receipt.reason = GP_REASON_EMPTY;
@@ -63,7 +65,7 @@ bool gp_coll_is_sound(gp_coll_t *coll)
 /* A rank that failed has passed on wrong data, so every rank must hear of it. */
 int gp_coll_close(gp_coll_t *coll)
 {
-    gp_coll_wait(coll);
+    free(coll->share_ends);
     bool sound = coll->agreed || gp_coll_is_sound(coll);
     gp_lock();
     gp_receipt_end_collective(&coll->receipt, coll->receipt_handle, !sound);
@@ -121,7 +123,7 @@ void gp_coll_wait(gp_coll_t *coll)
     coll->posted_count = 0;
 }
 
-static void post(gp_coll_t *coll, gp_op_t op, int peer, gp_data_block_t part, bool from_copy)
+void gp_coll_post(gp_coll_t *coll, gp_op_t op, int peer, gp_data_block_t part, bool from_copy)
 {
     if (!gp_data_block_bytes(part))
         return;
@@ -146,20 +148,4 @@ static void post(gp_coll_t *coll, gp_op_t op, int peer, gp_data_block_t part, bo
     if (!request)
         gp_die("%s: MPI refused one of its messages", coll->operation->name);
     coll->posted[coll->posted_count++] = request;
-}
-
-void gp_coll_send(gp_coll_t *coll, int to, gp_data_block_t part)
-{
-    post(coll, GP_OP_SEND, to, part, false);
-}
-
-void gp_coll_receive(gp_coll_t *coll, int from, gp_data_block_t part)
-{
-    post(coll, GP_OP_RECV, from, part, false);
-}
-
-void gp_coll_swap(gp_coll_t *coll, int with, gp_data_block_t part)
-{
-    post(coll, GP_OP_SEND, with, part, true);
-    post(coll, GP_OP_RECV, with, part, false);
 }

@@ -6,14 +6,14 @@
 
 #include "engine/fallback/buffers.h"
 #include "engine/pt2pt/request.h"
-
-enum { GP_COLL_MOST_POSTED = 64 };
+#include "schedule/schedule.h"
 
 typedef struct gp_coll {
     const gp_operation_t *operation;
     gp_comm_t *comm;
     int rank, size;
-    gp_request_t *posted[GP_COLL_MOST_POSTED];
+    size_t *share_ends; /* of a reduce-scatter */
+    gp_request_t *posted[GP_MOST_POSTED];
     int posted_count;
     gp_error_t error;
     gp_receipt_t receipt;
@@ -27,10 +27,8 @@ int gp_coll_open(gp_coll_t *coll, const gp_operation_t *operation, gp_comm_t *co
                  const gp_receipt_t *receipt);
 int gp_coll_close(gp_coll_t *coll);
 
-/* Empty parts are skipped. The last sends a copy, and receives over the original. */
-void gp_coll_send(gp_coll_t *coll, int to, gp_data_block_t part);
-void gp_coll_receive(gp_coll_t *coll, int from, gp_data_block_t part);
-void gp_coll_swap(gp_coll_t *coll, int with, gp_data_block_t part);
+/* An empty part is skipped. With `from_copy`, a send's buffer is free again at once. */
+void gp_coll_post(gp_coll_t *coll, gp_op_t op, int peer, gp_data_block_t part, bool from_copy);
 void gp_coll_wait(gp_coll_t *coll);
 
 void gp_coll_fail(gp_coll_t *coll, const char *doing, CUresult result);

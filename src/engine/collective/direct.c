@@ -48,15 +48,26 @@ static bool is_worker(const direct_t *d, int rank)
     return d->worker_of[rank] == rank;
 }
 
-static bool is_reduction(const gp_operation_t *o)
+static bool scatters(const direct_t *d)
 {
-    return o->pattern == GP_PATTERN_REDUCE || o->pattern == GP_PATTERN_ALLREDUCE;
+    return d->coll->share_ends != NULL;
 }
 
+static bool gives(const direct_t *d, int from)
+{
+    const gp_operation_t *o = d->coll->operation;
+    return (o->pattern != GP_PATTERN_BROADCAST && o->pattern != GP_PATTERN_SCATTER) ||
+           from == o->root;
+}
+
+/* In place, an all-to-all and a reduce-scatter overwrite what others have yet to read. */
 static bool applies(const gp_operation_t *o, const gp_comm_t *comm)
 {
-    return comm->size >= 2 && comm->size <= GP_MOST_OPERANDS && !o->in.counts.at &&
-           (o->pattern != GP_PATTERN_ALLTOALL || o->out.blocks);
+    const bool overwrites =
+        (o->pattern == GP_PATTERN_ALLTOALL || o->pattern == GP_PATTERN_REDUCE_SCATTER) &&
+        !o->out.blocks;
+    return comm->size >= 2 && comm->size <= GP_MOST_OPERANDS && !o->in.counts.at && !overwrites &&
+           o->pattern != GP_PATTERN_SCAN && o->pattern != GP_PATTERN_EXSCAN;
 }
 
 /* It must be plain device memory in one run, aligned for its numbers, and in the other's context.
@@ -69,7 +80,7 @@ static bool describe_side(const gp_operation_t *o, const gp_descriptor_t *side,
         return true;
     if (!gp_view_of(side->buffer, side->count * side->blocks, side->type, &view) || !view.by_gpu ||
         view.spread.layout || view.buffer.memory != GP_MEMORY_DEVICE ||
-        (is_reduction(o) &&
+        (gp_pattern_reduces(o->pattern) &&
          (uintptr_t)view.buffer.address % gp_min(gp_type_plain_size(side->type), sizeof(double))))
         return false;
     gp_transfer_t own = {.rank = GP_NO_RANK, .buffer = view.buffer};
@@ -139,8 +150,8 @@ static bool is_needed(const direct_t *d, int rank, int side)
 {
     const gp_offer_t *sides = d->buffer_infos[rank].sides;
     return sides[side].address && is_worker(d, d->coll->rank) &&
-           (d->reduces || side == OUT || !sides[OUT].address ||
-            d->worker_of[rank] == d->coll->rank);
+           (side == OUT || d->worker_of[rank] == d->coll->rank || (d->reduces && !scatters(d)) ||
+            (!sides[OUT].address && gives(d, rank)));
 }
 
 /* Every rank plans, for its receipt. A worker also maps what it needs. */
@@ -214,21 +225,16 @@ static CUresult run_copies(const direct_t *d, gp_copy_job_t *job)
     return result;
 }
 
-static bool gives(const direct_t *d, int from)
-{
-    return d->coll->operation->pattern != GP_PATTERN_BROADCAST || from == d->coll->operation->root;
-}
-
 static CUresult add_block(const direct_t *d, gp_copy_job_t *job, int to, int from)
 {
     gp_pattern_t pattern = d->coll->operation->pattern;
     bool in_place = !d->buffer_infos[from].sides[OUT].address;
-    uint64_t source =
-        address_of(d, from, OUT) + d->block * (uint64_t)(pattern == GP_PATTERN_ALLTOALL ? to
-                                                         : in_place                     ? from
-                                                                                        : 0);
-    uint64_t target =
-        address_of(d, to, IN) + (pattern == GP_PATTERN_BROADCAST ? 0 : d->block * (uint64_t)from);
+    bool one_for_each = pattern == GP_PATTERN_ALLTOALL || pattern == GP_PATTERN_SCATTER;
+    bool one_source = pattern == GP_PATTERN_BROADCAST || pattern == GP_PATTERN_SCATTER;
+    uint64_t source = address_of(d, from, OUT) + d->block * (uint64_t)(one_for_each ? to
+                                                                       : in_place   ? from
+                                                                                    : 0);
+    uint64_t target = address_of(d, to, IN) + (one_source ? 0 : d->block * (uint64_t)from);
     CUresult result = CUDA_SUCCESS;
     for (size_t at = 0; target != source && at < d->block && result == CUDA_SUCCESS;
          at += LONGEST_COPY) {
@@ -253,10 +259,13 @@ static CUresult exchange(const direct_t *d)
     return result == CUDA_SUCCESS ? run_copies(d, &job) : result;
 }
 
-/* Where a worker's part of the vector begins; a rank after the last gives its end. */
+/* Where a worker's part of the vector begins, or in a reduce-scatter any rank's. A rank after the
+ * last gives its end. */
 static size_t share_start(const direct_t *d, int worker)
 {
     size_t before = 0;
+    if (scatters(d))
+        return worker ? d->coll->share_ends[worker - 1] : 0;
     for (int r = 0; r < worker; r++)
         before += is_worker(d, r);
     return before == (size_t)d->workers
@@ -295,20 +304,20 @@ static CUresult reduce_on_host(const direct_t *d, const gp_gather_job_t *job)
     return result;
 }
 
-static CUresult reduce(const direct_t *d, verdict_t *verdict)
+static CUresult reduce_share(const direct_t *d, int owner, verdict_t *verdict)
 {
     const int size = d->coll->size;
-    const size_t start = share_start(d, d->coll->rank);
+    const size_t start = share_start(d, owner);
     gp_launch_t launch;
-    gp_gather_job_t job = {.count = share_of(d, d->coll->rank) / d->arithmetic.width,
+    gp_gather_job_t job = {.count = share_of(d, owner) / d->arithmetic.width,
                            .number = d->arithmetic.number,
                            .operation = d->arithmetic.operation,
                            .participants = 1U << (31 - __builtin_clz((unsigned)size))};
     job.paired = (uint32_t)size - job.participants;
     for (int r = 0; r < size; r++) {
         job.operands[r] = address_of(d, r, OUT) + start;
-        if (d->buffer_infos[r].sides[IN].address)
-            job.results[job.result_count++] = address_of(d, r, IN) + start;
+        if (scatters(d) ? r == owner : d->buffer_infos[r].sides[IN].address != NULL)
+            job.results[job.result_count++] = address_of(d, r, IN) + (scatters(d) ? 0 : start);
     }
     if (!job.count)
         return CUDA_SUCCESS;
@@ -320,11 +329,20 @@ static CUresult reduce(const direct_t *d, verdict_t *verdict)
     return reduce_on_host(d, &job);
 }
 
+static CUresult reduce(const direct_t *d, verdict_t *verdict)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (int r = 0; r < d->coll->size && result == CUDA_SUCCESS; r++)
+        if (d->worker_of[r] == d->coll->rank)
+            result = reduce_share(d, r, verdict);
+    return result;
+}
+
 static size_t bytes_from(const direct_t *d, int from)
 {
     bool gets = d->buffer_infos[d->coll->rank].sides[IN].address;
     if (d->reduces)
-        return share_of(d, d->coll->rank) + (gets ? share_of(d, from) : 0);
+        return share_of(d, d->coll->rank) + (gets && !scatters(d) ? share_of(d, from) : 0);
     return gets && gives(d, from) ? d->block : 0;
 }
 
@@ -420,8 +438,8 @@ bool gp_direct(gp_coll_t *coll, bool any_changed)
     direct_t d;
     d.coll = coll;
     d.context = buffer_infos->context;
-    d.block = gp_data_block_bytes(gp_descriptor_block(o->in.blocks ? &o->in : &o->out, 0));
-    d.reduces = is_reduction(o);
+    d.block = gp_operation_block_bytes(o);
+    d.reduces = gp_pattern_reduces(o->pattern);
     d.buffer_infos = buffer_infos->all;
     d.workers = 0;
     if (d.reduces)

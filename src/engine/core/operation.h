@@ -58,9 +58,20 @@ typedef struct gp_operation {
     MPI_Comm comm;
     MPI_File file;
     /* Set by the engine. */
+    gp_numbers_t shares; /* the counts of a reduce-scatter, unless they are equal */
     int code;
     struct gp_host_op *host_op;
     struct gp_watched *watched;
 } gp_operation_t;
+
+static inline bool gp_pattern_reduces(gp_pattern_t pattern)
+{
+    return pattern >= GP_PATTERN_REDUCE;
+}
+
+static inline bool gp_operation_is_in_place(const gp_operation_t *o)
+{
+    return (o->pattern == GP_PATTERN_SCATTER ? o->in.buffer : o->out.buffer) == MPI_IN_PLACE;
+}
 
 #endif

@@ -66,11 +66,23 @@ static void shape_reduce_scatter(gp_operation_t *o, const gp_comm_t *comm, bool 
 {
     gp_numbers_t counts = o->in.counts;
     MPI_Count whole = o->in.count * comm->size;
-    for (int i = 0; counts.at && i < comm->size; i++)
-        whole += number_at(counts, i);
+    for (int i = 0; counts.at && i < comm->size && whole >= 0; i++)
+        whole = number_at(counts, i) < 0 ? -1 : whole + number_at(counts, i);
+    o->shares = counts;
     o->out.count = whole;
     o->in.count = in_place ? whole : counts.at ? number_at(counts, comm->rank) : o->in.count;
     o->in.counts = (gp_numbers_t){0};
+}
+
+size_t *gp_share_ends(const gp_operation_t *o, int ranks)
+{
+    size_t *ends = gp_alloc((size_t)ranks * sizeof *ends);
+    gp_data_block_t so_far = {.type = o->out.type};
+    for (int i = 0; i < ranks; i++) {
+        so_far.count += o->shares.at ? number_at(o->shares, i) : o->out.count / ranks;
+        ends[i] = gp_data_block_bytes(so_far);
+    }
+    return ends;
 }
 
 gp_in_use_t gp_descriptors_shape(gp_operation_t *o, const gp_comm_t *comm)
@@ -186,6 +198,16 @@ uint64_t gp_descriptor_bytes(const gp_descriptor_t *descriptor)
     for (int i = 0; i < part_count(descriptor); i++)
         bytes += gp_data_block_bytes(joined_part(descriptor, i));
     return bytes;
+}
+
+uint64_t gp_operation_block_bytes(const gp_operation_t *o)
+{
+    const bool by_out = gp_pattern_reduces(o->pattern) ? o->out.blocks : !o->in.blocks;
+    const gp_descriptor_t *side = by_out ? &o->out : &o->in;
+    int used = side->counts.at ? 0 : side->blocks;
+    for (int i = 0; side->counts.at && i < side->blocks; i++)
+        used += gp_data_block_bytes(gp_descriptor_block(side, i)) > 0;
+    return used ? gp_descriptor_bytes(side) / (uint64_t)used : 0;
 }
 
 bool gp_descriptor_on_gpu(const gp_descriptor_t *descriptor, gp_buffer_t *found)

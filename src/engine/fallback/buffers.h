@@ -25,8 +25,13 @@ bool gp_descriptor_is_valid(const gp_descriptor_t *descriptor);
 
 /* The rest need a valid descriptor. */
 gp_data_block_t gp_descriptor_block(const gp_descriptor_t *descriptor, int block);
+/* Where each rank's share of a reduce-scatter's vector ends, in bytes. The caller frees it. */
+size_t *gp_share_ends(const gp_operation_t *operation, int ranks);
 uint64_t gp_data_block_bytes(gp_data_block_t part);
 uint64_t gp_descriptor_bytes(const gp_descriptor_t *descriptor);
+/* The vector of a reduction; otherwise one of the blocks, or the mean of those that are not empty.
+ */
+uint64_t gp_operation_block_bytes(const gp_operation_t *operation);
 /* Whether any of it is on a GPU. `found` describes such a byte if so, or else the first. */
 bool gp_descriptor_on_gpu(const gp_descriptor_t *descriptor, gp_buffer_t *found);
 /* Whether a block runs past its allocation on a GPU. If so, `view` is of that block. */
