@@ -121,12 +121,12 @@ static bool sits_out(const segment_t *g)
 static void halve(segment_t *g)
 {
     const int rank = g->shape->rank, me = participant_of(g, rank);
+    make_workable(g);
     if (sits_out(g)) {
         send(g, rank - 1, g->mine, (range_t){0, g->bytes});
         gp_schedule_fence(g->schedule);
         return;
     }
-    make_workable(g);
     if (rank < 2 * g->paired)
         combine(g, rank + 1, (range_t){0, g->bytes});
     for (int distance = 1; distance < g->participants; distance *= 2) {
@@ -159,19 +159,16 @@ static void reduce_to(gp_schedule_t *schedule, const gp_coll_shape_t *shape, int
     const bool gets = root == EVERY_RANK || root == rank;
     for (size_t at = 0; at < shape->bytes; at += shape->segment) {
         segment_t g = open_segment(schedule, shape, at, gets);
-        const gp_operand_t result = {GP_AREA_IN, at};
         halve(&g);
-        if (sits_out(&g)) {
-            if (gets)
-                gp_schedule_receive(schedule, rank - 1, result, g.bytes);
-        } else {
+        if (!sits_out(&g))
             gather_halves(&g, root);
-            if (rank < 2 * g.paired && (root == EVERY_RANK || root == rank + 1))
-                gp_schedule_send(schedule, rank + 1, g.mine, g.bytes);
-            if (gets)
-                copy(&g, result, g.mine, g.bytes);
-        }
+        else if (gets)
+            gp_schedule_receive(schedule, rank - 1, g.mine = g.sums, g.bytes);
+        if (rank < 2 * g.paired && !sits_out(&g) && (root == EVERY_RANK || root == rank + 1))
+            gp_schedule_send(schedule, rank + 1, g.mine, g.bytes);
         gp_schedule_fence(schedule);
+        if (gets)
+            copy(&g, (gp_operand_t){GP_AREA_IN, at}, g.mine, g.bytes);
     }
 }
 
@@ -255,8 +252,11 @@ void gp_build_exscan(gp_schedule_t *schedule, const gp_coll_shape_t *shape)
 {
     for (size_t at = 0; at < shape->bytes; at += shape->segment) {
         segment_t g = open_segment(schedule, shape, at, !shape->in_place);
-        if (shape->rank + 1 < shape->ranks)
-            gp_schedule_send(schedule, shape->rank + 1, g.mine, g.bytes);
+        const gp_operand_t leaving = shape->out_is_workable ? g.mine : arriving;
+        if (shape->rank + 1 < shape->ranks) {
+            copy(&g, leaving, g.mine, g.bytes);
+            gp_schedule_send(schedule, shape->rank + 1, leaving, g.bytes);
+        }
         if (shape->rank)
             gp_schedule_receive(schedule, shape->rank - 1, g.mine = g.sums, g.bytes);
         gp_schedule_fence(schedule);

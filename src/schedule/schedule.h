@@ -53,7 +53,8 @@ typedef struct gp_coll_shape {
     /* Of a reduction: its vector, one number, and the most that is worked on at once. */
     size_t bytes, width, segment;
     const size_t *share_ends; /* of a reduce-scatter, in bytes, for each rank */
-    /* Whether it can be an operand where it lies. Only this rank's local steps depend on that. */
+    /* Whether it can be sent, or be an operand, where it lies. Only this rank's local steps depend
+     * on that. */
     bool out_is_workable, in_is_workable;
 } gp_coll_shape_t;
 

@@ -142,6 +142,22 @@ static void shares_and_blocks(void)
     release(&mine);
 }
 
+/* Rank 0 gets it all. The others need no receive buffer, even if it works in place. */
+static void one_share(void)
+{
+    const int shares[64] = {MiB};
+    for (int in_place = 0; in_place < 2; in_place++) {
+        buffer_t given = filled(DEVICE, MiB, 5), result = buffer(DEVICE, MiB);
+        buffer_t *got = in_place ? &given : &result;
+        MPI_Reduce_scatter(in_place && !rank ? MPI_IN_PLACE : given.data, rank ? NULL : got->data,
+                           shares, MPI_BYTE, MPI_BOR, WORLD);
+        if (!rank)
+            EXPECT(got, MiB, 5);
+        release(&result);
+        release(&given);
+    }
+}
+
 /* One of each kind of receipt. */
 static void collective_receipts(void)
 {
@@ -254,6 +270,7 @@ const test_case_t collective_cases[] = {
     {"same-bits", same_bits},
     {"reduction-in-segments", reduction_in_segments},
     {"unsigned-limits", unsigned_limits},
+    {"one-share", one_share},
     {"shares-and-blocks", shares_and_blocks},
     {"collective-receipts", collective_receipts},
     {"collective-fails", collective_fails},

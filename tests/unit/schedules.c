@@ -148,6 +148,10 @@ static void check_local_rules(const gp_schedule_t *schedule, const gp_coll_shape
         const gp_operand_t places[] = {s->to, s->from, s->right};
         posted = s->kind == GP_STEP_FENCE ? 0 : posted + (s->kind < GP_STEP_FENCE);
         assert_true(posted <= GP_MOST_POSTED);
+        if (shape->width && s->kind == GP_STEP_SEND)
+            assert_true(s->from.area != GP_AREA_OUT || shape->out_is_workable);
+        if (shape->width && s->kind == GP_STEP_RECEIVE && !shape->share_ends)
+            assert_true(s->to.area != GP_AREA_IN || shape->in_is_workable);
         for (size_t i = 0; s->kind == GP_STEP_REDUCE && i < GP_COUNT(places); i++) {
             assert_true(places[i].area != GP_AREA_OUT || shape->out_is_workable);
             assert_true(places[i].area != GP_AREA_IN || shape->in_is_workable);

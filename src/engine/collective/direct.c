@@ -60,14 +60,18 @@ static bool gives(const direct_t *d, int from)
            from == o->root;
 }
 
-/* In place, an all-to-all and a reduce-scatter overwrite what others have yet to read. */
+/* Every rank gives the same answer. */
 static bool applies(const gp_operation_t *o, const gp_comm_t *comm)
 {
-    const bool overwrites =
-        (o->pattern == GP_PATTERN_ALLTOALL || o->pattern == GP_PATTERN_REDUCE_SCATTER) &&
-        !o->out.blocks;
-    return comm->size >= 2 && comm->size <= GP_MOST_OPERANDS && !o->in.counts.at && !overwrites &&
+    return comm->size >= 2 && comm->size <= GP_MOST_OPERANDS && !o->in.counts.at &&
            o->pattern != GP_PATTERN_SCAN && o->pattern != GP_PATTERN_EXSCAN;
+}
+
+/* In place, these would overwrite what other workers have yet to read. */
+static bool overwrites(const gp_operation_t *o)
+{
+    return (o->pattern == GP_PATTERN_ALLTOALL || o->pattern == GP_PATTERN_REDUCE_SCATTER) &&
+           !o->out.blocks;
 }
 
 /* It must be plain device memory in one run, aligned for its numbers, and in the other's context.
@@ -76,7 +80,7 @@ static bool describe_side(const gp_operation_t *o, const gp_descriptor_t *side,
                           buffer_infos_t *buffer_infos, gp_offer_t *offer)
 {
     gp_view_t view;
-    if (!side->blocks)
+    if (!side->blocks || !side->count)
         return true;
     if (!gp_view_of(side->buffer, side->count * side->blocks, side->type, &view) || !view.by_gpu ||
         view.spread.layout || view.buffer.memory != GP_MEMORY_DEVICE ||
@@ -116,7 +120,7 @@ bool gp_direct_prepare(const gp_operation_t *o, gp_comm_t *comm, bool on_gpu)
     const buffer_info_t *known = &buffer_infos->all[comm->rank];
     *mine = (buffer_info_t){.rank = gp_engine.rank};
     buffer_infos->context = NULL;
-    mine->usable = on_gpu && gp_engine.settings.path != GP_PATH_STAGED &&
+    mine->usable = on_gpu && !overwrites(o) && gp_engine.settings.path != GP_PATH_STAGED &&
                    gp_engine.settings.batch &&
                    describe_side(o, &o->out, buffer_infos, &mine->sides[OUT]) &&
                    describe_side(o, &o->in, buffer_infos, &mine->sides[IN]);
@@ -146,9 +150,20 @@ static bool choose_workers(direct_t *d)
     return d->coll->operation->pattern != GP_PATTERN_BROADCAST || d->workers <= 2;
 }
 
+/* In a gather or a scatter, only the root has to do with every rank. */
+static bool deals_with(const direct_t *d, int one, int other)
+{
+    const gp_operation_t *o = d->coll->operation;
+    return (o->pattern != GP_PATTERN_GATHER && o->pattern != GP_PATTERN_SCATTER) ||
+           one == o->root || other == o->root;
+}
+
 static bool is_needed(const direct_t *d, int rank, int side)
 {
     const gp_offer_t *sides = d->buffer_infos[rank].sides;
+    const gp_operation_t *o = d->coll->operation;
+    if (o->pattern == GP_PATTERN_GATHER && d->worker_of[o->root] != d->coll->rank)
+        return false;
     return sides[side].address && is_worker(d, d->coll->rank) &&
            (side == OUT || d->worker_of[rank] == d->coll->rank || (d->reduces && !scatters(d)) ||
             (!sides[OUT].address && gives(d, rank)));
@@ -352,6 +367,8 @@ static void record(const direct_t *d, verdict_t verdict, uint64_t began)
     gp_coll_t *coll = d->coll;
     uint64_t elapsed = gp_now() - began;
     for (int r = 0; r < coll->size; r++) {
+        if (!deals_with(d, coll->rank, r))
+            continue;
         const gp_transfer_t *view =
             &d->views[r][any_side(&d->buffer_infos[r]) - d->buffer_infos[r].sides];
         gp_receipt_t part;
