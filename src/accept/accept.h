@@ -10,9 +10,9 @@
 typedef struct gp_trial {
     const char *name;
     bool from_gpu, to_gpu;
+    bool by_mpi; /* if that is trusted */
     gp_path_t preferred;
     size_t bytes; /* 0 for the largest */
-    bool by_mpi;  /* if that is trusted */
 } gp_trial_t;
 
 enum { GP_TRIALS = 11 };

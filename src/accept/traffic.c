@@ -11,17 +11,18 @@
 enum { BEFORE = 257, AFTER = 256, GUARD = 0xa5 };
 
 const gp_trial_t gp_trials[] = {
-    {"GPU to GPU, 1 MiB", true, true, GP_PATH_NONE, .bytes = (1 << 20) - 3},
-    {"GPU to GPU", true, true, GP_PATH_NONE, .bytes = 0},
-    {"GPU to GPU, --path peer", true, true, GP_PATH_PEER, .bytes = 0},
-    {"GPU to GPU, --path gdr", true, true, GP_PATH_GDR, .bytes = 0},
-    {"GPU to GPU, --path staged", true, true, GP_PATH_STAGED, .bytes = 0},
-    {"GPU to GPU, small", true, true, GP_PATH_NONE, .bytes = 1001},
-    {"GPU to GPU, by MPI", true, true, GP_PATH_NONE, .bytes = 0, .by_mpi = true},
-    {"GPU to GPU, small, by MPI", true, true, GP_PATH_NONE, .bytes = 1001, .by_mpi = true},
-    {"GPU to host", true, false, GP_PATH_NONE, .bytes = 0},
-    {"host to GPU", false, true, GP_PATH_NONE, .bytes = 0},
-    {"host to host", false, false, GP_PATH_NONE, .bytes = 0},
+    {"GPU to GPU, 1 MiB", true, true, .preferred = GP_PATH_NONE, .bytes = (1 << 20) - 3},
+    {"GPU to GPU", true, true, .preferred = GP_PATH_NONE, .bytes = 0},
+    {"GPU to GPU, --path peer", true, true, .preferred = GP_PATH_PEER, .bytes = 0},
+    {"GPU to GPU, --path gdr", true, true, .preferred = GP_PATH_GDR, .bytes = 0},
+    {"GPU to GPU, --path staged", true, true, .preferred = GP_PATH_STAGED, .bytes = 0},
+    {"GPU to GPU, small", true, true, .preferred = GP_PATH_NONE, .bytes = 1001},
+    {"GPU to GPU, by MPI", true, true, .preferred = GP_PATH_NONE, .bytes = 0, .by_mpi = true},
+    {"GPU to GPU, small, by MPI", true, true, .preferred = GP_PATH_NONE, .bytes = 1001,
+     .by_mpi = true},
+    {"GPU to host", true, false, .preferred = GP_PATH_NONE, .bytes = 0},
+    {"host to GPU", false, true, .preferred = GP_PATH_NONE, .bytes = 0},
+    {"host to host", false, false, .preferred = GP_PATH_NONE, .bytes = 0},
 };
 
 typedef struct buffers {

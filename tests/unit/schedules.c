@@ -104,7 +104,7 @@ static void post(job_t *job, int rank, const gp_coll_step_t *step)
     message_t m = {*step, use(job, r, step, receiving ? step->to : step->from, receiving),
                    .count = cells_of(job, step)};
     assert_in_range(step->peer, 0, job->shape.ranks - 1);
-    if (!m.count)
+    if (!m.cells)
         return;
     m.copy = *m.cells;
     if (!match(job, rank, &m))

@@ -22,8 +22,9 @@ static const gp_lane_t ipc_lanes[] = {
     [UCX] = {"cuda_ipc/cuda", .kind = GP_LANE_IPC}};
 static const gp_lane_t lanes[] = {
     [OPEN_MPI_ITSELF] = {"open_mpi/cuda_copy", GP_LANE_COPY, .ipc = &ipc_lanes[OPEN_MPI_ITSELF],
-                         true},
-    [MPICH_ITSELF] = {"mpich/cuda_copy", GP_LANE_COPY, .ipc = &ipc_lanes[MPICH_ITSELF], true},
+                         .above_transports = true},
+    [MPICH_ITSELF] = {"mpich/cuda_copy", GP_LANE_COPY, .ipc = &ipc_lanes[MPICH_ITSELF],
+                      .above_transports = true},
     [UCC] = {"ucc/cuda_copy", GP_LANE_COPY, .ipc = &ipc_lanes[UCC]},
     [UCX] = {"cuda_copy/cuda", GP_LANE_COPY, .ipc = &ipc_lanes[UCX]}};
 

@@ -17,8 +17,8 @@ typedef enum gp_lane_kind {
 typedef struct gp_lane {
     const char *name;
     gp_lane_kind_t kind;
-    const struct gp_lane *ipc; /* of a copy: its lane if one end is another process's memory */
     bool above_transports;     /* it is MPI's general code, which copies for the CPU's sake */
+    const struct gp_lane *ipc; /* of a copy: its lane if one end is another process's memory */
 } gp_lane_t;
 
 #endif
