@@ -94,4 +94,9 @@ static inline CUdeviceptr gp_address(const void *pointer)
     return (CUdeviceptr)(uintptr_t)pointer;
 }
 
+static inline void *gp_pointer(CUdeviceptr address)
+{
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 #endif

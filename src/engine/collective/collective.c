@@ -25,7 +25,7 @@ static gp_builder_t *builder_for(const gp_operation_t *o)
 static bool is_mistaken(const gp_operation_t *o, const gp_comm_t *comm)
 {
     const bool to_root = o->pattern == GP_PATTERN_GATHER || o->pattern == GP_PATTERN_REDUCE;
-    const bool from_root = o->pattern == GP_PATTERN_BROADCAST || o->pattern == GP_PATTERN_SCATTER;
+    const bool from_root = gp_pattern_is_from_root(o->pattern);
     if ((to_root || from_root) && (o->root < 0 || o->root >= comm->size))
         return true;
     if (from_root)

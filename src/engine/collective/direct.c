@@ -48,7 +48,7 @@ static bool is_worker(const direct_t *d, int rank)
     return d->worker_of[rank] == rank;
 }
 
-static bool scatters(const direct_t *d)
+static bool is_reduce_scatter(const direct_t *d)
 {
     return d->coll->share_ends != NULL;
 }
@@ -56,8 +56,7 @@ static bool scatters(const direct_t *d)
 static bool gives(const direct_t *d, int from)
 {
     const gp_operation_t *o = d->coll->operation;
-    return (o->pattern != GP_PATTERN_BROADCAST && o->pattern != GP_PATTERN_SCATTER) ||
-           from == o->root;
+    return !gp_pattern_is_from_root(o->pattern) || from == o->root;
 }
 
 /* Every rank gives the same answer. */
@@ -151,11 +150,11 @@ static bool choose_workers(direct_t *d)
 }
 
 /* In a gather or a scatter, only the root has to do with every rank. */
-static bool deals_with(const direct_t *d, int one, int other)
+static bool deals_with(const direct_t *d, int other)
 {
     const gp_operation_t *o = d->coll->operation;
     return (o->pattern != GP_PATTERN_GATHER && o->pattern != GP_PATTERN_SCATTER) ||
-           one == o->root || other == o->root;
+           d->coll->rank == o->root || other == o->root;
 }
 
 static bool is_needed(const direct_t *d, int rank, int side)
@@ -165,8 +164,8 @@ static bool is_needed(const direct_t *d, int rank, int side)
     if (o->pattern == GP_PATTERN_GATHER && d->worker_of[o->root] != d->coll->rank)
         return false;
     return sides[side].address && is_worker(d, d->coll->rank) &&
-           (side == OUT || d->worker_of[rank] == d->coll->rank || (d->reduces && !scatters(d)) ||
-            (!sides[OUT].address && gives(d, rank)));
+           (side == OUT || d->worker_of[rank] == d->coll->rank ||
+            (d->reduces && !is_reduce_scatter(d)) || (!sides[OUT].address && gives(d, rank)));
 }
 
 /* Every rank plans, for its receipt. A worker also maps what it needs. */
@@ -212,11 +211,6 @@ static uint64_t address_of(const direct_t *d, int rank, int side)
     return d->mapped[rank][d->buffer_infos[rank].sides[side].address ? side : IN];
 }
 
-static char *pointer_to(uint64_t address)
-{
-    return gp_displaced(NULL, (int64_t)address);
-}
-
 static CUresult await(gp_launch_t *launch)
 {
     CUresult result;
@@ -234,7 +228,7 @@ static CUresult run_copies(const direct_t *d, gp_copy_job_t *job)
     else
         for (const gp_copy_t *copy = job->copies;
              copy < job->copies + job->count && result == CUDA_SUCCESS; copy++)
-            result = gp_context_move(d->context, pointer_to(copy->to), pointer_to(copy->from),
+            result = gp_context_move(d->context, gp_pointer(copy->to), gp_pointer(copy->from),
                                      copy->bytes);
     job->count = job->tiles = 0;
     return result;
@@ -245,11 +239,11 @@ static CUresult add_block(const direct_t *d, gp_copy_job_t *job, int to, int fro
     gp_pattern_t pattern = d->coll->operation->pattern;
     bool in_place = !d->buffer_infos[from].sides[OUT].address;
     bool one_for_each = pattern == GP_PATTERN_ALLTOALL || pattern == GP_PATTERN_SCATTER;
-    bool one_source = pattern == GP_PATTERN_BROADCAST || pattern == GP_PATTERN_SCATTER;
     uint64_t source = address_of(d, from, OUT) + d->block * (uint64_t)(one_for_each ? to
                                                                        : in_place   ? from
                                                                                     : 0);
-    uint64_t target = address_of(d, to, IN) + (one_source ? 0 : d->block * (uint64_t)from);
+    uint64_t target =
+        address_of(d, to, IN) + (gp_pattern_is_from_root(pattern) ? 0 : d->block * (uint64_t)from);
     CUresult result = CUDA_SUCCESS;
     for (size_t at = 0; target != source && at < d->block && result == CUDA_SUCCESS;
          at += LONGEST_COPY) {
@@ -279,7 +273,7 @@ static CUresult exchange(const direct_t *d)
 static size_t share_start(const direct_t *d, int worker)
 {
     size_t before = 0;
-    if (scatters(d))
+    if (is_reduce_scatter(d))
         return worker ? d->coll->share_ends[worker - 1] : 0;
     for (int r = 0; r < worker; r++)
         before += is_worker(d, r);
@@ -307,13 +301,13 @@ static CUresult reduce_on_host(const direct_t *d, const gp_gather_job_t *job)
         here.result_count = 1;
         for (int r = 0; r < d->coll->size && result == CUDA_SUCCESS; r++) {
             here.operands[r] = gp_address(pieces) + (uint64_t)r * PIECE;
-            result = gp_context_move(d->context, pointer_to(here.operands[r]),
-                                     pointer_to(job->operands[r] + at), length);
+            result = gp_context_move(d->context, gp_pointer(here.operands[r]),
+                                     gp_pointer(job->operands[r] + at), length);
         }
         if (result == CUDA_SUCCESS)
             gp_gather_body(&here, 0, 1);
         for (uint32_t r = 0; r < job->result_count && result == CUDA_SUCCESS; r++)
-            result = gp_context_move(d->context, pointer_to(job->results[r] + at), pieces, length);
+            result = gp_context_move(d->context, gp_pointer(job->results[r] + at), pieces, length);
     }
     free(pieces);
     return result;
@@ -331,8 +325,9 @@ static CUresult reduce_share(const direct_t *d, int owner, verdict_t *verdict)
     job.paired = (uint32_t)size - job.participants;
     for (int r = 0; r < size; r++) {
         job.operands[r] = address_of(d, r, OUT) + start;
-        if (scatters(d) ? r == owner : d->buffer_infos[r].sides[IN].address != NULL)
-            job.results[job.result_count++] = address_of(d, r, IN) + (scatters(d) ? 0 : start);
+        if (is_reduce_scatter(d) ? r == owner : d->buffer_infos[r].sides[IN].address != NULL)
+            job.results[job.result_count++] =
+                address_of(d, r, IN) + (is_reduce_scatter(d) ? 0 : start);
     }
     if (!job.count)
         return CUDA_SUCCESS;
@@ -357,7 +352,7 @@ static size_t bytes_from(const direct_t *d, int from)
 {
     bool gets = d->buffer_infos[d->coll->rank].sides[IN].address;
     if (d->reduces)
-        return share_of(d, d->coll->rank) + (gets && !scatters(d) ? share_of(d, from) : 0);
+        return share_of(d, d->coll->rank) + (gets && !is_reduce_scatter(d) ? share_of(d, from) : 0);
     return gets && gives(d, from) ? d->block : 0;
 }
 
@@ -367,7 +362,7 @@ static void record(const direct_t *d, verdict_t verdict, uint64_t began)
     gp_coll_t *coll = d->coll;
     uint64_t elapsed = gp_now() - began;
     for (int r = 0; r < coll->size; r++) {
-        if (!deals_with(d, coll->rank, r))
+        if (!deals_with(d, r))
             continue;
         const gp_transfer_t *view =
             &d->views[r][any_side(&d->buffer_infos[r]) - d->buffer_infos[r].sides];

@@ -69,6 +69,11 @@ static inline bool gp_pattern_reduces(gp_pattern_t pattern)
     return pattern >= GP_PATTERN_REDUCE;
 }
 
+static inline bool gp_pattern_is_from_root(gp_pattern_t pattern)
+{
+    return pattern == GP_PATTERN_BROADCAST || pattern == GP_PATTERN_SCATTER;
+}
+
 static inline bool gp_operation_is_in_place(const gp_operation_t *o)
 {
     return (o->pattern == GP_PATTERN_SCATTER ? o->in.buffer : o->out.buffer) == MPI_IN_PLACE;

@@ -2,7 +2,6 @@
 
 #include "base/list.h"
 #include "base/status.h"
-#include "cuda/spread.h"
 #include "engine/taps/sightings.h"
 
 #include <pthread.h>
@@ -42,7 +41,7 @@ void gp_ipc_exported(const CUipcMemHandle *handle, CUdeviceptr address)
 {
     gp_buffer_t buffer;
     bool known = false;
-    gp_buffer_classify(gp_displaced(NULL, (int64_t)address), &buffer);
+    gp_buffer_classify(gp_pointer(address), &buffer);
     pthread_mutex_lock(&mutex);
     for (size_t i = gp_min(export_count, MOST_EXPORTS); i-- > 0 && !known;)
         known = exports[i].id == buffer.id && is_same(&exports[i].handle, handle);
@@ -97,7 +96,7 @@ static bool is_in_the_way(const mpi_export_t *old, const gp_buffer_t *buffer)
     if (old->base / BLOCK > (buffer->range_start + buffer->range_bytes - 1) / BLOCK ||
         buffer->range_start / BLOCK > (old->base + old->bytes - 1) / BLOCK)
         return false;
-    gp_buffer_classify(gp_displaced(NULL, (int64_t)old->base), &now);
+    gp_buffer_classify(gp_pointer(old->base), &now);
     return !gp_memory_on_gpu(now.memory) || (now.id && now.id != old->id);
 }
 

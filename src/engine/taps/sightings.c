@@ -3,7 +3,7 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/status.h"
-#include "cuda/spread.h"
+#include "cuda/buffer.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -110,7 +110,7 @@ typedef struct end {
 static gp_memory_t memory_at(uintptr_t address)
 {
     gp_buffer_t buffer;
-    gp_buffer_classify(gp_displaced(NULL, (int64_t)address), &buffer);
+    gp_buffer_classify(gp_pointer(address), &buffer);
     return buffer.memory;
 }
 

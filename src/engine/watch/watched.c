@@ -30,7 +30,7 @@ static void note_memory_at(gp_receipt_t *receipt, uintptr_t address)
     gp_buffer_t buffer;
     if (gp_memory_on_gpu(receipt->memory))
         return;
-    gp_buffer_classify(gp_displaced(NULL, (int64_t)address), &buffer);
+    gp_buffer_classify(gp_pointer(address), &buffer);
     if (gp_memory_on_gpu(buffer.memory))
         receipt->gpu = gp_route_device_number(buffer.ordinal);
     if (gp_memory_on_gpu(buffer.memory) || !receipt->memory)
