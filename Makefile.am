@@ -31,7 +31,8 @@ libcore_la_SOURCES = \
 	src/base/ranks.c src/base/ranks.h src/base/safe_text.c src/base/safe_text.h \
 	src/base/shared.h src/base/stack.c src/base/stack.h src/base/stamp.h \
 	src/base/settings.c src/base/settings.h src/base/status.c src/base/status.h src/base/sysfile.c \
-	src/base/sysfile.h src/base/terms.c src/base/terms.h src/base/traps.h src/base/version.c \
+	src/base/sysfile.h src/base/temporary.c src/base/temporary.h \
+	src/base/terms.c src/base/terms.h src/base/traps.h src/base/version.c \
 	src/cuda/device_probe.c src/cuda/device_probe.h src/cuda/nvml.c src/cuda/nvml.h src/cuda/nvml_abi.h \
 	topology/build.c topology/build.h topology/cards.c topology/cards.h topology/discover.c \
 	topology/from_hwloc.c topology/from_nvml.c topology/machine.c topology/machine.h topology/nics.c \

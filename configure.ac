@@ -12,6 +12,7 @@ AC_PROG_CC
 AC_PROG_AWK
 AM_PROG_AR
 LT_INIT([disable-static])
+AC_DEFINE_UNQUOTED([GP_MULTIARCH], ["$host_cpu-linux-gnu"], [The folder under lib in which Debian keeps libraries.])
 AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])

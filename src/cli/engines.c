@@ -1,6 +1,8 @@
 /* The installation's libraries, and its engines for each MPI. */
-#include "loader/engines.h"
+#include "config.h"
+
 #include "cli/cli.h"
+#include "loader/engines.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -72,7 +74,7 @@ static const struct launcher {
 static char *library_beside_launcher(const struct launcher *launcher)
 {
     static const char *const daemons[] = {"prte", "prted", "orterun", "orted", "hydra_pmi_proxy"};
-    static const char *const folders[] = {"lib", "lib64"};
+    static const char *const folders[] = {"lib", "lib64", "lib/" GP_MULTIARCH};
     char program[PATH_MAX], link[64], *library = NULL;
     bool is_daemon = false;
     for (long pid = getppid(); pid > 1 && !is_daemon;) {

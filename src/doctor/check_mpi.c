@@ -1,6 +1,7 @@
 /* Whether `gpupath run` would hand device messages to each MPI that is served. That rests on what
  * the MPI does as it starts, so a job of one rank is started. */
 #include "base/child.h"
+#include "base/temporary.h"
 #include "doctor/checks.h"
 #include "loader/engines.h"
 
@@ -13,7 +14,7 @@
 
 typedef struct question {
     const char *libraries, *abi;
-    char answer[300];
+    char folder[PATH_MAX], answer[300];
 } question_t;
 
 /* Under a launcher, that rank would try to join the launcher's job. */
@@ -49,6 +50,7 @@ static void ask(void *data)
            1);
     setenv("GPUPATH_MOVER", "auto", 1);
     setenv("GPUPATH_BIND", "off", 1);
+    setenv("TMPDIR", question->folder, 1);
     forget_launcher();
     if (pipe2(ends, O_CLOEXEC) != 0 || posix_spawn_file_actions_init(&actions) != 0)
         return;
@@ -69,11 +71,22 @@ typedef struct survey {
     gp_finding_t *finding;
 } survey_t;
 
+/* An MPI that fails to start cleans nothing up, so the job has a temporary folder of its own. */
+static bool is_answered(question_t *question)
+{
+    enum { SECONDS = 60 };
+    if (!gp_temporary_make("doctor", question->folder))
+        return false;
+    const bool ended = gp_child_run(ask, question, sizeof *question, SECONDS) == GPUPATH_OK;
+    gp_temporary_remove(question->folder);
+    return ended && *question->answer;
+}
+
 static void check_engine(const char *abi, const char *serves, void *argument)
 {
     const survey_t *survey = argument;
     question_t question = {survey->libraries, .abi = abi};
-    if (gp_child_run(ask, &question, sizeof question, 60) != GPUPATH_OK || !*question.answer)
+    if (!is_answered(&question))
         gp_report(survey->finding, GP_VERDICT_UNKNOWN, NULL,
                   "%s would not start by itself; `gpupath accept` says whether it is trusted",
                   serves);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/library.h"
 #include "base/status.h"
+#include "base/temporary.h"
 #include "engine/engine.h"
 #include "loader/engines.h"
 
@@ -67,10 +68,7 @@ static void check_launcher(void)
 
 void gp_harness_start(const char *command, const char *receipt_limit)
 {
-    const char *temporary = getenv("TMPDIR");
-    snprintf(folder, sizeof folder, "%s/gpupath-%s-XXXXXX",
-             temporary && *temporary ? temporary : "/tmp", command);
-    if (!mkdtemp(folder)) {
+    if (!gp_temporary_make(command, folder)) {
         gp_log("%s: %s", folder, strerror(errno));
         exit(2);
     }
@@ -89,11 +87,7 @@ void gp_harness_open_receipts(gp_run_t *run)
 
 void gp_harness_finish(void)
 {
-    gp_run_t run;
-    gp_harness_open_receipts(&run);
-    unlink(run.files->path);
-    rmdir(folder);
-    gp_run_close(&run);
+    gp_temporary_remove(folder);
     MPI_Finalize();
 }
 

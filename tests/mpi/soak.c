@@ -178,23 +178,29 @@ int main(int argc, char **argv)
     /* In KiB: pools that are bounded may still meet a new peak. Short runs are still filling them.
      */
     const long long slack[MEASURES] = {16 * KiB, KiB, 32 * KiB, 0};
-    long long samples[SAMPLES][MEASURES];
+    long long samples[SAMPLES][MEASURES] = {0};
     cudaStream_t stream;
     CHECK(argc > 1);
     double seconds = strtod(argv[1], NULL);
+    /* The GPU's free memory swings by tens of MiB, so its sample is the mean of several. */
+    const unsigned readings = seconds < 60 ? 1 : 16;
     seed = argc > 2 ? (unsigned)strtoul(argv[2], NULL, 10) : 1;
     start(getenv("NO_STREAMS") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE);
     choose_gpu();
     CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     double began = MPI_Wtime();
-    for (unsigned round = 0, sample = 0; sample < SAMPLES; round++) {
+    for (unsigned round = 0, reading = 0; reading < SAMPLES * readings; round++) {
         play(round, stream);
-        int due = MPI_Wtime() - began > seconds * (sample + 1) / SAMPLES;
+        int due = MPI_Wtime() - began > seconds * (reading + 1) / (SAMPLES * readings);
         MPI_Bcast(&due, 1, MPI_INT, 0, WORLD);
         if (!due)
             continue;
-        long long *m = samples[sample++], sums[] = {messages, bytes_received};
+        long long *m = samples[reading++ / readings], sums[] = {messages, bytes_received};
+        const long long earlier = m[ON_GPU];
         measure(m);
+        m[ON_GPU] = earlier + m[ON_GPU] / readings;
+        if (reading % readings)
+            continue;
         MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_LONG_LONG, MPI_SUM, WORLD);
         if (rank == 0)
             printf("%4.0f s: %lld messages, %lld MiB, all right; in KiB, resident %lld, heap %lld, "
