@@ -41,7 +41,8 @@ libcore_la_SOURCES = \
 	src/plan/candidate.c src/plan/candidate.h \
 	src/plan/estimate.c src/plan/estimate.h src/plan/plan.c src/plan/plan.h src/plan/reason.c \
 	src/plan/reason.h \
-	src/schedule/movement.c src/schedule/reduction.c src/schedule/schedule.c src/schedule/schedule.h \
+	src/schedule/movement.c src/schedule/node_map.c src/schedule/node_map.h \
+	src/schedule/reduction.c src/schedule/schedule.c src/schedule/schedule.h \
 	src/record/format.c src/record/format.h src/record/reader.c src/record/reader.h \
 	src/record/writer.c src/record/writer.h src/record/facts.c src/record/facts.h src/record/guard.c \
 	src/record/guard.h src/record/total.h src/record/migrate.c src/record/migrate.h \

@@ -102,7 +102,7 @@ tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_SOURCES = tests/cases/main.c tests/cases/bounds.c tests/cases/collectives.c \
 	tests/cases/communicators.c tests/cases/datatypes.c tests/cases/files.c tests/cases/memory.c \
 	tests/cases/nodes.c tests/cases/reach.c tests/cases/refusals.c tests/cases/requests.c \
-	tests/cases/scarcity.c tests/cases/semantics.c tests/cases/speed.c
+	tests/cases/in_flight.c tests/cases/scarcity.c tests/cases/semantics.c tests/cases/speed.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)
 tests_mpi_datatypes_SOURCES = tests/mpi/datatypes.c tests/mpi/random.c tests/mpi/random.h

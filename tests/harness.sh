@@ -238,11 +238,12 @@ launch() { # MPIRUN-ARGUMENT...
     on_machine "$MPIRUN" "${sharing[@]}" "$@"
 }
 
-# Runs a program under gpupath. SPLIT=1 gives each rank a node of its own; RANK1 is a variable to set
-# for rank 1 alone.
+# Runs a program under gpupath. SPLIT=1 gives each rank a node of its own, or with NODES=aab the
+# one that its letter names. RANK1 is a variable to set for rank 1 alone.
 job() { # RANKS PROGRAM [ARGUMENT...]
     launch -n "$1" sh -c "rank=$world_rank"'
         [ -z "$SPLIT" ] || export GPUPATH_NODE="node$rank" GPUPATH_MOVER='"$(own_mover)"'
+        [ -z "$NODES" ] || export GPUPATH_NODE="node$(echo "$NODES" | cut -c $((rank + 1)))"
         [ -z "$RANK1" ] || [ "$rank" != 1 ] || export "$RANK1"
         exec "$@"' sh "$gpupath" run --out receipts -- "${@:2}"
 }

@@ -37,10 +37,11 @@ typedef enum gp_kernel {
     GP_KERNEL_COPY_MANY,
     GP_KERNEL_RESTRIDE,
     GP_KERNEL_GATHER,
+    GP_KERNEL_GATHER_OTHER,
     GP_KERNEL_COUNT
 } gp_kernel_t;
 
-enum { GP_SIGNALS = 64 };
+enum { GP_SIGNALS = 64, GP_COLLECTIVE_SIGNALS = 14 };
 
 typedef struct gp_pinned {
     char bounce[GP_EAGER_MAX]; /* for small copies */

@@ -106,44 +106,84 @@ GP_BODY void gp_restride_body(const gp_restride_job_t *job, uint64_t first, uint
 
 enum { GP_MOST_OPERANDS = 16 };
 
-/* A whole reduction, in the order that collective/reduce.c keeps: the first 2 * `paired` operands
+/* A whole reduction, in the order that schedule/reduction.c keeps: the first 2 * `paired` operands
  * in pairs, which leaves `participants`, a power of two, and those as a tree. A result may be an
- * operand. */
+ * operand. A scan's result has any number of participants and no pairs, and its tree is built from
+ * the last one down. */
 typedef struct gp_gather_job {
     uint64_t signal, count;
-    uint32_t number, operation, participants, paired, result_count;
+    uint32_t number, operation, participants, paired, result_count, scans;
     uint64_t operands[GP_MOST_OPERANDS], results[GP_MOST_OPERANDS];
 } gp_gather_job_t;
 
 /* NOLINTBEGIN(bugprone-narrowing-conversions,bugprone-macro-parentheses) */
 #define GP_NUMBER_AT(type, address) (*(type *)GP_REACH((address) + i * sizeof(type), sizeof(type)))
 
-/* The partial results of the tree's levels are held as the digits of a binary counter. */
+#define GP_AFTER(combine, digit)  combine(op, digit, x)
+#define GP_BEFORE(combine, digit) combine(op, x, digit)
+
+#ifdef __cplusplus
+#define GP_ZERO \
+    {           \
+    }
+#else
+#define GP_ZERO \
+    {           \
+        0       \
+    }
+#endif
+
+/* The partial results of the tree's levels are held as the digits of a binary counter. This adds
+ * operand number `p` to it, which is in `x`. */
+#define GP_CARRY(join, combine)                \
+    if (!(p & 1))                              \
+        of1 = x;                               \
+    else if (x = join(combine, of1), !(p & 2)) \
+        of2 = x;                               \
+    else if (x = join(combine, of2), !(p & 4)) \
+        of4 = x;                               \
+    else if (x = join(combine, of4), !(p & 8)) \
+        of8 = x;                               \
+    else                                       \
+        x = join(combine, of8)
+
 #define GP_GATHER_CASE(type)                                                                      \
     case GP_NUMBER_##type:                                                                        \
         for (uint64_t i = first; i < job->count; i += stride) {                                   \
-            type x = 0, of1 = 0, of2 = 0, of4 = 0, of8 = 0;                                       \
+            type x = GP_ZERO, of1 = x, of2 = x, of4 = x, of8 = x;                                 \
             for (uint32_t p = 0; p < job->participants; p++) {                                    \
                 x = GP_NUMBER_AT(type, job->operands[p < job->paired ? 2 * p : p + job->paired]); \
                 if (p < job->paired)                                                              \
                     x = gp_combine_##type(op, x, GP_NUMBER_AT(type, job->operands[2 * p + 1]));   \
-                if (!(p & 1))                                                                     \
-                    of1 = x;                                                                      \
-                else if (x = gp_combine_##type(op, of1, x), !(p & 2))                             \
-                    of2 = x;                                                                      \
-                else if (x = gp_combine_##type(op, of2, x), !(p & 4))                             \
-                    of4 = x;                                                                      \
-                else if (x = gp_combine_##type(op, of4, x), !(p & 8))                             \
-                    of8 = x;                                                                      \
-                else                                                                              \
-                    x = gp_combine_##type(op, of8, x);                                            \
+                GP_CARRY(GP_AFTER, gp_combine_##type);                                            \
             }                                                                                     \
             for (uint32_t r = 0; r < job->result_count; r++)                                      \
-                GP_NUMBER_AT(type, job->results[r]) = x;                                          \
+                gp_store_##type(&GP_NUMBER_AT(type, job->results[r]), x);                         \
         }                                                                                         \
         break;
 
-GP_BODY void gp_gather_body(const gp_gather_job_t *job, uint64_t first, uint64_t stride)
+/* At the end `x` is the lowest digit, and the higher ones are later operands. */
+#define GP_SCAN_CASE(type)                                                        \
+    case GP_NUMBER_##type:                                                        \
+        for (uint64_t i = first; i < job->count; i += stride) {                   \
+            type x = GP_ZERO, of1 = x, of2 = x, of4 = x, of8 = x;                 \
+            for (uint32_t p = 0; p < job->participants; p++) {                    \
+                x = GP_NUMBER_AT(type, job->operands[job->participants - 1 - p]); \
+                GP_CARRY(GP_BEFORE, gp_combine_##type);                           \
+            }                                                                     \
+            const uint32_t higher = job->participants & (job->participants - 1);  \
+            x = higher & 2 ? gp_combine_##type(op, x, of2) : x;                   \
+            x = higher & 4 ? gp_combine_##type(op, x, of4) : x;                   \
+            x = higher & 8 ? gp_combine_##type(op, x, of8) : x;                   \
+            gp_store_##type(&GP_NUMBER_AT(type, job->results[0]), x);             \
+        }                                                                         \
+        break;
+
+/* The commonest jobs have a kernel of their own, since the others need half as many registers
+ * again, and fewer threads would run at once. */
+#define GP_GATHER_IS_PLAIN(job) (!(job)->scans && (job)->number <= GP_NUMBER_double)
+
+GP_BODY void gp_plain_gather_body(const gp_gather_job_t *job, uint64_t first, uint64_t stride)
 {
     const uint32_t op = job->operation;
     switch (job->number) {
@@ -151,6 +191,27 @@ GP_BODY void gp_gather_body(const gp_gather_job_t *job, uint64_t first, uint64_t
         GP_REALS(GP_GATHER_CASE)
     }
 }
+
+GP_BODY void gp_other_gather_body(const gp_gather_job_t *job, uint64_t first, uint64_t stride)
+{
+    const uint32_t op = job->operation;
+    if (job->scans) {
+        switch (job->number) {
+            GP_NUMBERS(GP_SCAN_CASE)
+        }
+    } else {
+        switch (job->number) {
+            GP_PAIRS(GP_GATHER_CASE)
+        }
+    }
+}
+
+#ifndef __CUDACC__
+GP_BODY void gp_gather_body(const gp_gather_job_t *job, uint64_t first, uint64_t stride)
+{
+    (GP_GATHER_IS_PLAIN(job) ? gp_plain_gather_body : gp_other_gather_body)(job, first, stride);
+}
+#endif
 /* NOLINTEND(bugprone-narrowing-conversions,bugprone-macro-parentheses) */
 
 #endif

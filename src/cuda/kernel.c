@@ -7,9 +7,9 @@ enum { MOST_BLOCKS = 1 << 14 };
 
 static CUresult load(gp_context_t *context)
 {
-    static const char *const names[GP_KERNEL_COUNT] = {"gpupath_pack",     "gpupath_reduce",
-                                                       "gpupath_copy_few", "gpupath_copy_many",
-                                                       "gpupath_restride", "gpupath_gather"};
+    static const char *const names[GP_KERNEL_COUNT] = {
+        "gpupath_pack",     "gpupath_reduce", "gpupath_copy_few",    "gpupath_copy_many",
+        "gpupath_restride", "gpupath_gather", "gpupath_gather_other"};
     CUresult result = gp_kernel_image_bytes ? gp_context_enter(context) : CUDA_ERROR_NOT_SUPPORTED;
     if (result != CUDA_SUCCESS)
         return result;

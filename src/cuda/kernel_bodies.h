@@ -107,8 +107,28 @@ GP_BODY void gp_pack_body(const gp_pack_job_t *job, uint64_t first, uint64_t str
     X(int8_t) X(int16_t) X(int32_t) X(int64_t) X(uint8_t) X(uint16_t) X(uint32_t) X(uint64_t)
 #define GP_REALS(X) X(float) X(double)
 
+/* A value and its index, for MPI_MINLOC and MPI_MAXLOC. */
+#define GP_PAIRS(X)    \
+    X(gp_float_int_t)  \
+    X(gp_double_int_t) \
+    X(gp_long_int_t) X(gp_short_int_t) X(gp_2int_t) X(gp_2float_t) X(gp_2double_t)
+#define GP_PAIR(value_type, index_type) \
+    struct {                            \
+        value_type value;               \
+        index_type index;               \
+    }
+typedef GP_PAIR(float, int) gp_float_int_t;
+typedef GP_PAIR(double, int) gp_double_int_t;
+typedef GP_PAIR(long, int) gp_long_int_t;
+typedef GP_PAIR(short, int) gp_short_int_t;
+typedef GP_PAIR(int, int) gp_2int_t;
+typedef GP_PAIR(float, float) gp_2float_t;
+typedef GP_PAIR(double, double) gp_2double_t;
+
+#define GP_NUMBERS(X) GP_INTEGERS(X) GP_REALS(X) GP_PAIRS(X)
+
 #define GP_NUMBER_NAME(type) GP_NUMBER_##type,
-typedef enum gp_number { GP_INTEGERS(GP_NUMBER_NAME) GP_REALS(GP_NUMBER_NAME) } gp_number_t;
+typedef enum gp_number { GP_NUMBERS(GP_NUMBER_NAME) } gp_number_t;
 
 typedef enum gp_operator {
     GP_SUM,
@@ -160,14 +180,39 @@ typedef struct gp_reduce_job {
 GP_INTEGERS(GP_COMBINE_INTEGERS)
 GP_REALS(GP_COMBINE_REALS)
 
-#define GP_REDUCE_CASE(type)                                                          \
-    case GP_NUMBER_##type: {                                                          \
-        type *result = (type *)GP_REACH(job->result, count * sizeof(type));           \
-        const type *left = (const type *)GP_REACH(job->left, count * sizeof(type));   \
-        const type *right = (const type *)GP_REACH(job->right, count * sizeof(type)); \
-        for (uint64_t i = first; i < count; i += stride)                              \
-            result[i] = gp_combine_##type(operation, left[i], right[i]);              \
-        break;                                                                        \
+/* Of equal values, the one with the lower index wins. */
+#define GP_COMBINE_PAIRS(type)                                                      \
+    GP_BODY type gp_combine_##type(uint32_t operation, type a, type b)              \
+    {                                                                               \
+        int better = operation == GP_LEAST ? b.value < a.value : b.value > a.value; \
+        return better || (b.value == a.value && b.index < a.index) ? b : a;         \
+    }
+GP_PAIRS(GP_COMBINE_PAIRS)
+
+/* A pair's padding may be the program's own data. */
+#define GP_STORE_NUMBER(type)                      \
+    GP_BODY void gp_store_##type(type *to, type x) \
+    {                                              \
+        *to = x;                                   \
+    }
+#define GP_STORE_PAIR(type)                        \
+    GP_BODY void gp_store_##type(type *to, type x) \
+    {                                              \
+        to->value = x.value;                       \
+        to->index = x.index;                       \
+    }
+GP_INTEGERS(GP_STORE_NUMBER)
+GP_REALS(GP_STORE_NUMBER)
+GP_PAIRS(GP_STORE_PAIR)
+
+#define GP_REDUCE_CASE(type)                                                              \
+    case GP_NUMBER_##type: {                                                              \
+        type *result = (type *)GP_REACH(job->result, count * sizeof(type));               \
+        const type *left = (const type *)GP_REACH(job->left, count * sizeof(type));       \
+        const type *right = (const type *)GP_REACH(job->right, count * sizeof(type));     \
+        for (uint64_t i = first; i < count; i += stride)                                  \
+            gp_store_##type(&result[i], gp_combine_##type(operation, left[i], right[i])); \
+        break;                                                                            \
     }
 
 GP_BODY void gp_reduce_body(const gp_reduce_job_t *job, uint64_t first, uint64_t stride)
@@ -175,8 +220,7 @@ GP_BODY void gp_reduce_body(const gp_reduce_job_t *job, uint64_t first, uint64_t
     const uint64_t count = job->count;
     const uint32_t operation = job->operation;
     switch (job->number) {
-        GP_INTEGERS(GP_REDUCE_CASE)
-        GP_REALS(GP_REDUCE_CASE)
+        GP_NUMBERS(GP_REDUCE_CASE)
     }
 }
 /* NOLINTEND(bugprone-narrowing-conversions,bugprone-macro-parentheses) */

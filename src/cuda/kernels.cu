@@ -84,6 +84,13 @@ extern "C" __global__ void gpupath_restride(const SHARED_BY_THREADS gp_restride_
 extern "C" __global__ void gpupath_gather(const SHARED_BY_THREADS gp_gather_job_t job)
 {
     begin();
-    gp_gather_body(&job, THIS_THREAD, ALL_THREADS);
+    gp_plain_gather_body(&job, THIS_THREAD, ALL_THREADS);
+    end(job.signal, true);
+}
+
+extern "C" __global__ void gpupath_gather_other(const SHARED_BY_THREADS gp_gather_job_t job)
+{
+    begin();
+    gp_other_gather_body(&job, THIS_THREAD, ALL_THREADS);
     end(job.signal, true);
 }

@@ -66,7 +66,8 @@ CUresult gp_launch_restride(gp_context_t *context, uint64_t to, const gp_shape_t
 
 CUresult gp_launch_gather(gp_context_t *context, gp_gather_job_t *job, gp_launch_t *launch)
 {
-    return start(context, GP_KERNEL_GATHER, &job->signal, blocks_for(job->count), launch);
+    return start(context, GP_GATHER_IS_PLAIN(job) ? GP_KERNEL_GATHER : GP_KERNEL_GATHER_OTHER,
+                 &job->signal, blocks_for(job->count), launch);
 }
 
 static CUresult look(gp_launch_t *launch, uint64_t now)

@@ -22,7 +22,8 @@ int gp_engine_finalize(void);
 gpupath_status_t gp_engine_join(void);
 
 /* True if the caller is to make MPI's own call, on the buffers that the sides now have, and then,
- * if there is a `host_op`, to call the second. False if all is over, with `code`. */
+ * if there is a `host_op` or a `persistent`, to call the second. False if all is over, with `code`.
+ */
 bool gp_engine_operation_begin(gp_operation_t *operation);
 int gp_engine_operation_end(const gp_operation_t *operation, int code, const MPI_Request *request);
 /* After MPI's own _end, which returned `code`. */

@@ -7,6 +7,7 @@
 #include "base/stack.h"
 #include "base/status.h"
 #include "bind/bind.h"
+#include "engine/collective/run.h"
 #include "engine/control/absence.h"
 #include "engine/control/control.h"
 #include "engine/engine.h"
@@ -165,6 +166,8 @@ static void stop_moving(void)
     gp_control_close();
     gp_bypass_close();
     gp_absences_close();
+    gp_agreements_close();
+    gp_runs_close();
     gp_envelopes_close();
     gp_unexpected_close();
     gp_cost_entries_close();
@@ -175,6 +178,7 @@ static void stop_moving(void)
     PMPI_Barrier(gp_engine.comm); /* CUDA wants every importer to unmap before the owner frees */
     gp_test_patterns_free();
     gp_scratch_close();
+    free(gp_engine.nodes);
 }
 
 static void stop_watching(void)
@@ -237,6 +241,7 @@ static void listen_for_protocol(void)
     gp_control_listen(GP_MSG_PING, gp_bypass_on_ping);
     gp_control_listen(GP_MSG_ABSENCE, gp_absence_on_message);
     gp_control_listen(GP_MSG_ADVICE, gp_movers_on_advice);
+    gp_control_listen(GP_MSG_BALLOT, gp_agreement_on_ballot);
     gp_control_listen(GP_MSG_PROBE, gp_eager_limit_on_probe);
     gp_control_listen(GP_MSG_STALE_HANDLE, gp_ipc_on_stale);
 }
@@ -245,6 +250,9 @@ static void start_moving(int thread_level)
 {
     gp_passthrough_takes_device_memory(); /* asked now, before gdr loads a UCX of its own */
     gp_heap_find();
+    gp_engine.nodes = gp_alloc((size_t)gp_engine.ranks * sizeof *gp_engine.nodes);
+    PMPI_Allgather(&gp_engine.node.id, 1, MPI_UINT64_T, gp_engine.nodes, 1, MPI_UINT64_T,
+                   gp_engine.comm);
     gp_copies_open(gp_engine.settings.learn);
     gp_scratch_open(gp_engine.settings.scratch);
     gp_comms_open((gp_comm_hooks_t){.release = gp_deferred_flush, .audit = gp_bypass_settle});
@@ -254,7 +262,7 @@ static void start_moving(int thread_level)
     if (trust.trusted)
         gp_movers_open(trusted_within_nodes);
     gp_engine.running = true;
-    if (gp_progress_start(thread_level) != GPUPATH_OK)
+    if (gp_progress_start(thread_level, gp_runs_progress) != GPUPATH_OK)
         gp_abort_job("%s", gp_cause());
 }
 

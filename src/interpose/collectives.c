@@ -2,20 +2,26 @@
 #include "interpose/wrap.h"
 
 /* `sent` is the parameter that holds what is sent. */
-#define FORM(prefix, function, c, of_form, request, sent, fields, parameters, arguments) \
-    DEFINE(prefix##function##c, parameters)                                              \
-    {                                                                                    \
-        gp_operation_t o = {.name = #prefix #function #c,                                \
-                            .call = GP_CALL_##function,                                  \
-                            .caller = CALLER,                                            \
-                            .form = GP_FORM_##of_form,                                   \
-                            .comm = comm,                                                \
-                            LIST fields};                                                \
-        RUN_OPERATION(o, sent, in, P##prefix##function##c arguments, request);           \
+#define FORM(prefix, function, c, of_form, handle, caller_of_mpi, sent, fields, parameters, \
+             arguments)                                                                     \
+    DEFINE(prefix##function##c, parameters)                                                 \
+    {                                                                                       \
+        gp_operation_t o = {.name = #prefix #function #c,                                   \
+                            .call = GP_CALL_##function,                                     \
+                            .caller = CALLER,                                               \
+                            .form = GP_FORM_##of_form,                                      \
+                            .comm = comm,                                                   \
+                            .request = (handle),                                            \
+                            .call_mpi = (caller_of_mpi),                                    \
+                            LIST fields};                                                   \
+        if (!gp_engine_operation_begin(&o))                                                 \
+            return o.code;                                                                  \
+        comm = o.comm;                                                                      \
+        CALL_MPI(o, sent, in, P##prefix##function##c arguments, handle);                    \
     }
 
 #define PERSISTENT_AS(prefix, function, c, sent, fields, parameters, arguments)  \
-    FORM(prefix, function##_init, c, PERSISTENT, request, sent, fields,          \
+    FORM(prefix, function##_init, c, PERSISTENT, request, NULL, sent, fields,    \
          (LIST parameters, MPI_Comm comm, MPI_Info info, MPI_Request * request), \
          (LIST arguments, comm, info, request))
 
@@ -27,23 +33,32 @@
 #define PERSISTENT(...)
 #endif
 
-#define ALL_FORMS(function, twin, c, sent, fields, parameters, arguments)                          \
-    FORM(MPI_, function, c, BLOCKING, NULL, sent, fields, (LIST parameters, MPI_Comm comm),        \
-         (LIST arguments, comm))                                                                   \
-    FORM(MPI_, twin, c, NONBLOCKING, request, sent, fields,                                        \
+/* `kept` are the arguments again, as an operation `o` holds them. */
+#define ALL_FORMS(function, twin, c, sent, fields, parameters, arguments, kept)                    \
+    static int call_##function##c(const gp_operation_t *o, MPI_Request *request)                   \
+    {                                                                                              \
+        return o->form == GP_FORM_BLOCKING ? PMPI_##function##c(LIST kept, o->comm)                \
+                                           : PMPI_##twin##c(LIST kept, o->comm, request);          \
+    }                                                                                              \
+    FORM(MPI_, function, c, BLOCKING, NULL, call_##function##c, sent, fields,                      \
+         (LIST parameters, MPI_Comm comm), (LIST arguments, comm))                                 \
+    FORM(MPI_, twin, c, NONBLOCKING, request, call_##function##c, sent, fields,                    \
          (LIST parameters, MPI_Comm comm, MPI_Request * request), (LIST arguments, comm, request)) \
     PERSISTENT(function, c, sent, fields, parameters, arguments)
 
 /* A side of a call has one count (1), a count for each rank (V), or a datatype for each too (W).
- * These declare, pass and describe each. */
+ * These declare, pass, recall and describe each. */
 #define DECLARE_1(s, number, place) *s, number s##_count, MPI_Datatype s##_type
 #define DECLARE_V(s, number, place) \
     *s, const number s##_counts[], const place s##_at[], MPI_Datatype s##_type
 #define DECLARE_W(s, number, place) \
     *s, const number s##_counts[], const place s##_at[], const MPI_Datatype s##_types[]
-#define PASS_1(s) s, s##_count, s##_type
-#define PASS_V(s) s, s##_counts, s##_at, s##_type
-#define PASS_W(s) s, s##_counts, s##_at, s##_types
+#define PASS_1(s)         s, s##_count, s##_type
+#define PASS_V(s)         s, s##_counts, s##_at, s##_type
+#define PASS_W(s)         s, s##_counts, s##_at, s##_types
+#define KEPT_1(s, number) (void *)o->s.buffer, (number)o->s.count, o->s.type
+#define KEPT_V(s, number) (void *)o->s.buffer, o->s.counts.at, o->s.places.at, o->s.type
+#define KEPT_W(s, number) (void *)o->s.buffer, o->s.counts.at, o->s.places.at, o->s.types
 #define SIDE_1(s)                                           \
     {                                                       \
         .buffer = (s), .count = s##_count, .type = s##_type \
@@ -62,7 +77,9 @@
 #define DECLARE_ROOT , int root
 #define PASS_ROOT    , root
 #define FIELD_ROOT   , .root = root
+#define KEPT_ROOT    , o->root
 #define DECLARE_ALL
+#define KEPT_ALL
 #define PASS_ALL
 #define FIELD_ALL
 
@@ -72,32 +89,37 @@
                .in = SIDE_##receives(in) FIELD_##to),                               \
               (const void DECLARE_##sends(out, number, place),                      \
                void DECLARE_##receives(in, number, place) DECLARE_##to),            \
-              (PASS_##sends(out), PASS_##receives(in) PASS_##to))
+              (PASS_##sends(out), PASS_##receives(in) PASS_##to),                   \
+              (KEPT_##sends(out, number), KEPT_##receives(in, number) KEPT_##to))
 
 #define VECTOR(s)                                         \
     {                                                     \
         .buffer = (s), .count = in_count, .type = in_type \
     }
 
-#define REDUCTION(function, twin, of_pattern, to, c, number)                             \
-    ALL_FORMS(function, twin, c, out,                                                    \
-              (.pattern = GP_PATTERN_##of_pattern, .out = VECTOR(out), .in = VECTOR(in), \
-               .op = op FIELD_##to),                                                     \
-              (const void *out, void DECLARE_1(in, number, ), MPI_Op op DECLARE_##to),   \
-              (out, PASS_1(in), op PASS_##to))
+#define REDUCTION(function, twin, of_pattern, to, c, number)                       \
+    ALL_FORMS(                                                                     \
+        function, twin, c, out,                                                    \
+        (.pattern = GP_PATTERN_##of_pattern, .out = VECTOR(out), .in = VECTOR(in), \
+         .op = op FIELD_##to),                                                     \
+        (const void *out, void DECLARE_1(in, number, ), MPI_Op op DECLARE_##to),   \
+        (out, PASS_1(in), op PASS_##to),                                           \
+        (o->out.buffer, (void *)o->in.buffer, (number)o->count, o->in.type, o->op KEPT_##to))
 
 #define BROADCAST(function, twin, c, number)                                                  \
     ALL_FORMS(                                                                                \
         function, twin, c, in,                                                                \
         (.pattern = GP_PATTERN_BROADCAST, .out = VECTOR(in), .in = VECTOR(in), .root = root), \
-        (void DECLARE_1(in, number, ), int root), (PASS_1(in), root))
+        (void DECLARE_1(in, number, ), int root), (PASS_1(in), root),                         \
+        (KEPT_1(in, number), o->root))
 
 #define REDUCE_SCATTER(function, twin, c, number)                                               \
     ALL_FORMS(function, twin, c, out,                                                           \
               (.pattern = GP_PATTERN_REDUCE_SCATTER, .out = {.buffer = out, .type = type},      \
                .in = {.buffer = in, .counts = NUMBERS(counts), .type = type}, .op = op),        \
               (const void *out, void *in, const number counts[], MPI_Datatype type, MPI_Op op), \
-              (out, in, counts, type, op))
+              (out, in, counts, type, op),                                                      \
+              (o->out.buffer, (void *)o->in.buffer, o->shares.at, o->in.type, o->op))
 
 /* clang-format off */
 #define COLLECTIVES(c, number, place)                                                              \

@@ -72,7 +72,7 @@
         gp_watch_operated((operation).watched, GP_ERROR_OF(returned = (mpi_call)), request); \
         return returned;                                                                     \
     }                                                                                        \
-    return (operation).host_op                                                               \
+    return (operation).host_op || (operation).persistent                                     \
                ? gp_engine_operation_end(&(operation), GP_ERROR_OF(mpi_call), request)       \
                : (mpi_call)
 

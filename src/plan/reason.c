@@ -124,9 +124,15 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         FALLBACK("no_kernel", "gpupath's kernels could not run, so the CPU reduced",
                  "build gpupath with an nvcc that knows this GPU, and is no newer than its driver"),
     [GP_REASON_SMALL_COLLECTIVE] =
-        PLAIN("small_collective", "below GPUPATH_COLLECTIVE_MIN, so MPI ran it on host copies"),
+        PLAIN("small_collective",
+              "below GPUPATH_COLLECTIVE_MIN, and no kernel could do it, so it ran on host copies"),
     [GP_REASON_NO_ALGORITHM] =
         PLAIN("no_gpu_algorithm", "this call has no GPU algorithm, so MPI ran it on host copies"),
+    [GP_REASON_MIXED_MEMORY] =
+        PLAIN("mixed_memory", "another rank had only host buffers, so MPI ran it on host copies"),
+    [GP_REASON_NO_DUPLICATE] =
+        PLAIN("no_private_comm",
+              "gpupath has no duplicate of this communicator, so MPI ran it on host copies"),
     [GP_REASON_NO_REDUCTION_KERNEL] =
         PLAIN("cpu_operation", "only the CPU can apply this operation to this datatype"),
     [GP_REASON_MEASURED] =

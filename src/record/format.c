@@ -21,6 +21,21 @@ const char *gp_mover_name(unsigned mover)
     return gp_name_in(names, GP_COUNT(names), mover);
 }
 
+const char *gp_algorithm_name(unsigned algorithm)
+{
+    static const char *const names[] = {"",
+                                        "mpi",
+                                        "one_kernel",
+                                        "linear",
+                                        "binomial_tree",
+                                        "ring",
+                                        "pairwise",
+                                        "recursive_halving",
+                                        "recursive_doubling",
+                                        "hierarchical"};
+    return gp_name_in(names, GP_COUNT(names), algorithm);
+}
+
 const char *gp_timing_name(unsigned timing)
 {
     static const char *const names[] = {"whole", "gpu_copies", "shared", "includes_wait"};

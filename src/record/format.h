@@ -133,6 +133,20 @@ static inline bool gp_call_is_own(gp_call_t call)
 /* Communicator ids. Any other value names a communicator that the program made. */
 enum { GP_COMM_FOREIGN, GP_COMM_WORLD, GP_COMM_SELF, GP_COMM_PRIVATE };
 
+/* How a collective was carried out. Files keep these numbers. */
+typedef enum gp_algorithm {
+    GP_ALGORITHM_NONE,
+    GP_ALGORITHM_MPI,
+    GP_ALGORITHM_KERNEL,
+    GP_ALGORITHM_LINEAR,
+    GP_ALGORITHM_TREE,
+    GP_ALGORITHM_RING,
+    GP_ALGORITHM_PAIRWISE,
+    GP_ALGORITHM_HALVING,
+    GP_ALGORITHM_DOUBLING,
+    GP_ALGORITHM_HIERARCHICAL
+} gp_algorithm_t;
+
 enum { GP_RECEIPT_COSTS = 5 };
 
 /* A file's keys of evidence stay below this. The text lists lanes, such as "cuda_copy/cuda,
@@ -272,6 +286,7 @@ double gp_cost_ns(uint8_t code);
 const char *gp_state_name(unsigned state);
 const char *gp_op_name(unsigned op);
 const char *gp_mover_name(unsigned mover);
+const char *gp_algorithm_name(unsigned algorithm);
 const char *gp_timing_name(unsigned timing);
 const char *gp_delay_name(unsigned delay);
 const char *gp_call_name(unsigned call);

@@ -56,13 +56,14 @@ static gp_value_t of_plan(const gp_entry_t *entry, gp_field_t field)
         return text(NULL);
     if (field == GP_FIELD_reason)
         *entry->room = gp_report_reason(r);
-    return field == GP_FIELD_path       ? text(gp_path_name(r->path))
-           : field == GP_FIELD_evidence ? text(gp_source_evidence(entry->source, r->evidence))
-           : field == GP_FIELD_mover    ? text(gp_mover_name(r->mover))
-           : field == GP_FIELD_link     ? word(entry, gp_link_name(r->link))
-           : field == GP_FIELD_nic      ? text(gp_source_nic(entry->source, r->link))
-           : field == GP_FIELD_reason   ? text(entry->room->text)
-                                        : text(gp_reason_info(r->reason)->code);
+    return field == GP_FIELD_path        ? text(gp_path_name(r->path))
+           : field == GP_FIELD_evidence  ? text(gp_source_evidence(entry->source, r->evidence))
+           : field == GP_FIELD_algorithm ? text(gp_algorithm_name(r->algorithm))
+           : field == GP_FIELD_mover     ? text(gp_mover_name(r->mover))
+           : field == GP_FIELD_link      ? word(entry, gp_link_name(r->link))
+           : field == GP_FIELD_nic       ? text(gp_source_nic(entry->source, r->link))
+           : field == GP_FIELD_reason    ? text(entry->room->text)
+                                         : text(gp_reason_info(r->reason)->code);
 }
 
 gp_value_t gp_entry_value(const gp_entry_t *entry, gp_field_t field)

@@ -1,25 +1,35 @@
 /* Reductions, one segment of the vector at a time.
  *
- * All but the scans halve it between ever farther partners. Every number is combined in one order,
- * which depends on the number of ranks alone: first pairs among the lowest ranks, until a power of
- * two is left, and then ((0 1) (2 3)) and so on. One rank computes each number, and the others get
- * a copy. */
+ * All but the scans halve it between ever farther members of a group. Every number is combined in
+ * one order, which depends on the size of the group alone: first pairs among the lowest members,
+ * until a power of two is left, and then ((0 1) (2 3)) and so on. One rank computes each number,
+ * and the others get a copy.
+ *
+ * The group is all ranks; or first each node, and then one rank of each node for each lane. A lane
+ * is a range of the vector that crosses the network by its own rank, and so by that rank's NIC. */
 #include "base/status.h"
 #include "schedule/schedule.h"
 
-enum { EVERY_RANK = -1 };
+enum { EVERY_RANK = -1, NONE = -1 };
 
 typedef struct range {
     size_t begin, end;
 } range_t;
+
+typedef struct group {
+    const gp_node_map_t *map; /* NULL for all ranks */
+    int node, lane;           /* one of these is NONE */
+    int participants, paired; /* a power of two, and the members that are over it */
+    int me;
+    range_t whole; /* what it reduces */
+} group_t;
 
 /* The places are those of the segment's first byte, and ranges count from there. */
 typedef struct segment {
     gp_schedule_t *schedule;
     const gp_coll_shape_t *shape;
     size_t at, bytes;
-    gp_operand_t mine, sums;  /* the first is this rank's numbers so far */
-    int participants, paired; /* a power of two, and the ranks that are over it */
+    gp_operand_t mine, sums; /* the first is this rank's numbers so far */
 } segment_t;
 
 static const gp_operand_t arriving = {GP_AREA_ARRIVING, 0};
@@ -55,13 +65,9 @@ static segment_t open_segment(gp_schedule_t *schedule, const gp_coll_shape_t *sh
                    at,
                    gp_min(shape->bytes - at, shape->segment),
                    .mine = {GP_AREA_OUT, at},
-                   .sums = {GP_AREA_SUMS, 0},
-                   .participants = 1};
+                   .sums = {GP_AREA_SUMS, 0}};
     if (sums_in_result && shape->in_is_workable)
         g.sums = (gp_operand_t){GP_AREA_IN, at};
-    while (g.participants <= shape->ranks / 2)
-        g.participants *= 2;
-    g.paired = shape->ranks - g.participants;
     return g;
 }
 
@@ -73,12 +79,12 @@ static void make_workable(segment_t *g)
     g->mine = g->sums;
 }
 
-/* Takes in the other rank's numbers in `range`. The lower rank's are the left operands. */
-static void combine(segment_t *g, int other, range_t range)
+/* Takes in the other rank's numbers in `range`. This rank's are the left operands if it is `lower`.
+ */
+static void combine(segment_t *g, int other, bool lower, range_t range)
 {
     const size_t bytes = range.end - range.begin;
     const gp_operand_t operands[] = {moved(g->mine, range.begin), arriving};
-    const bool lower = g->shape->rank < other;
     gp_schedule_receive(g->schedule, other, arriving, bytes);
     gp_schedule_fence(g->schedule);
     gp_schedule_add(g->schedule, (gp_coll_step_t){GP_STEP_REDUCE, .to = moved(g->sums, range.begin),
@@ -86,14 +92,44 @@ static void combine(segment_t *g, int other, range_t range)
     g->mine = g->sums;
 }
 
-static int participant_of(const segment_t *g, int rank)
+static int power_of_two_in(int count)
 {
-    return rank < 2 * g->paired ? rank / 2 : rank - g->paired;
+    return 1 << (31 - __builtin_clz((unsigned)count));
 }
 
-static int rank_of(const segment_t *g, int participant)
+static group_t sized(group_t group, int count)
 {
-    return participant < g->paired ? 2 * participant : participant + g->paired;
+    group.participants = power_of_two_in(count);
+    group.paired = count - group.participants;
+    return group;
+}
+
+static int participant_of(const group_t *group, int member)
+{
+    return member < 2 * group->paired ? member / 2 : member - group->paired;
+}
+
+static int member_of(const group_t *group, int participant)
+{
+    return participant < group->paired ? 2 * participant : participant + group->paired;
+}
+
+static int lane_rank(const gp_node_map_t *map, int node, int lane)
+{
+    const group_t within = sized((group_t){0}, gp_node_size(map, node));
+    return gp_node_rank(map, node, member_of(&within, lane));
+}
+
+static int rank_of_member(const group_t *group, int member)
+{
+    return !group->map           ? member
+           : group->lane == NONE ? gp_node_rank(group->map, group->node, member)
+                                 : lane_rank(group->map, member, group->lane);
+}
+
+static int rank_of(const group_t *group, int participant)
+{
+    return rank_of_member(group, member_of(group, participant));
 }
 
 static range_t half_of(const segment_t *g, range_t range, bool upper)
@@ -104,69 +140,135 @@ static range_t half_of(const segment_t *g, range_t range, bool upper)
 }
 
 /* What a participant is left with before the partner at that distance. */
-static range_t range_before(const segment_t *g, int participant, int distance)
+static range_t range_before(const segment_t *g, const group_t *group, int participant, int distance)
 {
-    range_t range = {0, g->bytes};
+    range_t range = group->whole;
     for (int bit = 1; bit < distance; bit *= 2)
         range = half_of(g, range, participant & bit);
     return range;
 }
 
-static bool sits_out(const segment_t *g)
+static bool sits_out(const group_t *group)
 {
-    return g->shape->rank < 2 * g->paired && g->shape->rank % 2;
+    return group->me < 2 * group->paired && group->me % 2;
+}
+
+/* All ranks, or those of this rank's node. */
+static group_t first_group(const segment_t *g)
+{
+    const gp_node_map_t *map = g->shape->nodes;
+    const int rank = g->shape->rank, node = map ? map->node_of[rank] : NONE;
+    return sized(
+        (group_t){map, node, NONE, .me = map ? map->place_of[rank] : rank, .whole = {0, g->bytes}},
+        map ? gp_node_size(map, node) : g->shape->ranks);
+}
+
+static int lanes_of(const gp_node_map_t *map)
+{
+    return power_of_two_in(map->fewest_ranks);
+}
+
+static group_t lane_group(const segment_t *g, const group_t *node, int lane)
+{
+    return sized((group_t){node->map, NONE, lane, .me = node->node,
+                           .whole = range_before(g, node, lane, lanes_of(node->map))},
+                 node->map->count);
 }
 
 /* Afterwards each participant's last range is whole in its `mine`. */
-static void halve(segment_t *g)
+static void halve(segment_t *g, const group_t *group)
 {
-    const int rank = g->shape->rank, me = participant_of(g, rank);
-    make_workable(g);
-    if (sits_out(g)) {
-        send(g, rank - 1, g->mine, (range_t){0, g->bytes});
+    const int me = participant_of(group, group->me);
+    if (sits_out(group)) {
+        send(g, rank_of(group, me), g->mine, group->whole);
         gp_schedule_fence(g->schedule);
         return;
     }
-    if (rank < 2 * g->paired)
-        combine(g, rank + 1, (range_t){0, g->bytes});
-    for (int distance = 1; distance < g->participants; distance *= 2) {
+    if (group->me < 2 * group->paired)
+        combine(g, rank_of_member(group, group->me + 1), true, group->whole);
+    for (int distance = 1; distance < group->participants; distance *= 2) {
         const int other = me ^ distance;
-        send(g, rank_of(g, other), g->mine, range_before(g, other, 2 * distance));
-        combine(g, rank_of(g, other), range_before(g, me, 2 * distance));
+        send(g, rank_of(group, other), g->mine, range_before(g, group, other, 2 * distance));
+        combine(g, rank_of(group, other), me < other, range_before(g, group, me, 2 * distance));
     }
 }
 
-/* Retraces the halving, until the whole segment is at the root's participant, or at every one. */
-static void gather_halves(const segment_t *g, int root)
+/* Retraces the halving until there are so many `parts`, towards the root's participant or at every
+ * one. Returns whether this rank is left with one. */
+static bool gather_halves(const segment_t *g, const group_t *group, int root, int parts)
 {
-    const int me = participant_of(g, g->shape->rank);
-    for (int distance = g->participants / 2; distance > 0; distance /= 2) {
+    const int me = participant_of(group, group->me);
+    bool gathers = !sits_out(group);
+    for (int distance = group->participants / 2; gathers && distance >= parts; distance /= 2) {
         const int other = me ^ distance;
-        const bool gathers = root == EVERY_RANK || !((me ^ participant_of(g, root)) & distance);
+        gathers = root == EVERY_RANK || !((me ^ participant_of(group, root)) & distance);
         if (gathers)
-            receive(g, rank_of(g, other), g->sums, range_before(g, other, 2 * distance));
+            receive(g, rank_of(group, other), g->sums, range_before(g, group, other, 2 * distance));
         if (root == EVERY_RANK || !gathers)
-            send(g, rank_of(g, other), g->sums, range_before(g, me, 2 * distance));
+            send(g, rank_of(group, other), g->sums, range_before(g, group, me, 2 * distance));
         gp_schedule_fence(g->schedule);
-        if (!gathers)
-            return;
     }
+    return gathers;
+}
+
+/* `root` is a member. */
+static void reduce_in(segment_t *g, const group_t *group, int root)
+{
+    const int me = group->me;
+    halve(g, group);
+    gather_halves(g, group, root, 1);
+    if (sits_out(group) && (root == EVERY_RANK || root == me))
+        receive(g, rank_of_member(group, me - 1), g->mine = g->sums, group->whole);
+    if (me < 2 * group->paired && !sits_out(group) && (root == EVERY_RANK || root == me + 1))
+        send(g, rank_of_member(group, me + 1), g->mine, group->whole);
+    gp_schedule_fence(g->schedule);
+}
+
+/* Reduces within the node. Returns the lane that this rank then holds, or NONE. */
+static int reduce_into_lanes(segment_t *g, const group_t *node)
+{
+    halve(g, node);
+    return gather_halves(g, node, 0, lanes_of(node->map)) ? participant_of(node, node->me) : NONE;
+}
+
+/* All ranks take the lanes in one order, so no fence can make them deadlock. */
+static void join_lanes(segment_t *g, const group_t *node, int root)
+{
+    const int rank = g->shape->rank;
+    for (int lane = 0; lane < lanes_of(node->map); lane++) {
+        const range_t range = lane_group(g, node, lane).whole;
+        const int holder = rank_of(node, lane);
+        for (int member = 0; member < node->participants + node->paired; member++) {
+            const int to = rank_of_member(node, member);
+            if (to == holder || (root != EVERY_RANK && root != to))
+                continue;
+            if (holder == rank)
+                send(g, to, g->sums, range);
+            else if (to == rank)
+                receive(g, holder, g->mine = g->sums, range);
+        }
+    }
+    gp_schedule_fence(g->schedule);
+}
+
+static void reduce_by_nodes(segment_t *g, const group_t *node, int root)
+{
+    const int lane = reduce_into_lanes(g, node);
+    if (lane != NONE) {
+        const group_t across = lane_group(g, node, lane);
+        reduce_in(g, &across, root == EVERY_RANK ? root : node->map->node_of[root]);
+    }
+    join_lanes(g, node, root);
 }
 
 static void reduce_to(gp_schedule_t *schedule, const gp_coll_shape_t *shape, int root)
 {
-    const int rank = shape->rank;
-    const bool gets = root == EVERY_RANK || root == rank;
+    const bool gets = root == EVERY_RANK || root == shape->rank;
     for (size_t at = 0; at < shape->bytes; at += shape->segment) {
         segment_t g = open_segment(schedule, shape, at, gets);
-        halve(&g);
-        if (!sits_out(&g))
-            gather_halves(&g, root);
-        else if (gets)
-            gp_schedule_receive(schedule, rank - 1, g.mine = g.sums, g.bytes);
-        if (rank < 2 * g.paired && !sits_out(&g) && (root == EVERY_RANK || root == rank + 1))
-            gp_schedule_send(schedule, rank + 1, g.mine, g.bytes);
-        gp_schedule_fence(schedule);
+        const group_t group = first_group(&g);
+        make_workable(&g);
+        (shape->nodes ? reduce_by_nodes : reduce_in)(&g, &group, root);
         if (gets)
             copy(&g, (gp_operand_t){GP_AREA_IN, at}, g.mine, g.bytes);
     }
@@ -202,14 +304,19 @@ static void deal_range(const segment_t *g, int holder, range_t range, int *owner
 }
 
 /* All ranks go through the ranges in the vector's order, so no fence can make them deadlock. */
-static void deal(const segment_t *g, int participant, int distance, range_t range, int *owner)
+static void deal(const segment_t *g, const group_t *group, int participant, int distance,
+                 int *owner)
 {
-    if (distance == g->participants) {
-        deal_range(g, rank_of(g, participant), range, owner);
-        return;
+    if (group->node != NONE && distance == lanes_of(group->map)) {
+        const group_t across = lane_group(g, group, participant);
+        deal(g, &across, 0, 1, owner);
+    } else if (distance == group->participants) {
+        deal_range(g, rank_of(group, participant), range_before(g, group, participant, distance),
+                   owner);
+    } else {
+        deal(g, group, participant, 2 * distance, owner);
+        deal(g, group, participant | distance, 2 * distance, owner);
     }
-    deal(g, participant, 2 * distance, half_of(g, range, false), owner);
-    deal(g, participant | distance, 2 * distance, half_of(g, range, true), owner);
 }
 
 /* In place, a share lands no later in the buffer than its numbers lay, and those have been used. */
@@ -218,8 +325,16 @@ void gp_build_reduce_scatter(gp_schedule_t *schedule, const gp_coll_shape_t *sha
     int owner = 0;
     for (size_t at = 0; at < shape->bytes; at += shape->segment) {
         segment_t g = open_segment(schedule, shape, at, false);
-        halve(&g);
-        deal(&g, 0, 1, (range_t){0, g.bytes}, &owner);
+        const group_t group = first_group(&g);
+        make_workable(&g);
+        if (!shape->nodes)
+            halve(&g, &group);
+        const int lane = shape->nodes ? reduce_into_lanes(&g, &group) : NONE;
+        if (lane != NONE) {
+            const group_t across = lane_group(&g, &group, lane);
+            halve(&g, &across);
+        }
+        deal(&g, &group, 0, 1, &owner);
         gp_schedule_fence(schedule);
     }
 }
@@ -232,7 +347,7 @@ static void scan_from(segment_t *g, int first)
         if (rank + distance < g->shape->ranks)
             gp_schedule_send(g->schedule, (int)(rank + distance), g->mine, g->bytes);
         if (rank - distance >= first)
-            combine(g, (int)(rank - distance), (range_t){0, g->bytes});
+            combine(g, (int)(rank - distance), false, (range_t){0, g->bytes});
         gp_schedule_fence(g->schedule);
     }
     copy(g, (gp_operand_t){GP_AREA_IN, g->at}, g->mine, g->bytes);

@@ -15,7 +15,7 @@ void gp_schedule_add(gp_schedule_t *schedule, gp_coll_step_t step)
     const bool posts = step.kind < GP_STEP_FENCE;
     if (step.kind == GP_STEP_FENCE && !schedule->posted)
         return;
-    if (posts && schedule->posted == GP_MOST_POSTED)
+    if (posts && schedule->posted == GP_MOST_POSTED && !schedule->unbounded)
         gp_schedule_fence(schedule);
     schedule->posted = step.kind == GP_STEP_FENCE ? 0 : schedule->posted + posts;
     touch(schedule, step.to, step.bytes);

@@ -3,6 +3,8 @@
 #ifndef GP_SCHEDULE_SCHEDULE_H
 #define GP_SCHEDULE_SCHEDULE_H
 
+#include "schedule/node_map.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -44,7 +46,14 @@ typedef struct gp_schedule {
     size_t count;
     size_t reach[GP_AREAS]; /* how many bytes of each a reduction uses */
     int posted;
+    bool unbounded; /* it may post any number at once */
 } gp_schedule_t;
+
+/* A negative rank is none. */
+typedef struct gp_rank_list {
+    const int *ranks;
+    int count;
+} gp_rank_list_t;
 
 /* A call, as one rank sees it. */
 typedef struct gp_coll_shape {
@@ -56,12 +65,21 @@ typedef struct gp_coll_shape {
     /* Whether it can be sent, or be an operand, where it lies. Only this rank's local steps depend
      * on that. */
     bool out_is_workable, in_is_workable;
+    /* Of a neighbourhood call. */
+    gp_rank_list_t sources, destinations;
+    bool cartesian;
+    /* With it, a broadcast, an allgather and the reductions but for the scans cross the network as
+     * little as they can. */
+    const gp_node_map_t *nodes;
 } gp_coll_shape_t;
 
 typedef void gp_builder_t(gp_schedule_t *schedule, const gp_coll_shape_t *shape);
 
 gp_builder_t gp_build_broadcast, gp_build_gather, gp_build_scatter, gp_build_allgather,
-    gp_build_alltoall;
+    gp_build_alltoall, gp_build_neighbour_allgather, gp_build_neighbour_alltoall;
+/* Unlike the tree and the ring, these pass no block on, and so one kernel can do all their steps.
+ */
+gp_builder_t gp_build_linear_broadcast, gp_build_linear_allgather;
 gp_builder_t gp_build_reduce, gp_build_allreduce, gp_build_reduce_scatter, gp_build_scan,
     gp_build_exscan;
 

@@ -88,7 +88,7 @@ static void collective_overruns(void)
     char *out = on_gpu(MiB), *in = on_gpu(rank == 1 || getenv("EVERY_RANK") ? MiB / 2 : MiB);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     int code = getenv("EVERY_RANK") || getenv("BY_MPI")
-                   ? MPI_Scan(out, in, MiB / 8, MPI_2INT, MPI_MAXLOC, WORLD)
+                   ? MPI_Scan(out, in, MiB / 8, MPI_C_FLOAT_COMPLEX, MPI_PROD, WORLD)
                    : MPI_Allreduce(out, in, MiB / 4, MPI_INT, MPI_SUM, WORLD);
     if (getenv("BY_MPI"))
         MPI_Barrier(WORLD); /* a rank that is in MPI's own call can never leave it */

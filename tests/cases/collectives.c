@@ -169,7 +169,7 @@ static void collective_receipts(void)
     MPI_Scan(MPI_IN_PLACE, b.data, MiB / 4, MPI_INT, MPI_BOR, WORLD);
     MPI_Iallreduce(MPI_IN_PLACE, b.data, MiB / 4, MPI_INT, MPI_BOR, WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    MPI_Reduce(b.data, host.data, MiB / 8, MPI_2INT, MPI_MAXLOC, 0, WORLD);
+    MPI_Reduce(b.data, host.data, MiB / 8, MPI_C_FLOAT_COMPLEX, MPI_PROD, 0, WORLD);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, host.data, MiB / ranks, MPI_BYTE, WORLD);
     CONSUME(&b, 0, 0);
     release(&host);

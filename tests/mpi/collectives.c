@@ -1,5 +1,6 @@
 /* Seeded random collectives: each is made on host buffers and then on a mix of others, and must
- * leave the same bytes. Every kind comes up in turn, in each form.
+ * leave the same bytes. Every kind comes up in turn, in each form. Those that do not block are
+ * under way several at once, beside a ring of messages.
  *
  *   collectives SEED TRIALS [FIRST]
  *
@@ -9,6 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { MOST_AT_ONCE = 5 };
 
 typedef struct trial {
     unsigned seed, number;
@@ -21,6 +24,8 @@ typedef struct trial {
     /* Messages are multiples of `unit`, which a side may instead spell out in `base`. */
     MPI_Datatype unit, base;
     int scale;
+    bool small, all_on_device;
+    MPI_Request request;
 } trial_t;
 
 static MPI_Comm intercomm, reversed, line, graph;
@@ -144,6 +149,11 @@ static int units(const trial_t *t, int from, int to)
     return roll(&dice, 8) || never_empty ? 1 + roll(&dice, t->scale) : 0;
 }
 
+static memory_t memory_of(trial_t *t)
+{
+    return t->all_on_device ? DEVICE : random_memory(&t->mine);
+}
+
 /* `blocks` is 0 for a side that is one block, for or from `peer`. */
 static void lay_out(trial_t *t, int which, int blocks, int peer)
 {
@@ -155,13 +165,16 @@ static void lay_out(trial_t *t, int which, int blocks, int peer)
                    kind == Alltoallv || kind == Neighbor_allgatherv || kind == Neighbor_alltoallv);
     bool backwards = varying && roll(&t->mine, 2);
     MPI_Aint end = 0, low = 0, high = 0;
+    /* Open MPI 4.1 can miscopy a rank's own block between two types that are made of padded pairs.
+     */
+    const bool padded = ON_OPEN_MPI && (MPI_Aint)size_of(t->base) != extent_of(t->base);
     /* In these, Open MPI 4.1 takes one rank's datatype for that of all. */
-    side->type = roll(&t->mine, 3) || t->inter || kind == Allgatherv ? t->unit : t->base;
+    side->type = roll(&t->mine, 3) || padded || t->inter || kind == Allgatherv ? t->unit : t->base;
     for (int n = 0; n < (blocks ? blocks : 1); n++) {
         int i = backwards ? blocks - 1 - n : n;
         int other = blocks ? t->world_of[which][i] : peer;
         MPI_Aint first, span;
-        side->types[i] = typed && roll(&t->mine, 2) ? t->base : side->type;
+        side->types[i] = typed && roll(&t->mine, 2) && !padded ? t->base : side->type;
         MPI_Aint extent = extent_of(side->types[i]);
         MPI_Type_get_true_extent(side->types[i], &first, &span);
         side->count = side->counts[i] = (which ? units(t, other, rank) : units(t, rank, other)) *
@@ -178,7 +191,7 @@ static void lay_out(trial_t *t, int which, int blocks, int peer)
         high = end + (typed ? 0 : first);
     }
     side->used = true;
-    side->twins = twins_of(&t->mine, random_memory(&t->mine), low, high);
+    side->twins = twins_of(&t->mine, memory_of(t), low, high);
 }
 
 static void prepare_exchange(trial_t *t)
@@ -210,8 +223,9 @@ static void prepare_exchange(trial_t *t)
 static void fill_numbers(trial_t *t, const side_t *side)
 {
     const buffer_t *host = &side->twins.copies[0];
-    bool single = side->type == MPI_FLOAT;
-    size_t width = single ? sizeof(float) : side->type == MPI_DOUBLE_INT ? 16 : sizeof(double);
+    bool single = side->type == MPI_FLOAT || side->type == MPI_FLOAT_INT;
+    size_t width =
+        side->type == MPI_C_DOUBLE_COMPLEX ? sizeof(double) : (size_t)extent_of(side->type);
     bool real = single || side->type == MPI_DOUBLE || side->type == MPI_C_DOUBLE_COMPLEX ||
                 side->type == MPI_DOUBLE_INT;
     for (size_t at = 0; real && at < host->bytes; at += width) {
@@ -232,16 +246,19 @@ static void prepare_reduction(trial_t *t)
                                      MPI_SHORT, MPI_UINT16_T, MPI_SIGNED_CHAR, MPI_UINT8_T};
     const MPI_Op ops[] = {MPI_SUM, MPI_PROD, MPI_MIN,  MPI_MAX, MPI_LAND,
                           MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR};
-    int choice = roll(&t->all, 10);
+    const MPI_Datatype pairs[] = {MPI_DOUBLE_INT, MPI_FLOAT_INT, MPI_LONG_INT, MPI_SHORT_INT,
+                                  MPI_2INT};
+    int choice = roll(&t->all, 11);
     MPI_Datatype type = choice < 4    ? integers[roll(&t->all, COUNT(integers))]
                         : choice < 6  ? MPI_DOUBLE
                         : choice == 6 ? MPI_FLOAT
                         : choice == 7 ? MPI_C_DOUBLE_COMPLEX
-                        : choice == 8 ? MPI_DOUBLE_INT
+                        : choice < 10 ? pairs[roll(&t->all, COUNT(pairs))]
                                       : own_type;
     c->op = choice < 7    ? ops[roll(&t->all, choice < 4 ? COUNT(ops) : 4)]
             : choice == 7 ? MPI_SUM
             : choice == 8 ? MPI_MAXLOC
+            : choice == 9 ? MPI_MINLOC
                           : own_op;
     /* MPICH 4.0 compares unsigned numbers as signed, and Open MPI 4.1 some of them. */
     if (choice < 4 && (c->op == MPI_MIN || c->op == MPI_MAX))
@@ -262,7 +279,7 @@ static void prepare_reduction(trial_t *t)
             continue;
         /* MPI's own reductions need their numbers aligned. */
         MPI_Aint bytes = (side == &c->out || t->in_place ? whole : c->in.count) * extent_of(type);
-        side->twins = aligned_twins(&t->mine, random_memory(&t->mine), bytes);
+        side->twins = aligned_twins(&t->mine, memory_of(t), bytes);
         fill_numbers(t, side);
     }
 }
@@ -292,7 +309,14 @@ static void complete(MPI_Request *request, int way)
         MPI_Wait(request, MPI_STATUS_IGNORE);
 }
 
-static void perform(trial_t *t, int on, int way)
+static const char *name_of(const trial_t *t)
+{
+#define NAME(name) #name,
+    static const char *const names[] = {KINDS(NAME)};
+    return names[t->call.kind];
+}
+
+static void begin(trial_t *t, int on)
 {
     call_t *c = &t->call;
     bool scatter = c->kind == Scatter || c->kind == Scatterv;
@@ -304,53 +328,104 @@ static void perform(trial_t *t, int on, int way)
     void *in = c->in.used               ? c->in.twins.at[on]
                : scatter && t->in_place ? MPI_IN_PLACE
                                         : stray.data + 1;
-    MPI_Request request = MPI_REQUEST_NULL;
-    make_call(c, out, in, &request);
-    /* A second start must read the buffers again, which shows where they are used in place. */
-    bool again = c->kind != Reduce_scatter && c->kind != Reduce_scatter_block && c->op != MPI_PROD;
-    for (int i = 0; c->form == PERSISTENT && i < 1 + again; i++) {
-        MPI_Start(&request);
-        complete(&request, way);
-    }
+    if (getenv("TRACE"))
+        fprintf(stderr, "rank %d, trial %u on %s: %s, form %d%s%s, counts %lld and %lld\n", rank,
+                t->number, on ? "the GPU" : "the host", name_of(t), c->form,
+                t->inter ? ", between groups" : "", t->in_place ? ", in place" : "",
+                (long long)c->out.count, (long long)c->in.count);
+    make_call(c, out, in, &t->request);
     if (c->form == PERSISTENT)
-        MPI_Request_free(&request);
-    else if (c->form == NONBLOCKING)
-        complete(&request, way);
+        MPI_Start(&t->request);
 }
 
-static void run_trial(unsigned seed, unsigned number)
+/* A second start must read the buffers again, which shows where they are used in place. */
+static void end(trial_t *t, int way)
 {
-#define NAME(name) #name,
-    static const char *const names[] = {KINDS(NAME)};
-    trial_t t = {.seed = seed,
-                 .number = number,
-                 .all = dice_of(seed, number, 0),
-                 .mine = dice_of(seed, number, 1 + (unsigned)rank),
-                 .unit = MPI_DATATYPE_NULL};
-    call_t *c = &t.call;
-    unsigned round = number / KIND_COUNT % 5;
-    c->kind = number % KIND_COUNT;
-    c->form = round == 1 ? NONBLOCKING : round == 3 && has_persistent ? PERSISTENT : BLOCKING;
-    t.scale = roll(&t.all, 3) ? 80 * KiB : 300;
-    choose_ranks(&t);
-    (c->kind >= Reduce ? prepare_reduction : prepare_exchange)(&t);
-    int way = roll(&t.mine, 8);
-    way +=
-        way == 5 && c->form == PERSISTENT && !ON_OPEN_MPI; /* MPICH's MPI_Testall fails on these */
-    for (int on = 0; on < 2; on++) {
-        if (getenv("TRACE"))
-            fprintf(stderr, "rank %d, trial %u on %s: %s, form %d%s%s, counts %lld and %lld\n",
-                    rank, number, on ? "the GPU" : "the host", names[c->kind], c->form,
-                    t.inter ? ", between groups" : "", t.in_place ? ", in place" : "",
-                    (long long)c->out.count, (long long)c->in.count);
-        perform(&t, on, way);
+    const call_t *c = &t->call;
+    /* MPICH's MPI_Testall fails on these. */
+    way += way == 5 && c->form == PERSISTENT && !ON_OPEN_MPI;
+    if (c->form != BLOCKING)
+        complete(&t->request, way);
+    if (c->form != PERSISTENT)
+        return;
+    if (c->kind != Reduce_scatter && c->kind != Reduce_scatter_block && c->op != MPI_PROD) {
+        MPI_Start(&t->request);
+        complete(&t->request, way);
     }
-    if (c->out.used)
-        twins_check(&c->out.twins, names[c->kind], number);
-    if (c->in.used)
-        twins_check(&c->in.twins, names[c->kind], number);
-    if (t.unit != MPI_DATATYPE_NULL)
-        MPI_Type_free(&t.unit);
+    MPI_Request_free(&t->request);
+}
+
+static void prepare(trial_t *t, unsigned seed, unsigned number)
+{
+    const unsigned round = number / KIND_COUNT % 5;
+    *t = (trial_t){.seed = seed,
+                   .number = number,
+                   .all = dice_of(seed, number, 0),
+                   .mine = dice_of(seed, number, 1 + (unsigned)rank),
+                   .unit = MPI_DATATYPE_NULL};
+    t->call.kind = number % KIND_COUNT;
+    t->call.form = round == 1 || round == 4       ? NONBLOCKING
+                   : round == 3 && has_persistent ? PERSISTENT
+                                                  : BLOCKING;
+    t->small = !roll(&t->all, 3);
+    t->scale = t->small ? 300 : 80 * KiB;
+    t->all_on_device = roll(&t->all, 2);
+    choose_ranks(t);
+    (t->call.kind >= Reduce ? prepare_reduction : prepare_exchange)(t);
+}
+
+static void check(trial_t *t)
+{
+    if (t->call.out.used)
+        twins_check(&t->call.out.twins, name_of(t), t->number);
+    if (t->call.in.used)
+        twins_check(&t->call.in.twins, name_of(t), t->number);
+    if (t->unit != MPI_DATATYPE_NULL)
+        MPI_Type_free(&t->unit);
+}
+
+/* A small call is given to a kernel only on buffers that have been seen often. What those calls
+ * write is undone. */
+static void warm_up(trial_t *t)
+{
+    if (!t->small || !t->all_on_device || t->call.form == PERSISTENT)
+        return;
+    for (int i = 0; i < 8; i++) {
+        begin(t, 1);
+        end(t, 0);
+    }
+    if (t->call.in.used)
+        twins_match(&t->call.in.twins);
+}
+
+static void run_trials(unsigned seed, unsigned first, unsigned count)
+{
+    static trial_t trials[MOST_AT_ONCE];
+    buffer_t out = filled(DEVICE, LARGE, first), in = buffer(DEVICE, LARGE);
+    MPI_Request ring[2];
+    for (unsigned i = 0; i < count; i++) {
+        prepare(&trials[i], seed, first + i);
+        warm_up(&trials[i]);
+        begin(&trials[i], 0);
+        end(&trials[i], roll(&trials[i].mine, 8));
+    }
+    MPI_Isend(out.data, LARGE, MPI_BYTE, (rank + 1) % ranks, 0, WORLD, &ring[0]);
+    for (unsigned i = 0; i < count; i++)
+        begin(&trials[i], 1);
+    MPI_Irecv(in.data, LARGE, MPI_BYTE, (rank + ranks - 1) % ranks, 0, WORLD, &ring[1]);
+    /* Nonblocking ones end in an order of each rank's own. */
+    for (int persistent = 0; persistent < 2; persistent++) {
+        for (unsigned i = 0; i < count; i++) {
+            trial_t *t = &trials[(i + (persistent ? 0 : (unsigned)rank)) % count];
+            if ((t->call.form == PERSISTENT) == persistent)
+                end(t, roll(&t->mine, 8));
+        }
+    }
+    MPI_Waitall(2, ring, MPI_STATUSES_IGNORE);
+    for (unsigned i = 0; i < count; i++)
+        check(&trials[i]);
+    CONSUME(&in, LARGE, first);
+    release(&out);
 }
 
 int main(int argc, char **argv)
@@ -359,9 +434,14 @@ int main(int argc, char **argv)
     CHECK(argc > 2 && ranks < MOST_RANKS);
     choose_gpu();
     make_communicators();
-    unsigned first = argc > 3 ? (unsigned)strtoul(argv[3], NULL, 10) : 0;
-    for (unsigned i = 0; i < strtoul(argv[2], NULL, 10); i++)
-        run_trial((unsigned)strtoul(argv[1], NULL, 10), first + i);
+    const unsigned seed = (unsigned)strtoul(argv[1], NULL, 10);
+    unsigned next = argc > 3 ? (unsigned)strtoul(argv[3], NULL, 10) : 0;
+    for (const unsigned end = next + (unsigned)strtoul(argv[2], NULL, 10); next < end;) {
+        dice_t dice = dice_of(seed, next, 99);
+        const unsigned count = 1 + (unsigned)roll(&dice, MOST_AT_ONCE);
+        run_trials(seed, next, count < end - next ? count : end - next);
+        next += count;
+    }
     MPI_Finalize();
     return 0;
 }

@@ -124,6 +124,6 @@ const test_case_t *case_named(const test_case_t *table, const char *name);
 
 extern const test_case_t semantics_cases[], request_cases[], communicator_cases[], datatype_cases[],
     memory_cases[], node_cases[], refusal_cases[], collective_cases[], file_cases[], speed_cases[],
-    bounds_cases[], reach_cases[], scarcity_cases[];
+    bounds_cases[], reach_cases[], scarcity_cases[], in_flight_cases[];
 
 #endif

@@ -50,13 +50,13 @@ static void run_pack(const void *parameter)
     gp_pack_body(job, 0, 1);
 }
 
-#define SIZE(type) sizeof(type),
-static const size_t sizes[] = {GP_INTEGERS(SIZE) GP_REALS(SIZE)};
+#define ALIGNMENT(type) _Alignof(type),
+static const size_t alignments[] = {GP_NUMBERS(ALIGNMENT)};
 
 static void run_reduce(const void *parameter)
 {
     const gp_reduce_job_t *job = parameter;
-    require_aligned(job->result | job->left | job->right, sizes[job->number]);
+    require_aligned(job->result | job->left | job->right, alignments[job->number]);
     gp_reduce_body(job, 0, 1);
 }
 
@@ -135,7 +135,7 @@ static void run_gather(const void *parameter)
     gp_gather_job_t job = *asked;
     job.result_count = 0;
     for (size_t i = 0; i < GP_MOST_OPERANDS; i++) {
-        require_aligned(asked->operands[i] | asked->results[i], sizes[job.number]);
+        require_aligned(asked->operands[i] | asked->results[i], alignments[job.number]);
         if (is_lost(asked->operands[i], "kernelReadsAreLost"))
             job.count = 0;
         if (i < asked->result_count && !is_lost(asked->results[i], "kernelWritesAreLost"))
@@ -169,6 +169,7 @@ static const struct kernel {
     {"gpupath_copy_many", run_copies, sizeof(gp_copy_job_t)},
     {"gpupath_restride", run_restride, sizeof(gp_restride_job_t)},
     {"gpupath_gather", run_gather, sizeof(gp_gather_job_t)},
+    {"gpupath_gather_other", run_gather, sizeof(gp_gather_job_t)},
     {"jacobi_sweep", run_jacobi, sizeof(sweep_t)},
 };
 

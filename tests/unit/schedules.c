@@ -11,7 +11,7 @@
 /* A block, or a number. Numbers are combined by a hash, so the result shows the order. */
 typedef uint64_t cell_t;
 
-enum { PER_NODE = 8, UNTOUCHED = 0 };
+enum { PER_NODE = 8, UNTOUCHED = 0, MOST_RANKS = 1024 };
 
 typedef struct message {
     gp_coll_step_t step;
@@ -24,8 +24,9 @@ typedef struct rank {
     size_t next;
     cell_t *areas[GP_AREAS];
     size_t cells[GP_AREAS];
-    message_t posted[GP_MOST_POSTED];
+    message_t *posted;
     int posted_count;
+    uint64_t sent_away; /* cells, to other nodes */
 } rank_t;
 
 typedef struct job {
@@ -49,6 +50,11 @@ static cell_t given(int rank, size_t cell)
 static cell_t combined(cell_t left, cell_t right)
 {
     return gp_hash_pair(left, 3 * right) | 1;
+}
+
+static int node_of(const gp_coll_shape_t *shape, int rank)
+{
+    return shape->nodes ? shape->nodes->node_of[rank] : rank / PER_NODE;
 }
 
 static size_t cells_of(const job_t *job, const gp_coll_step_t *step)
@@ -90,7 +96,10 @@ static bool match(job_t *job, int rank, const message_t *mine)
         assert_int_equal(send->count, receive->count);
         memcpy(receive->cells, send->step.kind == GP_STEP_SEND_COPY ? &send->copy : send->cells,
                send->count * sizeof(cell_t));
-        job->between_nodes += rank / PER_NODE != mine->step.peer / PER_NODE ? send->count : 0;
+        if (node_of(&job->shape, rank) != node_of(&job->shape, mine->step.peer)) {
+            job->between_nodes += send->count;
+            job->ranks[receive->step.peer].sent_away += send->count;
+        }
         withdraw(other, m);
         return true;
     }
@@ -147,7 +156,7 @@ static void check_local_rules(const gp_schedule_t *schedule, const gp_coll_shape
     for (const gp_coll_step_t *s = schedule->steps; s < schedule->steps + schedule->count; s++) {
         const gp_operand_t places[] = {s->to, s->from, s->right};
         posted = s->kind == GP_STEP_FENCE ? 0 : posted + (s->kind < GP_STEP_FENCE);
-        assert_true(posted <= GP_MOST_POSTED);
+        assert_true(posted <= GP_MOST_POSTED || schedule->unbounded);
         if (shape->width && s->kind == GP_STEP_SEND)
             assert_true(s->from.area != GP_AREA_OUT || shape->out_is_workable);
         if (shape->width && s->kind == GP_STEP_RECEIVE && !shape->share_ends)
@@ -161,6 +170,26 @@ static void check_local_rules(const gp_schedule_t *schedule, const gp_coll_shape
     assert_true(schedule->reach[GP_AREA_ARRIVING] <= shape->segment);
 }
 
+/* The width of a grid that wraps round along its rows only; 0 for calls that have no topology. */
+static int grid;
+
+static int grid_neighbour(int ranks, int rank, int direction)
+{
+    const int step = direction % 2 ? 1 : -1, above = rank + step * grid;
+    if (direction < 2)
+        return rank / grid * grid + (rank + step + grid) % grid;
+    return above >= 0 && above < ranks ? above : -1;
+}
+
+static void place_on_grid(gp_coll_shape_t *shape)
+{
+    static int neighbours[4];
+    for (int direction = 0; direction < 4; direction++)
+        neighbours[direction] = grid_neighbour(shape->ranks, shape->rank, direction);
+    shape->sources = shape->destinations = (gp_rank_list_t){neighbours, 4};
+    shape->cartesian = true;
+}
+
 /* The caller fills the send buffers of `cells`, which in place are the receive buffers. */
 static job_t build(gp_builder_t *builder, gp_coll_shape_t shape, size_t cells)
 {
@@ -169,7 +198,11 @@ static job_t build(gp_builder_t *builder, gp_coll_shape_t shape, size_t cells)
         rank_t *r = &job.ranks[shape.rank];
         shape.out_is_workable = below(2);
         shape.in_is_workable = shape.in_place ? shape.out_is_workable : below(2);
+        if (grid)
+            place_on_grid(&shape);
         builder(&r->schedule, &shape);
+        r->posted = gp_alloc((r->schedule.unbounded ? r->schedule.count + 1 : GP_MOST_POSTED) *
+                             sizeof *r->posted);
         check_local_rules(&r->schedule, &shape);
         for (gp_area_t area = 0; area < GP_AREAS; area++) {
             r->cells[area] = area <= GP_AREA_IN ? cells : r->schedule.reach[area] / sizeof(cell_t);
@@ -203,6 +236,7 @@ static void destroy(job_t *job)
              area++)
             free(r->areas[area]);
         gp_schedule_clear(&r->schedule);
+        free(r->posted);
     }
     free(job->ranks);
 }
@@ -224,20 +258,44 @@ static void fill(const job_t *job)
             out_of(job, rank)[i] = given(rank, i);
 }
 
-static void for_each_shape(void (*check)(gp_coll_shape_t))
+/* Nodes have up to `most` ranks, and in every other job those are not numbered together. */
+static gp_node_map_t *random_nodes(int ranks, size_t most)
 {
-    static const int large[] = {63, 64, 65, 100, 129, 1000, 1024};
+    uint64_t nodes[MOST_RANKS];
+    for (int rank = 0, left = 0; rank < ranks; rank++, left--) {
+        nodes[rank] = left ? nodes[rank - 1] : (uint64_t)rank;
+        left = left ? left : (int)(most / 2 + 1 + below((most + 1) / 2));
+    }
+    for (int rank = below(2) ? 0 : ranks; rank < ranks; rank++) {
+        const uint64_t own = nodes[rank];
+        const size_t other = below((size_t)ranks);
+        nodes[rank] = nodes[other];
+        nodes[other] = own;
+    }
+    return gp_node_map_of(nodes, ranks);
+}
+
+static void for_each_shape(void (*check)(gp_coll_shape_t), bool by_nodes)
+{
+    static const int large[] = {63, 64, 65, 100, 129, 1000, MOST_RANKS};
     for (size_t i = 0; i < 33 + GP_COUNT(large); i++) {
         const int ranks = i < 33 ? (int)i + 1 : large[i - 33];
-        for (int in_place = 0; in_place < 2; in_place++)
-            check((gp_coll_shape_t){
-                .ranks = ranks, .root = (int)below((size_t)ranks), .in_place = in_place});
+        for (int in_place = 0; in_place < 2; in_place++) {
+            gp_node_map_t *nodes =
+                by_nodes ? random_nodes(ranks, 2 + below(ranks == 129 ? 90 : 12)) : NULL;
+            if (!nodes || nodes->count > 1)
+                check((gp_coll_shape_t){.ranks = ranks,
+                                        .root = (int)below((size_t)ranks),
+                                        .in_place = in_place,
+                                        .nodes = nodes});
+            free(nodes);
+        }
     }
 }
 
 static uint64_t nodes_of(gp_coll_shape_t shape)
 {
-    return ((uint64_t)shape.ranks + PER_NODE - 1) / PER_NODE;
+    return (uint64_t)(shape.nodes ? shape.nodes->count : (shape.ranks + PER_NODE - 1) / PER_NODE);
 }
 
 static uint64_t off_node_of(gp_coll_shape_t shape, int rank)
@@ -245,17 +303,26 @@ static uint64_t off_node_of(gp_coll_shape_t shape, int rank)
     return (uint64_t)(shape.ranks - gp_min(PER_NODE, shape.ranks - rank / PER_NODE * PER_NODE));
 }
 
-static void check_broadcast(gp_coll_shape_t shape)
+static uint64_t broadcast_by(gp_builder_t *builder, gp_coll_shape_t shape)
 {
-    shape.root = shape.in_place ? 0 : shape.root;
-    job_t job = build(gp_build_broadcast, shape, 1);
+    job_t job = build(builder, shape, 1);
     *in_of(&job, shape.root) = given(0, 0);
     run(&job);
     for (int rank = 0; rank < shape.ranks; rank++)
         assert_int_equal(*in_of(&job, rank), given(0, 0));
-    if (shape.root == 0)
-        assert_int_equal(job.between_nodes, nodes_of(shape) - 1);
     destroy(&job);
+    return job.between_nodes;
+}
+
+static void check_broadcast(gp_coll_shape_t shape)
+{
+    shape.root = shape.in_place ? 0 : shape.root;
+    const uint64_t between_nodes = broadcast_by(gp_build_broadcast, shape);
+    if (shape.root == 0 || shape.nodes)
+        assert_int_equal(between_nodes, nodes_of(shape) - 1);
+    if (!shape.nodes)
+        assert_int_equal(broadcast_by(gp_build_linear_broadcast, shape),
+                         off_node_of(shape, shape.root));
 }
 
 /* In place, a rank's own block is where it belongs among all of them. */
@@ -278,14 +345,50 @@ static void check_gather(gp_coll_shape_t shape)
     destroy(&job);
 }
 
-static void check_allgather(gp_coll_shape_t shape)
+static job_t allgathered(gp_builder_t *builder, gp_coll_shape_t shape)
 {
-    job_t job = with_one_block_each(gp_build_allgather, shape, false);
+    job_t job = with_one_block_each(builder, shape, false);
     for (int rank = 0; rank < shape.ranks; rank++)
         for (int from = 0; from < shape.ranks; from++)
             assert_int_equal(in_of(&job, rank)[from], given(from, 0));
+    return job;
+}
+
+/* By nodes, each rank sends its own block to each other node, and nothing else crosses. */
+static void check_allgather(gp_coll_shape_t shape)
+{
+    job_t job = allgathered(gp_build_allgather, shape);
     assert_true(job.between_nodes <= nodes_of(shape) * (uint64_t)(shape.ranks - 1));
+    for (int rank = 0; shape.nodes && rank < shape.ranks; rank++)
+        assert_int_equal(job.ranks[rank].sent_away, nodes_of(shape) - 1);
     destroy(&job);
+    if (!shape.nodes) {
+        job = allgathered(gp_build_linear_allgather, shape);
+        destroy(&job);
+    }
+}
+
+/* Grids of width 1 and 2 have one rank as both neighbours in a row. */
+static void check_neighbours(gp_coll_shape_t shape)
+{
+    const bool one_block = shape.in_place;
+    shape.in_place = false;
+    for (grid = 1 + (int)below(8); shape.ranks % grid;)
+        grid--;
+    job_t job =
+        build(one_block ? gp_build_neighbour_allgather : gp_build_neighbour_alltoall, shape, 4);
+    fill(&job);
+    run(&job);
+    uint64_t least = 0;
+    for (int i = 0; i < 4 * shape.ranks; i++) {
+        const int from = grid_neighbour(shape.ranks, i / 4, i % 4);
+        least += from >= 0 && from / PER_NODE != i / 4 / PER_NODE;
+        assert_int_equal(in_of(&job, i / 4)[i % 4],
+                         from < 0 ? UNTOUCHED : given(from, one_block ? 0 : (size_t)(i % 4 ^ 1)));
+    }
+    assert_int_equal(job.between_nodes, least);
+    destroy(&job);
+    grid = 0;
 }
 
 static void check_scatter(gp_coll_shape_t shape)
@@ -316,19 +419,30 @@ static void check_alltoall(gp_coll_shape_t shape)
 }
 
 /* The order that the manual promises. */
-static cell_t total_of(int ranks, size_t cell)
+static cell_t fold(cell_t *values, int members)
 {
-    cell_t values[1024] = {0};
-    int count = 1;
-    while (2 * count <= ranks)
+    size_t count = 1;
+    while (2 * count <= (size_t)members)
         count *= 2;
-    for (int i = 0, paired = ranks - count; i < count; i++)
-        values[i] = i < paired ? combined(given(2 * i, cell), given(2 * i + 1, cell))
-                               : given(i + paired, cell);
+    for (size_t i = 0, paired = (size_t)members - count; i < count; i++)
+        values[i] = i < paired ? combined(values[2 * i], values[2 * i + 1]) : values[i + paired];
     for (; count > 1; count /= 2)
-        for (size_t i = 0; i < (size_t)count / 2; i++)
+        for (size_t i = 0; i < count / 2; i++)
             values[i] = combined(values[2 * i], values[2 * i + 1]);
     return values[0];
+}
+
+static cell_t total_of(gp_coll_shape_t shape, size_t cell)
+{
+    static cell_t values[MOST_RANKS], of_nodes[MOST_RANKS];
+    const int nodes = shape.nodes ? shape.nodes->count : 1;
+    for (int node = 0; node < nodes; node++) {
+        const int count = shape.nodes ? gp_node_size(shape.nodes, node) : shape.ranks;
+        for (int i = 0; i < count; i++)
+            values[i] = given(shape.nodes ? gp_node_rank(shape.nodes, node, i) : i, cell);
+        of_nodes[node] = fold(values, count);
+    }
+    return fold(of_nodes, nodes);
 }
 
 static job_t reduced(gp_builder_t *builder, gp_coll_shape_t shape, size_t cells)
@@ -347,23 +461,23 @@ static void check_reduce(gp_coll_shape_t shape)
     const size_t cells = 1 + below(300);
     job_t job = reduced(gp_build_reduce, shape, cells);
     for (size_t i = 0; i < cells; i++)
-        assert_int_equal(in_of(&job, shape.root)[i], total_of(shape.ranks, i));
+        assert_int_equal(in_of(&job, shape.root)[i], total_of(shape, i));
     for (int rank = 0; rank < shape.ranks && !shape.in_place; rank++)
         assert_true(rank == shape.root || !job.ranks[rank].schedule.reach[GP_AREA_IN]);
     destroy(&job);
 }
 
-/* With a power of two, each node sends less than the vector while halving, and again after. */
+/* No algorithm can have less cross than the vector, twice, for each node but one. */
 static void check_allreduce(gp_coll_shape_t shape)
 {
     const size_t cells = 1 + below(300);
     job_t job = reduced(gp_build_allreduce, shape, cells);
     for (size_t i = 0; i < cells; i++) {
-        const cell_t total = total_of(shape.ranks, i);
+        const cell_t total = total_of(shape, i);
         for (int rank = 0; rank < shape.ranks; rank++)
             assert_int_equal(in_of(&job, rank)[i], total);
     }
-    if (!(shape.ranks & (shape.ranks - 1)))
+    if (shape.nodes || !(shape.ranks & (shape.ranks - 1)))
         assert_int_equal(job.between_nodes, 2 * (nodes_of(shape) - 1) * cells);
     destroy(&job);
 }
@@ -382,8 +496,9 @@ static void check_reduce_scatter(gp_coll_shape_t shape)
         assert_true(job.ranks[rank].schedule.reach[GP_AREA_IN] <= ends[rank] - start);
         for (size_t i = 0; i < (ends[rank] - start) / sizeof(cell_t); i++)
             assert_int_equal(in_of(&job, (int)rank)[i],
-                             total_of(shape.ranks, start / sizeof(cell_t) + i));
+                             total_of(shape, start / sizeof(cell_t) + i));
     }
+    assert_true(!shape.nodes || job.between_nodes <= nodes_of(shape) * cells);
     destroy(&job);
 }
 
@@ -413,22 +528,46 @@ static void check_scans(gp_coll_shape_t shape)
     destroy(&exscan);
 }
 
-#define SHAPES_TEST(name)             \
-    TEST(name)                        \
-    {                                 \
-        for_each_shape(check_##name); \
+#define SHAPES_TEST(name, knows_nodes)                                \
+    TEST(name)                                                        \
+    {                                                                 \
+        for (int by_nodes = 0; by_nodes <= (knows_nodes); by_nodes++) \
+            for_each_shape(check_##name, by_nodes);                   \
     }
 
-SHAPES_TEST(broadcast)
-SHAPES_TEST(gather)
-SHAPES_TEST(scatter)
-SHAPES_TEST(allgather)
-SHAPES_TEST(alltoall)
-SHAPES_TEST(reduce)
-SHAPES_TEST(allreduce)
-SHAPES_TEST(reduce_scatter)
-SHAPES_TEST(scans)
+SHAPES_TEST(broadcast, true)
+SHAPES_TEST(gather, false)
+SHAPES_TEST(scatter, false)
+SHAPES_TEST(allgather, true)
+SHAPES_TEST(alltoall, false)
+SHAPES_TEST(neighbours, false)
+SHAPES_TEST(reduce, true)
+SHAPES_TEST(allreduce, true)
+SHAPES_TEST(reduce_scatter, true)
+SHAPES_TEST(scans, false)
+
+/* Four nodes of four ranks, which are dealt out in turn. */
+TEST(every_rank_uses_its_nic)
+{
+    uint64_t nodes[16];
+    for (size_t rank = 0; rank < GP_COUNT(nodes); rank++)
+        nodes[rank] = rank % 4;
+    gp_node_map_t *map = gp_node_map_of(nodes, GP_COUNT(nodes));
+    job_t job = build(gp_build_allreduce,
+                      (gp_coll_shape_t){.ranks = 16,
+                                        .bytes = 160 * sizeof(cell_t),
+                                        .width = sizeof(cell_t),
+                                        .segment = 4096,
+                                        .nodes = map},
+                      160);
+    run(&job);
+    for (size_t rank = 0; rank < GP_COUNT(nodes); rank++)
+        assert_int_equal(job.ranks[rank].sent_away, 2 * 3 * 160 / 16);
+    destroy(&job);
+    free(map);
+}
 
 RUN_TESTS(cmocka_unit_test(broadcast), cmocka_unit_test(gather), cmocka_unit_test(scatter),
-          cmocka_unit_test(allgather), cmocka_unit_test(alltoall), cmocka_unit_test(reduce),
-          cmocka_unit_test(allreduce), cmocka_unit_test(reduce_scatter), cmocka_unit_test(scans))
+          cmocka_unit_test(allgather), cmocka_unit_test(alltoall), cmocka_unit_test(neighbours),
+          cmocka_unit_test(reduce), cmocka_unit_test(allreduce), cmocka_unit_test(reduce_scatter),
+          cmocka_unit_test(scans), cmocka_unit_test(every_rank_uses_its_nic))

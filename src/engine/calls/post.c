@@ -100,22 +100,6 @@ static gp_request_t *post_both(const gp_checked_t *send, const gp_checked_t *rec
     return pair;
 }
 
-gp_request_t *gp_post_part(const gp_message_t *message, gp_op_t op, bool from_copy,
-                           gp_error_t *error)
-{
-    gp_checked_t checked = {
-        .message = message, .comm = gp_comm_of(message->comm), .from_copy = from_copy};
-    if (!gp_view_of(message->buffer, message->count, message->type, &checked.view)) {
-        *error = gp_error_of(MPI_ERR_TYPE, message->comm, gp_call_name(message->call),
-                             GP_UNREADABLE_TYPE);
-        return NULL;
-    }
-    gp_lock();
-    gp_request_t *request = post_one(op, &checked, error);
-    gp_unlock();
-    return request;
-}
-
 static int submit(const gp_message_t *send, const gp_message_t *receive, MPI_Request *handle,
                   MPI_Status *status)
 {
@@ -180,6 +164,8 @@ int gp_engine_start(MPI_Request *request)
         gp_log("MPI_Start: the request is active, or is not persistent");
         return gp_error_raise((gp_error_t){.code = MPI_ERR_REQUEST, .comm = MPI_COMM_WORLD});
     }
+    if (persistent->collective)
+        return persistent->collective->start(persistent->collective);
     gp_checked_t checked = {.message = &persistent->message, .comm = persistent->comm};
     int code = gp_check_buffer(checked.message, &checked.view);
     if (code != MPI_SUCCESS)

@@ -18,9 +18,6 @@ typedef struct gp_checked {
 int gp_post_check(const gp_message_t *message, gp_op_t op, gp_checked_t *checked);
 /* If it is `unposted`, it is only to be retired. Needs the lock. */
 gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked);
-/* A collective's own message. NULL, with `error` set, if it could not be posted. Takes the lock. */
-gp_request_t *gp_post_part(const gp_message_t *message, gp_op_t op, bool from_copy,
-                           gp_error_t *error);
 /* Keeps the datatype if the request will need it after the call returns. Needs the lock. */
 void gp_post_hold_type(gp_request_t *request);
 

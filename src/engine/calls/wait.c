@@ -326,6 +326,10 @@ int gp_engine_request_free(MPI_Request *request)
     gp_unlock();
     if (!ours)
         return gp_host_op_free_request(request);
+    if (ours->collective) {
+        *request = MPI_REQUEST_NULL;
+        return ours->collective->free(ours->collective);
+    }
     if (gp_request_is_persistent(ours))
         gp_comm_unpin(ours->comm, ours->message.comm);
     gp_lock();

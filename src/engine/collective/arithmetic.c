@@ -1,8 +1,5 @@
 #include "engine/collective/arithmetic.h"
 
-#include "engine/collective/algorithms.h"
-#include "engine/progress/progress.h"
-
 #include <limits.h>
 #include <stdlib.h>
 
@@ -54,8 +51,36 @@ static bool classify(MPI_Datatype type, gp_operator_t operation, kind_t *kind)
     return false;
 }
 
+static bool find_pair(gp_operator_t operation, MPI_Datatype type, gp_arithmetic_t *found)
+{
+#define PAIR(pair)                                                \
+    {                                                             \
+        GP_NUMBER_##pair, operation, sizeof(pair), _Alignof(pair) \
+    }
+    const struct {
+        MPI_Datatype type;
+        gp_arithmetic_t arithmetic;
+    } pairs[] = {{MPI_DOUBLE_INT, PAIR(gp_double_int_t)},
+                 {MPI_FLOAT_INT, PAIR(gp_float_int_t)},
+                 {MPI_LONG_INT, PAIR(gp_long_int_t)},
+                 {MPI_SHORT_INT, PAIR(gp_short_int_t)},
+                 {MPI_2INT, PAIR(gp_2int_t)},
+                 {MPI_2INTEGER, PAIR(gp_2int_t)},
+                 {MPI_2REAL, PAIR(gp_2float_t)},
+                 {MPI_2DOUBLE_PRECISION, PAIR(gp_2double_t)}};
+    for (size_t i = 0; i < GP_COUNT(pairs); i++) {
+        if (pairs[i].type == type && !gp_type_is_null(type)) {
+            *found = pairs[i].arithmetic;
+            return (size_t)gp_type_extent(type) == found->width; /* Fortran's may be wider */
+        }
+    }
+    return false;
+}
+
 bool gp_arithmetic_find(MPI_Op op, MPI_Datatype type, gp_arithmetic_t *found)
 {
+    if (op == MPI_MINLOC || op == MPI_MAXLOC)
+        return find_pair(op == MPI_MINLOC ? GP_LEAST : GP_MOST, type, found);
     /* In the order of gp_operator_t. */
     const MPI_Op ops[] = {MPI_SUM, MPI_PROD, MPI_MIN,  MPI_MAX, MPI_LAND,
                           MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR};
@@ -74,7 +99,7 @@ bool gp_arithmetic_find(MPI_Op op, MPI_Datatype type, gp_arithmetic_t *found)
                              ? (width == sizeof(float) ? GP_NUMBER_float : GP_NUMBER_double)
                              : (kind == SIGNED ? GP_NUMBER_int8_t : GP_NUMBER_uint8_t) +
                                    __builtin_ctz((unsigned)width);
-    *found = (gp_arithmetic_t){number, operation, (size_t)width};
+    *found = (gp_arithmetic_t){number, operation, (size_t)width, (size_t)width};
     return true;
 }
 
@@ -115,12 +140,10 @@ void gp_arithmetic_apply(gp_coll_t *coll, const gp_arithmetic_t *arithmetic, gp_
         gp_reduce_body(&job, 0, 1);
         return;
     }
-    gp_lock();
     CUresult refusal = gp_kernel_launch(context, GP_KERNEL_REDUCE, &job, job.count);
     CUresult error = refusal == CUDA_SUCCESS
                          ? gp_kernel_wait(context)
                          : apply_through_host(arithmetic, context, result, left, right, bytes);
-    gp_unlock();
     if (refusal != CUDA_SUCCESS)
         gp_coll_note_staged(coll, GP_REASON_NO_KERNEL, refusal);
     if (error != CUDA_SUCCESS)

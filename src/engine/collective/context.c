@@ -1,76 +1,107 @@
 #include "engine/collective/context.h"
 
-#include "engine/calls/post.h"
-#include "engine/progress/block.h"
-#include "engine/progress/progress.h"
-#include "engine/trace/receipt.h"
-
 #include <limits.h>
 #include <stdlib.h>
 
-int gp_coll_open(gp_coll_t *coll, const gp_operation_t *operation, gp_comm_t *comm,
-                 const gp_receipt_t *receipt)
+static gp_view_t *views_of(const gp_descriptor_t *side, int blocks)
 {
-    int code = gp_comm_agree_on_tags(comm, operation->comm);
-    if (code != MPI_SUCCESS)
-        return code;
-    *coll = (gp_coll_t){.operation = operation,
-                        .comm = comm,
-                        .rank = comm->rank,
-                        .size = comm->size,
-                        .error = GP_NO_ERROR,
-                        .receipt = *receipt};
-    if (operation->pattern == GP_PATTERN_REDUCE_SCATTER)
-        coll->share_ends = gp_share_ends(operation, comm->size);
-    /* Stands if this rank has nothing to send or receive. */
-    coll->receipt.path = GP_PATH_HOST;
-    coll->receipt.reason = GP_REASON_EMPTY;
-    coll->receipt.timing = GP_TIMING_INCLUDES_WAIT;
-    gp_lock();
-    coll->receipt_handle = gp_receipt_begin_collective(&coll->receipt, operation->caller);
-    gp_unlock();
-    return MPI_SUCCESS;
+    if (!blocks || gp_descriptor_is_plain(side, blocks))
+        return NULL;
+    gp_view_t *views = gp_alloc((size_t)blocks * sizeof *views);
+    for (int i = 0; i < blocks; i++) {
+        const gp_data_block_t block = gp_descriptor_block(side, i);
+        if (block.count && !gp_view_of(block.buffer, block.count, block.type, &views[i]))
+            views[i].bytes = 0;
+    }
+    return views;
 }
 
-/* Only the program's own communicator hears of an error, and only of the first. */
-static void keep_error(gp_coll_t *coll, gp_error_t error)
+void gp_coll_open(gp_coll_t *coll, const gp_operation_t *o, const gp_inspection_t *seen)
+{
+    gp_comm_t *comm = seen->comm;
+    *coll = (gp_coll_t){.operation = *o,
+                        .seen = *seen,
+                        .comm = comm,
+                        .shape = {comm->rank, comm->size, o->root, gp_operation_is_in_place(o)},
+                        .small = gp_operation_block_bytes(o) < gp_engine.settings.collective_min,
+                        .error = GP_NO_ERROR,
+                        .receipt = gp_inspection_receipt(o, seen, GP_REASON_NONE)};
+    if (o->pattern == GP_PATTERN_REDUCE_SCATTER)
+        coll->shape.share_ends = gp_share_ends(o, comm->size);
+    if (gp_pattern_is_among_neighbours(o->pattern)) {
+        const gp_neighbours_t *n = comm->neighbours;
+        coll->shape.sources = (gp_rank_list_t){n->sources, n->source_count};
+        coll->shape.destinations = (gp_rank_list_t){n->destinations, n->destination_count};
+        coll->shape.cartesian = n->topology == MPI_CART;
+    }
+    if (!gp_pattern_reduces(o->pattern)) {
+        coll->views[GP_AREA_OUT] = views_of(&o->out, o->out.blocks);
+        coll->views[GP_AREA_IN] =
+            views_of(&o->in, o->pattern == GP_PATTERN_BROADCAST ? 1 : o->in.blocks);
+    } else if (!gp_type_plain_size(o->out.type)) {
+        coll->padded = gp_type_layout(o->out.type);
+    }
+    /* Stands if this rank has nothing to send or receive. */
+    gp_receipt_through_mpi(&coll->receipt, GP_PATH_HOST, GP_REASON_EMPTY);
+}
+
+void gp_coll_close(gp_coll_t *coll)
+{
+    free((void *)coll->shape.share_ends);
+    free(coll->views[GP_AREA_OUT]);
+    free(coll->views[GP_AREA_IN]);
+}
+
+gp_data_block_t gp_coll_block(const gp_coll_t *coll, gp_operand_t place)
+{
+    const gp_operation_t *o = &coll->operation;
+    return gp_descriptor_block(place.area == GP_AREA_OUT ? &o->out : &o->in, (int)place.at);
+}
+
+bool gp_coll_view(const gp_coll_t *coll, gp_operand_t place, gp_view_t *view)
+{
+    if (coll->views[place.area])
+        return (*view = coll->views[place.area][place.at]).bytes;
+    const gp_data_block_t block = gp_coll_block(coll, place);
+    return gp_view_of(block.buffer, block.count, block.type, view);
+}
+
+void gp_coll_keep_error(gp_coll_t *coll, gp_error_t error)
 {
     if (error.code == MPI_SUCCESS || coll->error.code != MPI_SUCCESS) {
         free(error.why);
         return;
     }
     coll->error = error;
-    coll->error.comm = coll->operation->comm;
+    coll->error.comm = coll->operation.comm;
 }
 
 void gp_coll_fail(gp_coll_t *coll, const char *doing, CUresult result)
 {
     coll->receipt.error = (uint16_t)result;
-    keep_error(coll, gp_error_of(MPI_ERR_OTHER, coll->operation->comm, coll->operation->name,
-                                 "%s failed with %s", doing, gp_driver_error(result)));
+    gp_coll_keep_error(coll, gp_error_of(MPI_ERR_OTHER, MPI_COMM_NULL, coll->operation.name,
+                                         "%s failed with %s", doing, gp_driver_error(result)));
 }
 
-bool gp_coll_is_sound(gp_coll_t *coll)
+void gp_coll_vote(gp_coll_t *coll, unsigned verdict, int voter)
 {
-    int failed = coll->error.code != MPI_SUCCESS ? coll->rank : coll->size;
-    int code = PMPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, coll->operation->comm);
-    if (code != MPI_SUCCESS)
-        keep_error(coll, (gp_error_t){.code = code, .comm = MPI_COMM_NULL});
-    else if (failed < coll->size)
-        keep_error(coll, gp_error_of(MPI_ERR_OTHER, coll->operation->comm, coll->operation->name,
-                                     "it failed on rank %d of the communicator", failed));
-    return coll->error.code == MPI_SUCCESS;
+    const int failed = coll->error.code == MPI_SUCCESS ? 0 : coll->comm->size - coll->comm->rank;
+    gp_round_begin(coll->agreement, (gp_votes_t){.verdict = verdict, .failed = (uint32_t)failed},
+                   voter, NULL, 0);
 }
 
-/* A rank that failed has passed on wrong data, so every rank must hear of it. */
-int gp_coll_close(gp_coll_t *coll)
+bool gp_coll_has_voted(gp_coll_t *coll, unsigned *verdict)
 {
-    free(coll->share_ends);
-    bool sound = coll->agreed || gp_coll_is_sound(coll);
-    gp_lock();
-    gp_receipt_end_collective(&coll->receipt, coll->receipt_handle, !sound);
-    gp_unlock();
-    return gp_error_raise(coll->error);
+    gp_votes_t votes;
+    if (gp_round_test(coll->agreement, &votes) != GP_ROUND_AGREED)
+        return false;
+    if (votes.failed)
+        gp_coll_keep_error(coll, gp_error_of(MPI_ERR_OTHER, MPI_COMM_NULL, coll->operation.name,
+                                             "it failed on rank %d of the communicator",
+                                             coll->comm->size - (int)votes.failed));
+    if (verdict)
+        *verdict = votes.verdict;
+    return true;
 }
 
 /* A copy within the rank, or a small block, says least of how the data went. */
@@ -109,43 +140,4 @@ void gp_coll_note_staged(gp_coll_t *coll, gp_reason_t reason, CUresult cause)
     coll->receipt.link = (gp_link_t){GP_LINK_UNKNOWN, 0};
     coll->receipt.reason = reason;
     coll->receipt.error = (uint16_t)cause;
-}
-
-void gp_coll_wait(gp_coll_t *coll)
-{
-    gp_lock();
-    for (int i = 0; i < coll->posted_count; i++) {
-        gp_request_wait(coll->posted[i]);
-        gp_coll_note(coll, &coll->posted[i]->receipt);
-        keep_error(coll, gp_request_retire(coll->posted[i]));
-    }
-    gp_unlock();
-    coll->posted_count = 0;
-}
-
-void gp_coll_post(gp_coll_t *coll, gp_op_t op, int peer, gp_data_block_t part, bool from_copy)
-{
-    if (!gp_data_block_bytes(part))
-        return;
-    gp_lock();
-    gp_message_t message = {coll->operation->call,
-                            coll->operation->caller,
-                            part.buffer,
-                            (gp_count_t)part.count,
-                            part.type,
-                            gp_comm_world_rank(coll->comm, peer),
-                            coll->comm->tags[op == GP_OP_SEND ? coll->rank : peer],
-                            gp_engine.comm};
-    gp_unlock();
-    gp_error_t error = GP_NO_ERROR;
-    gp_request_t *request = gp_post_part(&message, op, from_copy, &error);
-    if (!request) { /* an empty message keeps the other rank in step */
-        keep_error(coll, error);
-        message.count = 0;
-        message.type = MPI_BYTE;
-        request = gp_post_part(&message, op, false, &error);
-    }
-    if (!request)
-        gp_die("%s: MPI refused one of its messages", coll->operation->name);
-    coll->posted[coll->posted_count++] = request;
 }

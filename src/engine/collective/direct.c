@@ -1,280 +1,168 @@
-/* Collectives among a few ranks of one node, by one kernel on each GPU over all their buffers.
- *
- * The lowest rank on each GPU works for every rank there. Processes that share a GPU therefore
+/* The lowest rank on each GPU works for every rank there. Processes that share a GPU therefore
  * never wait for a turn on it, and the others make no call to it at all. */
+#include "engine/collective/direct.h"
+
 #include "base/clock.h"
-#include "cuda/launch.h"
-#include "engine/collective/algorithms.h"
 #include "engine/collective/arithmetic.h"
-#include "engine/progress/progress.h"
-#include "engine/pt2pt/rndv_send.h"
+#include "engine/collective/jobs.h"
 #include "engine/route/route.h"
 
 #include <stdlib.h>
 
-enum { OUT, IN, SIDES, LONGEST_COPY = 1 << 30, SHARE_ALIGNMENT = 256 };
+_Static_assert((int)GP_COMPACT_RANKS <= (int)GP_MOST_OPERANDS,
+               "a kernel takes every rank's vector");
 
-typedef enum verdict { FINE, THROUGH_HOST, CANNOT, FAILED } verdict_t;
+enum { OUT = GP_AREA_OUT, IN = GP_AREA_IN, NO_WORKER = -1, SHARE_ALIGNMENT = 256 };
 
-/* What a rank tells the others. A side that it lacks has no address. */
-typedef struct buffer_info {
-    gp_offer_t sides[SIDES];
-    int rank; /* in MPI_COMM_WORLD */
-    bool usable;
-} buffer_info_t;
+typedef enum verdict { FINE, THROUGH_HOST, CANNOT } verdict_t;
 
-/* A program mostly calls with the same buffers again, so the buffer infos are kept. */
-typedef struct gp_buffer_infos {
-    /* Of this call. */
-    buffer_info_t mine;
-    gp_context_t *context;
-    buffer_info_t all[];
-} buffer_infos_t;
+/* One side of one rank's buffers. */
+typedef struct remote {
+    gp_transfer_t view; /* has no offer until it is planned */
+    CUdeviceptr mapped;
+} remote_t;
 
-typedef struct direct {
+struct gp_direct {
     gp_coll_t *coll;
-    gp_arithmetic_t arithmetic;
-    gp_context_t *context;
+    enum { MAPPING, WORKING, CLOSING } stage;
+    int rank, size;
     size_t block; /* a vector, or what one rank gives another */
-    bool reduces;
-    const buffer_info_t *buffer_infos;
-    int worker_of[GP_MOST_OPERANDS], workers;
-    gp_transfer_t views[GP_MOST_OPERANDS][SIDES];
-    CUdeviceptr mapped[GP_MOST_OPERANDS][SIDES]; /* 0 for a view that is not */
-} direct_t;
+    bool reduces, able;
+    gp_jobs_t jobs;
+    uint64_t began;
+    int workers, first_worker;
+    int worker_of[GP_COMPACT_RANKS];
+    const gp_buffer_info_t *infos[GP_COMPACT_RANKS];
+    remote_t remotes[][GP_SIDES];
+};
 
-static bool is_worker(const direct_t *d, int rank)
+static bool is_worker(const gp_direct_t *d, int rank)
 {
     return d->worker_of[rank] == rank;
 }
 
-static bool is_reduce_scatter(const direct_t *d)
+static bool has_side(const gp_direct_t *d, int rank, int side)
 {
-    return d->coll->share_ends != NULL;
+    return d->infos[rank]->sides[side].address != NULL;
 }
 
-static bool gives(const direct_t *d, int from)
+static int any_side(const gp_direct_t *d, int rank)
 {
-    const gp_operation_t *o = d->coll->operation;
-    return !gp_pattern_is_from_root(o->pattern) || from == o->root;
+    return has_side(d, rank, OUT) ? OUT : IN;
 }
 
-/* Every rank gives the same answer. */
-static bool applies(const gp_operation_t *o, const gp_comm_t *comm)
+static bool share_a_gpu(const gp_direct_t *d, int a, int b)
 {
-    return comm->size >= 2 && comm->size <= GP_MOST_OPERANDS && !o->in.counts.at &&
-           o->pattern != GP_PATTERN_SCAN && o->pattern != GP_PATTERN_EXSCAN;
-}
-
-/* In place, these would overwrite what other workers have yet to read. */
-static bool overwrites(const gp_operation_t *o)
-{
-    return (o->pattern == GP_PATTERN_ALLTOALL || o->pattern == GP_PATTERN_REDUCE_SCATTER) &&
-           !o->out.blocks;
-}
-
-/* It must be plain device memory in one run, aligned for its numbers, and in the other's context.
- */
-static bool describe_side(const gp_operation_t *o, const gp_descriptor_t *side,
-                          buffer_infos_t *buffer_infos, gp_offer_t *offer)
-{
-    gp_view_t view;
-    if (!side->blocks || !side->count)
-        return true;
-    if (!gp_view_of(side->buffer, side->count * side->blocks, side->type, &view) || !view.by_gpu ||
-        view.spread.layout || view.buffer.memory != GP_MEMORY_DEVICE ||
-        (gp_pattern_reduces(o->pattern) &&
-         (uintptr_t)view.buffer.address % gp_min(gp_type_plain_size(side->type), sizeof(double))))
-        return false;
-    gp_transfer_t own = {.rank = GP_NO_RANK, .buffer = view.buffer};
-    gp_lock();
-    bool usable = gp_context_for(&own.buffer, &own.context) == CUDA_SUCCESS &&
-                  (!buffer_infos->context || buffer_infos->context == own.context) &&
-                  gp_launch_is_possible(own.context);
-    if (usable)
-        gp_offer_describe(&own, offer);
-    gp_unlock();
-    buffer_infos->context = own.context;
-    offer->sender = NULL;
-    return usable && offer->allocation.error == CUDA_SUCCESS;
-}
-
-static bool is_same_side(const gp_offer_t *a, const gp_offer_t *b)
-{
-    return a->address == b->address && a->allocation.id == b->allocation.id &&
-           a->preferred == b->preferred &&
-           a->test_pattern.allocation.id == b->test_pattern.allocation.id &&
-           a->test_pattern.allocation.error == b->test_pattern.allocation.error;
-}
-
-bool gp_direct_prepare(const gp_operation_t *o, gp_comm_t *comm, bool on_gpu)
-{
-    if (!applies(o, comm))
-        return false;
-    if (!comm->buffer_infos)
-        comm->buffer_infos =
-            gp_alloc(sizeof(buffer_infos_t) + (size_t)comm->size * sizeof(buffer_info_t));
-    buffer_infos_t *buffer_infos = comm->buffer_infos;
-    buffer_info_t *mine = &buffer_infos->mine;
-    const buffer_info_t *known = &buffer_infos->all[comm->rank];
-    *mine = (buffer_info_t){.rank = gp_engine.rank};
-    buffer_infos->context = NULL;
-    mine->usable = on_gpu && !overwrites(o) && gp_engine.settings.path != GP_PATH_STAGED &&
-                   gp_engine.settings.batch &&
-                   describe_side(o, &o->out, buffer_infos, &mine->sides[OUT]) &&
-                   describe_side(o, &o->in, buffer_infos, &mine->sides[IN]);
-    return mine->usable != known->usable || !is_same_side(&mine->sides[OUT], &known->sides[OUT]) ||
-           !is_same_side(&mine->sides[IN], &known->sides[IN]);
-}
-
-static const gp_offer_t *any_side(const buffer_info_t *buffer_info)
-{
-    return &buffer_info->sides[buffer_info->sides[OUT].address ? OUT : IN];
+    const gp_gpu_id_t *its = &d->infos[a]->sides[any_side(d, a)].gpu;
+    return memcmp(&its->uuid, &d->infos[b]->sides[any_side(d, b)].gpu.uuid, sizeof its->uuid) == 0;
 }
 
 /* Every rank has the same buffer infos, and so gives the same answer. */
-static bool choose_workers(direct_t *d)
+static bool choose_workers(gp_direct_t *d)
 {
-    for (int r = 0; r < d->coll->size; r++) {
-        const gp_offer_t *its = any_side(&d->buffer_infos[r]);
-        if (!d->buffer_infos[r].usable || its->node != any_side(d->buffer_infos)->node)
+    for (int r = 0; r < d->size; r++) {
+        if (!d->infos[r]->usable)
             return false;
-        d->worker_of[r] = 0;
-        while (memcmp(&any_side(&d->buffer_infos[d->worker_of[r]])->gpu.uuid, &its->gpu.uuid,
-                      sizeof its->gpu.uuid) != 0)
+        d->worker_of[r] = NO_WORKER;
+        if (!has_side(d, r, any_side(d, r)))
+            continue;
+        for (d->worker_of[r] = 0; !share_a_gpu(d, d->worker_of[r], r);)
             d->worker_of[r]++;
-        d->workers += is_worker(d, r);
+        if (is_worker(d, r) && !d->workers++)
+            d->first_worker = r;
     }
     /* Beyond that, the root's link would carry more than in a tree. */
-    return d->coll->operation->pattern != GP_PATTERN_BROADCAST || d->workers <= 2;
+    return d->workers && (d->coll->operation.pattern != GP_PATTERN_BROADCAST || d->coll->small ||
+                          d->workers <= 2);
 }
 
-/* In a gather or a scatter, only the root has to do with every rank. */
-static bool deals_with(const direct_t *d, int other)
+/* The transport that could map it, or NULL. */
+static const gp_transport_ops_t *plan(gp_direct_t *d, int rank, int side)
 {
-    const gp_operation_t *o = d->coll->operation;
-    return (o->pattern != GP_PATTERN_GATHER && o->pattern != GP_PATTERN_SCATTER) ||
-           d->coll->rank == o->root || other == o->root;
-}
-
-static bool is_needed(const direct_t *d, int rank, int side)
-{
-    const gp_offer_t *sides = d->buffer_infos[rank].sides;
-    const gp_operation_t *o = d->coll->operation;
-    if (o->pattern == GP_PATTERN_GATHER && d->worker_of[o->root] != d->coll->rank)
-        return false;
-    return sides[side].address && is_worker(d, d->coll->rank) &&
-           (side == OUT || d->worker_of[rank] == d->coll->rank ||
-            (d->reduces && !is_reduce_scatter(d)) || (!sides[OUT].address && gives(d, rank)));
-}
-
-/* Every rank plans, for its receipt. A worker also maps what it needs. */
-static bool reach(direct_t *d, int rank, int side)
-{
-    gp_transfer_t *view = &d->views[rank][side];
-    *view = (gp_transfer_t){.rank = d->buffer_infos[rank].rank,
-                            .buffer.memory = GP_MEMORY_DEVICE,
-                            .context = d->context,
-                            .bytes = d->block,
-                            .same_node = true,
-                            .offer = &d->buffer_infos[rank].sides[side]};
-    d->mapped[rank][side] = 0;
-    if (!view->offer->address)
-        return true;
-    if (d->workers == 1 && !is_worker(d, d->coll->rank)) {
-        view->outcome = (gp_outcome_t){
-            .path = GP_PATH_PEER, .reason = GP_REASON_SAME_GPU, .link = {GP_LINK_SAME_GPU, 0}};
-        return true;
+    gp_transfer_t *view = &d->remotes[rank][side].view;
+    if (!view->offer) {
+        *view = (gp_transfer_t){.rank = d->infos[rank]->rank,
+                                .buffer.memory = GP_MEMORY_DEVICE,
+                                .context = d->jobs.context,
+                                .bytes = d->block,
+                                .same_node = true,
+                                .offer = &d->infos[rank]->sides[side]};
+        view->outcome = d->workers > 1 || is_worker(d, d->rank)
+                            ? gp_route_plan(view, NULL)
+                            : (gp_outcome_t){.path = GP_PATH_PEER,
+                                             .reason = GP_REASON_SAME_GPU,
+                                             .link = {GP_LINK_SAME_GPU, 0}};
     }
-    view->outcome = gp_route_plan(view, NULL);
     const gp_transport_ops_t *transport = gp_transports[view->outcome.path];
-    if (!transport || !transport->map)
-        return false;
-    if (!is_needed(d, rank, side))
-        return true;
-    d->mapped[rank][side] = transport->map(view, d->reduces && side == IN ? GP_MAP_READS_AND_WRITES
-                                                                          : GP_MAP_KERNEL_READS);
-    if (!d->mapped[rank][side])
-        gp_route_failed(view);
-    return d->mapped[rank][side] != 0;
+    d->able &= transport && transport->map;
+    return d->able ? transport : NULL;
 }
 
-static void unmap(direct_t *d, int rank, int side)
+/* Maps it when it is first needed. Means nothing unless `able` is still set. */
+static uint64_t address_of(gp_direct_t *d, int rank, int side)
 {
-    gp_transfer_t *view = &d->views[rank][side];
-    if (d->mapped[rank][side])
-        gp_transports[view->outcome.path]->unmap(view);
-}
-
-static uint64_t address_of(const direct_t *d, int rank, int side)
-{
-    return d->mapped[rank][d->buffer_infos[rank].sides[side].address ? side : IN];
-}
-
-static CUresult await(gp_launch_t *launch)
-{
-    CUresult result;
-    while ((result = gp_launch_query(launch)) == CUDA_ERROR_NOT_READY)
-        continue;
-    return result;
-}
-
-static CUresult run_copies(const direct_t *d, gp_copy_job_t *job)
-{
-    gp_launch_t launch;
-    CUresult result = CUDA_SUCCESS;
-    if (job->count && gp_launch_copies(d->context, job, &launch) == CUDA_SUCCESS)
-        result = await(&launch);
-    else
-        for (const gp_copy_t *copy = job->copies;
-             copy < job->copies + job->count && result == CUDA_SUCCESS; copy++)
-            result = gp_context_move(d->context, gp_pointer(copy->to), gp_pointer(copy->from),
-                                     copy->bytes);
-    job->count = job->tiles = 0;
-    return result;
-}
-
-static CUresult add_block(const direct_t *d, gp_copy_job_t *job, int to, int from)
-{
-    gp_pattern_t pattern = d->coll->operation->pattern;
-    bool in_place = !d->buffer_infos[from].sides[OUT].address;
-    bool one_for_each = pattern == GP_PATTERN_ALLTOALL || pattern == GP_PATTERN_SCATTER;
-    uint64_t source = address_of(d, from, OUT) + d->block * (uint64_t)(one_for_each ? to
-                                                                       : in_place   ? from
-                                                                                    : 0);
-    uint64_t target =
-        address_of(d, to, IN) + (gp_pattern_is_from_root(pattern) ? 0 : d->block * (uint64_t)from);
-    CUresult result = CUDA_SUCCESS;
-    for (size_t at = 0; target != source && at < d->block && result == CUDA_SUCCESS;
-         at += LONGEST_COPY) {
-        if (job->count == GP_MANY_COPIES)
-            result = run_copies(d, job);
-        gp_copy_job_add(job, target + at, source + at, gp_min(d->block - at, LONGEST_COPY));
+    remote_t *remote = &d->remotes[rank][side];
+    const gp_transport_ops_t *transport = remote->mapped ? NULL : plan(d, rank, side);
+    if (transport) {
+        remote->mapped =
+            transport->map(&remote->view, d->reduces && side == IN ? GP_MAP_READS_AND_WRITES
+                                                                   : GP_MAP_KERNEL_READS);
+        d->able = remote->mapped != 0;
+        if (!d->able)
+            gp_route_failed(&remote->view);
     }
-    return result;
+    return remote->mapped;
 }
 
-/* Each worker begins with a different source. */
-static CUresult exchange(const direct_t *d)
+static void unmap_all(gp_direct_t *d)
 {
-    const int me = d->coll->rank, size = d->coll->size;
-    CUresult result = CUDA_SUCCESS;
-    gp_copy_job_t job;
-    job.count = job.tiles = 0;
-    for (int step = 0; step < size; step++)
-        for (int to = 0, from = (me + step) % size; to < size && result == CUDA_SUCCESS; to++)
-            if (d->worker_of[to] == me && d->buffer_infos[to].sides[IN].address && gives(d, from))
-                result = add_block(d, &job, to, from);
-    return result == CUDA_SUCCESS ? run_copies(d, &job) : result;
+    for (int i = 0; i < d->size * GP_SIDES; i++) {
+        remote_t *remote = &d->remotes[i / GP_SIDES][i % GP_SIDES];
+        if (remote->mapped)
+            gp_transports[remote->view.outcome.path]->unmap(&remote->view);
+        remote->mapped = 0;
+    }
+}
+
+/* `next` is where the last search among that sender's blocks ended. */
+static const gp_info_block_t *next_sent(const gp_buffer_info_t *sender, int to, uint32_t *next)
+{
+    while (*next < sender->count) {
+        const gp_info_block_t *block = &sender->blocks[(*next)++];
+        if (block->is_sent && block->peer == to)
+            return block;
+    }
+    return NULL;
+}
+
+/* Where two ranks' sizes differ, the messages will say so. */
+static void add_copies(gp_direct_t *d, int to)
+{
+    uint32_t next[GP_COMPACT_RANKS] = {0};
+    for (uint32_t i = 0; i < d->infos[to]->count && d->able; i++) {
+        const gp_info_block_t *block = &d->infos[to]->blocks[i];
+        if (block->is_sent)
+            continue;
+        const gp_info_block_t *sent = next_sent(d->infos[block->peer], to, &next[block->peer]);
+        d->able = sent && sent->bytes == block->bytes;
+        if (d->able)
+            gp_jobs_add_copy(&d->jobs, address_of(d, to, block->side) + block->offset,
+                             address_of(d, block->peer, sent->side) + sent->offset, block->bytes);
+    }
+}
+
+static bool is_reduce_scatter(const gp_direct_t *d)
+{
+    return d->coll->shape.share_ends != NULL;
 }
 
 /* Where a worker's part of the vector begins, or in a reduce-scatter any rank's. A rank after the
  * last gives its end. */
-static size_t share_start(const direct_t *d, int worker)
+static size_t share_start(const gp_direct_t *d, int worker)
 {
     size_t before = 0;
     if (is_reduce_scatter(d))
-        return worker ? d->coll->share_ends[worker - 1] : 0;
+        return worker ? d->coll->shape.share_ends[worker - 1] : 0;
     for (int r = 0; r < worker; r++)
         before += is_worker(d, r);
     return before == (size_t)d->workers
@@ -282,99 +170,102 @@ static size_t share_start(const direct_t *d, int worker)
                : d->block / SHARE_ALIGNMENT * before / (size_t)d->workers * SHARE_ALIGNMENT;
 }
 
-static size_t share_of(const direct_t *d, int rank)
+static size_t share_of(const gp_direct_t *d, int rank)
 {
     return share_start(d, rank + 1) - share_start(d, rank);
 }
 
-static CUresult reduce_on_host(const direct_t *d, const gp_gather_job_t *job)
+/* How many ranks' vectors, from the first, make that rank's result in a scan. */
+static int prefix_of(const gp_direct_t *d, int rank)
 {
-    enum { PIECE = 1 << 20 };
-    const size_t bytes = job->count * d->arithmetic.width;
-    char *pieces = malloc((size_t)d->coll->size * PIECE);
-    CUresult result = pieces ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-    for (size_t at = 0; at < bytes && result == CUDA_SUCCESS; at += PIECE) {
-        size_t length = gp_min(bytes - at, PIECE);
-        gp_gather_job_t here = *job;
-        here.count = length / d->arithmetic.width;
-        here.results[0] = gp_address(pieces);
-        here.result_count = 1;
-        for (int r = 0; r < d->coll->size && result == CUDA_SUCCESS; r++) {
-            here.operands[r] = gp_address(pieces) + (uint64_t)r * PIECE;
-            result = gp_context_move(d->context, gp_pointer(here.operands[r]),
-                                     gp_pointer(job->operands[r] + at), length);
-        }
-        if (result == CUDA_SUCCESS)
-            gp_gather_body(&here, 0, 1);
-        for (uint32_t r = 0; r < job->result_count && result == CUDA_SUCCESS; r++)
-            result = gp_context_move(d->context, gp_pointer(job->results[r] + at), pieces, length);
-    }
-    free(pieces);
-    return result;
+    return rank + (d->coll->operation.pattern == GP_PATTERN_SCAN);
 }
 
-static CUresult reduce_share(const direct_t *d, int owner, verdict_t *verdict)
+static gp_gather_job_t job_for(const gp_direct_t *d, size_t bytes, size_t *width)
 {
-    const int size = d->coll->size;
+    gp_arithmetic_t arithmetic;
+    gp_arithmetic_find(d->coll->operation.op, d->coll->operation.out.type, &arithmetic);
+    *width = arithmetic.width;
+    return (gp_gather_job_t){.count = bytes / arithmetic.width,
+                             .number = arithmetic.number,
+                             .operation = arithmetic.operation};
+}
+
+static void add_share(gp_direct_t *d, int owner)
+{
     const size_t start = share_start(d, owner);
-    gp_launch_t launch;
-    gp_gather_job_t job = {.count = share_of(d, owner) / d->arithmetic.width,
-                           .number = d->arithmetic.number,
-                           .operation = d->arithmetic.operation,
-                           .participants = 1U << (31 - __builtin_clz((unsigned)size))};
-    job.paired = (uint32_t)size - job.participants;
-    for (int r = 0; r < size; r++) {
-        job.operands[r] = address_of(d, r, OUT) + start;
-        if (is_reduce_scatter(d) ? r == owner : d->buffer_infos[r].sides[IN].address != NULL)
+    size_t width;
+    gp_gather_job_t job = job_for(d, share_of(d, owner), &width);
+    job.participants = 1U << (31 - __builtin_clz((unsigned)d->size));
+    job.paired = (uint32_t)d->size - job.participants;
+    for (int r = 0; job.count && r < d->size; r++) {
+        job.operands[r] = address_of(d, r, any_side(d, r)) + start;
+        if (is_reduce_scatter(d) ? r == owner : has_side(d, r, IN))
             job.results[job.result_count++] =
                 address_of(d, r, IN) + (is_reduce_scatter(d) ? 0 : start);
     }
-    if (!job.count)
-        return CUDA_SUCCESS;
-    CUresult refusal = gp_launch_gather(d->context, &job, &launch);
-    if (refusal == CUDA_SUCCESS)
-        return await(&launch);
-    gp_coll_note_staged(d->coll, GP_REASON_NO_KERNEL, refusal);
-    *verdict = THROUGH_HOST;
-    return reduce_on_host(d, &job);
+    if (job.count)
+        gp_jobs_add_reduction(&d->jobs, &job, width);
 }
 
-static CUresult reduce(const direct_t *d, verdict_t *verdict)
+static void add_prefix(gp_direct_t *d, int owner)
 {
-    CUresult result = CUDA_SUCCESS;
-    for (int r = 0; r < d->coll->size && result == CUDA_SUCCESS; r++)
-        if (d->worker_of[r] == d->coll->rank)
-            result = reduce_share(d, r, verdict);
-    return result;
+    size_t width;
+    gp_gather_job_t job = job_for(d, d->block, &width);
+    job.participants = (uint32_t)prefix_of(d, owner);
+    job.scans = true;
+    if (!job.participants)
+        return;
+    for (int r = 0; r < prefix_of(d, owner); r++)
+        job.operands[r] = address_of(d, r, OUT);
+    job.results[job.result_count++] = address_of(d, owner, IN);
+    gp_jobs_add_reduction(&d->jobs, &job, width);
 }
 
-static size_t bytes_from(const direct_t *d, int from)
+static bool scans(const gp_direct_t *d)
 {
-    bool gets = d->buffer_infos[d->coll->rank].sides[IN].address;
-    if (d->reduces)
-        return share_of(d, d->coll->rank) + (gets && !is_reduce_scatter(d) ? share_of(d, from) : 0);
-    return gets && gives(d, from) ? d->block : 0;
+    return d->coll->operation.pattern >= GP_PATTERN_SCAN;
+}
+
+static size_t bytes_reduced_from(const gp_direct_t *d, int other)
+{
+    const bool gets_all = has_side(d, d->rank, IN) && !is_reduce_scatter(d);
+    return scans(d) ? (other < prefix_of(d, d->rank) ? d->block : 0)
+                    : share_of(d, d->rank) + (gets_all ? share_of(d, other) : 0);
+}
+
+/* Whether this rank has to do with the other, and what it gets from that one. */
+static bool deals_with(const gp_direct_t *d, int other, size_t *bytes)
+{
+    const gp_buffer_info_t *own = d->infos[d->rank];
+    bool deals = d->reduces;
+    *bytes = d->reduces ? bytes_reduced_from(d, other) : 0;
+    for (const gp_info_block_t *block = own->blocks; block < own->blocks + own->count; block++) {
+        deals |= block->peer == other;
+        *bytes += block->peer == other && !block->is_sent ? block->bytes : 0;
+    }
+    return deals && has_side(d, other, any_side(d, other));
 }
 
 /* What crossed each link goes into the totals, as messages would have. */
-static void record(const direct_t *d, verdict_t verdict, uint64_t began)
+static void record(const gp_direct_t *d, verdict_t verdict)
 {
     gp_coll_t *coll = d->coll;
-    uint64_t elapsed = gp_now() - began;
-    for (int r = 0; r < coll->size; r++) {
-        if (!deals_with(d, r))
-            continue;
-        const gp_transfer_t *view =
-            &d->views[r][any_side(&d->buffer_infos[r]) - d->buffer_infos[r].sides];
+    const uint64_t elapsed = gp_now() - d->began;
+    for (int r = 0; r < d->size; r++) {
         gp_receipt_t part;
-        gp_receipt_init(&part, GP_OP_RECV, coll->operation->call);
-        part.bytes = bytes_from(d, r);
-        part.start_ns = began - gp_engine.started_ns;
+        size_t bytes;
+        if (!deals_with(d, r, &bytes))
+            continue;
+        const gp_transfer_t *view = &d->remotes[r][any_side(d, r)].view;
+        gp_receipt_init(&part, GP_OP_RECV, coll->operation.call);
+        part.bytes = bytes;
+        part.start_ns = d->began - gp_engine.started_ns;
         part.move_ns = elapsed;
         part.site = coll->receipt.site;
         part.peer = view->rank;
         part.memory = part.peer_memory = GP_MEMORY_DEVICE;
-        part.gpu = gp_route_own_gpu(d->context);
+        part.gpu = gp_route_own_gpu(d->jobs.context);
         part.peer_gpu = gp_route_gpu_number(&view->offer->gpu);
         part.path = view->outcome.path;
         part.link = view->outcome.link;
@@ -389,76 +280,87 @@ static void record(const direct_t *d, verdict_t verdict, uint64_t began)
         }
         gp_receipt_add_delay(&part, GP_DELAY_SETUP, view->setup_ns);
         gp_coll_note(coll, &part);
-        if (part.bytes && r != coll->rank)
+        if (part.bytes && r != d->rank)
             gp_receipt_close((gp_receipt_handle_t){0}, &part);
     }
 }
 
-/* A lone worker is rank 0, and then nothing can go wrong elsewhere. */
-static verdict_t agree(const direct_t *d, verdict_t mine)
+static void begin_work(gp_direct_t *d)
 {
-    MPI_Comm comm = d->coll->operation->comm;
-    int worst = mine;
-    int code = d->workers == 1 ? PMPI_Bcast(&worst, 1, MPI_INT, 0, comm)
-                               : PMPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, comm);
-    return code == MPI_SUCCESS ? (verdict_t)worst : FAILED;
+    d->stage = WORKING;
+    d->began = gp_now();
 }
 
-static verdict_t work(direct_t *d)
+/* A lone worker votes alone, since nothing can go wrong elsewhere. */
+static void end_work(gp_direct_t *d)
 {
-    gp_coll_t *coll = d->coll;
-    int reached = 0;
-    bool able = true;
-    gp_lock();
-    for (; able && reached < coll->size * SIDES; reached++)
-        able = reach(d, reached / SIDES, reached % SIDES);
-    gp_unlock();
+    unmap_all(d);
+    if (d->jobs.refusal != CUDA_SUCCESS)
+        gp_coll_note_staged(d->coll, GP_REASON_NO_KERNEL, d->jobs.refusal);
+    if (d->jobs.error != CUDA_SUCCESS)
+        gp_coll_fail(d->coll, d->reduces ? "reducing" : "copying", d->jobs.error);
+    d->stage = CLOSING;
+    gp_coll_vote(d->coll,
+                 !d->able                          ? CANNOT
+                 : d->jobs.refusal != CUDA_SUCCESS ? THROUGH_HOST
+                                                   : FINE,
+                 d->workers > 1 ? GP_EVERY_RANK : d->first_worker);
+}
+
+gp_direct_t *gp_direct_start(gp_coll_t *coll, const gp_buffer_info_t *own, gp_context_t *context)
+{
+    if (!own->usable)
+        return NULL;
+    gp_direct_t *d = gp_alloc(sizeof *d + (size_t)coll->comm->size * sizeof *d->remotes);
+    d->coll = coll;
+    d->rank = coll->comm->rank;
+    d->size = coll->comm->size;
+    d->reduces = gp_pattern_reduces(coll->operation.pattern);
+    d->block =
+        gp_max((d->reduces ? gp_vector_bytes : gp_operation_block_bytes)(&coll->operation), 1);
+    coll->receipt.algorithm = GP_ALGORITHM_KERNEL;
+    d->able = true;
+    d->jobs.context = context;
+    for (int r = 0; r < d->size; r++)
+        d->infos[r] = r == d->rank ? own : gp_agreement_info(coll->agreement, r);
+    if (!choose_workers(d)) {
+        free(d);
+        return NULL;
+    }
+    for (int r = 0; r < d->size; r++) {
+        if (deals_with(d, r, &(size_t){0})) /* for the receipt */
+            plan(d, r, any_side(d, r));
+        if (d->worker_of[r] == d->rank)
+            (!d->reduces ? add_copies : scans(d) ? add_prefix : add_share)(d, r);
+    }
     /* Nothing may be written unless every worker can do its part. */
-    verdict_t verdict = able ? FINE : CANNOT;
     if (d->workers > 1)
-        verdict = agree(d, verdict);
-    bool settled = d->workers > 1 && verdict != FINE;
-
-    uint64_t began = gp_now();
-    gp_lock();
-    CUresult result = verdict != FINE || !is_worker(d, coll->rank) ? CUDA_SUCCESS
-                      : d->reduces                                 ? reduce(d, &verdict)
-                                                                   : exchange(d);
-    while (reached--)
-        unmap(d, reached / SIDES, reached % SIDES);
-    gp_unlock();
-    if (result != CUDA_SUCCESS)
-        gp_coll_fail(coll, d->reduces ? "reducing" : "copying", result);
-    if (!settled)
-        verdict = agree(d, result == CUDA_SUCCESS ? verdict : FAILED);
-    gp_lock();
-    if (verdict < CANNOT)
-        record(d, verdict, began);
-    gp_unlock();
-    return verdict;
+        gp_coll_vote(coll, d->able ? FINE : CANNOT, GP_EVERY_RANK);
+    else
+        begin_work(d);
+    return d;
 }
 
-bool gp_direct(gp_coll_t *coll, bool any_changed)
+gp_coll_status_t gp_direct_advance(gp_direct_t *d)
 {
-    const gp_operation_t *o = coll->operation;
-    buffer_infos_t *buffer_infos = coll->comm->buffer_infos;
-    if (!applies(o, coll->comm) ||
-        (any_changed &&
-         PMPI_Allgather(&buffer_infos->mine, sizeof(buffer_info_t), MPI_BYTE, buffer_infos->all,
-                        sizeof(buffer_info_t), MPI_BYTE, o->comm) != MPI_SUCCESS))
-        return false;
-    direct_t d;
-    d.coll = coll;
-    d.context = buffer_infos->context;
-    d.block = gp_operation_block_bytes(o);
-    d.reduces = gp_pattern_reduces(o->pattern);
-    d.buffer_infos = buffer_infos->all;
-    d.workers = 0;
-    if (d.reduces)
-        gp_arithmetic_find(o->op, o->out.type, &d.arithmetic);
-    if (!choose_workers(&d))
-        return false;
-    verdict_t verdict = work(&d);
-    coll->agreed = verdict < CANNOT;
-    return verdict != CANNOT;
+    unsigned verdict = FINE;
+    if (d->stage == MAPPING) {
+        if (!gp_coll_has_voted(d->coll, &verdict))
+            return GP_COLL_WAITS;
+        if (verdict == FINE)
+            begin_work(d);
+    }
+    if (d->stage == WORKING) {
+        if (d->able && !gp_jobs_advance(&d->jobs))
+            return GP_COLL_MOVES;
+        end_work(d);
+    }
+    if (d->stage == CLOSING && !gp_coll_has_voted(d->coll, &verdict))
+        return GP_COLL_WAITS;
+    if (verdict != CANNOT && d->coll->error.code == MPI_SUCCESS)
+        record(d, verdict);
+    unmap_all(d);
+    gp_jobs_free(&d->jobs);
+    free(d);
+    return verdict == CANNOT ? GP_COLL_CANNOT : GP_COLL_ENDED;
 }

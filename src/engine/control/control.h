@@ -20,6 +20,7 @@ enum {
     GP_MSG_ADVICE,
     GP_MSG_PROBE,
     GP_MSG_STALE_HANDLE,
+    GP_MSG_BALLOT,
     GP_MSG_IDS
 };
 

@@ -9,12 +9,20 @@
 
 static int key = MPI_KEYVAL_INVALID;
 static gp_comm_hooks_t hooks;
-static gp_comm_t *world;
+static gp_comm_t *world, *private;
 static atomic_uint proposals;
 static _Atomic uint64_t frees = 1; /* after one, a handle may mean another communicator */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
 static GP_LIST_DEFINE(all);
-static gp_map_t tags_in_use;
+static gp_map_t by_id;
+/* Communicators that other members may know of, and this rank does not yet. */
+static atomic_uint in_the_making;
+
+/* MPICH has only about 2,000 communicators to give. */
+enum { MOST_DUPLICATES = 32 };
+static atomic_uint duplicates_held;
+/* In Open MPI, making a communicator can deadlock with an MPI_Comm_idup that is pending. */
+static atomic_bool has_used_idup;
 
 /* The duplication that this thread is in. An attribute's copy callback can make others inside it.
  */
@@ -33,8 +41,9 @@ static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
     gp_comm_t *comm = gp_alloc(sizeof *comm);
     int inter;
     comm->id = id;
-    comm->handle = MPI_COMM_NULL;
+    comm->handle = comm->duplicate = MPI_COMM_NULL;
     comm->holders = 1;
+    gp_list_init(&comm->undecided);
     PMPI_Comm_rank(handle, &comm->rank);
     PMPI_Comm_test_inter(handle, &inter);
     PMPI_Comm_size(handle, &comm->size);
@@ -46,6 +55,8 @@ static gp_comm_t *describe(MPI_Comm handle, uint64_t id)
     PMPI_Group_size(comm->peer_group, &comm->peers);
     pthread_mutex_lock(&mutex);
     gp_list_append(&all, &comm->node);
+    if (id != GP_COMM_FOREIGN)
+        gp_map_put(&by_id, gp_key(id, 0), comm);
     pthread_mutex_unlock(&mutex);
     return comm;
 }
@@ -69,11 +80,14 @@ static void forget(gp_comm_t *comm)
     PMPI_Group_free(&comm->peer_group);
     pthread_mutex_lock(&mutex);
     gp_list_remove(&comm->node);
-    if (comm->tags)
-        gp_map_remove(&tags_in_use, gp_key((uint64_t)comm->tags[comm->rank], 0));
+    gp_map_remove(&by_id, gp_key(comm->id, 0));
     pthread_mutex_unlock(&mutex);
-    free(comm->tags);
-    free(comm->buffer_infos);
+    if (comm->duplicate != MPI_COMM_NULL) {
+        PMPI_Comm_free(&comm->duplicate);
+        duplicates_held--;
+    }
+    free(comm->neighbours);
+    free(comm->node_map);
     free(comm->world_ranks);
     free(comm);
 }
@@ -115,20 +129,34 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
     return MPI_SUCCESS;
 }
 
+static bool wants_duplicate(void)
+{
+    return gp_engine.settings.mover != GP_MOVE_BY_MPI && gp_engine.any_driver && !has_used_idup &&
+           duplicates_held < MOST_DUPLICATES;
+}
+
+static void make_duplicate(gp_comm_t *comm, MPI_Comm like)
+{
+    comm->duplicate = comm->size > 1 && !comm->inter ? gp_comm_like(like) : MPI_COMM_NULL;
+    duplicates_held += comm->duplicate != MPI_COMM_NULL;
+}
+
 void gp_comms_open(gp_comm_hooks_t given)
 {
     hooks = given;
     PMPI_Comm_create_keyval(on_copy, on_free, &key, NULL);
     world = attach(MPI_COMM_WORLD, GP_COMM_WORLD);
     attach(MPI_COMM_SELF, GP_COMM_SELF);
-    attach(gp_engine.comm, GP_COMM_PRIVATE);
+    private = attach(gp_engine.comm, GP_COMM_PRIVATE);
+    if (wants_duplicate())
+        make_duplicate(world, gp_engine.comm);
 }
 
 void gp_comms_close(void)
 {
     GP_LIST_EACH (node, &all)
         forget(GP_OWNER(node, gp_comm_t, node));
-    gp_map_clear(&tags_in_use, NULL);
+    gp_map_clear(&by_id, NULL);
     world = NULL;
     frees++;
 }
@@ -158,16 +186,36 @@ static gp_comm_t *attached_to(MPI_Comm handle)
     return found ? comm : NULL;
 }
 
+gp_comm_t *gp_comm_private(void)
+{
+    return private;
+}
+
 gp_comm_t *gp_comm_with_id(uint64_t id)
 {
-    gp_comm_t *found = NULL;
     pthread_mutex_lock(&mutex);
-    for (gp_list_t *node = all.next; node != &all && !found; node = node->next) {
-        gp_comm_t *comm = GP_OWNER(node, gp_comm_t, node);
-        found = comm->id == id && comm->handle != MPI_COMM_NULL ? comm : NULL;
-    }
+    gp_comm_t *comm = gp_map_get(&by_id, gp_key(id, 0));
+    comm = comm && comm->handle != MPI_COMM_NULL ? comm : NULL;
     pthread_mutex_unlock(&mutex);
-    return found;
+    return comm;
+}
+
+bool gp_comm_has_decided(uint64_t id, uint64_t collective)
+{
+    pthread_mutex_lock(&mutex);
+    const gp_comm_t *comm = gp_map_get(&by_id, gp_key(id, 0));
+    const bool decided = comm ? comm->collectives_decided >= collective : !in_the_making;
+    pthread_mutex_unlock(&mutex);
+    return decided;
+}
+
+void gp_comm_note_asked(uint64_t id)
+{
+    pthread_mutex_lock(&mutex);
+    gp_comm_t *comm = gp_map_get(&by_id, gp_key(id, 0));
+    if (comm)
+        comm->asked = true;
+    pthread_mutex_unlock(&mutex);
 }
 
 gp_comm_t *gp_comm_of(MPI_Comm handle)
@@ -184,21 +232,25 @@ gp_comm_t *gp_comm_of(MPI_Comm handle)
     return comm;
 }
 
-/* Making a private communicator would be simpler, but in Open MPI it can deadlock with a pending
- * MPI_Comm_idup, and MPICH has few to give. */
-int gp_comm_agree_on_tags(gp_comm_t *comm, MPI_Comm handle)
+bool gp_comm_is_compact(gp_comm_t *comm)
 {
-    if (comm->tags)
-        return MPI_SUCCESS;
-    int mine = GP_TAG_COLLECTIVES;
-    pthread_mutex_lock(&mutex);
-    while (gp_map_get(&tags_in_use, gp_key((uint64_t)mine, 0)))
-        mine++;
-    gp_map_put(&tags_in_use, gp_key((uint64_t)mine, 0), comm);
-    pthread_mutex_unlock(&mutex);
-    comm->tags = gp_alloc((size_t)comm->size * sizeof *comm->tags);
-    comm->tags[comm->rank] = mine;
-    return PMPI_Allgather(&mine, 1, MPI_INT, comm->tags, 1, MPI_INT, handle);
+    if (!comm->compact) {
+        bool compact = comm->size <= GP_COMPACT_RANKS;
+        gp_lock();
+        for (int peer = 0; compact && peer < comm->size; peer++)
+            compact = gp_engine.nodes[gp_comm_world_rank(comm, peer)] == gp_engine.node.id;
+        gp_unlock();
+        comm->compact = compact ? GP_YES : GP_NO;
+    }
+    return comm->compact == GP_YES;
+}
+
+void gp_comm_mirror_handler(const gp_comm_t *comm, MPI_Comm handle)
+{
+    MPI_Errhandler handler;
+    PMPI_Comm_get_errhandler(handle, &handler);
+    PMPI_Comm_set_errhandler(comm->duplicate, handler);
+    PMPI_Errhandler_free(&handler);
 }
 
 MPI_Comm gp_comm_to_raise_on(const gp_comm_t *comm, MPI_Comm handle)
@@ -259,13 +311,20 @@ void gp_engine_comm_created(MPI_Comm parent, MPI_Comm comm)
 
     /* No two proposals are ever equal. An intercommunicator reduces the other side's values, so
      * it takes a second round to hear its own. */
-    uint64_t id = (uint64_t)(gp_engine.rank + 1) << 32 | proposals++;
+    enum { ID, NO_DUPLICATE, VALUES };
+    uint64_t agreed[VALUES] = {(uint64_t)(gp_engine.rank + 1) << 32 | proposals++,
+                               !wants_duplicate() || !gp_engine.interposed};
+    in_the_making++;
     for (int round = 0; round < (inter ? 2 : 1); round++) {
-        uint64_t heard = 0;
-        PMPI_Allreduce(&id, &heard, 1, MPI_UINT64_T, MPI_MAX, comm);
-        id = heard > id ? heard : id;
+        uint64_t heard[VALUES] = {0};
+        PMPI_Allreduce(agreed, heard, VALUES, MPI_UINT64_T, MPI_MAX, comm);
+        for (int i = 0; i < VALUES; i++)
+            agreed[i] = gp_max(agreed[i], heard[i]);
     }
-    attach(comm, id);
+    gp_comm_t *known = attach(comm, agreed[ID]);
+    in_the_making--;
+    if (!agreed[NO_DUPLICATE])
+        make_duplicate(known, comm);
 }
 
 /* Every member starts these in the same order, so all derive the same id without a word. The top
@@ -280,13 +339,17 @@ static uint64_t derived_id(MPI_Comm parent)
 
 void gp_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool nonblocking)
 {
-    *frame =
-        (gp_duplication_t){parent, nonblocking ? derived_id(parent) : GP_COMM_FOREIGN, duplication};
+    *frame = (gp_duplication_t){parent, nonblocking ? derived_id(parent) : GP_COMM_FOREIGN,
+                                nonblocking, duplication};
+    in_the_making += nonblocking;
+    if (nonblocking)
+        has_used_idup = true;
     duplication = frame;
 }
 
 int gp_engine_comm_copy_end(int code)
 {
+    in_the_making -= duplication->nonblocking;
     duplication = duplication->outer;
     return code;
 }

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 typedef struct gp_counters {
-    size_t requests; /* sends, receives and pairs that have not been retired */
+    size_t requests; /* all but persistent ones, which have not been retired */
     size_t expected; /* device receives that have no message yet */
     size_t awaited;  /* requests that wait for a control message or a transport */
     size_t claimed;  /* small copies under way, whose senders can no longer revoke them */

@@ -57,11 +57,16 @@ typedef struct gp_operation {
     int root;
     MPI_Comm comm;
     MPI_File file;
+    MPI_Request *request; /* where a collective that does not block puts its handle */
+    /* Makes MPI's own call of a collective, with the arguments that the operation now has. */
+    int (*call_mpi)(const struct gp_operation *operation, MPI_Request *request);
     /* Set by the engine. */
     gp_numbers_t shares; /* the counts of a reduce-scatter, unless they are equal */
+    MPI_Count count;     /* `in.count`, as the program gave it */
     int code;
     struct gp_host_op *host_op;
     struct gp_watched *watched;
+    struct gp_persistent *persistent;
 } gp_operation_t;
 
 static inline bool gp_pattern_reduces(gp_pattern_t pattern)
@@ -72,6 +77,11 @@ static inline bool gp_pattern_reduces(gp_pattern_t pattern)
 static inline bool gp_pattern_is_from_root(gp_pattern_t pattern)
 {
     return pattern == GP_PATTERN_BROADCAST || pattern == GP_PATTERN_SCATTER;
+}
+
+static inline bool gp_pattern_is_among_neighbours(gp_pattern_t pattern)
+{
+    return pattern == GP_PATTERN_NEIGHBOUR_ALLGATHER || pattern == GP_PATTERN_NEIGHBOUR_ALLTOALL;
 }
 
 static inline bool gp_operation_is_in_place(const gp_operation_t *o)

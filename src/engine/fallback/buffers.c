@@ -14,49 +14,16 @@ static MPI_Count number_at(gp_numbers_t numbers, int i)
 
 _Static_assert(sizeof(MPI_Aint) == sizeof(MPI_Count), "wide numbers are all read as counts");
 
-static void count_neighbours(MPI_Comm comm, int rank, int *sources, int *destinations)
-{
-    int kind = MPI_UNDEFINED;
-    int weighted;
-    *sources = 0;
-    PMPI_Topo_test(comm, &kind);
-    if (kind == MPI_DIST_GRAPH) {
-        PMPI_Dist_graph_neighbors_count(comm, sources, destinations, &weighted);
-        return;
-    }
-    if (kind == MPI_GRAPH)
-        PMPI_Graph_neighbors_count(comm, rank, sources);
-    else if (kind == MPI_CART)
-        PMPI_Cartdim_get(comm, sources);
-    *destinations = *sources *= kind == MPI_CART ? 2 : 1;
-}
-
-static bool has_null_source(MPI_Comm comm)
-{
-    int in, out, weighted;
-    bool any = false;
-    PMPI_Dist_graph_neighbors_count(comm, &in, &out, &weighted);
-    size_t each = (size_t)in + (size_t)out + 1;
-    int *ranks = gp_alloc(2 * each * sizeof *ranks), *weights = ranks + each;
-    PMPI_Dist_graph_neighbors(comm, in, ranks, weights, out, ranks + in, weights + in);
-    for (int i = 0; i < in; i++)
-        any |= ranks[i] == MPI_PROC_NULL;
-    free(ranks);
-    return any;
-}
-
 /* False if they cannot be marked: there are too many, or the two sides of a graph differ. */
-static bool find_walls(MPI_Comm comm, int neighbours, uint64_t *absent)
+static bool find_walls(const gp_neighbours_t *neighbours, uint64_t *absent)
 {
-    int kind = MPI_UNDEFINED;
-    PMPI_Topo_test(comm, &kind);
-    if (kind == MPI_DIST_GRAPH)
-        return !has_null_source(comm);
-    if (kind != MPI_CART || neighbours > MARKABLE)
-        return kind != MPI_CART;
-    for (int i = 0, pair[2]; i < neighbours; i++) {
-        PMPI_Cart_shift(comm, i / 2, 1, &pair[0], &pair[1]);
-        *absent |= (uint64_t)(pair[i % 2] == MPI_PROC_NULL) << i;
+    const bool markable = neighbours->topology == MPI_CART && neighbours->source_count <= MARKABLE;
+    for (int i = 0; i < neighbours->source_count; i++) {
+        if (neighbours->sources[i] != MPI_PROC_NULL)
+            continue;
+        if (!markable)
+            return false;
+        *absent |= UINT64_C(1) << i;
     }
     return true;
 }
@@ -77,15 +44,19 @@ static void shape_reduce_scatter(gp_operation_t *o, const gp_comm_t *comm, bool 
 size_t *gp_share_ends(const gp_operation_t *o, int ranks)
 {
     size_t *ends = gp_alloc((size_t)ranks * sizeof *ends);
-    gp_data_block_t so_far = {.type = o->out.type};
-    for (int i = 0; i < ranks; i++) {
-        so_far.count += o->shares.at ? number_at(o->shares, i) : o->out.count / ranks;
-        ends[i] = gp_data_block_bytes(so_far);
-    }
+    const size_t extent = (size_t)gp_type_extent(o->out.type);
+    for (int i = 0; i < ranks; i++)
+        ends[i] = (i ? ends[i - 1] : 0) +
+                  extent * (size_t)(o->shares.at ? number_at(o->shares, i) : o->count);
     return ends;
 }
 
-gp_in_use_t gp_descriptors_shape(gp_operation_t *o, const gp_comm_t *comm)
+uint64_t gp_vector_bytes(const gp_operation_t *o)
+{
+    return (uint64_t)o->out.count * (uint64_t)gp_type_extent(o->out.type);
+}
+
+gp_in_use_t gp_descriptors_shape(gp_operation_t *o, gp_comm_t *comm)
 {
     bool in_place = o->out.buffer == MPI_IN_PLACE;
     bool root = comm && o->root == (comm->inter ? MPI_ROOT : comm->rank);
@@ -94,6 +65,7 @@ gp_in_use_t gp_descriptors_shape(gp_operation_t *o, const gp_comm_t *comm)
     int out = 1;
     int in = 1;
     bool keep = in_place;
+    o->count = o->in.count;
     switch (comm ? o->pattern : GP_PATTERN_LOCAL) {
     case GP_PATTERN_BROADCAST:
         out = root;
@@ -115,9 +87,12 @@ gp_in_use_t gp_descriptors_shape(gp_operation_t *o, const gp_comm_t *comm)
         break;
     case GP_PATTERN_NEIGHBOUR_ALLGATHER:
     case GP_PATTERN_NEIGHBOUR_ALLTOALL:
-        count_neighbours(o->comm, comm->rank, &in, &out);
+        if (!comm->neighbours)
+            comm->neighbours = gp_neighbours_of(o->comm);
+        in = comm->neighbours->source_count;
+        out = comm->neighbours->destination_count;
         out = o->pattern == GP_PATTERN_NEIGHBOUR_ALLTOALL ? out : out > 0;
-        keep = !find_walls(o->comm, in, &o->in.absent);
+        keep = !find_walls(comm->neighbours, &o->in.absent);
         o->out.absent = o->pattern == GP_PATTERN_NEIGHBOUR_ALLTOALL ? o->in.absent : 0;
         break;
     case GP_PATTERN_REDUCE_SCATTER:
@@ -238,6 +213,22 @@ bool gp_descriptor_overruns(const gp_descriptor_t *descriptor, gp_view_t *view)
             return true;
     }
     return false;
+}
+
+bool gp_descriptor_is_plain(const gp_descriptor_t *descriptor, int blocks)
+{
+    if (!descriptor->types)
+        return gp_type_plain_size(descriptor->type);
+    for (int i = 0; i < blocks; i++)
+        if (number_at(descriptor->counts, i) && !gp_type_plain_size(descriptor->types[i]))
+            return false;
+    return true;
+}
+
+bool gp_operation_is_plain(const gp_operation_t *o)
+{
+    return (!o->out.blocks || gp_descriptor_is_plain(&o->out, o->out.blocks)) &&
+           (!o->in.blocks || gp_descriptor_is_plain(&o->in, o->in.blocks));
 }
 
 bool gp_descriptor_is_one_run(const gp_descriptor_t *descriptor)

@@ -19,13 +19,15 @@ typedef enum gp_in_use {
 } gp_in_use_t;
 
 /* Sets each descriptor's `blocks`, to 0 where MPI ignores it on this rank, and its `absent`. */
-gp_in_use_t gp_descriptors_shape(gp_operation_t *operation, const gp_comm_t *comm);
+gp_in_use_t gp_descriptors_shape(gp_operation_t *operation, gp_comm_t *comm);
 /* False for arguments that MPI will reject. */
 bool gp_descriptor_is_valid(const gp_descriptor_t *descriptor);
 
 /* The rest need a valid descriptor. */
 gp_data_block_t gp_descriptor_block(const gp_descriptor_t *descriptor, int block);
-/* Where each rank's share of a reduce-scatter's vector ends, in bytes. The caller frees it. */
+/* These two count the padding of a reduction's numbers. The second gives where each rank's share of
+ * a reduce-scatter's vector ends, and the caller frees it. */
+uint64_t gp_vector_bytes(const gp_operation_t *operation);
 size_t *gp_share_ends(const gp_operation_t *operation, int ranks);
 uint64_t gp_data_block_bytes(gp_data_block_t part);
 uint64_t gp_descriptor_bytes(const gp_descriptor_t *descriptor);
@@ -36,7 +38,10 @@ uint64_t gp_operation_block_bytes(const gp_operation_t *operation);
 bool gp_descriptor_on_gpu(const gp_descriptor_t *descriptor, gp_buffer_t *found);
 /* Whether a block runs past its allocation on a GPU. If so, `view` is of that block. */
 bool gp_descriptor_overruns(const gp_descriptor_t *descriptor, gp_view_t *view);
-/* Whether that is plain to see. If so it begins at its buffer. */
+/* Whether the datatypes of its first blocks are predefined, and have no gaps. */
+bool gp_descriptor_is_plain(const gp_descriptor_t *descriptor, int blocks);
+bool gp_operation_is_plain(const gp_operation_t *operation);
+/* Whether it is plain to see that it is one run of bytes. If so it begins at its buffer. */
 bool gp_descriptor_is_one_run(const gp_descriptor_t *descriptor);
 /* All its blocks as one element, at the descriptor's buffer. The caller owns it; NULL if
  * unreadable. */

@@ -28,6 +28,7 @@ static bool moving;
 static unsigned idle_spins;
 static uint64_t held_since;
 
+static bool (*advance_collectives)(void);
 static bool hooked;
 static void (*stop_other_thread)(void);
 static pthread_t thread;
@@ -62,6 +63,7 @@ static bool pass(bool again_soon)
 {
     gp_control_receive(again_soon);
     gp_match_progress();
+    bool collecting = advance_collectives();
     if (gp_engine.unflushed && !(again_soon && holds_launch()))
         flush();
     gp_rndv_recv_progress();
@@ -70,7 +72,7 @@ static bool pass(bool again_soon)
     gp_absences_progress();
     gp_bypass_progress();
     bool offering = gp_rndv_send_progress();
-    moving = gp_control_progress() || offering;
+    moving = gp_control_progress() || offering || collecting;
     return moving;
 }
 
@@ -149,8 +151,9 @@ gpupath_status_t gp_thread_start(pthread_t *started, void *(*run)(void *), const
                  : GPUPATH_OK;
 }
 
-gpupath_status_t gp_progress_start(int thread_level)
+gpupath_status_t gp_progress_start(int thread_level, bool (*collectives)(void))
 {
+    advance_collectives = collectives;
     gp_engine.threaded = thread_level == MPI_THREAD_MULTIPLE;
     gp_lock_on_release(before_release);
     hooked = !gp_progress_needs_thread();

@@ -18,7 +18,8 @@ bool gp_progress_is_owed(void);
 
 /* Ask before MPI_Init: a thread needs MPI_THREAD_MULTIPLE. */
 bool gp_progress_needs_thread(void);
-gpupath_status_t gp_progress_start(int thread_level);
+/* Each pass calls `collectives`, which returns whether their data is moving. */
+gpupath_status_t gp_progress_start(int thread_level, bool (*collectives)(void));
 /* For gpupath's own threads, which take no signal of the program's. */
 gpupath_status_t gp_thread_start(pthread_t *started, void *(*run)(void *), const char *name);
 /* Names a function that ends the one other thread that uses the engine. Needs the lock. */

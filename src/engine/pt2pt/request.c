@@ -109,6 +109,14 @@ MPI_Request gp_request_handle(gp_request_t *request)
     return request->handle;
 }
 
+void gp_request_alias(gp_request_t *request, MPI_Request handle)
+{
+    if (request)
+        gp_map_put(&by_handle, GP_HANDLE_KEY(handle), request);
+    else
+        gp_map_remove(&by_handle, GP_HANDLE_KEY(handle));
+}
+
 gp_request_t *gp_request_find(MPI_Request handle)
 {
     gp_request_t *request = gp_map_get(&by_handle, GP_HANDLE_KEY(handle));

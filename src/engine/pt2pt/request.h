@@ -15,6 +15,12 @@
 #include "engine/trace/receipt.h"
 #include "transport/transport.h"
 
+/* How a persistent collective answers MPI_Start and MPI_Request_free. Call without the lock. */
+typedef struct gp_persistent_ops {
+    int (*start)(struct gp_persistent_ops *self);
+    int (*free)(struct gp_persistent_ops *self);
+} gp_persistent_ops_t;
+
 typedef struct gp_request {
     /* What the program holds: a generalized request that MPI is never asked about. It is unique,
      * and converts to Fortran. */
@@ -64,6 +70,7 @@ typedef struct gp_request {
     struct gp_unexpected *unexpected;
 
     struct gp_request *parts[2];
+    gp_persistent_ops_t *collective;
 } gp_request_t;
 
 static inline bool gp_request_is(const gp_request_t *request, gp_request_state_t state)
@@ -100,6 +107,8 @@ void gp_request_bind(gp_request_t *request, const gp_view_t *view);
 /* Whether the first `bytes` of its buffer can be used. If not, its error is set. */
 bool gp_request_can_use(gp_request_t *request, size_t bytes);
 MPI_Request gp_request_handle(gp_request_t *request);
+/* Lets a request of MPI's own stand for it instead; with no request, no longer. */
+void gp_request_alias(gp_request_t *request, MPI_Request handle);
 /* NULL for a handle of MPI's own. */
 gp_request_t *gp_request_find(MPI_Request handle);
 

@@ -26,6 +26,10 @@ const uint16_t gp_state_moves[GP_KINDS][GP_REQ_STATES] = {
                          [GP_REQ_WAIT_EAGER] = TO(MOVING),
                          [GP_REQ_DONE] = TO(FREE)},
     [GP_KIND_PAIR] = {[GP_REQ_FREE] = TO(NEW), [GP_REQ_NEW] = TO(FREE)},
+    [GP_KIND_COLLECTIVE] = {[GP_REQ_FREE] = TO(NEW),
+                            [GP_REQ_NEW] = TO(MOVING),
+                            [GP_REQ_MOVING] = TO(DONE),
+                            [GP_REQ_DONE] = TO(FREE)},
     [GP_KIND_PERSISTENT] = {[GP_REQ_FREE] = TO(NEW), [GP_REQ_NEW] = TO(FREE)},
 };
 

@@ -30,7 +30,8 @@
  *            | +--> WAIT_EAGER   the sender will revoke the RTS, or a prefetch is under way
  *            +--------- each of these three returns to MOVING
  *
- * A pair, which stands for a send and a receive, and a persistent request stay NEW. */
+ * A collective goes NEW --> MOVING --> DONE. A pair, which stands for a send and a receive, and a
+ * persistent request stay NEW. */
 #ifndef GP_ENGINE_PT2PT_STATE_H
 #define GP_ENGINE_PT2PT_STATE_H
 
@@ -43,6 +44,7 @@ typedef enum gp_request_kind {
     GP_KIND_SEND,
     GP_KIND_RECEIVE,
     GP_KIND_PAIR,
+    GP_KIND_COLLECTIVE,
     GP_KIND_PERSISTENT, /* stands for the request that its last start posted, if any */
     GP_KINDS
 } gp_request_kind_t;

@@ -91,12 +91,13 @@ static inline gp_receipt_handle_t gp_receipt_begin_collective(gp_receipt_t *rece
     return gp_receipt_open(receipt);
 }
 
+/* `wait_ns` may hold a wait that is known, before data could move. */
 static inline void gp_receipt_end_collective(gp_receipt_t *receipt,
                                              gp_receipt_handle_t receipt_handle, bool failed)
 {
     uint64_t elapsed = gp_now() - gp_engine.started_ns - receipt->start_ns;
     if (receipt->timing == GP_TIMING_INCLUDES_WAIT)
-        receipt->move_ns = elapsed;
+        receipt->move_ns = elapsed - receipt->wait_ns;
     receipt->wait_ns = elapsed - gp_min(elapsed, receipt->move_ns);
     if (receipt->awaited) /* a reduction's data passes twice */
         gp_receipt_waited(receipt, receipt->wait_ns, 2 * receipt->bytes);

@@ -11,7 +11,7 @@
 enum { WORTH_A_LAUNCH = 24 << 20, FEWEST_FOR_THAT = 8 };
 
 /* One signal is left for a collective, and one for a test of the path. */
-enum { MOST_RUNNING = GP_SIGNALS - 2 };
+enum { MOST_RUNNING = GP_SIGNALS - GP_COLLECTIVE_SIGNALS - 2 };
 
 typedef struct batch {
     gp_list_t node, transfers;
