@@ -129,7 +129,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_NO_ALGORITHM] =
         PLAIN("no_gpu_algorithm", "this call has no GPU algorithm, so MPI ran it on host copies"),
     [GP_REASON_MIXED_MEMORY] =
-        PLAIN("mixed_memory", "another rank had only host buffers, so MPI ran it on host copies"),
+        PLAIN("mixed_memory", "another rank had no device buffer, so MPI ran it on host copies"),
     [GP_REASON_NO_DUPLICATE] =
         PLAIN("no_private_comm",
               "gpupath has no duplicate of this communicator, so MPI ran it on host copies"),

@@ -25,7 +25,7 @@ const char *gp_algorithm_name(unsigned algorithm)
 {
     static const char *const names[] = {"",
                                         "mpi",
-                                        "one_kernel",
+                                        "direct",
                                         "linear",
                                         "binomial_tree",
                                         "ring",

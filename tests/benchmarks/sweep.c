@@ -4,12 +4,13 @@
  *
  * It prints a case, its bytes, microseconds for each message, and GB/s, as the yardstick does. */
 #include "fail.h"
+#include "timing.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST = 256 << 20, WINDOW = 16, WARM_STEPS = 40, ROUNDS = 7 };
-static const double warm_seconds = 0.05, round_seconds = 0.01;
+enum { LARGEST = 256 << 20, WINDOW = 16, WARM_STEPS = 40 };
+static const double warm_seconds = 0.05, most_warm_seconds = 30, round_seconds = 0.01;
 
 static char *out, *in;
 static int rank;
@@ -35,38 +36,22 @@ static void window(int bytes)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static double seconds_each(void (*step)(int), int bytes, int steps)
-{
-    MPI_Barrier(MPI_COMM_WORLD);
-    double each = -MPI_Wtime();
-    for (int i = 0; i < steps; i++)
-        step(bytes);
-    each = (each + MPI_Wtime()) / steps;
-    MPI_Allreduce(MPI_IN_PLACE, &each, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    return each;
-}
-
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void run(const char *name, void (*step)(int), int bytes, int messages, size_t received)
 {
-    double rounds[ROUNDS], each = seconds_each(step, bytes, WARM_STEPS);
+    double each = seconds_each(step, bytes, 1);
     char last = 1;
+    each = seconds_each(
+        step, bytes,
+        each * WARM_STEPS < most_warm_seconds ? WARM_STEPS : 1 + (int)(most_warm_seconds / each));
     if (each * WARM_STEPS < warm_seconds)
         each = seconds_each(step, bytes, (int)(warm_seconds / each));
     CUDA(cudaMemset(in, 0, received));
     CUDA(cudaDeviceSynchronize());
-    for (int i = 0; i < ROUNDS; i++)
-        rounds[i] = seconds_each(step, bytes, 1 + (int)(round_seconds / each));
+    each = median_seconds(step, bytes, 1 + (int)(round_seconds / each)) / messages;
     if (rank)
         CUDA(cudaMemcpy(&last, in + received - 1, 1, cudaMemcpyDeviceToHost));
     if (last != 1)
         fail(name, "wrong data received");
-    qsort(rounds, ROUNDS, sizeof *rounds, ascending);
-    each = rounds[ROUNDS / 2] / messages;
     if (!rank)
         printf("%s\t%d\t%.3f\t%.3f\n", name, bytes, each * 1e6, bytes / each / 1e9);
     fflush(stdout);

@@ -120,20 +120,41 @@ static void host_root_leaves(void)
     }
 }
 
-/* Once it has been asked, it need not be in MPI for the others to go on. */
+/* Once the root has been asked, no rank need stay in MPI for the later ones to go on. */
 static void host_root_computes(void)
 {
-    enum { AWAY_MS = 1500 };
+    enum { AWAY_MS = 2000 };
+    int counts[64], places[64] = {0};
+    for (int i = 0; i < ranks; i++)
+        counts[i] = 1;
     for (int i = 0; i < 3; i++) {
-        buffer_t b = ints(rank ? DEVICE : PAGEABLE, 1, rank ? 0 : 9);
+        buffer_t out = ints(PAGEABLE, 1, 9), in = ints(rank ? DEVICE : PAGEABLE, 1, 0);
         MPI_Barrier(WORLD);
-        pause_ms(rank ? 20 : 0);
+        pause_ms(40 * rank);
         const double began = MPI_Wtime();
-        MPI_Bcast(b.data, 1, MPI_INT, 0, WORLD);
+        MPI_Scatterv(out.data, counts, places, MPI_INT, in.data, 1, MPI_INT, 0, WORLD);
         CHECK(i < 2 || MPI_Wtime() - began < AWAY_MS / 2e3);
-        pause_ms(i == 2 && !rank ? AWAY_MS : 0);
-        consume_ints(&b, 9);
+        pause_ms(i == 2 ? AWAY_MS : 0);
+        consume_ints(&in, 9);
+        release(&out);
     }
+}
+
+static int mixed_sum(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    buffer_t b = ints(rank ? DEVICE : PAGEABLE, 1, 1);
+    MPI_Allreduce(MPI_IN_PLACE, b.data, 1, MPI_INT, MPI_SUM, WORLD);
+    consume_ints(&b, ranks);
+    return MPI_SUCCESS;
+}
+
+/* No progress thread answers for the rank with a host buffer by then. */
+static void mixed_in_finalize(void)
+{
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, mixed_sum, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 }
 
 /* The last of each is on buffers that have been seen often. */
@@ -164,19 +185,42 @@ static void small_calls(void)
     MPI_Comm_free(&ring);
 }
 
-/* On one or two ranks, both neighbours are the same. */
+/* Sums that round, for a run in which some go by kernel and some through the host. */
+static void small_sums(void)
+{
+    enum { CALLS = 100, TERMS = 50 };
+    double host[TERMS], first[TERMS];
+    buffer_t out = buffer_at(DEVICE, sizeof host, 0), in = buffer_at(DEVICE, sizeof host, 0);
+    for (int i = 0; i < TERMS; i++)
+        host[i] = 1.0 / (3 + i + 7 * rank);
+    copy_for(&out, out.data, host, sizeof host);
+    for (int i = 0; i < CALLS; i++) {
+        wipe(&in);
+        MPI_Allreduce(out.data, in.data, TERMS, MPI_DOUBLE, MPI_SUM, WORLD);
+        copy_for(&in, i ? host : first, in.data, sizeof host);
+        for (int k = 0; i && k < TERMS; k++)
+            CHECK(host[k] == first[k]);
+    }
+    release(&in);
+    release(&out);
+}
+
+/* On one or two ranks, both neighbours are the same. Small blocks must be paired as large ones. */
 static void periodic_ring(void)
 {
     MPI_Comm ring, copy;
     MPI_Request request;
     MPI_Cart_create(WORLD, 1, &ranks, (int[]){1}, 0, &ring);
-    MPI_Comm_dup(ring, &copy);
-    int *out = new_counting(2 * NUMBERS, 2 * NUMBERS * rank), *in = new_counting(2 * NUMBERS, -1);
-    MPI_Ineighbor_alltoall(out, NUMBERS, MPI_INT, in, NUMBERS, MPI_INT, copy, &request);
-    MPI_Comm_free(&copy);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    expect_counting(in, NUMBERS, (2 * ((rank + ranks - 1) % ranks) + 1) * NUMBERS, 1);
-    expect_counting(in + NUMBERS, NUMBERS, 2 * ((rank + 1) % ranks) * NUMBERS, 1);
+    for (int large = ranks != 2; large < 2; large++) {
+        const int count = large ? NUMBERS : 1;
+        int *out = new_counting(2 * count, 2 * count * rank), *in = new_counting(2 * count, -1);
+        MPI_Comm_dup(ring, &copy);
+        MPI_Ineighbor_alltoall(out, count, MPI_INT, in, count, MPI_INT, copy, &request);
+        MPI_Comm_free(&copy);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        expect_counting(in, count, (2 * ((rank + ranks - 1) % ranks) + 1) * count, 1);
+        expect_counting(in + count, count, 2 * ((rank + 1) % ranks) * count, 1);
+    }
     MPI_Comm_free(&ring);
 }
 
@@ -256,7 +300,9 @@ const test_case_t in_flight_cases[] = {
     {"arguments-may-go", arguments_may_go},
     {"host-root-leaves", host_root_leaves},
     {"host-root-computes", host_root_computes},
+    {"mixed-in-finalize", mixed_in_finalize},
     {"small-calls", small_calls},
+    {"small-sums", small_sums},
     {"periodic-ring", periodic_ring},
     {"many-communicators", many_communicators},
     {"persistent-in-any-order", persistent_in_any_order},

@@ -48,6 +48,7 @@ static const struct life {
     {GP_KIND_RECEIVE, {NEW, PROBED, POSTED, DONE}},
     {GP_KIND_RECEIVE, {NEW, PROBED, MOVING, DONE}},
     {GP_KIND_PAIR, {NEW}},
+    {GP_KIND_COLLECTIVE, {NEW, MOVING, DONE}},
     {GP_KIND_PERSISTENT, {NEW}},
 };
 /* clang-format on */

@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
-#include "engine/core/lock.h"
+#include "engine/progress/progress.h"
 
 #include <stdlib.h>
 
@@ -37,6 +37,8 @@ struct gp_agreement {
 
 static gp_map_t agreements;
 static GP_LIST_DEFINE(strays); /* not yet opened here, or closed with something left to do */
+
+static size_t arrivals; /* since the strays were last looked at */
 
 static gp_agreement_t *find_or_add(uint64_t comm, uint64_t number)
 {
@@ -118,21 +120,36 @@ gp_agreement_t *gp_agreement_open(gp_comm_t *comm, uint64_t number)
     return a;
 }
 
+/* To every rank that could wait for this one. */
+static void decline_unasked(gp_comm_t *comm, uint64_t number)
+{
+    const long long farthest = gp_comm_is_compact(comm) ? 1 : comm->size - 1;
+    for (long long distance = 1; distance <= farthest; distance *= 3)
+        send_to_partners(
+            comm, &(ballot_t){.comm = comm->id, .number = number, .distance = (uint32_t)distance},
+            NULL);
+}
+
+/* In a compact communicator all have heard from the rank that declined. */
 void gp_agreement_close(gp_agreement_t *a)
 {
+    if (a->declined && a->comm->compact != GP_YES)
+        decline_unasked(a->comm, a->own.number);
     gp_list_append(&strays, &a->node);
     settle(a);
 }
 
-/* An answer needs this rank to be in MPI. So once it has been asked, it declines beforehand. */
+/* An answer needs this rank to be in MPI. So once it has been asked, it declines beforehand for a
+ * while. */
 void gp_agreement_pass(gp_comm_t *comm, uint64_t number)
 {
     atomic_store_explicit(&comm->collectives_decided, number, memory_order_relaxed);
-    if (!atomic_load_explicit(&comm->asked, memory_order_relaxed))
+    if (atomic_load_explicit(&comm->declines_left, memory_order_relaxed))
+        comm->declines_left--;
+    else if (!gp_progress_has_stopped() || comm->inter || comm->id == GP_COMM_FOREIGN)
         return;
     gp_lock();
-    gp_comm_is_compact(comm);
-    send_to_partners(comm, &(ballot_t){.comm = comm->id, .number = number, .distance = 1}, NULL);
+    decline_unasked(comm, number);
     gp_unlock();
 }
 
@@ -152,7 +169,7 @@ void gp_round_begin(gp_agreement_t *a, gp_votes_t votes, int voter, const void *
     outbox.ballot.bytes = (uint32_t)bytes;
     if (bytes)
         memcpy(outbox.info, info, bytes);
-    const int told = a->declined ? 0 : send_to_partners(a->comm, &outbox.ballot, &a->unsent);
+    const int told = send_to_partners(a->comm, &outbox.ballot, &a->unsent);
     a->missing = voter == GP_EVERY_RANK ? told : 0;
 }
 
@@ -203,7 +220,11 @@ const void *gp_agreement_info(const gp_agreement_t *a, int rank)
 void gp_agreement_on_ballot(int world_rank, const void *message)
 {
     const ballot_t *ballot = message;
+    if (!ballot->round && !gp_map_get(&agreements, gp_key(ballot->comm, ballot->number)) &&
+        gp_comm_has_decided(ballot->comm, ballot->number))
+        return;
     gp_agreement_t *a = find_or_add(ballot->comm, ballot->number);
+    arrivals++;
     if (!ballot->round) {
         a->declined = true;
         return;
@@ -217,7 +238,8 @@ void gp_agreement_on_ballot(int world_rank, const void *message)
 /* A pass stays cheap however far ahead another rank is. */
 void gp_agreements_progress(void)
 {
-    for (size_t left = gp_min(agreements.count, GP_COMPACT_RANKS); left--;) {
+    size_t left = gp_min(agreements.count, GP_COMPACT_RANKS + 2 * arrivals);
+    for (arrivals = 0; left--;) {
         gp_agreement_t *a = GP_LIST_FIRST(&strays, gp_agreement_t, node);
         if (!a)
             return;

@@ -3,6 +3,7 @@
 #include "cuda/launch.h"
 #include "engine/collective/arithmetic.h"
 #include "engine/collective/methods.h"
+#include "engine/collective/small.h"
 #include "engine/pt2pt/rndv_send.h"
 
 _Static_assert(sizeof(gp_buffer_info_t) <= GP_MOST_BALLOT_BYTES, "it travels in a ballot");
@@ -68,18 +69,6 @@ static bool find_vectors(const gp_coll_t *coll, span_t *spans)
     return o->pattern == GP_PATTERN_REDUCE || o->pattern == GP_PATTERN_ALLREDUCE || o->out.blocks;
 }
 
-/* Mapping an allocation costs what some tens of small calls gain, so it must be one that stays. */
-static bool is_worth_mapping(const gp_coll_t *coll, uint64_t id)
-{
-    enum { USES = 8 };
-    static struct recent {
-        uint64_t id, uses;
-    } recents[256];
-    struct recent *recent = &recents[id % GP_COUNT(recents)];
-    *recent = (struct recent){id, recent->id == id ? recent->uses + 1 : 1};
-    return !coll->small || coll->operation.form == GP_FORM_PERSISTENT || recent->uses > USES;
-}
-
 static bool holds(const gp_buffer_t *buffer, span_t span)
 {
     return buffer->memory == GP_MEMORY_DEVICE && span.from >= buffer->range_start &&
@@ -91,7 +80,8 @@ static bool find_allocation(const gp_coll_t *coll, span_t span, gp_buffer_t *buf
 {
     *buffer = holds(&coll->seen.out, span) ? coll->seen.out : coll->seen.in;
     buffer->address = gp_pointer(span.from);
-    return holds(buffer, span) && is_worth_mapping(coll, buffer->id);
+    return holds(buffer, span) && (!coll->small || coll->operation.form == GP_FORM_PERSISTENT ||
+                                   gp_small_is_familiar(buffer->id));
 }
 
 /* Both sides must be in one context. */
@@ -126,7 +116,7 @@ size_t gp_buffer_info_make(const gp_coll_t *coll, gp_buffer_info_t *info, gp_con
     memset(info, 0, offsetof(gp_buffer_info_t, blocks));
     info->rank = gp_engine.rank;
     info->usable = gp_engine.settings.path != GP_PATH_STAGED && gp_engine.settings.batch &&
-                   coll->error.code == MPI_SUCCESS &&
+                   coll->error.code == MPI_SUCCESS && !(coll->small && gp_small_is_paused()) &&
                    (gp_pattern_reduces(o->pattern) ? find_vectors(coll, spans)
                                                    : list_blocks(coll, info, spans)) &&
                    offer_sides(coll, spans, info, context);

@@ -33,6 +33,8 @@ void gp_coll_open(gp_coll_t *coll, const gp_operation_t *o, const gp_inspection_
         coll->shape.sources = (gp_rank_list_t){n->sources, n->source_count};
         coll->shape.destinations = (gp_rank_list_t){n->destinations, n->destination_count};
         coll->shape.cartesian = n->topology == MPI_CART;
+        /* MPIs pair such blocks in ways of their own, and a program must see only one way. */
+        coll->small &= !n->repeats || o->pattern != GP_PATTERN_NEIGHBOUR_ALLTOALL;
     }
     if (!gp_pattern_reduces(o->pattern)) {
         coll->views[GP_AREA_OUT] = views_of(&o->out, o->out.blocks);

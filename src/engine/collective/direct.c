@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "engine/collective/arithmetic.h"
 #include "engine/collective/jobs.h"
+#include "engine/collective/small.h"
 #include "engine/route/route.h"
 
 #include <stdlib.h>
@@ -294,6 +295,8 @@ static void begin_work(gp_direct_t *d)
 /* A lone worker votes alone, since nothing can go wrong elsewhere. */
 static void end_work(gp_direct_t *d)
 {
+    if (d->coll->small && d->jobs.launched)
+        gp_small_learn(d->block, d->jobs.busy_until - d->began);
     unmap_all(d);
     if (d->jobs.refusal != CUDA_SUCCESS)
         gp_coll_note_staged(d->coll, GP_REASON_NO_KERNEL, d->jobs.refusal);
@@ -318,7 +321,7 @@ gp_direct_t *gp_direct_start(gp_coll_t *coll, const gp_buffer_info_t *own, gp_co
     d->reduces = gp_pattern_reduces(coll->operation.pattern);
     d->block =
         gp_max((d->reduces ? gp_vector_bytes : gp_operation_block_bytes)(&coll->operation), 1);
-    coll->receipt.algorithm = GP_ALGORITHM_KERNEL;
+    coll->receipt.algorithm = GP_ALGORITHM_DIRECT;
     d->able = true;
     d->jobs.context = context;
     for (int r = 0; r < d->size; r++)

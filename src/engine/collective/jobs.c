@@ -1,5 +1,6 @@
 #include "engine/collective/jobs.h"
 
+#include "base/clock.h"
 #include "base/status.h"
 
 #include <stdlib.h>
@@ -92,6 +93,7 @@ static void launch(gp_jobs_t *jobs, job_t *job)
                                  : gp_launch_copies(jobs->context, &job->copies, &job->launch);
     job->running = refusal == CUDA_SUCCESS;
     running += job->running;
+    jobs->busy_until = gp_now();
     if (job->running)
         return;
     jobs->refusal = jobs->width ? refusal : CUDA_SUCCESS;
@@ -107,8 +109,10 @@ bool gp_jobs_advance(gp_jobs_t *jobs)
     for (; jobs->ended < jobs->launched; jobs->ended++) {
         job_t *job = &jobs->all[jobs->ended];
         const CUresult result = job->running ? gp_launch_query(&job->launch) : CUDA_SUCCESS;
-        if (result == CUDA_ERROR_NOT_READY)
+        if (result == CUDA_ERROR_NOT_READY) {
+            jobs->busy_until = job->launch.looked_ns;
             return false;
+        }
         running -= job->running;
         jobs->error = jobs->error == CUDA_SUCCESS ? result : jobs->error;
     }

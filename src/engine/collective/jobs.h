@@ -12,6 +12,7 @@ typedef struct gp_jobs {
     size_t width;     /* of a reduction's numbers; 0 for copies */
     CUresult refusal; /* why a reduction was made on the host */
     CUresult error;
+    uint64_t busy_until; /* when they were last known not to have ended */
 } gp_jobs_t;
 
 void gp_jobs_add_copy(gp_jobs_t *jobs, uint64_t to, uint64_t from, size_t bytes);

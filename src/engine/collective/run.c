@@ -1,5 +1,6 @@
 /* The choice of back end may rest on paths and failures only where it leaves a reduction's order as
- * it is. So once the ranks have agreed, a reduction is never given to MPI. */
+ * it is. So once the ranks have agreed, a reduction is given to MPI only if the tags have run out.
+ */
 #include "engine/collective/run.h"
 
 #include "engine/collective/arguments.h"

@@ -211,10 +211,13 @@ bool gp_comm_has_decided(uint64_t id, uint64_t collective)
 
 void gp_comm_note_asked(uint64_t id)
 {
+    enum { CALLS = 256 };
     pthread_mutex_lock(&mutex);
     gp_comm_t *comm = gp_map_get(&by_id, gp_key(id, 0));
-    if (comm)
+    if (comm) {
         comm->asked = true;
+        comm->declines_left = CALLS;
+    }
     pthread_mutex_unlock(&mutex);
 }
 

@@ -32,7 +32,8 @@ typedef struct gp_comm {
      * agreement or passed, and the third the last that was given to MPI. */
     uint64_t collectives_begun;
     _Atomic uint64_t collectives_decided, collectives_entered;
-    atomic_bool asked; /* this rank has had to decline an agreement */
+    atomic_bool asked;         /* this rank has had to decline an agreement */
+    atomic_uint declines_left; /* how many more it is to decline without being asked */
     /* A nonblocking collective may be given to MPI only after its agreement. On the program's own
      * communicator that could be out of order with its other calls, so such collectives use this
      * duplicate. Null if there is none, and then they make no agreement. */

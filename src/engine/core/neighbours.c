@@ -1,5 +1,6 @@
 #include "engine/core/neighbours.h"
 
+#include "base/map.h"
 #include "base/status.h"
 
 #include <stdlib.h>
@@ -9,11 +10,11 @@ static gp_neighbours_t *allocate(int topology, int sources, int destinations)
     /* The second half is for weights, which some MPIs write even if a graph has none. */
     const size_t count = (size_t)sources + (size_t)destinations + 1;
     gp_neighbours_t *n = gp_alloc(sizeof *n + 2 * count * sizeof *n->room);
-    *n = (gp_neighbours_t){topology, sources, destinations, n->room, n->room + sources};
+    *n = (gp_neighbours_t){topology, sources, destinations, false, n->room, n->room + sources};
     return n;
 }
 
-gp_neighbours_t *gp_neighbours_of(MPI_Comm comm)
+static gp_neighbours_t *list_neighbours(MPI_Comm comm)
 {
     int topology = MPI_UNDEFINED, in = 0, out, weighted, rank;
     PMPI_Topo_test(comm, &topology);
@@ -37,6 +38,19 @@ gp_neighbours_t *gp_neighbours_of(MPI_Comm comm)
         PMPI_Graph_neighbors(comm, rank, in, n->sources);
     for (int i = 0; topology == MPI_CART && i < in; i += 2)
         PMPI_Cart_shift(comm, i / 2, 1, &n->sources[i], &n->sources[i + 1]);
+    return n;
+}
+
+gp_neighbours_t *gp_neighbours_of(MPI_Comm comm)
+{
+    gp_neighbours_t *n = list_neighbours(comm);
+    gp_map_t seen = {0};
+    for (int i = 0; i < n->source_count; i++) {
+        const gp_key_t key = gp_key((uint64_t)n->sources[i], 0);
+        n->repeats |= n->sources[i] != MPI_PROC_NULL && gp_map_get(&seen, key);
+        gp_map_put(&seen, key, n);
+    }
+    gp_map_clear(&seen, NULL);
     return n;
 }
 

@@ -9,6 +9,7 @@
 typedef struct gp_neighbours {
     int topology; /* as MPI_Topo_test gives it */
     int source_count, destination_count;
+    bool repeats; /* a rank is among its sources twice */
     int *sources, *destinations;
     int room[];
 } gp_neighbours_t;

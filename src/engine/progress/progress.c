@@ -96,7 +96,12 @@ void gp_progress_spin(void)
 
 bool gp_progress_is_owed(void)
 {
-    return gp_engine.owed && !hooked && !thread_wanted;
+    return gp_engine.owed && gp_progress_has_stopped();
+}
+
+bool gp_progress_has_stopped(void)
+{
+    return !hooked && !thread_wanted;
 }
 
 /* Open MPI calls this from its own waiting loops, and so also from the engine's calls to it. */

@@ -13,6 +13,8 @@ bool gp_progress(void);
 /* For a loop that spins with the lock held: makes progress, and lets other threads in. */
 void gp_progress_spin(void);
 
+/* Whether nothing advances while a thread is inside a call of MPI's own. Thread-safe. */
+bool gp_progress_has_stopped(void);
 /* Whether a rank would be left waiting if the caller made no more progress. Needs the lock. */
 bool gp_progress_is_owed(void);
 
