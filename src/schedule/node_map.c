@@ -20,7 +20,7 @@ gp_node_map_t *gp_node_map_of(const uint64_t *nodes, int ranks)
     }
     map->fewest_ranks = ranks;
     for (int node = 0; node < map->count; node++) {
-        map->fewest_ranks = gp_min(map->fewest_ranks, map->starts[node + 1]);
+        map->fewest_ranks = (int)gp_min(map->fewest_ranks, map->starts[node + 1]);
         map->starts[node + 1] += map->starts[node];
     }
     for (int rank = 0; rank < ranks; rank++)
