@@ -1,5 +1,6 @@
 #include "engine/fallback/inspect.h"
 
+#include "base/memory.h"
 #include "engine/trace/receipt.h"
 
 bool gp_inspect(gp_operation_t *o, gp_inspection_t *seen)
@@ -16,10 +17,21 @@ bool gp_inspect(gp_operation_t *o, gp_inspection_t *seen)
     return true;
 }
 
+/* Asking the driver would add a third to a small call on host buffers. Only a receipt needs to know
+ * whether they are pinned. */
+static bool is_on_gpu(const gp_descriptor_t *side, gp_buffer_t *found)
+{
+    if (!side->blocks || !side->count || !gp_heap_holds(side->buffer) ||
+        !gp_descriptor_is_one_run(side))
+        return gp_descriptor_on_gpu(side, found);
+    *found = gp_host_buffer(side->buffer);
+    return false;
+}
+
 void gp_inspect_memory(const gp_operation_t *o, gp_inspection_t *seen)
 {
-    seen->out_on_gpu = gp_descriptor_on_gpu(&o->out, &seen->out);
-    seen->in_on_gpu = gp_descriptor_on_gpu(&o->in, &seen->in);
+    seen->out_on_gpu = is_on_gpu(&o->out, &seen->out);
+    seen->in_on_gpu = is_on_gpu(&o->in, &seen->in);
 }
 
 gp_error_t gp_inspection_overrun(const gp_operation_t *o, const gp_inspection_t *seen)
@@ -42,7 +54,10 @@ gp_receipt_t gp_inspection_receipt(const gp_operation_t *o, const gp_inspection_
     gp_receipt_init(&receipt, GP_OP_COLLECTIVE, o->call);
     receipt.comm = seen->comm->id;
     receipt.bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
-    receipt.memory = seen->in_on_gpu || !seen->out.memory ? seen->in.memory : seen->out.memory;
+    gp_buffer_t named = seen->in_on_gpu || !seen->out.memory ? seen->in : seen->out;
+    if (named.memory == GP_MEMORY_PAGEABLE)
+        gp_buffer_classify(named.address, &named);
+    receipt.memory = named.memory;
     receipt.awaited = o->form == GP_FORM_BLOCKING;
     receipt.algorithm = GP_ALGORITHM_MPI;
     if (seen->in_use == GP_IN_IGNORED && !seen->out_on_gpu)
