@@ -73,7 +73,8 @@ static const setting_t table[] = {
      .help = "Most device memory to hold for packed messages and partial reductions."},
     {SETTING("COLLECTIVE_MIN", collective_min, SIZE), .initial = "128K", .least = 1,
      .most = UINT64_C(1) << 50,
-     .help = "Smallest vector or block for a collective's GPU algorithm. Rank 0's value holds."},
+     .help = "Smallest vector or block that a collective moves as messages between GPUs. Smaller "
+             "ones go by one kernel, or through the host. Rank 0's value holds."},
     {SETTING("PASS_THROUGH", pass_through, CHOICE), .initial = "auto", .choices = answers,
      .help = "Whether one-sided and partitioned calls may give device memory to the MPI below."},
     {SETTING("MAP_ENTRIES", map_entries, NUMBER), .initial = "256", .most = 1 << 20,

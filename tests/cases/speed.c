@@ -264,7 +264,7 @@ static void strided_in_one_step(void)
     MPI_Type_free(&type);
 }
 
-/* With a GPU that is always busy: few of the copies to it may be such as wait for a turn. */
+/* With a GPU that is always busy: few of the copies and kernels may be such as wait for a turn. */
 static void small_writes_avoid_turns(void)
 {
     buffer_t b = buffer_at(DEVICE, sizeof(double), 0);
@@ -274,7 +274,8 @@ static void small_writes_avoid_turns(void)
         more = until - MPI_Wtime();
         MPI_Bcast(&more, 1, MPI_DOUBLE, 0, WORLD);
     }
-    CHECK(calls - driver_calls("cuMemcpy2DAsync") <= 8);
+    const long kernels = 7 + calls / 2048; /* three begin the first pause, and one each later */
+    CHECK(calls - driver_calls("cuMemcpy2DAsync") <= 8 + kernels);
     CONSUME(&b, 0, 0);
 }
 

@@ -193,9 +193,9 @@ static void count(gp_agreement_t *a, received_t *received)
 gp_round_state_t gp_round_test(gp_agreement_t *a, gp_votes_t *votes)
 {
     while (!a->declined) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): what is freed has left the list */
         GP_LIST_EACH (node, &a->ballots) {
             received_t *received = GP_OWNER(node, received_t, node);
-            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): what is freed has left the list */
             if (received->ballot.round == a->own.round &&
                 received->ballot.distance == a->own.distance)
                 count(a, received);

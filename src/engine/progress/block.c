@@ -7,6 +7,9 @@ void gp_request_wait(gp_request_t *request)
     if (gp_request_poll(request))
         return;
     gp_request_await(request, GP_AWAITED_SURELY, &(uint64_t){0});
+    /* Advice on the mover is read only in a pass, and a wait for MPI alone may make none. */
+    if (request->sighting)
+        gp_progress();
     do
         gp_progress_spin();
     while (!gp_request_poll(request));
