@@ -295,8 +295,10 @@ static void begin_work(gp_direct_t *d)
 /* A lone worker votes alone, since nothing can go wrong elsewhere. */
 static void end_work(gp_direct_t *d)
 {
+    /* Only a blocking call has watched its kernels all the while. */
+    const bool watched = d->coll->operation.form == GP_FORM_BLOCKING;
     if (d->coll->small && d->jobs.launched)
-        gp_small_learn(d->block, d->jobs.busy_until - d->began);
+        gp_small_learn(d->block, (watched ? gp_now() : d->jobs.busy_until) - d->began);
     unmap_all(d);
     if (d->jobs.refusal != CUDA_SUCCESS)
         gp_coll_note_staged(d->coll, GP_REASON_NO_KERNEL, d->jobs.refusal);

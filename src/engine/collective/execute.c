@@ -217,15 +217,28 @@ static bool is_fenced(execution_t *e)
     return true;
 }
 
-static void copy(const execution_t *e, void *to, const void *from, size_t bytes)
+static bool is_on_gpu(const execution_t *e, gp_area_t area)
 {
+    return area >= GP_AREA_SUMS
+               ? e->context != NULL
+               : gp_memory_on_gpu((area == GP_AREA_OUT ? &e->given : &e->result)->memory);
+}
+
+/* Reading and writing have quicker ways for short copies, which need no turn on a shared GPU. */
+static void copy(const execution_t *e, const gp_coll_step_t *step)
+{
+    char *to = address_of(e, step->to);
+    const char *from = address_of(e, step->from);
+    const bool to_gpu = is_on_gpu(e, step->to.area), from_gpu = is_on_gpu(e, step->from.area);
     if (to == from || e->coll->error.code != MPI_SUCCESS)
         return;
-    if (!e->copier) {
-        memcpy(to, from, bytes);
+    if (!to_gpu && !from_gpu) {
+        memcpy(to, from, step->bytes);
         return;
     }
-    CUresult error = gp_context_move(e->copier, to, from, bytes);
+    const CUresult error = (!to_gpu     ? gp_context_read
+                            : !from_gpu ? gp_context_write
+                                        : gp_context_move)(e->copier, to, from, step->bytes);
     if (error != CUDA_SUCCESS)
         gp_coll_fail(e->coll, "copying", error);
 }
@@ -256,7 +269,7 @@ static bool take_step(execution_t *e, const gp_coll_step_t *step)
     case GP_STEP_COPY:
         if (e->coll->padded)
             return copy_by_message(e, step);
-        copy(e, address_of(e, step->to), address_of(e, step->from), step->bytes);
+        copy(e, step);
         break;
     case GP_STEP_REDUCE:
         gp_arithmetic_apply(e->coll, &e->arithmetic, e->context, address_of(e, step->to),
