@@ -18,12 +18,10 @@ static unsigned running; /* of all collectives */
 
 static job_t *add(gp_jobs_t *jobs)
 {
-    job_t *all = realloc(jobs->all, (jobs->count + 1) * sizeof *all);
-    if (!all)
-        gp_die("out of memory");
-    jobs->all = all;
-    all[jobs->count].copies.count = all[jobs->count].copies.tiles = 0;
-    return &all[jobs->count++];
+    jobs->all = gp_grow(jobs->all, jobs->count, sizeof *jobs->all);
+    job_t *job = &jobs->all[jobs->count++];
+    job->copies.count = job->copies.tiles = 0;
+    return job;
 }
 
 void gp_jobs_add_copy(gp_jobs_t *jobs, uint64_t to, uint64_t from, size_t bytes)

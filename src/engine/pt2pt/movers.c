@@ -41,28 +41,29 @@ static size_t far_ranks, near_ranks_asked;
 static bool has_gdrcopy;
 static gp_mover_mode_t forced;
 
-/* The lowest rank that MPI knows to share this one's node. */
-static uint64_t node_by_mpi(void)
+/* Each rank's node, as the lowest rank that MPI knows to share it. The caller frees them. */
+static int *nodes_by_mpi(void)
 {
     MPI_Comm node;
     int lowest;
+    int *nodes = gp_alloc((size_t)gp_engine.ranks * sizeof *nodes);
     PMPI_Comm_split_type(gp_engine.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     PMPI_Allreduce(&gp_engine.rank, &lowest, 1, MPI_INT, MPI_MIN, node);
     PMPI_Comm_free(&node);
-    return (uint64_t)lowest;
+    PMPI_Allgather(&lowest, 1, MPI_INT, nodes, 1, MPI_INT, gp_engine.comm);
+    return nodes;
 }
 
 void gp_movers_open(bool within_nodes)
 {
-    const uint64_t mine[] = {gp_engine.node.id, within_nodes ? 0 : node_by_mpi()};
-    uint64_t(*nodes)[GP_COUNT(mine)] = gp_alloc((size_t)gp_engine.ranks * sizeof mine);
+    int *by_mpi = within_nodes ? NULL : nodes_by_mpi();
     others = gp_alloc((size_t)gp_engine.ranks * sizeof *others);
-    PMPI_Allgather(mine, sizeof mine, MPI_BYTE, nodes, sizeof mine, MPI_BYTE, gp_engine.comm);
     for (int rank = 0; rank < gp_engine.ranks; rank++) {
-        others[rank].barred = !within_nodes && nodes[rank][1] == mine[1];
-        far_ranks += others[rank].far = nodes[rank][0] != mine[0] && !others[rank].barred;
+        others[rank].barred = by_mpi && by_mpi[rank] == by_mpi[gp_engine.rank];
+        far_ranks += others[rank].far =
+            gp_engine.nodes[rank] != gp_engine.node.id && !others[rank].barred;
     }
-    free(nodes);
+    free(by_mpi);
     has_gdrcopy = gp_uct_census().gdrcopy;
     gp_eager_limits_open();
     gp_uct_taps_open();
