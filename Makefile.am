@@ -45,8 +45,9 @@ libcore_la_SOURCES = \
 	src/schedule/reduction.c src/schedule/schedule.c src/schedule/schedule.h \
 	src/record/format.c src/record/format.h src/record/reader.c src/record/reader.h \
 	src/record/writer.c src/record/writer.h src/record/facts.c src/record/facts.h src/record/guard.c \
-	src/record/guard.h src/record/total.h src/record/migrate.c src/record/migrate.h \
+	src/record/guard.h src/record/stay.h src/record/total.h src/record/migrate.c src/record/migrate.h \
 	src/findings/finding.c src/findings/finding.h src/findings/rank.c src/findings/rank.h \
+	src/findings/mpi_time.c src/findings/mpi_time.h \
 	src/findings/symptom.c src/findings/symptom.h src/findings/wording.c \
 	topology/export/export.h topology/export/hwloc_layout.c topology/export/hwloc_layout.h \
 	topology/export/hwloc_write.c topology/export/xml_write.c \
@@ -170,16 +171,21 @@ libformats_la_LIBADD = libcore.la $(JANSSON_LIBS) $(EXPAT_LIBS)
 # Likewise the reports.
 noinst_LTLIBRARIES += libreport.la
 libreport_la_SOURCES = \
-	src/report/clocks.c src/report/clocks.h src/report/expect.c src/report/filter.c \
-	src/report/filter.h src/report/forms.h src/report/gauge.c src/report/gauge.h src/report/groups.c \
+	src/report/clocks.c src/report/clocks.h src/report/forms/expect.c src/report/filter.c \
+	src/report/filter.h src/report/forms/forms.h src/report/gauge.c src/report/gauge.h src/report/groups.c \
 	src/report/groups.h src/report/join.c src/report/join.h \
-	src/report/html.c src/report/listing.c src/report/matrix.c \
+	src/report/forms/html.c src/report/forms/listing.c src/report/matrix.c \
 	src/report/matrix.h src/report/nodes.c src/report/nodes.h src/report/page.h src/report/pairs.c \
-	src/report/pairs.h src/report/pending.c src/report/pending.h src/report/perfetto.c \
+	src/report/pairs.h src/report/pending.c src/report/pending.h src/report/forms/perfetto.c \
 	src/report/places.c src/report/places.h src/report/report.c src/report/report.h \
-	src/report/rows.c src/report/rows.h src/report/rule.c src/report/rule.h src/report/sample.c \
-	src/report/sample.h src/report/survey.c src/report/survey.h src/report/tables.c \
-	src/report/transfers.c src/report/transfers.h src/report/words.c src/report/words.h
+	src/report/rows.c src/report/rows.h src/report/rule.c src/report/rule.h src/report/forms/sample.c \
+	src/report/forms/sample.h src/report/forms/survey.c src/report/forms/survey.h src/report/forms/tables.c \
+	src/report/transfers.c src/report/transfers.h src/report/words.c src/report/words.h \
+	src/report/forms/runs.c src/report/identity.c src/report/identity.h src/report/spells.c src/report/spells.h \
+	src/report/waiting/arrivals.c src/report/waiting/arrivals.h src/report/waiting/culprits.c \
+	src/report/waiting/culprits.h src/report/waiting/history.c src/report/waiting/history.h \
+	src/report/waiting/rank_tables.c src/report/waiting/rank_tables.h src/report/waiting/trace.c \
+	src/report/waiting/waits.c src/report/waiting/waits.h
 nodist_libreport_la_SOURCES = page_files.c
 libreport_la_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS)
 libreport_la_LIBADD = libformats.la $(LIBDW_LIBS)

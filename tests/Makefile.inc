@@ -16,7 +16,7 @@ script_tests = \
 	tests/transport/nodes.test tests/transport/gdr.test \
 	tests/safety/field.test tests/safety/faults.test tests/safety/soak.test tests/safety/safety.test \
 	tests/report/report.test tests/report/expect.test tests/report/findings.test \
-	tests/report/endings.test tests/report/tables.test tests/page/page.test \
+	tests/report/endings.test tests/report/tables.test tests/report/waiting.test tests/page/page.test \
 	tests/install/command.test tests/install/install.test tests/install/mpis.test tests/install/tools.test \
 	tests/machine/topo.test tests/machine/import.test tests/machine/explain.test \
 	tests/machine/doctor.test tests/machine/bind.test \
@@ -36,7 +36,7 @@ check_PROGRAMS = $(unit_tests) tests/mpi/cases tests/mpi/matching tests/mpi/matr
 	tests/mpi/datatypes tests/mpi/collectives tests/mpi/bandwidth tests/mpi/startup \
 	tests/mpi/observed tests/mpi/stencil tests/mpi/troubles tests/unit/forge tests/sim/cuda_facts \
 	tests/mpi/api tests/mpi/brief tests/mpi/field tests/mpi/field_static tests/mpi/soak tests/unit/queries \
-	tests/mpi/watched tests/mpi/lanes tests/mpi/movers
+	tests/mpi/watched tests/mpi/lanes tests/mpi/movers tests/mpi/waits
 if HAVE_LARGE_COUNTS
 check_PROGRAMS += tests/mpi/datatypes_wide tests/mpi/collectives_wide
 endif
@@ -133,6 +133,10 @@ tests_mpi_troubles_CPPFLAGS = $(program_cppflags)
 tests_mpi_api_CFLAGS = $(AM_CFLAGS) -g
 tests_mpi_troubles_CFLAGS = $(AM_CFLAGS) -g -fno-optimize-sibling-calls
 tests_mpi_troubles_LDADD = $(program_libs)
+tests_mpi_waits_SOURCES = tests/mpi/waits.c tests/mpi/random.c tests/mpi/random.h
+tests_mpi_waits_CPPFLAGS = $(program_cppflags)
+tests_mpi_waits_CFLAGS = $(tests_mpi_troubles_CFLAGS)
+tests_mpi_waits_LDADD = $(program_libs)
 tests_mpi_nvtx_tool_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_nvtx_tool_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_mpi_watched_CPPFLAGS = $(program_cppflags)

@@ -46,7 +46,7 @@ static void join_views(gp_arrived_t *all, int ranks)
     }
 }
 
-static bool report(const gp_file_t *file, const uint64_t *wrong, unsigned required)
+static bool report(gp_file_t *file, const uint64_t *wrong, unsigned required)
 {
     gp_accept_job_t job = {.ranks = file->header.ranks,
                            .required = required,

@@ -47,6 +47,7 @@ static void record_cause(const gp_item_t *item)
 /* One that fails does not stop the others, whose peers would otherwise wait for ever. */
 static gpupath_status_t carry_out(const gp_order_t *order)
 {
+    GP_TIME_CALL(order->call, order->caller);
     gp_item_t *items = NULL;
     gpupath_status_t first = gp_items_check(order, &items);
     if (first)

@@ -40,7 +40,7 @@ static void post(gp_item_t *item, const struct gp_slot *slot)
     item->request->message.type = MPI_PACKED; /* all that it needs of a type that is freed now */
     gp_packed_release(&packed);
     if (item->request->recorded)
-        gp_writer_await(item->request->receipt_handle.ticket, GP_AWAITED_SURELY);
+        gp_receipt_await(item->request->receipt_handle, GP_AWAITED_SURELY);
 }
 
 static bool have_moved(const gp_stream_op_t *stream_op)

@@ -35,6 +35,7 @@ static const choice_t bindings[] = {{"off", GP_BIND_OFF},         {"on", GP_BIND
                                     {"1", GP_BIND_FIRST},         {0}};
 static const choice_t modes[] = {{"auto", GP_PROGRESS_AUTO}, {"thread", GP_PROGRESS_THREAD}, {0}};
 static const choice_t answers[] = {{"auto", GP_UNKNOWN}, {"on", GP_YES}, {"off", GP_NO}, {0}};
+static const choice_t automatic[] = {{"auto", UINT64_MAX}, {0}};
 static const choice_t switches[] = {{"on", 1}, {"off", 0}, {"1", 1}, {"0", 0}, {0}};
 
 #define SETTING(variable, field, kind) \
@@ -51,8 +52,10 @@ static const setting_t table[] = {
      .help = "Give each rank a GPU, and the cores, memory and NIC nearest to it."},
     {SETTING("SUMMARY", summary, CHOICE), .initial = "on", .choices = switches,
      .help = "Summary on standard error at MPI_Finalize."},
-    {SETTING("RECEIPT_LIMIT", receipt_limit, SIZE), .initial = "384M", .most = UINT64_C(1) << 50,
-     .help = "Room for single receipts on each rank, 96 bytes each. Totals stay exact beyond it."},
+    {SETTING("RECEIPT_LIMIT", receipt_limit, SIZE), .initial = "auto", .choices = automatic,
+     .most = UINT64_C(1) << 50,
+     .help = "Room for single receipts on each rank, 96 bytes each. Totals stay exact beyond it. "
+             "Auto: 384M, or less so that the job's take at most 8 GiB."},
     {SETTING("PEER_REACH", peer_reach, CHOICE), .initial = "auto", .choices = reaches,
      .help = "Farthest link that peer copy crosses unasked."},
     {SETTING("GDR_REACH", gdr_reach, CHOICE), .initial = "auto", .choices = reaches,
@@ -112,23 +115,22 @@ static void describe_values(const setting_t *s, char *text, size_t room)
     if (s->type == NUMBER)
         snprintf(text, room, "%" PRIu64 " to %" PRIu64, s->least, s->most);
     if (s->type == SIZE)
-        snprintf(text, room, "%s to %s", gp_size_name(s->least).text, gp_size_name(s->most).text);
+        used = (size_t)snprintf(text, room, "%s to %s", gp_size_name(s->least).text,
+                                gp_size_name(s->most).text);
     for (const choice_t *c = s->choices; c && c->word && used < room; c++)
         used += (size_t)snprintf(text + used, room - used, "%s%s", used ? ", " : "", c->word);
 }
 
 static bool parse(const setting_t *s, const char *text, uint64_t *value)
 {
-    if (s->type != CHOICE)
-        return gp_number_parse(text, s->type == SIZE, value) && *value >= s->least &&
-               *value <= s->most;
-    for (const choice_t *c = s->choices; c->word; c++) {
+    for (const choice_t *c = s->choices; c && c->word; c++) {
         if (strcasecmp(text, c->word) == 0) {
             *value = c->value;
             return true;
         }
     }
-    return false;
+    return s->type != CHOICE && gp_number_parse(text, s->type == SIZE, value) &&
+           *value >= s->least && *value <= s->most;
 }
 
 gpupath_status_t gp_settings_load(gp_settings_t *settings)
@@ -149,6 +151,14 @@ gpupath_status_t gp_settings_load(gp_settings_t *settings)
     }
     *settings = loaded;
     return GPUPATH_OK;
+}
+
+/* Single stays take a third as much again, and blocks have headers and are whole pages. */
+uint64_t gp_settings_receipt_limit(const gp_settings_t *settings, int ranks)
+{
+    const uint64_t of_rank = 384 << 20, of_job = UINT64_C(5) << 30;
+    return settings->receipt_limit == UINT64_MAX ? gp_min(of_rank, of_job / (uint64_t)ranks)
+                                                 : settings->receipt_limit;
 }
 
 const char *gp_settings_sysroot(void)

@@ -32,6 +32,8 @@ typedef struct gp_settings {
 
 /* Reads the environment. A malformed value fails, naming the variable. */
 gpupath_status_t gp_settings_load(gp_settings_t *settings);
+/* For each rank of a job of that many. */
+uint64_t gp_settings_receipt_limit(const gp_settings_t *settings, int ranks);
 /* That one setting, which cannot be malformed, for code that needs no other. */
 const char *gp_settings_sysroot(void);
 /* Logs each GPUPATH_* variable in the environment that is not a setting. */

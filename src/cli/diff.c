@@ -5,6 +5,7 @@
 #include "report/pairs.h"
 #include "report/words.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,11 +20,21 @@ typedef struct flow {
 typedef struct changes {
     flow_t *all;
     size_t count;
+    /* --fail-on. */
+    bool minds_path;
+    double most_slower; /* as a share; negative if it is not minded */
+    uint64_t least_lost_ns, failures;
 } changes_t;
 
 static double rate_of(const gp_pair_t *row)
 {
     return row->move_ns ? (double)row->bytes / (double)row->move_ns : 0;
+}
+
+static bool is_rated(const flow_t *flow)
+{
+    return flow->sides[0] && flow->sides[1] && flow->sides[0]->timing == GP_TIMING_WHOLE &&
+           flow->sides[1]->timing == GP_TIMING_WHOLE;
 }
 
 /* NULL if nothing has. A time that includes waiting says nothing of the path. */
@@ -35,11 +46,85 @@ static const char *what_changed(const flow_t *flow)
     if (a->kind.path != b->kind.path ||
         memcmp(&a->kind.link, &b->kind.link, sizeof a->kind.link) != 0)
         return "path";
-    if (a->timing != GP_TIMING_WHOLE || b->timing != GP_TIMING_WHOLE)
+    if (!is_rated(flow))
         return NULL;
     return rate_of(a) > NOTABLE_RATIO * rate_of(b)   ? "slower"
            : rate_of(b) > NOTABLE_RATIO * rate_of(a) ? "faster"
                                                      : NULL;
+}
+
+static const gp_pair_t *either(const flow_t *flow)
+{
+    return flow->sides[0] ? flow->sides[0] : flow->sides[1];
+}
+
+static gp_place_text_t name_of(const flow_t *flow)
+{
+    const gp_pair_t *row = either(flow);
+    const char *call = gp_call_name((unsigned)row->to);
+    gp_place_text_t name;
+    if (row->from == GP_ALL_RANKS)
+        snprintf(name.text, sizeof name.text, "%s", call ? call : "?");
+    else
+        snprintf(name.text, sizeof name.text, "%d to %d%s", row->from, row->to,
+                 row->kind.flags & GP_FLAG_IN_COLLECTIVE ? ", in collectives" : "");
+    return name;
+}
+
+/* On standard error, since the output may be JSON. */
+static void judge(changes_t *changes, const flow_t *flow)
+{
+    enum { MOST_SHOWN = 10 };
+    const gp_pair_t *a = flow->sides[0], *b = flow->sides[1];
+    const bool moved = changes->minds_path && a && b && a->kind.path != b->kind.path;
+    const double slower = is_rated(flow) && rate_of(b) > 0 ? rate_of(a) / rate_of(b) - 1 : 0;
+    const bool slowed =
+        changes->most_slower >= 0 && slower > changes->most_slower &&
+        (double)b->move_ns * slower / (1 + slower) >= (double)changes->least_lost_ns;
+    if ((!moved && !slowed) || changes->failures++ >= MOST_SHOWN)
+        return;
+    const gp_word_t size = gp_size_name(gp_size_from(a->kind.size_class));
+    if (moved)
+        gp_log("FAIL: %s, from %s: the path has changed", name_of(flow).text, size.text);
+    else
+        gp_log("FAIL: %s, from %s: moving takes %.0f%% longer", name_of(flow).text, size.text,
+               100 * slower);
+}
+
+static void judge_runs(changes_t *changes, const gp_report_t runs[2])
+{
+    const double before = (double)gp_report_length_ns(&runs[0]),
+                 after = (double)gp_report_length_ns(&runs[1]);
+    if (changes->most_slower >= 0 && before > 0 && after > before * (1 + changes->most_slower)) {
+        gp_log("FAIL: the run takes %.0f%% longer", 100 * (after / before - 1));
+        changes->failures++;
+    }
+    for (int i = 0; i < 2 && (changes->minds_path || changes->most_slower >= 0); i++) {
+        if (gp_report_is_finished(&runs[i]) && gp_report_has_totals(&runs[i]))
+            continue;
+        gp_log("FAIL: run %c did not finish, or has lost totals", 'A' + i);
+        changes->failures++;
+    }
+}
+
+/* "path", "slower=10%", or both with a comma between. */
+static bool add_conditions(changes_t *changes, const char *text)
+{
+    for (char *end;; text = end + 1) {
+        if (strncmp(text, "path", strlen("path")) == 0) {
+            changes->minds_path = true;
+            end = (char *)text + strlen("path");
+        } else if (strncmp(text, "slower=", strlen("slower=")) == 0 &&
+                   isdigit((unsigned char)text[strlen("slower=")])) {
+            changes->most_slower = strtod(text + strlen("slower="), &end) / 100;
+            if (*end++ != '%')
+                return false;
+        } else {
+            return false;
+        }
+        if (*end != ',')
+            return !*end;
+    }
 }
 
 static bool comes_before(const gp_pair_t *a, const gp_pair_t *b)
@@ -67,29 +152,12 @@ static void compare_next(const gp_pairs_t pairs[2], size_t at[2], changes_t *cha
         }
     }
     for (size_t i = 0; i < GP_COUNT(flows); i++) {
+        judge(changes, &flows[i]);
         if (what_changed(&flows[i])) {
             changes->all = gp_grow(changes->all, changes->count, sizeof *changes->all);
             changes->all[changes->count++] = flows[i];
         }
     }
-}
-
-static const gp_pair_t *either(const flow_t *flow)
-{
-    return flow->sides[0] ? flow->sides[0] : flow->sides[1];
-}
-
-static gp_place_text_t name_of(const flow_t *flow)
-{
-    const gp_pair_t *row = either(flow);
-    const char *call = gp_call_name((unsigned)row->to);
-    gp_place_text_t name;
-    if (row->from == GP_ALL_RANKS)
-        snprintf(name.text, sizeof name.text, "%s", call ? call : "?");
-    else
-        snprintf(name.text, sizeof name.text, "%d to %d%s", row->from, row->to,
-                 row->kind.flags & GP_FLAG_IN_COLLECTIVE ? ", in collectives" : "");
-    return name;
 }
 
 static void add_side(gp_table_t *table, const gp_pair_t *row)
@@ -116,7 +184,7 @@ static int by_time_changed(const void *a, const void *b)
     return (time_changed(a) < time_changed(b)) - (time_changed(a) > time_changed(b));
 }
 
-static void print_text(const gp_report_t runs[2], changes_t *changes)
+static void print_text(gp_report_t runs[2], changes_t *changes)
 {
     enum { MOST_SHOWN = 100 };
     static const char *const heads[] = {"What", "Size from", "Change", "A", "B"};
@@ -125,6 +193,11 @@ static void print_text(const gp_report_t runs[2], changes_t *changes)
         printf("%c: ", 'A' + i);
         gp_report_print_heading(&runs[i]);
     }
+    const uint64_t before = gp_report_length_ns(&runs[0]), after = gp_report_length_ns(&runs[1]);
+    if (before && after && before != after)
+        printf("B took %s %s than A.\n",
+               gp_time_name(gp_max(before, after) - gp_min(before, after)).text,
+               after < before ? "less" : "more");
     if (!changes->count) {
         puts("No path has changed, and no bandwidth by a quarter or more.");
         return;
@@ -156,9 +229,11 @@ static json_t *describe_side(const gp_pair_t *row)
 
 static void print_json(const gp_report_t runs[2], const changes_t *changes)
 {
-    json_t *about = json_pack("{si sb s{so so}}", "schema", GP_SCHEMA, "simulated",
-                              runs[0].simulated || runs[1].simulated, "warnings", "a",
-                              gp_report_warnings(&runs[0]), "b", gp_report_warnings(&runs[1]));
+    json_t *about = json_pack("{si sb s{so so} s{so so}}", "schema", GP_SCHEMA, "simulated",
+                              runs[0].simulated || runs[1].simulated, "seconds", "a",
+                              gp_json_rate((double)gp_report_length_ns(&runs[0]) / 1e9), "b",
+                              gp_json_rate((double)gp_report_length_ns(&runs[1]) / 1e9), "warnings",
+                              "a", gp_report_warnings(&runs[0]), "b", gp_report_warnings(&runs[1]));
     gp_json_begin_object(about);
     json_decref(about);
     gp_json_begin_list("changes");
@@ -177,29 +252,39 @@ static void print_json(const gp_report_t runs[2], const changes_t *changes)
 
 int gp_cli_diff(int argc, char **argv)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"run-a", required_argument, NULL, 'a'},
-                                            {"run-b", required_argument, NULL, 'b'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},        {"run-a", required_argument, NULL, 'a'},
+        {"run-b", required_argument, NULL, 'b'}, {"fail-on", required_argument, NULL, 'f'},
+        {"help", no_argument, NULL, 'h'},        {0}};
     bool json = false;
+    changes_t changes = {.most_slower = -1};
     const char *names[2] = {NULL, NULL};
     for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
         json |= option == 'j';
-        if (option != 'j')
+        if (option == 'f' && !add_conditions(&changes, optarg))
+            return gp_cli_misuse("--fail-on takes path, slower=10%% or both, and not \"%s\"",
+                                 optarg);
+        if (option == 'a' || option == 'b')
             names[option == 'b'] = optarg;
     }
     if (argc - optind != 2)
         return gp_cli_misuse("diff needs two folders of receipts");
     gp_report_t runs[2] = {0};
     gp_pairs_t pairs[2] = {0};
-    changes_t changes = {0};
     gpupath_status_t status = GPUPATH_OK;
     for (int i = 0; i < 2 && status == GPUPATH_OK; i++) {
         gp_report_open(&runs[i], argv[optind + i], names[i]);
         pairs[i] = gp_pairs_read(&runs[i], true);
         status = runs[i].status;
     }
+    /* A few short messages can be twice as slow by chance. */
+    enum { PART_OF_MOVING = 100 };
+    for (size_t i = 0; i < pairs[1].count; i++)
+        changes.least_lost_ns += pairs[1].rows[i].timing == GP_TIMING_WHOLE
+                                     ? pairs[1].rows[i].move_ns / PART_OF_MOVING
+                                     : 0;
+    if (status == GPUPATH_OK)
+        judge_runs(&changes, runs);
     for (size_t at[2] = {0}; at[0] < pairs[0].count || at[1] < pairs[1].count;)
         compare_next(pairs, at, &changes);
     if (status != GPUPATH_OK)
@@ -213,5 +298,5 @@ int gp_cli_diff(int argc, char **argv)
         free(pairs[i].rows);
         gp_report_close(&runs[i]);
     }
-    return status == GPUPATH_OK ? GP_EXIT_OK : GP_EXIT_USAGE;
+    return status != GPUPATH_OK ? GP_EXIT_USAGE : changes.failures ? GP_EXIT_FAILED : GP_EXIT_OK;
 }

@@ -39,10 +39,11 @@ static const gp_command_t commands[] = {
      FROM_OPTION "  --json       print JSON\n", gp_cli_doctor},
     {"watch", " [--out DIR] -- PROGRAM [ARGUMENT...]",
      "Record how an MPI moves a program's messages, and move none; put it after mpirun.",
-     "  --out DIR    keep receipts in DIR (default: gpupath-receipts)\n", gp_cli_watch},
+     "  --out DIR    keep receipts in DIR (default: gpupath-receipts); %j is the job's id\n",
+     gp_cli_watch},
     {"run", " [--out DIR] [--mover WHO] [--path NAME] [--bind[=by-rank]] -- PROGRAM [ARGUMENT...]",
      "Run an MPI program under gpupath; put it after mpirun.",
-     "  --out DIR    keep receipts in DIR (default: gpupath-receipts)\n"
+     "  --out DIR    keep receipts in DIR (default: gpupath-receipts); %j is the job's id\n"
      "  --mover WHO  auto, gpupath, or mpi, which is the same as `gpupath watch`\n"
      "  --path NAME  prefer peer, gdr or staged wherever it is possible\n"
      "  --bind       give each rank a GPU, as its device 0, and the cores, memory and NIC nearest "
@@ -66,8 +67,8 @@ static const gp_command_t commands[] = {
     {"report",
      " DIR [--table NAME,... | --transfers] [--json | --csv | --html | --perfetto] [--expect RULE]",
      "Say what to fix, where the time went, and which path each message took.",
-     "  --table NAME,...  findings, pending, paths, links, idle, counters, sizes, sites, regions,\n"
-     "                    matrix, pairs, or all\n"
+     "  --table NAME,...  findings, pending, ranks, nodes, calls, paths, links, idle, counters,\n"
+     "                    sizes, sites, regions, matrix, pairs, or all\n"
      "  --by-size         the pairs, with a row for each size of message\n"
      "  --transfers       list every send, receive and collective\n"
      "  --json            print JSON; with --transfers, one object a line\n"
@@ -75,13 +76,16 @@ static const gp_command_t commands[] = {
      "  --html            print one page that needs no network\n"
      "  --perfetto        print a trace for Perfetto\n"
      "  --expect RULE     fail unless it holds, as in 'path=peer if bytes>=2M'; may be repeated\n"
-     "  --run NAME        read this run, and not the newest in DIR\n"
+     "  --run NAME        read only this run, or newest; else --expect reads all, and the rest the "
+     "newest\n"
+     "  --runs            list the runs in DIR\n"
      "Filters, for any of those:\n"
      "  --rank 0-3,7   --peer 4-   --path peer,gdr   --size 4K-1M   --time 1.5-3\n",
      gp_cli_report},
-    {"diff", " DIR DIR [--run-a NAME] [--run-b NAME] [--json]",
+    {"diff", " DIR DIR [--run-a NAME] [--run-b NAME] [--fail-on WHAT] [--json]",
      "Show the paths and bandwidths that differ between two runs.",
      "  --run-a NAME, --run-b NAME  read this run, and not the newest in the first or second DIR\n"
+     "  --fail-on path,slower=10%   exit with 1 if a path has changed, or B is that much slower\n"
      "  --json                      print JSON\n",
      gp_cli_diff},
     {"settings", "", "List the GPUPATH_* variables.", "", list_settings},

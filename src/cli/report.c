@@ -1,6 +1,6 @@
 /* gpupath report: its options. */
 #include "cli/cli.h"
-#include "report/forms.h"
+#include "report/forms/forms.h"
 
 enum { MOST_RULES = 256 };
 
@@ -19,6 +19,7 @@ static const struct option options[] = {{"rank", required_argument, NULL, FILTER
                                         {"by-size", no_argument, NULL, 's'},
                                         {"table", required_argument, NULL, 'T'},
                                         {"run", required_argument, NULL, 'r'},
+                                        {"runs", no_argument, NULL, 'R'},
                                         {"json", no_argument, NULL, JSON},
                                         {"csv", no_argument, NULL, CSV},
                                         {"html", no_argument, NULL, HTML},
@@ -29,24 +30,24 @@ static const struct option options[] = {{"rank", required_argument, NULL, FILTER
 
 typedef struct wish {
     enum form form;
-    bool transfers, by_size;
+    bool transfers, by_size, lists_runs;
     unsigned tables;
     char *rules[MOST_RULES];
     size_t rule_count;
-    const char *run;
-    gp_report_t report;
+    gp_run_choice_t runs;
 } wish_t;
 
 static gpupath_status_t take_option(wish_t *wish, int option)
 {
     if (option >= FILTER)
-        return gp_filter_add(&wish->report.filter, options[option - FILTER].name, optarg);
+        return gp_filter_add(&wish->runs.filter, options[option - FILTER].name, optarg);
     if (option == 'T')
         return gp_tables_parse(optarg, &wish->tables);
-    if (option == 't' || option == 's' || option == 'r') {
+    if (option == 't' || option == 's' || option == 'r' || option == 'R') {
+        wish->lists_runs |= option == 'R';
         wish->transfers |= option == 't';
         wish->by_size |= option == 's';
-        wish->run = option == 'r' ? optarg : wish->run;
+        wish->runs.name = option == 'r' ? optarg : wish->runs.name;
         return GPUPATH_OK;
     }
     if (wish->form && wish->form != (enum form)option)
@@ -63,6 +64,9 @@ static gpupath_status_t take_option(wish_t *wish, int option)
 static const char *mistake_in(const wish_t *wish)
 {
     bool of_tables = wish->by_size || wish->tables;
+    if (wish->lists_runs && (of_tables || wish->transfers || *wish->runs.filter.words ||
+                             (wish->form && wish->form != JSON && wish->form != CSV)))
+        return "--runs takes only --json or --csv";
     if (wish->transfers && of_tables)
         return wish->by_size ? "--by-size and --transfers are different reports"
                              : "--table and --transfers are different reports";
@@ -72,24 +76,26 @@ static const char *mistake_in(const wish_t *wish)
                                                                   : NULL;
 }
 
-static int print_report(wish_t *wish)
+static gpupath_status_t print_report(const wish_t *wish)
 {
     gp_format_t format = wish->form == JSON  ? GP_AS_JSON
                          : wish->form == CSV ? GP_AS_CSV
                                              : GP_AS_TEXT;
-    if (wish->form == EXPECT) {
-        int status = gp_report_expect(&wish->report, wish->rules, wish->rule_count);
-        return status == GP_EXIT_USAGE ? gp_cli_misuse("%s", gp_cause()) : status;
+    if (wish->lists_runs)
+        return gp_report_runs(&wish->runs, format);
+    gp_report_t report = {.filter = wish->runs.filter};
+    if (gp_report_open(&report, wish->runs.path, wish->runs.name) == GPUPATH_OK) {
+        if (wish->form == HTML)
+            gp_report_html(&report);
+        else if (wish->form == PERFETTO)
+            gp_report_perfetto(&report);
+        else if (wish->transfers)
+            gp_report_listing(&report, format);
+        else
+            gp_report_tables(&report, wish->tables, wish->by_size, format);
     }
-    if (wish->form == HTML)
-        gp_report_html(&wish->report);
-    else if (wish->form == PERFETTO)
-        gp_report_perfetto(&wish->report);
-    else if (wish->transfers)
-        gp_report_listing(&wish->report, format);
-    else
-        gp_report_tables(&wish->report, wish->tables, wish->by_size, format);
-    return GP_EXIT_OK;
+    gp_report_close(&report);
+    return report.status;
 }
 
 int gp_cli_report(int argc, char **argv)
@@ -103,13 +109,12 @@ int gp_cli_report(int argc, char **argv)
     if (mistake_in(&wish))
         return gp_cli_misuse("%s", mistake_in(&wish));
 
-    int status = gp_report_open(&wish.report, argv[optind], wish.run) == GPUPATH_OK
-                     ? print_report(&wish)
-                     : GP_EXIT_USAGE;
-    if (wish.report.status != GPUPATH_OK) {
+    wish.runs.path = argv[optind];
+    const int status = wish.form == EXPECT
+                           ? gp_report_expect(&wish.runs, wish.rules, wish.rule_count)
+                       : print_report(&wish) == GPUPATH_OK ? GP_EXIT_OK
+                                                           : GP_EXIT_USAGE;
+    if (status == GP_EXIT_USAGE)
         gp_log("%s", gp_cause());
-        status = GP_EXIT_USAGE;
-    }
-    gp_report_close(&wish.report);
     return status;
 }

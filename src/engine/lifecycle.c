@@ -28,6 +28,7 @@
 #include "engine/taps/ipc.h"
 #include "engine/taps/trust.h"
 #include "engine/taps/verdict.h"
+#include "engine/trace/identity.h"
 #include "loader/engines.h"
 #include "transport/memory/pattern.h"
 
@@ -41,6 +42,7 @@ static bool trusted_within_nodes;
 static struct hello {
     uint64_t release, collective_min, watching;
     char run[40];
+    gp_job_id_t job;
 } hello;
 
 void gpupath_engine_prefer(int path, int mover)
@@ -92,6 +94,7 @@ static void meet_other_ranks(int programs_level)
     const bool watching = gp_engine.settings.mover == GP_MOVE_BY_MPI;
     hello.watching = watching;
     name_run(hello.run, sizeof hello.run);
+    hello.job = gp_job_id();
     PMPI_Comm_idup(MPI_COMM_WORLD, &gp_engine.comm, &request);
     await_every_rank(&request, deadline);
     PMPI_Comm_set_errhandler(gp_engine.comm, MPI_ERRORS_ARE_FATAL);
@@ -149,7 +152,10 @@ static void print_summary(void *unused)
 
 static void sum_up(void)
 {
+    PMPI_Barrier(gp_engine.comm); /* the job's last transfer is over, and the clocks meet again */
+    gp_writer_mark_end(gp_engine.writer, gp_now() - gp_engine.started_ns);
     gp_engine.running = gp_engine.watching = false;
+    gp_stays_close();
     gp_metadata_close();
     gp_call_on_large_stack(print_summary, NULL);
 }
@@ -184,7 +190,6 @@ static void stop_moving(void)
 static void stop_watching(void)
 {
     gp_writer_set_flag(gp_engine.writer, GP_FILE_FINALIZING);
-    PMPI_Barrier(gp_engine.comm); /* the counters are read after the job's last transfer */
     sum_up();
     gp_watch_close();
 }
@@ -215,8 +220,7 @@ static void open_receipts(void)
     /* Every rank has just left one broadcast, which is what lines the nodes' clocks up. */
     gp_engine.started_ns = gp_now();
     uint64_t since_1970 = gp_clock_read(CLOCK_REALTIME);
-    /* The program may change its environment later. */
-    gp_engine.settings.out = gp_text_copy(gp_engine.settings.out);
+    gp_engine.settings.out = gp_job_folder(gp_engine.settings.out, &hello.job, hello.run);
     gp_engine.traced = gp_nvtx_open();
     gp_engine.writer = gp_writer_open(&(gp_writer_options_t){
         .folder = gp_engine.settings.out,
@@ -227,8 +231,14 @@ static void open_receipts(void)
         .simulated = gp_cu.simulated,
         .machine = gp_engine.node.machine,
         .started_ns = since_1970,
-        .limit = gp_engine.settings.receipt_limit,
+        .limit = gp_settings_receipt_limit(&gp_engine.settings, gp_engine.ranks),
     });
+    if (gp_engine.settings.bind)
+        gp_writer_set_flag(gp_engine.writer, GP_FILE_BOUND);
+    else if (getenv("UCX_NET_DEVICES"))
+        gp_writer_set_flag(gp_engine.writer, GP_FILE_NICS_NAMED);
+    if (gp_engine.rank == 0)
+        gp_identity_write(&hello.job);
 }
 
 static void listen_for_protocol(void)
@@ -300,6 +310,7 @@ static void start(int thread_level, int programs_level, bool interposed)
         start_watching(thread_level);
     else
         start_moving(thread_level);
+    gp_stays_open();
 
     int key;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &key, NULL);

@@ -7,6 +7,8 @@
 #include "engine/fallback/substitute.h"
 #include "engine/progress/progress.h"
 
+#include <limits.h>
+
 /* Split collectives under way, by file. */
 static gp_map_t splits;
 
@@ -92,18 +94,11 @@ static bool refuse_unless_host(gp_operation_t *o)
     return o->code == MPI_SUCCESS;
 }
 
-bool gp_engine_operation_begin(gp_operation_t *o)
+static bool begin_moving(gp_operation_t *o)
 {
     gp_inspection_t seen;
-    if (gp_engine.watching) {
-        o->watched = gp_watched_collective(o);
-        if (o->form != GP_FORM_PERSISTENT)
-            gp_watched_start(o->watched,
-                             o->form == GP_FORM_BLOCKING ? GP_AWAITED_SURELY : GP_AWAITED_NOT);
+    if (o->pattern == GP_PATTERN_BARRIER)
         return true;
-    }
-    if (!gp_engine_running())
-        return refuse_unless_host(o);
     gp_synchronise_if_asked();
     if (!gp_engine.any_driver)
         return true;
@@ -117,6 +112,55 @@ bool gp_engine_operation_begin(gp_operation_t *o)
         return begin_collective(o, &seen, error);
     return error.code == MPI_SUCCESS ? leave_to_mpi(o, &seen, GP_REASON_NONE)
                                      : stay_out(o, &seen, error, true);
+}
+
+static void begin_watching(gp_operation_t *o)
+{
+    if (o->pattern != GP_PATTERN_BARRIER || o->form != GP_FORM_BLOCKING)
+        o->watched = gp_watched_collective(o);
+    if (o->form != GP_FORM_PERSISTENT)
+        gp_watched_start(o->watched,
+                         o->form == GP_FORM_BLOCKING ? GP_AWAITED_SURELY : GP_AWAITED_NOT);
+}
+
+/* A collective that is no transfer must still show when this rank came to it. One with a request
+ * gets a host operation that copies nothing, to see it end. */
+static void record_arrival(gp_operation_t *o, gp_comm_t *comm)
+{
+    if (o->form == GP_FORM_BLOCKING) {
+        gp_stay_is_collective(comm->id, o->number);
+        return;
+    }
+    gp_host_op_t *host_op = o->host_op = gp_alloc(sizeof *host_op);
+    *host_op = (gp_host_op_t){.name = o->name, .caller = o->caller, .form = o->form, .comm = comm};
+    gp_comm_hold(comm);
+    gp_receipt_init(&host_op->blank, GP_OP_COLLECTIVE, o->call);
+    host_op->blank.comm = comm->id;
+    host_op->blank.tag = o->number;
+    host_op->blank.flags = GP_FLAG_UNLISTED;
+    gp_lock();
+    if (o->form != GP_FORM_PERSISTENT)
+        gp_host_op_start(host_op);
+    gp_unlock();
+}
+
+bool gp_engine_operation_begin(gp_operation_t *o)
+{
+    if (!gp_engine_recording())
+        return refuse_unless_host(o);
+    gp_comm_t *comm = o->pattern == GP_PATTERN_LOCAL || o->comm == MPI_COMM_NULL || !o->comm
+                          ? NULL
+                          : gp_comm_of(o->comm);
+    if (comm)
+        o->number = (int)(comm->collectives_recorded++ & INT_MAX);
+    if (gp_engine.watching)
+        begin_watching(o);
+    else if (!begin_moving(o))
+        return false;
+    if (comm && !o->watched && !o->host_op && !o->persistent &&
+        (o->form == GP_FORM_BLOCKING || !gp_engine.watching))
+        record_arrival(o, comm);
+    return true;
 }
 
 static int finish(gp_host_op_t *host_op, int code)

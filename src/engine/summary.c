@@ -6,14 +6,15 @@
 #include "engine/core/job.h"
 #include "engine/route/route.h"
 #include "findings/finding.h"
+#include "findings/mpi_time.h"
 #include "plan/reason.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct sum {
-    uint64_t messages, bytes;
-    uint64_t timed_bytes, move_ns; /* of those whose whole way was timed, and nothing else */
+    uint64_t messages, bytes, move_ns;
+    uint64_t inexact; /* totals whose moving time is not the whole way, and nothing else */
 } sum_t;
 
 typedef struct job {
@@ -50,10 +51,8 @@ static void add_this_rank(job_t *job)
                                                  : job->collectives)[total->path][total->reason];
         sum->messages += total->count;
         sum->bytes += total->bytes;
-        if (gp_receipt_timed(total)) {
-            sum->timed_bytes += total->bytes;
-            sum->move_ns += total->move_ns;
-        }
+        sum->move_ns += total->move_ns;
+        sum->inexact += !gp_receipt_timed(total);
     }
     job->simulated = gp_cu.simulated;
     job->lost_files = gp_writer_lost_file(gp_engine.writer);
@@ -64,8 +63,8 @@ static void print_row(gp_path_t path, gp_reason_t reason, const sum_t *sum, cons
 {
     const gp_reason_info_t *info = gp_reason_info(reason);
     char rate[32] = "";
-    if (sum->move_ns)
-        snprintf(rate, sizeof rate, "%.2f GB/s", (double)sum->timed_bytes / (double)sum->move_ns);
+    if (sum->move_ns && !sum->inexact)
+        snprintf(rate, sizeof rate, "%.2f GB/s", (double)sum->bytes / (double)sum->move_ns);
     gp_log("  %-6s %8" PRIu64 " %-8s %10s %13s  %s%s", path ? gp_path_name(path) : "?",
            sum->messages, unit, gp_size_name(sum->bytes).text, rate,
            info->fallback ? "FALLBACK: " : "", info->text);
@@ -131,7 +130,35 @@ static gp_symptoms_t gather_symptoms(void)
     return job;
 }
 
-static void print_findings(gp_symptoms_t *symptoms)
+/* At rank 0. */
+static gp_imbalance_text_t find_imbalance(void)
+{
+    enum { LEAST, MOST, RUN, VALUES };
+    struct {
+        double ns;
+        int rank;
+    } own[VALUES], job[VALUES] = {0};
+    gp_mpi_time_t time = {0};
+    size_t cursor = 0;
+    for (const gp_stay_t *total; (total = gp_writer_next_stay_total(gp_engine.writer, &cursor));)
+        gp_mpi_time_add(&time, total);
+    cursor = 0;
+    for (const gp_receipt_t *total; (total = gp_writer_next_total(gp_engine.writer, &cursor));) {
+        const gp_stay_t stays = gp_stays_of_total(total);
+        if (stays.ns)
+            gp_mpi_time_add(&time, &stays);
+    }
+    own[MOST].ns = (double)gp_mpi_time_take(&time).ns;
+    own[LEAST].ns = -own[MOST].ns;
+    own[RUN].ns = (double)gp_writer_header(gp_engine.writer)->active_ns;
+    own[LEAST].rank = own[MOST].rank = own[RUN].rank = gp_engine.rank;
+    PMPI_Reduce(own, job, VALUES, MPI_DOUBLE_INT, MPI_MAXLOC, 0, gp_engine.comm);
+    return gp_imbalance_text((gp_rank_in_mpi_t){job[LEAST].rank, (uint64_t)-job[LEAST].ns},
+                             (gp_rank_in_mpi_t){job[MOST].rank, (uint64_t)job[MOST].ns},
+                             (uint64_t)job[RUN].ns);
+}
+
+static void print_findings(gp_symptoms_t *symptoms, bool balanced)
 {
     enum { MOST_SHOWN = 3 };
     size_t count;
@@ -144,8 +171,8 @@ static void print_findings(gp_symptoms_t *symptoms)
     }
     if (count > MOST_SHOWN)
         gp_log("and %zu smaller finding%s", count - MOST_SHOWN, count == MOST_SHOWN + 1 ? "" : "s");
-    if (!count)
-        gp_log(GP_HEALTHY);
+    if (!count && balanced)
+        gp_log("No findings in the totals; the report also traces waiting.");
     free(findings);
 }
 
@@ -158,6 +185,7 @@ void gp_summary_print(const char *run)
     PMPI_Reduce(&mine, &job, sizeof job / sizeof(uint64_t), MPI_UINT64_T, MPI_SUM, 0,
                 gp_engine.comm);
     gp_symptoms_t symptoms = was_watched() ? (gp_symptoms_t){0} : gather_symptoms();
+    const gp_imbalance_text_t imbalance = find_imbalance();
     if (gp_engine.rank != 0 || !gp_engine.settings.summary) {
         free(symptoms.all);
         return;
@@ -188,7 +216,9 @@ void gp_summary_print(const char *run)
     if (was_watched())
         gp_log("each side sees only part of the way; the report joins them, and has the findings");
     else
-        print_findings(&symptoms);
+        print_findings(&symptoms, !*imbalance.text);
+    if (*imbalance.text)
+        gp_log("%s; the report traces that", imbalance.text);
     free(symptoms.all);
     if (job.files)
         gp_log("receipts are in %s; give that folder to `gpupath report`", gp_engine.settings.out);

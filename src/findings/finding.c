@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,8 @@ static int compare_keys(const uint64_t (*keys)[2], size_t count)
 
 static uint64_t kind_of(const gp_symptom_t *s)
 {
-    return (uint64_t)s->trouble << 24 | (uint32_t)(s->reason << 16 | s->flag << 8 | s->path);
+    return (uint64_t)s->culprit << 32 | (uint64_t)s->trouble << 24 |
+           (uint32_t)(s->reason << 16 | s->flag << 8 | s->path);
 }
 
 static int by_device(const void *left, const void *right)
@@ -109,10 +111,7 @@ static void sum_up(gp_finding_t *finding)
             costliest = s;
             of_rank = 0;
         }
-        /* Transfers overlap, so their times can add up to more than there was. */
-        uint64_t lost =
-            s->run_ns ? gp_min(s->lost_ns, s->run_ns - gp_min(of_rank, s->run_ns)) : s->lost_ns;
-        of_rank += lost;
+        of_rank += s->lost_ns;
         if (!finding->worst || of_rank > finding->lost_ns) {
             finding->worst = costliest;
             finding->lost_ns = of_rank;
@@ -120,7 +119,7 @@ static void sum_up(gp_finding_t *finding)
         finding->count += s->count;
         finding->bytes += s->bytes;
         finding->spent_ns += s->spent_ns;
-        finding->all_lost_ns += lost;
+        finding->all_lost_ns += s->lost_ns;
         gp_ranks_add(&finding->ranks, s->rank, s->rank);
     }
 }
@@ -133,12 +132,34 @@ static bool rank_has(const gp_symptoms_t *symptoms, int rank, gp_trouble_t troub
     return false;
 }
 
+/* Transfers overlap, so their times can add up to more than there was. Waits do not. */
+static void fit_into_run(gp_symptoms_t *symptoms)
+{
+    gp_map_t ranks = {0};
+    for (size_t i = 0; i < symptoms->count; i++) {
+        const gp_symptom_t *s = &symptoms->all[i];
+        double *sums = gp_map_get(&ranks, gp_key((uint64_t)s->rank, 0));
+        if (!sums)
+            gp_map_put(&ranks, gp_key((uint64_t)s->rank, 0), sums = gp_alloc(2 * sizeof *sums));
+        sums[s->culprit != 0] += (double)s->lost_ns;
+    }
+    for (size_t i = 0; i < symptoms->count; i++) {
+        gp_symptom_t *s = &symptoms->all[i];
+        const double *sums = gp_map_get(&ranks, gp_key((uint64_t)s->rank, 0));
+        const double room = fmax((double)s->run_ns - sums[1], 0);
+        if (!s->culprit && s->run_ns && sums[0] > room)
+            s->lost_ns = (uint64_t)((double)s->lost_ns * room / sums[0]);
+    }
+    gp_map_clear(&ranks, free);
+}
+
 gp_finding_t *gp_findings_from(gp_symptoms_t *symptoms, size_t *count)
 {
     gp_finding_t *findings = NULL;
     *count = 0;
     if (!symptoms->count)
         return NULL;
+    fit_into_run(symptoms);
     qsort(symptoms->all, symptoms->count, sizeof *symptoms->all, by_rank);
     for (size_t first = 0, next = 0; first < symptoms->count; first = next) {
         while (next < symptoms->count &&
@@ -148,7 +169,11 @@ gp_finding_t *gp_findings_from(gp_symptoms_t *symptoms, size_t *count)
         gp_finding_t *finding = &findings[(*count)++];
         *finding = (gp_finding_t){.symptoms = &symptoms->all[first], .symptom_count = next - first};
         sum_up(finding);
-        finding->takes_turns = rank_has(symptoms, finding->worst->rank, GP_TROUBLE_SHARED_GPU);
+        if (finding->worst->culprit) {
+            finding->culprit = &symptoms->culprits[finding->worst->culprit - 1];
+            finding->takes_turns =
+                rank_has(symptoms, finding->culprit->rank, GP_TROUBLE_SHARED_GPU);
+        }
         gp_finding_describe(finding);
     }
     if (findings)

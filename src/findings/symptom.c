@@ -61,6 +61,14 @@ static case_t *charge(gp_examination_t *e, which_t which, const gp_receipt_t *to
     return c;
 }
 
+/* For a loss that is a part of the total's own time, which no other trouble may then claim. */
+static uint64_t claim(gp_examination_t *e, uint64_t ns)
+{
+    ns = gp_min(ns, e->unclaimed_ns);
+    e->unclaimed_ns -= ns;
+    return ns;
+}
+
 static uint64_t time_at(uint64_t bytes, double gb_per_s)
 {
     double ns = (double)bytes / gb_per_s;
@@ -70,7 +78,7 @@ static uint64_t time_at(uint64_t bytes, double gb_per_s)
 static uint64_t beyond_best(gp_examination_t *e, const gp_receipt_t *total)
 {
     uint64_t best = time_at(total->bytes, gp_rank_at_best(e->rank, total));
-    return total->move_ns - gp_min(total->move_ns, best);
+    return claim(e, total->move_ns - gp_min(total->move_ns, best));
 }
 
 static bool is_unshared(unsigned memory)
@@ -119,7 +127,7 @@ static void look_for_fallback(gp_examination_t *e, const gp_receipt_t *t)
     for (size_t i = 0; i < GP_COUNT(flags) && t->op != GP_OP_SEND; i++)
         if (t->flags & flags[i])
             charge(e, (which_t){.trouble = GP_TROUBLE_FALLBACK, .flag = flags[i]}, t, t->move_ns,
-                   flags[i] == GP_FLAG_PIECEMEAL ? t->move_ns : t->move_ns / 2);
+                   claim(e, flags[i] == GP_FLAG_PIECEMEAL ? t->move_ns : t->move_ns / 2));
 }
 
 static gp_link_class_t distance(const gp_topo_t *topo, int gpu, int nic)
@@ -145,11 +153,12 @@ static bool is_through_far_nic(const gp_rank_t *rank, const gp_receipt_t *t)
 
 static void look_at_nic(gp_examination_t *e, const gp_receipt_t *t)
 {
+    if (is_through_far_nic(e->rank, t))
+        charge(e, (which_t){.trouble = GP_TROUBLE_FAR_NIC}, t, t->move_ns,
+               claim(e, t->move_ns / 2));
     if (is_through_nic(e->rank, t))
         charge(e, (which_t){.trouble = GP_TROUBLE_CONTENDED_NIC, .unit = t->link.number}, t,
-               t->move_ns, 0);
-    if (is_through_far_nic(e->rank, t))
-        charge(e, (which_t){.trouble = GP_TROUBLE_FAR_NIC}, t, t->move_ns, t->move_ns / 2);
+               e->unclaimed_ns, 0);
 }
 
 static void look_at_gpu(gp_examination_t *e, const gp_receipt_t *t)
@@ -159,7 +168,7 @@ static void look_at_gpu(gp_examination_t *e, const gp_receipt_t *t)
         (t->op == GP_OP_COLLECTIVE && t->timing == GP_TIMING_INCLUDES_WAIT))
         return;
     charge(e, (which_t){.trouble = GP_TROUBLE_FAR_RANK, .unit = t->gpu}, t, t->move_ns,
-           t->count * ACROSS_SOCKETS_NS + (t->path == GP_PATH_STAGED ? t->move_ns / 4 : 0));
+           t->count * ACROSS_SOCKETS_NS + (t->path == GP_PATH_STAGED ? e->unclaimed_ns / 4 : 0));
     bool avoided = t->op == GP_OP_RECV && t->reason == GP_REASON_MEASURED;
     charge(e, (which_t){.trouble = GP_TROUBLE_SHARED_GPU, .unit = t->gpu}, t, t->move_ns,
            avoided                          ? beyond_best(e, t)
@@ -176,7 +185,7 @@ static void look_at_message(gp_examination_t *e, const gp_receipt_t *t)
         PINNED_GB_PER_S = 25
     };
     if (t->op == GP_OP_SEND && t->size_class <= LARGEST_TINY && t->bytes) {
-        uint64_t ns = t->timing == GP_TIMING_INCLUDES_WAIT ? 0 : t->move_ns;
+        uint64_t ns = t->timing == GP_TIMING_INCLUDES_WAIT ? 0 : claim(e, t->move_ns);
         ns += t->count * (t->path == GP_PATH_HOST ? HOST_MESSAGE_NS : DEVICE_MESSAGE_NS);
         charge(e, (which_t){.trouble = GP_TROUBLE_TINY_MESSAGES}, t, ns, ns);
     }
@@ -194,9 +203,12 @@ static void look_at_rate(gp_examination_t *e, const gp_receipt_t *t)
         return;
     double rate = gp_rank_expects(e->rank, t).low;
     which_t which = {.trouble = GP_TROUBLE_SLOW_LINK, .path = t->path, .unit = (uint32_t)t->peer};
-    if (rate > 0)
-        charge(e, which, t, t->move_ns, 0)->ideal_ns +=
-            t->count * STARTING_NS + time_at(t->bytes, rate);
+    /* The simulator copies with a CPU, which could keep up only with a very slow link. */
+    if (rate <= 0 || (e->rank->header->flags & GP_FILE_SIMULATED && rate > 1))
+        return;
+    const uint64_t ideal_ns = t->count * STARTING_NS + time_at(t->bytes, rate);
+    charge(e, which, t, t->move_ns, claim(e, t->move_ns - gp_min(t->move_ns, ideal_ns)))
+        ->ideal_ns += ideal_ns;
 }
 
 /* A guess at what a way that MPI fell back to achieves, in GB/s. */
@@ -219,11 +231,11 @@ static void look_at_watched(gp_examination_t *e, const gp_receipt_t *t)
         uint64_t ns = gp_min(t->move_ns, time_at(t->bytes, rate_of_fallback(t->reason)));
         uint64_t best = time_at(t->bytes, gp_rank_at_best(e->rank, &direct));
         charge(e, (which_t){.trouble = GP_TROUBLE_FALLBACK, .reason = t->reason}, t, t->move_ns,
-               ns - gp_min(ns, best));
+               claim(e, ns - gp_min(ns, best)));
     }
     if (t->size_class >= LEAST_BULKY && is_through_far_nic(e->rank, t))
         charge(e, (which_t){.trouble = GP_TROUBLE_FAR_NIC}, t, t->move_ns,
-               gp_min(t->move_ns / 2, time_at(t->bytes, gp_rank_at_best(e->rank, t))));
+               claim(e, gp_min(t->move_ns / 2, time_at(t->bytes, gp_rank_at_best(e->rank, t)))));
     if (t->memory == GP_MEMORY_PINNED && t->size_class >= LEAST_BULKY &&
         e->rank->header->flags & GP_FILE_WATCHED)
         charge(e, (which_t){.trouble = GP_TROUBLE_STAGED_BY_HAND}, t, t->move_ns,
@@ -234,9 +246,7 @@ void gp_examination_add(gp_examination_t *e, const gp_receipt_t *total)
 {
     if (!gp_receipt_delivered(total))
         return;
-    if (total->delay == GP_DELAY_LATE_SENDER)
-        charge(e, (which_t){.trouble = GP_TROUBLE_LATE_SENDER}, total, total->move_ns,
-               total->delay_ns);
+    e->unclaimed_ns = total->move_ns;
     if (total->mover == GP_MOVER_MPI) {
         look_at_watched(e, total);
         if (total->path == GP_PATH_HOST && total->op != GP_OP_COLLECTIVE &&
@@ -265,6 +275,30 @@ bool gp_symptom_matters(const gp_symptom_t *symptom)
     return symptom->lost_ns >= GP_MILLISECOND && symptom->lost_ns >= symptom->run_ns / PART_OF_RUN;
 }
 
+uint64_t gp_least_waiting_ns(uint64_t run_ns)
+{
+    enum { PART_OF_RUN = 20 };
+    return gp_max(10 * GP_MILLISECOND, run_ns / PART_OF_RUN);
+}
+
+void gp_symptoms_add(gp_symptoms_t *symptoms, const gp_symptom_t *symptom)
+{
+    symptoms->all = gp_grow(symptoms->all, symptoms->count, sizeof *symptom);
+    symptoms->all[symptoms->count++] = *symptom;
+}
+
+/* Only a GPU that the job may use has a UUID; the others, and their NICs, may be another job's. */
+static bool serves_job(const gp_topo_t *topo, int nic)
+{
+    bool serves = false, any_known = false, serves_any = false;
+    for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
+        any_known |= *topo->gpus[gpu].uuid != '\0';
+        serves |= *topo->gpus[gpu].uuid && is_near(topo, gpu, nic);
+        serves_any |= is_near(topo, gpu, nic);
+    }
+    return any_known ? serves : serves_any;
+}
+
 #define SAY(...) gp_text_append(c->symptom.detail, sizeof c->symptom.detail, __VA_ARGS__)
 
 static void describe_far_nic(const gp_rank_t *rank, case_t *c)
@@ -281,7 +315,9 @@ static void describe_far_nic(const gp_rank_t *rank, case_t *c)
             used = nic;
         if (distance(topo, gpu, nic) < distance(topo, gpu, nearest))
             nearest = nic;
+        c->symptom.has_near_gpu |= serves_job(topo, nic);
     }
+    c->symptom.devices = topo->nic_count && is_near(topo, gpu, nearest);
     if (is_through_nic(rank, &c->example))
         used = c->example.link.number;
     if (used == GP_NONE)
@@ -298,12 +334,8 @@ static void describe_far_nic(const gp_rank_t *rank, case_t *c)
 static void describe_nic(const gp_topo_t *topo, case_t *c)
 {
     c->symptom.device = c->example.link.number;
-    for (int nic = 0; nic < topo->nic_count; nic++) {
-        bool serves = false;
-        for (int gpu = 0; gpu < topo->gpu_count; gpu++)
-            serves |= is_near(topo, gpu, nic);
-        c->symptom.devices += serves;
-    }
+    for (int nic = 0; nic < topo->nic_count; nic++)
+        c->symptom.devices += serves_job(topo, nic);
     SAY("%.40s", topo->nics[c->example.link.number].device);
 }
 
@@ -342,23 +374,10 @@ static bool is_slow(gp_rank_t *rank, case_t *c)
     gp_symptom_t *s = &c->symptom;
     if (s->count < FEWEST || s->spent_ns / TIMES_SLOWER < c->ideal_ns)
         return false;
-    s->lost_ns = s->spent_ns - c->ideal_ns;
     SAY("messages from rank %d over %s ran at %.3g GB/s, where at least %.3g is expected",
         c->example.peer, gp_link_name(c->example.link).text, (double)s->bytes / (double)s->spent_ns,
         gp_rank_expects(rank, &c->example).low);
     return gp_symptom_matters(s);
-}
-
-static bool waited_long(case_t *c)
-{
-    enum { PART_OF_RUN = 20, FEWEST = 4 };
-    const gp_symptom_t *s = &c->symptom;
-    if (c->example.peer >= 0)
-        SAY("it waited the longest for rank %d", c->example.peer);
-    else
-        SAY("it waited the longest in collectives");
-    return s->lost_ns >= gp_max(10 * GP_MILLISECOND, s->run_ns / PART_OF_RUN) &&
-           (s->count >= FEWEST || s->lost_ns >= 10 * GP_SECOND);
 }
 
 /* A mistake in the setting up is worth knowing even from a short trial run, whatever it cost. */
@@ -387,14 +406,12 @@ static bool is_symptom(gp_examination_t *e, case_t *c)
                gp_symptom_matters(s);
     case GP_TROUBLE_SLOW_LINK:
         return is_slow(e->rank, c);
-    case GP_TROUBLE_LATE_SENDER:
-        return waited_long(c);
     default:
         if (c->example.error && !s->flag)
             SAY("the driver gave CUDA error %u", c->example.error);
         /* Where gpupath chooses the mover, a few messages go to MPI only to be timed. */
         return (s->reason != GP_REASON_RECEIVER_LATE && s->reason != GP_REASON_COPIED_ASIDE &&
-                (s->watched || s->reason != GP_REASON_MPI_MISSED_PEER)) ||
+                (s->flags & GP_FILE_WATCHED || s->reason != GP_REASON_MPI_MISSED_PEER)) ||
                gp_symptom_matters(s);
     }
 }
@@ -406,13 +423,11 @@ void gp_examination_finish(gp_examination_t *e, gp_symptoms_t *symptoms)
     for (case_t *c; (c = gp_map_next(&e->cases, &cursor));) {
         c->symptom.rank = header->rank;
         c->symptom.peer = c->example.peer;
-        c->symptom.watched = header->flags & GP_FILE_WATCHED;
+        c->symptom.flags = header->flags;
         c->symptom.machine = header->machine;
         c->symptom.run_ns = header->active_ns;
-        if (!is_symptom(e, c))
-            continue;
-        symptoms->all = gp_grow(symptoms->all, symptoms->count, sizeof *symptoms->all);
-        symptoms->all[symptoms->count++] = c->symptom;
+        if (is_symptom(e, c))
+            gp_symptoms_add(symptoms, &c->symptom);
     }
     gp_map_clear(&e->cases, free);
     gp_map_clear(&e->blame, free);

@@ -6,9 +6,10 @@
              arguments)                                                                     \
     DEFINE(prefix##function##c, parameters)                                                 \
     {                                                                                       \
+        TIMED(function);                                                                    \
         gp_operation_t o = {.name = #prefix #function #c,                                   \
                             .call = GP_CALL_##function,                                     \
-                            .caller = CALLER,                                               \
+                            .caller = caller,                                               \
                             .form = GP_FORM_##of_form,                                      \
                             .comm = comm,                                                   \
                             .request = (handle),                                            \
@@ -153,3 +154,30 @@
 /* clang-format on */
 
 EACH_WIDTH(COLLECTIVES)
+
+#define BARRIER(prefix, function, of_form, handle, parameters, arguments)          \
+    DEFINE(prefix##function, parameters)                                           \
+    {                                                                              \
+        TIMED(function);                                                           \
+        gp_operation_t o = {.name = #prefix #function,                             \
+                            .call = GP_CALL_##function,                            \
+                            .caller = caller,                                      \
+                            .pattern = GP_PATTERN_BARRIER,                         \
+                            .form = GP_FORM_##of_form,                             \
+                            .comm = comm};                                         \
+        const void *nothing __attribute__((unused));                               \
+        RUN_OPERATION(o, nothing, nothing, P##prefix##function arguments, handle); \
+    }
+#define PERSISTENT_BARRIER(prefix)                     \
+    BARRIER(prefix, Barrier_init, PERSISTENT, request, \
+            (MPI_Comm comm, MPI_Info info, MPI_Request * request), (comm, info, request))
+
+BARRIER(MPI_, Barrier, BLOCKING, NULL, (MPI_Comm comm), (comm))
+BARRIER(MPI_, Ibarrier, NONBLOCKING, request, (MPI_Comm comm, MPI_Request *request),
+        (comm, request))
+#if GP_WRAPS_MPI_4
+PERSISTENT_BARRIER(MPI_)
+#endif
+#if GP_WRAPS_MPIX_COLLECTIVES
+PERSISTENT_BARRIER(MPIX_)
+#endif

@@ -12,7 +12,7 @@ static int created(int code, MPI_Comm parent, const MPI_Comm *made)
      gp_engine_comm_copy_end(call))
 
 #define CREATOR(name, parent, parameters, arguments) \
-    RECORD(name, parameters, arguments,              \
+    RECORD(name, TIMED(name), parameters, arguments, \
            created(GP_ERROR_OF(COPYING(parent, false, PMPI_##name arguments)), parent, made))
 
 CREATOR(Comm_dup, comm, (MPI_Comm comm, MPI_Comm *made), (comm, made))
@@ -56,7 +56,7 @@ CREATOR(Intercomm_create_from_groups, MPI_COMM_NULL,
 #endif
 
 #define IDUP(name, parameters, arguments) \
-    RECORD(name, parameters, arguments, COPYING(comm, true, PMPI_##name arguments))
+    RECORD(name, UNTIMED, parameters, arguments, COPYING(comm, true, PMPI_##name arguments))
 
 IDUP(Comm_idup, (MPI_Comm comm, MPI_Comm *made, MPI_Request *request), (comm, made, request))
 #if GP_WRAPS_MPI_4
@@ -71,8 +71,9 @@ static int named(int code, MPI_Comm comm, const char *name)
     return code;
 }
 
-RECORD(Comm_set_name, (MPI_Comm comm, const char *name), (comm, name),
+RECORD(Comm_set_name, UNTIMED, (MPI_Comm comm, const char *name), (comm, name),
        named(PMPI_Comm_set_name(comm, name), comm, name))
 
-RECORD(Comm_free, (MPI_Comm * comm), (comm), gp_engine_comm_free(comm))
-RECORD(Comm_disconnect, (MPI_Comm * comm), (comm), gp_engine_comm_disconnect(comm))
+RECORD(Comm_free, TIMED(Comm_free), (MPI_Comm * comm), (comm), gp_engine_comm_free(comm))
+RECORD(Comm_disconnect, TIMED(Comm_disconnect), (MPI_Comm * comm), (comm),
+       gp_engine_comm_disconnect(comm))

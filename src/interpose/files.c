@@ -13,6 +13,7 @@ static int after_empty_call(int error, int code, MPI_Request *request)
 #define IO(function, c, side, of_form, request, parameters, arguments)                   \
     int MPI_File_##function##c parameters                                                \
     {                                                                                    \
+        TIMED(File_##function);                                                          \
         gp_operation_t o = {.name = "MPI_File_" #function #c,                            \
                             .form = GP_FORM_##of_form,                                   \
                             .side = {.buffer = side, .count = count, .type = type},      \
@@ -65,9 +66,9 @@ static int after_empty_call(int error, int code, MPI_Request *request)
 EACH_WIDTH(READS_AND_WRITES)
 
 /* MPI took the buffer at the beginning, and does not look at this one. */
-#define END(function, side)                                                           \
-    WRAP(File_##function##_end, (MPI_File file, POINTER_##side, MPI_Status * status), \
-         (file, side, status),                                                        \
+#define END(function, side)                                                          \
+    WRAP(File_##function##_end, TIMED(File_##function##_end),                        \
+         (MPI_File file, POINTER_##side, MPI_Status * status), (file, side, status), \
          gp_engine_split_end(file, PMPI_File_##function##_end(file, side, status)))
 #define ENDS(verb, side) END(verb##_all, side) END(verb##_ordered, side) END(verb##_at_all, side)
 

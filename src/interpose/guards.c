@@ -8,16 +8,17 @@
 #define RAISE_Session(object, error) (PMPI_Session_call_errhandler(object, error), error)
 
 /* `kind` and `object` say whose error handler to call. */
-#define CHECKED(name, kind, object, verdict, parameters, arguments)                  \
+#define CHECKED(name, timing, kind, object, verdict, parameters, arguments)          \
     DEFINE(name, parameters)                                                         \
     {                                                                                \
+        timing;                                                                      \
         int code = verdict;                                                          \
         return code == MPI_SUCCESS ? P##name arguments : RAISE_##kind(object, code); \
     }
 
-#define GUARD_AS(name, kind, object, on_device, parameters, arguments)                      \
-    CHECKED(name, kind, object, (on_device) ? gp_engine_check_support(#name) : MPI_SUCCESS, \
-            parameters, arguments)
+#define GUARD_AS(name, kind, object, on_device, parameters, arguments) \
+    CHECKED(name, UNTIMED, kind, object,                               \
+            (on_device) ? gp_engine_check_support(#name) : MPI_SUCCESS, parameters, arguments)
 #define GUARD(name, ...) GUARD_AS(MPI_##name, __VA_ARGS__)
 
 #define ON_WINDOW(name, on_device, parameters, arguments)                                       \
@@ -30,7 +31,7 @@
 
 #define CREATE_WINDOW(c, place)                                                                   \
     CHECKED(                                                                                      \
-        MPI_Win_create##c, Comm, comm,                                                            \
+        MPI_Win_create##c, TIMED(Win_create), Comm, comm,                                         \
         gp_engine_check_support_window("MPI_Win_create" #c, DEVICE(base, bytes, MPI_BYTE), comm), \
         (void *base, MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, MPI_Win *win),     \
         (base, bytes, unit, info, comm, win))

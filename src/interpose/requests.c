@@ -60,8 +60,9 @@ WATCH(Testsome,
       gp_engine_complete_some(count, requests, false, done, indices, statuses),
       AWAITS(NOT, count, requests, statuses, count, some, done, indices))
 
-WRAP(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status),
-     (request, flag, status), gp_engine_request_status(request, flag, status))
+WRAP(Request_get_status, TIMED(Request_get_status),
+     (MPI_Request request, int *flag, MPI_Status *status), (request, flag, status),
+     gp_engine_request_status(request, flag, status))
 WATCH(Cancel, (MPI_Request * request), (request), gp_engine_request_cancel(request),
       (gp_engine.has_cancelled = true), (void), (), ())
 WATCH(Request_free, (MPI_Request * request), (request), gp_engine_request_free(request),
@@ -123,13 +124,13 @@ static int look_at_any(int count, const MPI_Request *requests, int *index, int *
     return found == MPI_UNDEFINED ? PMPI_Request_get_status(MPI_REQUEST_NULL, flag, status) : code;
 }
 
-WRAP(Request_get_status_all,
+WRAP(Request_get_status_all, TIMED(Request_get_status_all),
      (int count, const MPI_Request requests[], int *flag, MPI_Status *statuses),
      (count, requests, flag, statuses), look_at_all(count, requests, flag, statuses))
-WRAP(Request_get_status_any,
+WRAP(Request_get_status_any, TIMED(Request_get_status_any),
      (int count, const MPI_Request requests[], int *index, int *flag, MPI_Status *status),
      (count, requests, index, flag, status), look_at_any(count, requests, index, flag, status))
-WRAP(Request_get_status_some,
+WRAP(Request_get_status_some, TIMED(Request_get_status_some),
      (int count, const MPI_Request requests[], int *done, int indices[], MPI_Status *statuses),
      (count, requests, done, indices, statuses),
      look_at_some(count, requests, count, done, indices, statuses))

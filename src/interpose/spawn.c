@@ -174,12 +174,12 @@ static int spawn_several(int count, char **names, char ***arguments, const int *
     return code;
 }
 
-RECORD(Comm_spawn,
+RECORD(Comm_spawn, UNTIMED,
        (const char *name, char *arguments[], int processes, MPI_Info info, int root, MPI_Comm comm,
         MPI_Comm *made, int codes[]),
        (name, arguments, processes, info, root, comm, made, codes),
        spawn(name, arguments, processes, info, root, comm, made, codes))
-RECORD(Comm_spawn_multiple,
+RECORD(Comm_spawn_multiple, UNTIMED,
        (int count, char *names[], char **arguments[], const int processes[], const MPI_Info infos[],
         int root, MPI_Comm comm, MPI_Comm *made, int codes[]),
        (count, names, arguments, processes, infos, root, comm, made, codes),

@@ -94,7 +94,14 @@
     X(MPI_Testall, 4) X(MPI_Testany, 5) X(MPI_Testsome, 5) X(MPI_Type_free, 1)                    \
     GP_AND_C(X, MPI_Unpack, 7) GP_AND_C(X, MPI_Unpack_external, 7) X(MPI_Wait, 2)                 \
     X(MPI_Waitall, 3) X(MPI_Waitany, 4) X(MPI_Waitsome, 5) X(MPI_Win_attach, 3)                   \
-    GP_AND_C(X, MPI_Win_create, 6)
+    GP_AND_C(X, MPI_Win_create, 6) X(MPI_Barrier, 1) X(MPI_Ibarrier, 2) X(MPI_Barrier_init, 3)    \
+    X(MPIX_Barrier_init, 3) GP_AND_C(X, MPI_Buffer_detach, 2) GP_AND_C(X, MPI_Win_allocate, 6)    \
+    GP_AND_C(X, MPI_Win_allocate_shared, 6) X(MPI_Win_create_dynamic, 3) X(MPI_Win_free, 1)       \
+    X(MPI_Win_fence, 2) X(MPI_Win_start, 3) X(MPI_Win_complete, 1) X(MPI_Win_wait, 1)             \
+    X(MPI_Win_lock, 4) X(MPI_Win_unlock, 2) X(MPI_Win_lock_all, 2) X(MPI_Win_unlock_all, 1)       \
+    X(MPI_Win_flush, 2) X(MPI_Win_flush_all, 1) X(MPI_Win_flush_local, 2)                         \
+    X(MPI_Win_flush_local_all, 1) X(MPI_File_open, 5) X(MPI_File_close, 1) X(MPI_File_sync, 1)    \
+    X(MPI_File_set_size, 2) X(MPI_File_set_view, 6)
 /* clang-format on */
 
 #endif

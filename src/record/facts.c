@@ -47,6 +47,11 @@ void gp_facts_clear(gp_facts_t *facts)
     *facts = (gp_facts_t){0};
 }
 
+bool gp_site_is_in_script(const gp_fact_t *site)
+{
+    return strncmp(site->text, GP_STAMP_OF_SCRIPT " ", sizeof GP_STAMP_OF_SCRIPT) == 0;
+}
+
 const char *gp_site_path(const gp_fact_t *site)
 {
     const char *space = site ? strchr(site->text, ' ') : NULL;
@@ -58,7 +63,8 @@ gp_place_text_t gp_site_address(const gp_fact_t *site)
     gp_place_text_t place = {""};
     const char *path = gp_site_path(site);
     if (*path)
-        snprintf(place.text, sizeof place.text, "%.70s+0x%" PRIx64,
+        snprintf(place.text, sizeof place.text,
+                 gp_site_is_in_script(site) ? "%.70s:%" PRIu64 : "%.70s+0x%" PRIx64,
                  strrchr(path, '/') ? strrchr(path, '/') + 1 : path, site->a);
     gp_text_make_safe(place.text);
     return place;

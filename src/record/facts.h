@@ -19,6 +19,9 @@ typedef enum gp_fact_kind {
     GP_FACT_IDENTITY     /* number, -, -, "NAME=VALUE" of the program, its MPI or its job */
 } gp_fact_kind_t;
 
+/* A site with this stamp has a line of a script in place of an address. */
+#define GP_STAMP_OF_SCRIPT "script"
+
 /* In a block of facts they follow one another from the second slot on. */
 typedef struct gp_fact {
     uint32_t bytes; /* of all this, in multiples of 8; written last, and 0 ends the block */
@@ -48,9 +51,10 @@ typedef struct gp_place_text {
     char text[96];
 } gp_place_text_t;
 
+bool gp_site_is_in_script(const gp_fact_t *site);
 /* A site's file; "" if it is unknown. */
 const char *gp_site_path(const gp_fact_t *site);
-/* "app+0x1a2b", which addr2line reads; empty for NULL. */
+/* "app+0x1a2b", which addr2line reads, or "app.py:12"; empty for NULL. */
 gp_place_text_t gp_site_address(const gp_fact_t *site);
 
 #endif

@@ -11,7 +11,7 @@ const char *gp_state_name(unsigned state)
 
 const char *gp_op_name(unsigned op)
 {
-    static const char *const names[] = {"send", "recv", "collective"};
+    static const char *const names[] = {"send", "recv", "collective", "call"};
     return gp_name_in(names, GP_COUNT(names), op);
 }
 
@@ -42,6 +42,11 @@ const char *gp_timing_name(unsigned timing)
     return gp_name_in(names, GP_COUNT(names), timing);
 }
 
+const char *gp_timing_mark(unsigned timing)
+{
+    return timing == GP_TIMING_INCLUDES_WAIT ? "*" : timing == GP_TIMING_GPU_COPIES ? "+" : " ";
+}
+
 const char *gp_delay_name(unsigned delay)
 {
     static const char *const names[] = {NULL, "late_sender", "setup", "gpu_queue"};
@@ -53,6 +58,7 @@ const char *gp_call_name(unsigned call)
 #define NAME(name)     "MPI_" #name,
 #define OWN_NAME(name) "gpupath_" #name,
     static const char *const names[] = {GP_CALLS(NAME, OWN_NAME)};
+    _Static_assert(GP_COUNT(names) <= UINT8_MAX, "a call's number takes a byte");
     return gp_name_in(names, GP_COUNT(names), call);
 }
 

@@ -23,7 +23,10 @@ enum gp_file_flag {
     GP_FILE_FINALIZING = 16,   /* it has called MPI_Finalize, which waits for the other ranks */
     GP_FILE_LEFT_PENDING = 32, /* it finished with transfers that had not */
     GP_FILE_WATCHED = 64,      /* MPI moved every message, and each receipt has one side's view */
-    GP_FILE_HANDED_OVER = 128  /* the same holds for some device messages */
+    GP_FILE_HANDED_OVER = 128, /* the same holds for some device messages */
+    GP_FILE_HAS_STAYS = 256,   /* the program's time in MPI was recorded */
+    GP_FILE_BOUND = 512,       /* it ran under --bind */
+    GP_FILE_NICS_NAMED = 1024  /* it did not, and UCX_NET_DEVICES was set */
 };
 
 typedef enum gp_block_type {
@@ -31,7 +34,9 @@ typedef enum gp_block_type {
     GP_BLOCK_TOTALS,
     GP_BLOCK_NICS, /* in version 1 only */
     GP_BLOCK_FACTS,
-    GP_BLOCK_PENDING /* slots that are used again, for transfers past the limit */
+    GP_BLOCK_PENDING, /* slots that are used again: for transfers past the limit, and threads */
+    GP_BLOCK_STAYS,
+    GP_BLOCK_STAY_TOTALS
 } gp_block_type_t;
 
 /* Takes the first slot of each block. Readers skip types that they do not know. */
@@ -48,7 +53,9 @@ typedef enum gp_state {
     GP_STATE_FAILED
 } gp_state_t;
 
-typedef enum gp_op { GP_OP_SEND, GP_OP_RECV, GP_OP_COLLECTIVE } gp_op_t;
+/* The last is for a thread's slot, which is pending while the thread is in a call of MPI's, and
+ * done between calls if there may be other threads. */
+typedef enum gp_op { GP_OP_SEND, GP_OP_RECV, GP_OP_COLLECTIVE, GP_OP_CALL } gp_op_t;
 
 typedef enum gp_mover { GP_MOVER_GPUPATH, GP_MOVER_MPI } gp_mover_t;
 
@@ -81,6 +88,8 @@ enum gp_receipt_flag {
     GP_FLAG_IN_COLLECTIVE = 64, /* a collective's own message, which only the totals hold */
     GP_FLAG_NIC_NEAR = 128,     /* MPI moved it, and this GPU has a working RDMA NIC within reach */
     GP_FLAG_TCP = 256,          /* MPI used TCP, and this node has a working RDMA NIC */
+    GP_FLAG_UNLISTED = 512,     /* a collective that is no transfer, kept to trace waiting */
+    GP_FLAG_OF_THREAD = 1024,   /* a thread's slot */
     GP_FLAGS_OF_FALLBACK =
         GP_FLAG_UNPINNED | GP_FLAG_NO_RING | GP_FLAG_AT_SENDER | GP_FLAG_PIECEMEAL
 };
@@ -113,7 +122,30 @@ enum gp_receipt_flag {
     X(Neighbor_alltoallv) X(Ineighbor_alltoallv) X(Neighbor_alltoallv_init)              \
     X(Neighbor_alltoallw) X(Ineighbor_alltoallw) X(Neighbor_alltoallw_init)              \
     X(Probe) X(Mprobe)                                                                   \
-    OWN(send) OWN(recv) OWN(exchange) OWN(stream_send) OWN(stream_recv) OWN(stream_exchange)
+    OWN(send) OWN(recv) OWN(exchange) OWN(stream_send) OWN(stream_recv) OWN(stream_exchange) \
+    X(Barrier) X(Ibarrier) X(Barrier_init) X(Iprobe) X(Improbe) X(Start) X(Startall)     \
+    X(Wait) X(Waitany) X(Waitall) X(Waitsome) X(Test) X(Testany) X(Testall) X(Testsome)  \
+    X(Request_get_status) X(Request_get_status_any) X(Request_get_status_all)            \
+    X(Request_get_status_some) X(Cancel) X(Request_free) X(Buffer_detach)                \
+    X(Comm_dup) X(Comm_dup_with_info) X(Comm_create) X(Comm_create_group) X(Comm_split)  \
+    X(Comm_split_type) X(Comm_create_from_group) X(Comm_free) X(Comm_disconnect)         \
+    X(Cart_create) X(Cart_sub) X(Graph_create)                                           \
+    X(Dist_graph_create) X(Dist_graph_create_adjacent)                                   \
+    X(Intercomm_create) X(Intercomm_merge) X(Intercomm_create_from_groups)               \
+    X(Win_create) X(Win_create_dynamic) X(Win_allocate) X(Win_allocate_shared)           \
+    X(Win_free) X(Win_fence) X(Win_start) X(Win_complete) X(Win_wait) X(Win_lock)        \
+    X(Win_unlock) X(Win_lock_all) X(Win_unlock_all) X(Win_flush) X(Win_flush_all)        \
+    X(Win_flush_local) X(Win_flush_local_all)                                            \
+    X(File_open) X(File_close) X(File_sync) X(File_set_view) X(File_set_size)            \
+    GP_FILE_CALLS(X, read) GP_FILE_CALLS(X, write)
+
+#define GP_FILE_CALLS(X, verb)                                                           \
+    X(File_##verb) X(File_##verb##_all) X(File_##verb##_shared) X(File_##verb##_at)      \
+    X(File_##verb##_at_all) X(File_##verb##_ordered)                                     \
+    X(File_i##verb) X(File_i##verb##_all) X(File_i##verb##_shared) X(File_i##verb##_at)  \
+    X(File_i##verb##_at_all)                                                             \
+    X(File_##verb##_all_begin) X(File_##verb##_ordered_begin) X(File_##verb##_at_all_begin) \
+    X(File_##verb##_all_end) X(File_##verb##_ordered_end) X(File_##verb##_at_all_end)
 /* clang-format on */
 
 typedef enum gp_call {
@@ -128,6 +160,25 @@ typedef enum gp_call {
 static inline bool gp_call_is_own(gp_call_t call)
 {
     return call >= GP_CALL_gpupath_send && call <= GP_CALL_gpupath_stream_exchange;
+}
+
+/* Whether it waits or tests for requests. */
+static inline bool gp_call_completes(unsigned call)
+{
+    return call >= GP_CALL_Wait && call <= GP_CALL_Request_get_status_some;
+}
+
+static inline bool gp_call_probes(unsigned call)
+{
+    return call == GP_CALL_Probe || call == GP_CALL_Mprobe || call == GP_CALL_Iprobe ||
+           call == GP_CALL_Improbe;
+}
+
+/* Whether a program waits by calling it again and again. */
+static inline bool gp_call_polls(unsigned call)
+{
+    return call == GP_CALL_Iprobe || call == GP_CALL_Improbe ||
+           (call >= GP_CALL_Test && call <= GP_CALL_Request_get_status_some);
 }
 
 /* Communicator ids. Any other value names a communicator that the program made. */
@@ -168,8 +219,8 @@ typedef struct gp_receipt {
     uint64_t start_ns; /* when the program made the call; for a collective, its entry time */
     uint64_t wait_ns, move_ns;
     uint64_t delay_ns;   /* the part of the time that `delay` explains */
-    uint64_t blocked_ns; /* the program's time inside MPI for this, and for no other receipt */
-    int32_t peer;        /* or the root of a collective; GP_NO_RANK if there is none */
+    uint64_t blocked_ns; /* the length of its call, where no stay (see stay.h) holds that */
+    int32_t peer;        /* GP_NO_RANK if there is none */
     int32_t tag;         /* or a collective's number on its communicator; -1 if there is none */
     uint16_t site, thread, evidence; /* the keys of facts */
     uint16_t error;                  /* the CUresult behind a failure or fallback */
@@ -195,10 +246,13 @@ typedef struct gp_file_header {
     uint64_t started_ns; /* since 1970, on this rank's clock; receipts count from here */
     char run[40], host[64];
     uint64_t machine;   /* equal for ranks that share hardware and a clock */
-    uint64_t active_ns; /* when the last transfer ended */
-    /* Pending while the rank is blocked in MPI_Probe or MPI_Mprobe. It keeps these 96 bytes
-     * whatever `slot_bytes` is, so that fields can follow it. */
+    uint64_t active_ns; /* when the last transfer or call ended */
+    /* In version 2, pending while the rank is blocked in a probe. It keeps these 96 bytes whatever
+     * `slot_bytes` is. */
     gp_receipt_t probe;
+    uint64_t alive_ns;      /* when the rank was last seen to run, even if it was blocked */
+    uint64_t ended_ns;      /* when it left a barrier of all ranks in MPI_Finalize */
+    uint64_t kept_until_ns; /* when the first single receipt or stay was dropped */
 } gp_file_header_t;
 
 /* Every version's header has the fields before `machine`, and its blocks are whole units. */
@@ -272,6 +326,15 @@ static inline bool gp_receipt_timed(const gp_receipt_t *receipt)
     return receipt->timing == GP_TIMING_WHOLE || receipt->timing == GP_TIMING_SHARED;
 }
 
+/* Of a sum of times: the least exact. Shared times add up exactly. */
+static inline uint8_t gp_timing_with(unsigned so_far, const gp_receipt_t *more)
+{
+    const unsigned timing = gp_receipt_timed(more) ? GP_TIMING_WHOLE : more->timing;
+    return (uint8_t)(timing > GP_TIMING_INCLUDES_WAIT ? GP_TIMING_INCLUDES_WAIT
+                     : timing > so_far                ? timing
+                                                      : so_far);
+}
+
 /* Whether data moved, so that it counts in the totals. */
 static inline bool gp_receipt_delivered(const gp_receipt_t *receipt)
 {
@@ -281,6 +344,9 @@ static inline bool gp_receipt_delivered(const gp_receipt_t *receipt)
 /* A cost takes a byte: 1 is 64 ns, and 12 equal steps double it. */
 uint8_t gp_cost_encode(uint64_t ns);
 double gp_cost_ns(uint8_t code);
+
+/* "*", "+" or " ", as it follows a bandwidth. */
+const char *gp_timing_mark(unsigned timing);
 
 /* NULL for a number that this release does not know. */
 const char *gp_state_name(unsigned state);

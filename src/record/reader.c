@@ -25,9 +25,9 @@ static gpupath_status_t check_header(const char *path, const gp_file_header_t *h
     if (memcmp(h->magic, GP_FILE_MAGIC, gp_min(got, sizeof h->magic)) != 0)
         return gp_fail(GPUPATH_ERR_INVALID, "%s is not a gpupath receipt file", path);
     if (got < GP_LEAST_HEADER_BYTES)
-        return gp_fail(GPUPATH_ERR_UNAVAILABLE, "%s is cut off inside its header", path);
+        return gp_fail(GPUPATH_ERR_INVALID, "%s is cut off inside its header", path);
     if (h->version < 1 || h->version > GP_FILE_VERSION)
-        return gp_fail(GPUPATH_ERR_INVALID,
+        return gp_fail(h->version ? GPUPATH_ERR_UNAVAILABLE : GPUPATH_ERR_INVALID,
                        "%s has format version %u, and this gpupath reads up to %d: upgrade it",
                        path, h->version, GP_FILE_VERSION);
     if (h->header_bytes < GP_LEAST_HEADER_BYTES || h->rank < 0 || h->rank >= h->ranks ||
@@ -78,50 +78,130 @@ static bool in_run(const struct dirent *entry, const char *name, size_t length)
     return run_name_length(entry) == length && strncmp(entry->d_name, name, length) == 0;
 }
 
-static gpupath_status_t add_run(gp_run_t *run, const char *folder, const char *name,
-                                struct dirent **entries, int count)
+typedef struct folder {
+    const char *path;
+    struct dirent **entries;
+    int count;
+} folder_t;
+
+static gpupath_status_t open_folder(folder_t *folder)
 {
-    size_t length = name ? strlen(name) : run_name_length(entries[count - 1]);
-    if (!name)
-        name = entries[count - 1]->d_name;
-    run->files = gp_alloc((size_t)count * sizeof *run->files);
-    for (int i = 0; i < count; i++) {
-        if (!in_run(entries[i], name, length)) {
-            run->other_runs +=
-                i == 0 || !in_run(entries[i - 1], entries[i]->d_name, run_name_length(entries[i]));
+    folder->count = scandir(folder->path, &folder->entries, is_receipt_file, alphasort);
+    if (folder->count < 0 && errno == ENOTDIR)
+        return GPUPATH_OK;
+    if (folder->count < 0)
+        return gp_fail(GPUPATH_ERR_SYSTEM, "cannot read %s: %s", folder->path, strerror(errno));
+    return folder->count ? GPUPATH_OK
+                         : gp_fail(GPUPATH_ERR_INVALID,
+                                   "%s holds no receipts (*" GP_FILE_SUFFIX ")", folder->path);
+}
+
+static void close_folder(folder_t *folder)
+{
+    for (int i = 0; i < folder->count; i++)
+        free(folder->entries[i]);
+    free(folder->entries);
+}
+
+static bool is_of_a_rank(const struct dirent *entry)
+{
+    return strncmp(entry->d_name + run_name_length(entry), ".rank", strlen(".rank")) == 0;
+}
+
+static gpupath_status_t add_entry(gp_run_t *run, const folder_t *folder, int index)
+{
+    char *path = gp_text_format("%s/%s", folder->path, folder->entries[index]->d_name);
+    gpupath_status_t status = add_file(run, path);
+    free(path);
+    return status;
+}
+
+/* A file that is not named as a rank's may be one that was renamed, or may be anything. */
+static bool is_stray(const folder_t *folder, int index)
+{
+    if (is_of_a_rank(folder->entries[index]))
+        return false;
+    gp_run_t alone = {.files = gp_alloc(sizeof *alone.files)};
+    const bool stray = add_entry(&alone, folder, index) == GPUPATH_ERR_INVALID;
+    gp_run_close(&alone);
+    return stray;
+}
+
+static gpupath_status_t name_runs(const folder_t *folder, gp_run_names_t *names)
+{
+    for (int i = 0; i < folder->count; i++) {
+        const struct dirent *entry = folder->entries[i];
+        const char *last = names->count ? names->all[names->count - 1] : NULL;
+        if ((last && in_run(entry, last, strlen(last))) || is_stray(folder, i))
             continue;
-        }
-        char path[2 * PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
-        gpupath_status_t status = add_file(run, path);
-        /* A rank killed as it started leaves a stub, which should not hide the others. */
-        if (status == GPUPATH_ERR_UNAVAILABLE)
-            gp_log("%s", gp_cause());
-        else if (status != GPUPATH_OK)
-            return status;
+        names->all = gp_grow(names->all, names->count, sizeof *names->all);
+        names->all[names->count++] =
+            gp_text_format("%.*s", (int)run_name_length(entry), entry->d_name);
     }
-    if (!run->count)
-        return gp_fail(GPUPATH_ERR_INVALID, "%s holds no receipts of run %.*s", folder, (int)length,
-                       name);
-    return GPUPATH_OK;
+    return names->count ? GPUPATH_OK : GPUPATH_ERR_INVALID; /* with the last stray's cause */
+}
+
+gpupath_status_t gp_runs_list(const char *path, gp_run_names_t *names)
+{
+    folder_t folder = {.path = path};
+    gpupath_status_t status = open_folder(&folder);
+    *names = (gp_run_names_t){0};
+    if (status == GPUPATH_OK && folder.count < 0)
+        *names = (gp_run_names_t){gp_alloc(sizeof *names->all), 1};
+    else if (status == GPUPATH_OK)
+        status = name_runs(&folder, names);
+    close_folder(&folder);
+    return status;
+}
+
+void gp_run_names_free(gp_run_names_t *names)
+{
+    while (names->count)
+        free(names->all[--names->count]);
+    free(names->all);
+}
+
+/* A rank's stub or ruined file should not hide the others, and its rank is then named as missing.
+ */
+static gpupath_status_t add_run(gp_run_t *run, const folder_t *folder, const char *name)
+{
+    char *unread = NULL;
+    gpupath_status_t status = GPUPATH_OK;
+    run->files = gp_alloc((size_t)folder->count * sizeof *run->files);
+    for (int i = 0; i < folder->count && status != GPUPATH_ERR_UNAVAILABLE; i++) {
+        if (!in_run(folder->entries[i], name, strlen(name)) ||
+            !(status = add_entry(run, folder, i)))
+            continue;
+        if (unread)
+            gp_log("%s", unread);
+        free(unread);
+        unread = gp_text_copy(gp_cause());
+    }
+    const bool opened = run->count && status != GPUPATH_ERR_UNAVAILABLE;
+    if (opened && unread)
+        gp_log("%s", unread);
+    else if (!opened && !unread)
+        gp_set_cause("%s holds no receipts of run %s", folder->path, name);
+    free(unread);
+    return opened ? GPUPATH_OK : GPUPATH_ERR_INVALID;
 }
 
 static gpupath_status_t add_folder(gp_run_t *run, const char *path, const char *name)
 {
-    struct dirent **entries;
-    int count = scandir(path, &entries, is_receipt_file, alphasort);
-    if (count < 0 && errno == ENOTDIR) {
+    folder_t folder = {.path = path};
+    gp_run_names_t names = {0};
+    gpupath_status_t status = open_folder(&folder);
+    if (status == GPUPATH_OK && folder.count < 0) {
         run->files = gp_alloc(sizeof *run->files);
         return add_file(run, path);
     }
-    if (count < 0)
-        return gp_fail(GPUPATH_ERR_SYSTEM, "cannot read %s: %s", path, strerror(errno));
-    gpupath_status_t status =
-        count ? add_run(run, path, name, entries, count)
-              : gp_fail(GPUPATH_ERR_INVALID, "%s holds no receipts (*" GP_FILE_SUFFIX ")", path);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
+    if (status == GPUPATH_OK && (status = name_runs(&folder, &names)) == GPUPATH_OK) {
+        run->other_runs = names.count - 1;
+        status = add_run(run, &folder,
+                         name && strcmp(name, "newest") != 0 ? name : names.all[names.count - 1]);
+    }
+    gp_run_names_free(&names);
+    close_folder(&folder);
     return status;
 }
 
@@ -160,7 +240,7 @@ void gp_run_close(gp_run_t *run)
 
 /* Part of a block, and no further than the file goes. */
 typedef struct piece {
-    const gp_file_t *file;
+    gp_file_t *file;
     gp_block_type_t type;
     const char *data;
     size_t bytes;
@@ -172,7 +252,7 @@ typedef bool take_t(const piece_t *piece, void *argument);
 static gpupath_status_t read_blocks(int in, piece_t piece, char *room, size_t room_bytes,
                                     take_t *take, void *argument)
 {
-    const gp_file_t *file = piece.file;
+    gp_file_t *file = piece.file;
     gp_block_header_t block;
     ssize_t got;
     piece.data = room;
@@ -180,9 +260,10 @@ static gpupath_status_t read_blocks(int in, piece_t piece, char *room, size_t ro
          (got = pread(in, &block, sizeof block, at)) == sizeof block; at += block.bytes) {
         if (block.type == 0 && block.bytes == 0 && !(file->header.flags & GP_FILE_FINISHED))
             break; /* reserved, and not yet written */
-        if (block.bytes == 0 || block.bytes % GP_BLOCK_UNIT != 0)
-            return gp_fail(GPUPATH_ERR_INVALID, "%s is damaged at byte %lld", file->path,
-                           (long long)at);
+        if (block.bytes == 0 || block.bytes % GP_BLOCK_UNIT != 0) {
+            file->damaged = true;
+            break;
+        }
         bool more = block.type == piece.type;
         for (size_t done = file->header.slot_bytes; more && done < block.bytes;
              done += room_bytes) {
@@ -197,7 +278,7 @@ static gpupath_status_t read_blocks(int in, piece_t piece, char *room, size_t ro
                    : GPUPATH_OK;
 }
 
-static gpupath_status_t read_file(const gp_file_t *file, gp_block_type_t type, take_t *take,
+static gpupath_status_t read_file(gp_file_t *file, gp_block_type_t type, take_t *take,
                                   void *argument)
 {
     /* Facts are read a block at a time; slots in pieces that stay in the cache. */
@@ -219,11 +300,12 @@ static gpupath_status_t read_file(const gp_file_t *file, gp_block_type_t type, t
 typedef struct visitor {
     gp_visit_t *visit;
     void *argument;
+    bool in_gap;
 } visitor_t;
 
 static bool take_receipts(const piece_t *piece, void *argument)
 {
-    const visitor_t *visitor = argument;
+    visitor_t *visitor = argument;
     const gp_file_header_t *header = &piece->file->header;
     size_t bytes = header->slot_bytes;
     for (const char *slot = piece->data; slot + bytes <= piece->data + piece->bytes;
@@ -235,18 +317,47 @@ static bool take_receipts(const piece_t *piece, void *argument)
             memcpy(&receipt, slot, sizeof receipt);
             receipt.state = (uint8_t)slot[bytes - 1];
         }
-        if (receipt.state != GP_STATE_UNUSED)
+        const bool unused = receipt.state == GP_STATE_UNUSED;
+        /* A node that loses power can leave pages of zeros. The slot at a hole's end is not whole.
+         */
+        if (!unused && visitor->in_gap)
+            piece->file->damaged = true;
+        else if (!unused)
             visitor->visit(piece->file, &receipt, visitor->argument);
-        else if (piece->type != GP_BLOCK_PENDING)
-            return false;
+        visitor->in_gap = unused && piece->type != GP_BLOCK_PENDING;
+        if (visitor->in_gap && !(header->flags & GP_FILE_FINISHED)) /* its rank may be writing */
+            return visitor->in_gap = false;
     }
     return true;
 }
 
-gpupath_status_t gp_file_read(const gp_file_t *file, gp_block_type_t type, gp_visit_t *visit,
+gpupath_status_t gp_file_read(gp_file_t *file, gp_block_type_t type, gp_visit_t *visit,
                               void *argument)
 {
-    return read_file(file, type, take_receipts, &(visitor_t){visit, argument});
+    return read_file(file, type, take_receipts, &(visitor_t){visit, argument, false});
+}
+
+typedef struct stay_visitor {
+    gp_stay_visit_t *visit;
+    void *argument;
+} stay_visitor_t;
+
+static bool take_stays(const piece_t *piece, void *argument)
+{
+    const stay_visitor_t *visitor = argument;
+    gp_stay_t stay;
+    for (size_t at = 0; at + sizeof stay <= piece->bytes; at += sizeof stay) {
+        memcpy(&stay, piece->data + at, sizeof stay);
+        if (stay.state != GP_STATE_UNUSED)
+            visitor->visit(&stay, visitor->argument);
+    }
+    return true;
+}
+
+gpupath_status_t gp_file_stays(gp_file_t *file, gp_block_type_t type, gp_stay_visit_t *visit,
+                               void *argument)
+{
+    return read_file(file, type, take_stays, &(stay_visitor_t){visit, argument});
 }
 
 static bool take_facts(const piece_t *piece, void *facts)
@@ -273,6 +384,8 @@ static bool take_version_1_nics(const piece_t *piece, void *facts)
 
 gpupath_status_t gp_file_facts(const gp_file_t *file, gp_facts_t *facts)
 {
-    return file->header.version == 1 ? read_file(file, GP_BLOCK_NICS, take_version_1_nics, facts)
-                                     : read_file(file, GP_BLOCK_FACTS, take_facts, facts);
+    gp_file_t unmarked = *file;
+    return file->header.version == 1
+               ? read_file(&unmarked, GP_BLOCK_NICS, take_version_1_nics, facts)
+               : read_file(&unmarked, GP_BLOCK_FACTS, take_facts, facts);
 }

@@ -21,7 +21,8 @@ static inline gp_total_kind_t gp_total_kind(const gp_receipt_t *r)
     uint32_t way =
         r->link.class_ | r->link.number << 8 | r->path << 16 | (uint32_t)r->algorithm << 24;
     uint32_t how = r->reason | r->size_class << 8 | r->state << 16 | r->op << 20 | r->timing << 23 |
-                   (uint32_t)r->delay << 26 | (uint32_t)r->mover << 30;
+                   (uint32_t)r->delay << 26 | (uint32_t)(r->blocked_ns != 0) << 29 |
+                   (uint32_t)r->mover << 30;
     return (gp_total_kind_t){(uint64_t)whom << 32 | (uint32_t)r->evidence << 16 | r->site,
                              (uint64_t)ends << 32 | way,
                              (uint64_t)how << 32 | (uint32_t)r->flags << 16 | r->error};

@@ -23,7 +23,7 @@ enum { FIRST_BLOCK = 16 << 10, LARGEST_BLOCK = 1 << 20 };
 typedef struct gp_block {
     gp_list_t node;
     gp_receipt_t *slots; /* the first holds the block's header */
-    size_t bytes, used;  /* slots are used; in a block of facts, bytes */
+    size_t bytes, used;  /* slots are used; in a block of facts or stays, bytes */
     size_t holders;      /* tickets out, and the writer while it fills this block */
     bool mapped;
 } gp_block_t;
@@ -33,14 +33,14 @@ struct gp_writer {
     bool stuck;         /* the file cannot grow */
     volatile bool lost; /* a page of it could not be written, and is private memory now */
     gp_file_header_t *header, unsaved_header;
-    uint64_t receipts_left, open;
-    size_t page, next_block_bytes;
-    gp_block_t *transfers, *sums, *facts_block;
+    uint64_t receipts_left, stays_left, open;
+    size_t page;
+    gp_block_t *transfers, *sums, *facts_block, *stays, *stay_sums;
     gp_receipt_t **vacant; /* slots for pending transfers past the limit */
     size_t vacant_count, pending_slots;
     gp_facts_t facts;
     gp_list_t blocks;
-    gp_map_t totals;
+    gp_map_t totals, stay_totals;
     struct {
         gp_total_kind_t kind;
         gp_receipt_t *total;
@@ -102,7 +102,7 @@ static void *extend_file(gp_writer_t *w, size_t bytes)
 static gp_block_t *add_block(gp_writer_t *w, gp_block_type_t type, size_t bytes)
 {
     void *memory = extend_file(w, bytes);
-    if (!memory && type != GP_BLOCK_TOTALS)
+    if (!memory && type != GP_BLOCK_TOTALS && type != GP_BLOCK_STAY_TOTALS)
         return NULL;
     if (!memory)
         w->header->flags |= GP_FILE_TOTALS_SHORT;
@@ -111,7 +111,7 @@ static gp_block_t *add_block(gp_writer_t *w, gp_block_type_t type, size_t bytes)
     block->mapped = memory != NULL;
     block->bytes = bytes;
     block->holders = 1;
-    block->used = type == GP_BLOCK_FACTS ? sizeof(gp_receipt_t) : 1;
+    block->used = type == GP_BLOCK_FACTS || type >= GP_BLOCK_STAYS ? sizeof(gp_receipt_t) : 1;
     gp_list_append(&w->blocks, &block->node);
     atomic_signal_fence(memory_order_seq_cst); /* the guard must know it before it is touched */
     gp_block_header_t header = {type, (uint32_t)bytes};
@@ -197,8 +197,7 @@ gp_writer_t *gp_writer_open(const gp_writer_options_t *options)
     w->fd = -1;
     w->stuck = true;
     w->page = (size_t)sysconf(_SC_PAGESIZE);
-    w->next_block_bytes = gp_max(FIRST_BLOCK, w->page);
-    w->receipts_left = options->limit / sizeof(gp_receipt_t);
+    w->receipts_left = w->stays_left = options->limit / sizeof(gp_receipt_t);
     gp_list_init(&w->blocks);
 
     w->header = &w->unsaved_header;
@@ -217,6 +216,7 @@ gp_writer_t *gp_writer_open(const gp_writer_options_t *options)
         create_file(w, options);
     /* Room for totals comes first, so that they outlast a full disk or a cut file. */
     w->sums = add_block(w, GP_BLOCK_TOTALS, gp_max(FIRST_BLOCK, w->page));
+    w->stay_sums = add_block(w, GP_BLOCK_STAY_TOTALS, w->page);
     add_pending_slots(w);
     return w;
 }
@@ -241,6 +241,7 @@ void gp_writer_close(gp_writer_t *writer)
     if (writer->fd >= 0)
         close(writer->fd);
     gp_map_clear(&writer->totals, NULL);
+    gp_map_clear(&writer->stay_totals, NULL);
     gp_facts_clear(&writer->facts);
     free(writer->vacant);
     free(writer);
@@ -254,14 +255,30 @@ static void store(gp_receipt_t *slot, const gp_receipt_t *receipt, uint8_t state
     slot->state = state;
 }
 
+/* Each is twice the last, but no larger than the limit still calls for. */
+static gp_block_t *next_block(gp_writer_t *w, gp_block_t *full, gp_block_type_t type, size_t wanted)
+{
+    size_t bytes = gp_min(full ? 2 * full->bytes : FIRST_BLOCK, LARGEST_BLOCK);
+    bytes = gp_min(bytes, wanted + sizeof(gp_receipt_t));
+    release_block(full);
+    return add_block(w, type, (bytes + w->page - 1) / w->page * w->page);
+}
+
+static gp_receipt_t *take_vacant_slot(gp_writer_t *w)
+{
+    if (!w->vacant_count)
+        add_pending_slots(w);
+    return w->vacant_count ? w->vacant[--w->vacant_count] : NULL;
+}
+
 /* A job that hangs on its third day must still show what it was waiting for. */
 static gp_ticket_t begin_past_limit(gp_writer_t *w, const gp_receipt_t *receipt)
 {
-    w->receipts_left = 0;
-    w->header->dropped++;
-    if (!w->vacant_count)
-        add_pending_slots(w);
-    gp_ticket_t ticket = {NULL, w->vacant_count ? w->vacant[--w->vacant_count] : NULL};
+    w->receipts_left = w->stays_left = 0;
+    w->header->dropped += !(receipt->flags & GP_FLAG_UNLISTED);
+    if (!w->header->kept_until_ns)
+        w->header->kept_until_ns = receipt->start_ns + 1;
+    gp_ticket_t ticket = {NULL, take_vacant_slot(w)};
     w->open += ticket.slot != NULL;
     if (ticket.slot)
         store(ticket.slot, receipt, GP_STATE_PENDING);
@@ -271,11 +288,9 @@ static gp_ticket_t begin_past_limit(gp_writer_t *w, const gp_receipt_t *receipt)
 gp_ticket_t gp_writer_begin(gp_writer_t *writer, const gp_receipt_t *receipt)
 {
     gp_guard_keep(receipt->start_ns);
-    if (writer->receipts_left && !has_room(writer->transfers)) {
-        release_block(writer->transfers);
-        writer->transfers = add_block(writer, GP_BLOCK_TRANSFERS, writer->next_block_bytes);
-        writer->next_block_bytes = gp_min(2 * writer->next_block_bytes, LARGEST_BLOCK);
-    }
+    if (writer->receipts_left && !has_room(writer->transfers))
+        writer->transfers = next_block(writer, writer->transfers, GP_BLOCK_TRANSFERS,
+                                       writer->receipts_left * sizeof *receipt);
     gp_block_t *block = writer->transfers;
     if (!writer->receipts_left || !block)
         return begin_past_limit(writer, receipt);
@@ -287,10 +302,12 @@ gp_ticket_t gp_writer_begin(gp_writer_t *writer, const gp_receipt_t *receipt)
     return ticket;
 }
 
-void gp_writer_await(gp_ticket_t ticket, gp_awaited_t how)
+void gp_writer_await(gp_ticket_t ticket, gp_awaited_t how, uint16_t thread)
 {
-    if (ticket.slot)
+    if (ticket.slot) {
         ticket.slot->awaited = how;
+        ticket.slot->thread = thread;
+    }
 }
 
 static bool add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
@@ -321,7 +338,7 @@ bool gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receip
     receipt->awaited = GP_AWAITED_NOT;
     gp_receipt_settle_mover(receipt);
     writer->header->active_ns = gp_max(writer->header->active_ns, gp_receipt_end(receipt));
-    bool first = add_to_totals(writer, receipt);
+    bool first = !(receipt->flags & GP_FLAG_UNLISTED) && add_to_totals(writer, receipt);
     writer->open -= ticket.slot != NULL;
     if (ticket.slot && ticket.block) {
         store(ticket.slot, receipt, receipt->state);
@@ -333,14 +350,66 @@ bool gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receip
     return first;
 }
 
-void gp_writer_probe(gp_writer_t *writer, const gp_receipt_t *pattern)
+gp_receipt_t *gp_writer_thread_slot(gp_writer_t *writer)
 {
-    if (pattern)
-        gp_guard_keep(pattern->start_ns);
-    if (pattern)
-        store(&writer->header->probe, pattern, GP_STATE_PENDING);
-    else
-        writer->header->probe.state = GP_STATE_UNUSED;
+    gp_guard_renew(0);
+    return take_vacant_slot(writer);
+}
+
+static bool has_room_for_stay(const gp_block_t *block)
+{
+    return block && block->used + sizeof(gp_stay_t) <= block->bytes;
+}
+
+static gp_stay_t *append_stay(gp_block_t *block, const gp_stay_t *stay)
+{
+    gp_stay_t *slot = (gp_stay_t *)(void *)((char *)block->slots + block->used);
+    block->used += sizeof *stay;
+    memcpy(slot, stay, offsetof(gp_stay_t, state));
+    atomic_thread_fence(memory_order_release);
+    slot->state = GP_STATE_DONE;
+    return slot;
+}
+
+void gp_writer_count_stay(gp_writer_t *writer, const gp_stay_t *stay, uint64_t ns, uint64_t now)
+{
+    const gp_key_t key = gp_key(stay->site, (uint64_t)stay->thread << 8 | stay->call);
+    gp_stay_t *total = gp_map_get(&writer->stay_totals, key);
+    gp_guard_keep(now);
+    if (!total) {
+        if (!has_room_for_stay(writer->stay_sums))
+            writer->stay_sums = add_block(writer, GP_BLOCK_STAY_TOTALS, writer->page);
+        const gp_stay_t none = {.site = stay->site, .thread = stay->thread, .call = stay->call};
+        gp_map_put(&writer->stay_totals, key, total = append_stay(writer->stay_sums, &none));
+    }
+    total->count++;
+    total->ns += ns;
+    writer->header->active_ns = gp_max(writer->header->active_ns, now);
+}
+
+void gp_writer_keep_stay(gp_writer_t *writer, const gp_stay_t *stay)
+{
+    if (writer->stays_left && !has_room_for_stay(writer->stays))
+        writer->stays =
+            next_block(writer, writer->stays, GP_BLOCK_STAYS, writer->stays_left * sizeof *stay);
+    if (writer->stays_left && writer->stays) {
+        writer->stays_left--;
+        append_stay(writer->stays, stay);
+    } else if (!writer->header->kept_until_ns) {
+        writer->header->kept_until_ns = stay->start_ns + 1;
+    }
+}
+
+void gp_writer_mark_alive(gp_writer_t *writer, uint64_t now)
+{
+    gp_guard_keep(now);
+    writer->header->alive_ns = now;
+}
+
+void gp_writer_mark_end(gp_writer_t *writer, uint64_t now)
+{
+    gp_guard_keep(now);
+    writer->header->ended_ns = now;
 }
 
 void gp_writer_add_fact(gp_writer_t *writer, const gp_fact_t *fact, const char *text)
@@ -387,4 +456,9 @@ bool gp_writer_lost_file(const gp_writer_t *writer)
 const gp_receipt_t *gp_writer_next_total(const gp_writer_t *writer, size_t *cursor)
 {
     return gp_map_next(&writer->totals, cursor);
+}
+
+const gp_stay_t *gp_writer_next_stay_total(const gp_writer_t *writer, size_t *cursor)
+{
+    return gp_map_next(&writer->stay_totals, cursor);
 }

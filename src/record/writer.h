@@ -5,6 +5,7 @@
 #define GP_RECORD_WRITER_H
 
 #include "record/facts.h"
+#include "record/stay.h"
 
 typedef struct gp_writer gp_writer_t;
 
@@ -21,7 +22,7 @@ typedef struct gp_writer_options {
     bool simulated;
     uint64_t machine;
     uint64_t started_ns; /* since 1970 */
-    uint64_t limit;      /* bytes of single receipts */
+    uint64_t limit;      /* bytes of single receipts; single stays get a third as much */
 } gp_writer_options_t;
 
 gp_writer_t *gp_writer_open(const gp_writer_options_t *options);
@@ -31,11 +32,17 @@ bool gp_writer_has_file(const gp_writer_t *writer);
 
 /* Takes the next place, and shows the transfer as pending. */
 gp_ticket_t gp_writer_begin(gp_writer_t *writer, const gp_receipt_t *receipt);
-void gp_writer_await(gp_ticket_t ticket, gp_awaited_t how);
+void gp_writer_await(gp_ticket_t ticket, gp_awaited_t how, uint16_t thread);
 /* Stores its outcome, and adds it to the totals. Returns whether it is the first of its kind. */
 bool gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receipt);
-/* What the rank is blocked in probing for; NULL once it is not. */
-void gp_writer_probe(gp_writer_t *writer, const gp_receipt_t *pattern);
+
+/* A thread's own slot, for it to show what it is in. NULL if the file has no room. */
+gp_receipt_t *gp_writer_thread_slot(gp_writer_t *writer);
+/* Adds `ns` of one call, which ended at `now`, to the total for the stay's site and thread. */
+void gp_writer_count_stay(gp_writer_t *writer, const gp_stay_t *stay, uint64_t ns, uint64_t now);
+void gp_writer_keep_stay(gp_writer_t *writer, const gp_stay_t *stay);
+void gp_writer_mark_alive(gp_writer_t *writer, uint64_t now);
+void gp_writer_mark_end(gp_writer_t *writer, uint64_t now);
 
 void gp_writer_add_fact(gp_writer_t *writer, const gp_fact_t *fact, const char *text);
 void gp_writer_set_flag(gp_writer_t *writer, enum gp_file_flag flag);
@@ -46,5 +53,6 @@ const gp_facts_t *gp_writer_facts(const gp_writer_t *writer);
 bool gp_writer_lost_file(const gp_writer_t *writer);
 /* Visits the totals; start with *cursor at 0. NULL at the end. */
 const gp_receipt_t *gp_writer_next_total(const gp_writer_t *writer, size_t *cursor);
+const gp_stay_t *gp_writer_next_stay_total(const gp_writer_t *writer, size_t *cursor);
 
 #endif

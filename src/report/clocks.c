@@ -1,7 +1,9 @@
 #include "report/clocks.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 uint64_t *gp_clocks_by_start(const gp_report_t *report)
@@ -22,6 +24,31 @@ uint64_t *gp_clocks_by_start(const gp_report_t *report)
     }
     gp_map_clear(&earliest, NULL);
     return shifts;
+}
+
+/* In a short run, ranks leave a barrier further apart than clocks drift. */
+double *gp_clocks_rates(const gp_report_t *report, const uint64_t *shifts)
+{
+    const double most_drift = 1e-3;
+    const gp_run_t *run = &report->run;
+    double *rates = gp_alloc(run->count * sizeof *rates);
+    gp_map_t ends = {0};
+    for (size_t i = 0; i < run->count; i++) {
+        const gp_file_header_t *header = &run->files[i].header;
+        uint64_t *end = gp_map_get(&ends, gp_key(header->machine, 0));
+        if (!end)
+            gp_map_put(&ends, gp_key(header->machine, 0), end = gp_alloc(sizeof *end));
+        if (header->ended_ns > 10 * GP_SECOND && (!*end || header->ended_ns + shifts[i] < *end))
+            *end = header->ended_ns + shifts[i];
+    }
+    const uint64_t *first = gp_map_get(&ends, gp_key(run->files[0].header.machine, 0));
+    for (size_t i = 0; i < run->count; i++) {
+        const uint64_t *end = gp_map_get(&ends, gp_key(run->files[i].header.machine, 0));
+        const double rate = *end ? (double)*first / (double)*end : 1;
+        rates[i] = fabs(rate - 1) < most_drift ? rate : 1;
+    }
+    gp_map_clear(&ends, free);
+    return rates;
 }
 
 uint64_t gp_message_id(const gp_entry_t *entry)

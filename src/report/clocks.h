@@ -7,7 +7,10 @@
 /* For each file, the nanoseconds to add to its times. Ranks on one node share a clock. Nodes are
  * lined up by the broadcast that ends MPI_Init, and not by their dates. Free the array. */
 uint64_t *gp_clocks_by_start(const gp_report_t *report);
-/* Then moves nodes later until no message arrives before it was sent. It reads the run twice. */
+/* For each file, what to multiply its shifted times by, so that the nodes' clocks agree again at
+ * MPI_Finalize. Free the array. */
+double *gp_clocks_rates(const gp_report_t *report, const uint64_t *shifts);
+/* Moves nodes later until no message arrives before it was sent. It reads the run twice. */
 void gp_clocks_by_messages(gp_report_t *report, uint64_t *shifts);
 
 /* The same at both ends of a message; 0 if it cannot be joined. */

@@ -104,6 +104,15 @@ static bool meets(const gp_spans_t *spans, uint64_t least, uint64_t most)
     return !spans->count;
 }
 
+gpupath_status_t gp_filter_check(const gp_filter_t *filter, int ranks)
+{
+    const bool has_rank = meets(&filter->ranks, 0, (uint64_t)ranks - 1);
+    return has_rank && meets(&filter->peers, 0, (uint64_t)ranks - 1)
+               ? GPUPATH_OK
+               : gp_fail(GPUPATH_ERR_INVALID, "--%s names no rank of this run, whose last is %d",
+                         has_rank ? "peer" : "rank", ranks - 1);
+}
+
 static bool has(const gp_spans_t *spans, int rank)
 {
     return rank < 0 ? !spans->count : meets(spans, (uint64_t)rank, (uint64_t)rank);

@@ -25,6 +25,8 @@ typedef struct gp_filter {
 
 /* `option` is "rank", "peer", "path", "size" or "time". Giving one again widens it. */
 gpupath_status_t gp_filter_add(gp_filter_t *filter, const char *option, const char *value);
+/* It fails if it names only ranks that the run does not have. */
+gpupath_status_t gp_filter_check(const gp_filter_t *filter, int ranks);
 /* Whether the totals are too coarse for it. */
 bool gp_filter_needs_singles(const gp_filter_t *filter);
 

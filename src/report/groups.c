@@ -53,7 +53,7 @@ const gp_column_t gp_site_columns[] = {WORD("site", "Call site"),
                                        WORD("region", "Region"),
                                        WORD("path", "Mostly"),
                                        AMOUNTS("transfers", "Count"),
-                                       {"late_us", "Waiting", GP_SHOW_TIME},
+                                       {"late_us", "For others", GP_SHOW_TIME},
                                        RATES,
                                        {.key = "where"},
                                        {0}};
@@ -61,10 +61,18 @@ const gp_column_t gp_region_columns[] = {WORD("region", "Region"),
                                          WORD("op", "Op"),
                                          WORD("path", "Mostly"),
                                          AMOUNTS("transfers", "Count"),
-                                         {"late_us", "Waiting", GP_SHOW_TIME},
+                                         {"late_us", "For others", GP_SHOW_TIME},
                                          RATES,
                                          {.key = "where"},
                                          {0}};
+const gp_column_t gp_call_columns[] = {WORD("site", "Call site"),
+                                       WORD("call", "Call"),
+                                       WORD("region", "Region"),
+                                       {"calls", "Count", GP_SHOW_COUNT},
+                                       {"mpi_us", "In MPI", GP_SHOW_TIME},
+                                       {"late_us", "For others", GP_SHOW_TIME},
+                                       WORD("where", "Ranks"),
+                                       {0}};
 
 /* The ends of a link: a GPU's number, or one of these. */
 enum { IN_HOST = 256, ON_OTHER_NODE };
@@ -80,8 +88,8 @@ typedef struct label {
 
 typedef struct group {
     label_t label;
-    uint64_t count, bytes, move_ns, wait_ns, late_ns, apart_ns;
-    uint64_t timed_bytes, timed_ns, by_path[GP_PATH_COUNT];
+    uint64_t count, bytes, move_ns, wait_ns, late_ns, mpi_ns;
+    uint64_t timed_bytes, by_path[GP_PATH_COUNT];
     double rated_bytes, longest_ns, shortest_ns;
     uint8_t timing;
     gp_ranks_t ranks;
@@ -117,12 +125,10 @@ static void add(group_t *group, const gp_receipt_t *t, gp_rate_t expected)
     group->move_ns += t->move_ns;
     group->wait_ns += t->wait_ns;
     group->by_path[t->path < GP_PATH_COUNT ? t->path : GP_PATH_NONE] += t->bytes + 1;
-    if (!gp_receipt_timed(t)) {
-        group->timing = (uint8_t)gp_max(group->timing, gp_min(t->timing, GP_TIMING_INCLUDES_WAIT));
+    group->timing = gp_timing_with(group->timing, t);
+    if (!gp_receipt_timed(t))
         return;
-    }
     group->timed_bytes += t->bytes;
-    group->timed_ns += t->move_ns;
     if (expected.low > 0)
         add_expectation(group, t, expected);
 }
@@ -154,29 +160,80 @@ void gp_groups_add_message(gp_groups_t *groups, gp_source_t *source, const gp_re
     add(group_of(&groups->by[GP_BY_PATH], &label), t, expected);
 }
 
-/* A collective's own messages add only their waiting to it. */
-static void add_call(group_t *group, int rank, const gp_receipt_t *t, gp_rate_t expected)
+static label_t label_of_site(gp_source_t *source, unsigned site, gp_op_t op)
 {
-    bool inner = t->flags & GP_FLAG_IN_COLLECTIVE;
-    uint64_t late = t->delay == GP_DELAY_LATE_SENDER ? t->delay_ns : 0;
-    if (!inner)
-        add(group, t, expected);
-    group->late_ns += late;
-    group->apart_ns += inner || t->timing == GP_TIMING_INCLUDES_WAIT ? 0 : late;
-    gp_ranks_add(&group->ranks, rank, rank);
+    const gp_fact_t *fact = gp_facts_find(&source->facts, GP_FACT_SITE, site);
+    return (label_t){.op = op,
+                     .call = fact ? (uint8_t)fact->b + 1 : 0,
+                     .site = gp_source_place(source, site),
+                     .region = gp_source_region(source, site)};
+}
+
+/* NULL if it is in none. */
+static group_t *region_of(gp_groups_t *groups, const label_t *site)
+{
+    return *site->region ? group_of(&groups->by[GP_BY_REGION],
+                                    &(label_t){.op = site->op, .region = site->region})
+                         : NULL;
 }
 
 void gp_groups_add_call(gp_groups_t *groups, gp_source_t *source, const gp_receipt_t *t,
                         gp_rate_t expected)
 {
-    const gp_fact_t *site = gp_facts_find(&source->facts, GP_FACT_SITE, t->site);
-    label_t label = {.op = t->flags & GP_FLAG_IN_COLLECTIVE ? GP_OP_COLLECTIVE : t->op,
-                     .region = gp_source_region(source, t->site)};
-    if (*label.region)
-        add_call(group_of(&groups->by[GP_BY_REGION], &label), source->rank, t, expected);
-    label.site = gp_source_place(source, t->site);
-    label.call = site ? (uint8_t)site->b + 1 : t->op == GP_OP_COLLECTIVE ? t->call + 1 : 0;
-    add_call(group_of(&groups->by[GP_BY_SITE], &label), source->rank, t, expected);
+    if (t->flags & GP_FLAG_IN_COLLECTIVE)
+        return;
+    label_t label = label_of_site(source, t->site, t->op);
+    if (!label.call && t->op == GP_OP_COLLECTIVE)
+        label.call = t->call + 1;
+    group_t *both[] = {group_of(&groups->by[GP_BY_SITE], &label), region_of(groups, &label)};
+    for (size_t i = 0; i < GP_COUNT(both) && both[i]; i++) {
+        add(both[i], t, expected);
+        gp_ranks_add(&both[i]->ranks, source->rank, source->rank);
+    }
+}
+
+void gp_groups_add_transfers_wait(gp_groups_t *groups, gp_source_t *source, unsigned site,
+                                  gp_op_t op, uint64_t ns)
+{
+    const label_t label = label_of_site(source, site, op);
+    group_t *region = region_of(groups, &label);
+    group_of(&groups->by[GP_BY_SITE], &label)->late_ns += ns;
+    if (region)
+        region->late_ns += ns;
+}
+
+/* NULL unless the filter has the rank. */
+static group_t *calls_at(gp_groups_t *groups, gp_source_t *source, unsigned site)
+{
+    const label_t label = label_of_site(source, site, GP_OP_CALL);
+    return gp_filter_has_rank(&source->report->filter, source->rank)
+               ? group_of(&groups->by[GP_BY_CALL], &label)
+               : NULL;
+}
+
+void gp_groups_add_stays(gp_groups_t *groups, gp_source_t *source, unsigned site, uint64_t count,
+                         uint64_t ns)
+{
+    group_t *group = calls_at(groups, source, site);
+    if (!group)
+        return;
+    group->count += count;
+    group->mpi_ns += ns;
+    gp_ranks_add(&group->ranks, source->rank, source->rank);
+}
+
+void gp_groups_add_wait(gp_groups_t *groups, gp_source_t *source, unsigned site, uint64_t ns)
+{
+    group_t *group = calls_at(groups, source, site);
+    if (group)
+        group->late_ns += ns;
+}
+
+static uint64_t time_of(const group_t *group)
+{
+    return group->mpi_ns                              ? group->mpi_ns
+           : group->timing == GP_TIMING_INCLUDES_WAIT ? group->move_ns
+                                                      : group->move_ns + group->late_ns;
 }
 
 static int compare_texts(const char *a, const char *b)
@@ -189,18 +246,17 @@ static int compare(const void *left, const void *right, void *argument)
     const group_t *a = *(group_t *const *)left, *b = *(group_t *const *)right;
     gp_grouping_t by = *(const gp_grouping_t *)argument;
     bool by_time = by >= GP_BY_SITE;
-    const uint64_t keys[][2] = {
-        {by_time * (b->move_ns + b->apart_ns), by_time * (a->move_ns + a->apart_ns)},
-        {(by == GP_BY_PATH) * b->bytes, (by == GP_BY_PATH) * a->bytes},
-        {b->label.path, a->label.path},
-        {a->label.from, b->label.from},
-        {a->label.to, b->label.to},
-        {a->label.link.class_, b->label.link.class_},
-        {a->label.link.number, b->label.link.number},
-        {a->label.size_class, b->label.size_class},
-        {a->label.reason, b->label.reason},
-        {a->label.call, b->label.call},
-        {a->label.op, b->label.op}};
+    const uint64_t keys[][2] = {{by_time * time_of(b), by_time * time_of(a)},
+                                {(by == GP_BY_PATH) * b->bytes, (by == GP_BY_PATH) * a->bytes},
+                                {b->label.path, a->label.path},
+                                {a->label.from, b->label.from},
+                                {a->label.to, b->label.to},
+                                {a->label.link.class_, b->label.link.class_},
+                                {a->label.link.number, b->label.link.number},
+                                {a->label.size_class, b->label.size_class},
+                                {a->label.reason, b->label.reason},
+                                {a->label.call, b->label.call},
+                                {a->label.op, b->label.op}};
     for (size_t i = 0; i < GP_COUNT(keys); i++)
         if (keys[i][0] != keys[i][1])
             return keys[i][0] < keys[i][1] ? -1 : 1;
@@ -230,11 +286,10 @@ static json_t *describe(const group_t *g, gp_grouping_t by, bool watched)
     unsigned path = 0;
     for (unsigned other = 0; other < GP_PATH_COUNT; other++)
         path = g->by_path[other] > g->by_path[path] ? other : path;
-    /* The bandwidth is of those that were truly timed, if they carried most of the bytes. */
-    bool timed = g->timed_ns && g->timed_bytes >= g->bytes / 2;
+    bool timed = g->timed_bytes >= g->bytes / 2;
     bool any_nic = label->link.class_ == GP_LINK_NIC && by != GP_BY_LINK;
     return json_pack(
-        "{so so so so so so so so so sI ss ss sb ss sI sI sI sf so so so ss so so}", "from",
+        "{so so so so so so so so so sI ss ss sb ss sI sI sI sI sf sf so sf so ss so so}", "from",
         end_name(label->from), "to", end_name(label->to), "site", gp_json_text(label->site), "call",
         gp_json_text(gp_call_name(label->call - 1U)), "op", gp_json_text(gp_op_name(label->op)),
         "region", gp_json_text(label->region), "path", gp_json_text(gp_path_name(path)), "link",
@@ -242,21 +297,20 @@ static json_t *describe(const group_t *g, gp_grouping_t by, bool watched)
         gp_json_text(label->nic), "size_from", (json_int_t)gp_size_from(label->size_class),
         "reason_code", reason->code, "reason", reason->text, "fallback", reason->fallback, "where",
         gp_ranks_name(&g->ranks).text, "messages", (json_int_t)g->count, "transfers",
-        (json_int_t)g->count, "bytes", (json_int_t)g->bytes, "move_us", (double)g->move_ns / 1e3,
-        "wait_us",
+        (json_int_t)g->count, "calls", (json_int_t)g->count, "bytes", (json_int_t)g->bytes,
+        "mpi_us", (double)g->mpi_ns / 1e3, "move_us", (double)g->move_ns / 1e3, "wait_us",
         path == GP_PATH_HOST || watched ? json_null() : json_real((double)g->wait_ns / 1e3),
-        "late_us", watched ? json_null() : json_real((double)g->late_ns / 1e3), "gb_per_s",
-        timed ? ratio((double)g->timed_bytes, (double)g->timed_ns)
-              : ratio((double)g->bytes, (double)g->move_ns),
-        "timing", gp_timing_name(timed ? GP_TIMING_WHOLE : g->timing), "expected_low",
-        ratio(g->rated_bytes, timed ? g->longest_ns : 0), "expected_high",
+        "late_us", (double)g->late_ns / 1e3, "gb_per_s",
+        ratio((double)g->bytes, (double)g->move_ns), "timing", gp_timing_name(g->timing),
+        "expected_low", ratio(g->rated_bytes, timed ? g->longest_ns : 0), "expected_high",
         ratio(g->rated_bytes, timed ? g->shortest_ns : 0));
 }
 
 json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping, bool watched)
 {
-    static const gp_column_t *const columns[GP_GROUPINGS] = {
-        gp_path_columns, gp_link_columns, gp_size_columns, gp_site_columns, gp_region_columns};
+    static const gp_column_t *const columns[GP_GROUPINGS] = {gp_path_columns,   gp_link_columns,
+                                                             gp_size_columns,   gp_site_columns,
+                                                             gp_region_columns, gp_call_columns};
     const gp_map_t *map = &groups->by[grouping];
     group_t **sorted = gp_alloc(map->count * sizeof(group_t *));
     for (size_t i = 0, cursor = 0; i < map->count; i++)
@@ -264,6 +318,8 @@ json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping, bo
     qsort_r(sorted, map->count, sizeof(group_t *), compare, &grouping);
     json_t *rows = json_array();
     for (size_t i = 0; i < map->count; i++) {
+        if (!sorted[i]->count)
+            continue;
         json_t *all = describe(sorted[i], grouping, watched);
         json_t *row = json_object();
         for (const gp_column_t *column = columns[grouping]; column->key; column++)

@@ -11,6 +11,7 @@ typedef enum gp_grouping {
     GP_BY_SIZE,
     GP_BY_SITE,
     GP_BY_REGION,
+    GP_BY_CALL, /* time in MPI; of the filter, only the ranks count */
     GP_GROUPINGS
 } gp_grouping_t;
 
@@ -20,7 +21,7 @@ typedef struct gp_groups {
 } gp_groups_t;
 
 extern const gp_column_t gp_path_columns[], gp_link_columns[], gp_size_columns[], gp_site_columns[],
-    gp_region_columns[];
+    gp_region_columns[], gp_call_columns[];
 
 /* A message, counted once. */
 void gp_groups_add_message(gp_groups_t *groups, gp_source_t *source, const gp_receipt_t *total,
@@ -28,7 +29,14 @@ void gp_groups_add_message(gp_groups_t *groups, gp_source_t *source, const gp_re
 /* A call of this rank's, whichever end it was. */
 void gp_groups_add_call(gp_groups_t *groups, gp_source_t *source, const gp_receipt_t *total,
                         gp_rate_t expected);
-/* Watching cannot tell waiting from moving, so those columns are then null. */
+/* A rank's calls from one site, and its waiting for other ranks in them. */
+void gp_groups_add_stays(gp_groups_t *groups, gp_source_t *source, unsigned site, uint64_t count,
+                         uint64_t ns);
+void gp_groups_add_wait(gp_groups_t *groups, gp_source_t *source, unsigned site, uint64_t ns);
+/* The same waiting, by the site at which its transfer was posted. */
+void gp_groups_add_transfers_wait(gp_groups_t *groups, gp_source_t *source, unsigned site,
+                                  gp_op_t op, uint64_t ns);
+/* Watching does not split a transfer's own time, so `wait_us` is then null. */
 json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping, bool watched);
 void gp_groups_clear(gp_groups_t *groups);
 

@@ -92,8 +92,7 @@ static void add_to_node(gp_node_use_t *node, const gp_source_t *source, const gp
     bool near = gp_source_is_near(source, t);
     bool here = gp_memory_on_gpu(t->memory) && t->gpu < gpus;
     bool there = near && gp_memory_on_gpu(t->peer_memory) && t->peer_gpu < gpus;
-    if ((near ? !counted : !counted && !gp_source_selects(source, t)) ||
-        t->link.class_ == GP_LINK_SAME_GPU)
+    if ((near && !counted) || t->link.class_ == GP_LINK_SAME_GPU)
         return;
     node->bytes += t->bytes;
     if (here && there && t->link.class_ == GP_LINK_NVLINK) {
@@ -118,7 +117,7 @@ static void add_to_node(gp_node_use_t *node, const gp_source_t *source, const gp
 void gp_nodes_add_total(gp_nodes_t *nodes, gp_node_use_t *node, gp_source_t *source,
                         const gp_receipt_t *total)
 {
-    bool counted = gp_source_speaks_for(source, total);
+    bool counted = gp_source_speaks_in_run(source, total);
     if (total->mover == GP_MOVER_MPI && total->link.class_ == GP_LINK_UNKNOWN) {
         /* Where the path is gdr, it is only the NIC that is unknown. */
         nodes->unplaced_bytes += counted && total->path != GP_PATH_GDR ? total->bytes : 0;

@@ -1,4 +1,5 @@
-/* What crossed each node's NVLinks, PCIe links and NICs, and why some carried nothing. */
+/* What crossed each node's NVLinks, PCIe links and NICs, and why some carried nothing. It is about
+ * the whole run, whatever the filter. */
 #ifndef GP_REPORT_NODES_H
 #define GP_REPORT_NODES_H
 

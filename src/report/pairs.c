@@ -65,8 +65,7 @@ static void add_total(gp_source_t *source, const gp_receipt_t *total, void *argu
     row->bytes += total->bytes;
     row->wait_ns += total->wait_ns;
     row->move_ns += total->move_ns;
-    if (!gp_receipt_timed(total))
-        row->timing = (uint8_t)gp_max(row->timing, gp_min(total->timing, GP_TIMING_INCLUDES_WAIT));
+    row->timing = gp_timing_with(row->timing, total);
 }
 
 static void add_rank(gp_source_t *source, void *argument)
@@ -113,7 +112,6 @@ static gp_word_t rank_name(int rank)
 
 static void print_row(const gp_pair_t *row, bool by_size)
 {
-    static const char marks[] = {' ', '+', ' ', '*'};
     const gp_receipt_t sum = sum_of(row);
     const char *path = gp_path_name(row->kind.path);
     gp_word_t link = gp_link_name(row->kind.link);
@@ -131,7 +129,7 @@ static void print_row(const gp_pair_t *row, bool by_size)
         printf(" %10s", "-");
     else
         printf(" %10.3f", (double)row->wait_ns / GP_MILLISECOND);
-    printf(" %9.2f%c %s%s%s%s%s\n", gp_report_rate(&sum), marks[row->timing],
+    printf(" %9.2f%s %s%s%s%s%s\n", gp_report_rate(&sum), gp_timing_mark(row->timing),
            gp_reason_info(sum.reason)->code, *row->nic ? ", " : "", row->nic,
            sum.flags & GP_FLAG_IN_COLLECTIVE ? ", in collectives"
            : sum.flags & GP_FLAG_PACKED      ? ", packed"

@@ -8,6 +8,7 @@
 enum { MOST_HELD = 200000, MOST_LISTED = 10000, ANY = -1, ANY_ENVELOPE = -2 };
 
 const gp_column_t gp_pending_columns[] = {{"rank", "Rank", GP_SHOW_COUNT},
+                                          {"thread", "Thread", GP_SHOW_COUNT},
                                           {"call", "Call", GP_SHOW_TEXT},
                                           {.key = "op"},
                                           {"peer", "Peer", GP_SHOW_COUNT},
@@ -26,7 +27,7 @@ typedef struct open {
     gp_receipt_t receipt;
     int rank;
     const char *site, *comm_name;
-    bool selected;
+    bool selected, among_threads;
 } open_t;
 
 typedef struct census {
@@ -37,13 +38,36 @@ typedef struct census {
     bool overflowed;
     gp_map_t posted;  /* by rank, direction and envelope */
     gp_map_t blocked; /* by rank: what it is blocked on, if possible something that cannot end */
+    gp_map_t free;    /* ranks with a thread that may yet go on */
+    gp_map_t reached; /* by communicator and rank: one more than the last collective's number */
+    gp_map_t absent;  /* by communicator, number and call: an int */
+    /* Of the rank at hand. */
+    int rank;
+    size_t first, threads;
 } census_t;
 
-static void keep(gp_source_t *source, const gp_receipt_t *r, void *argument)
+static gp_key_t key_of_rank(int rank)
 {
-    census_t *c = argument;
-    if (r->state != GP_STATE_PENDING)
-        return;
+    return gp_key((uint64_t)rank, 0);
+}
+
+static void note_collective(census_t *c, uint32_t comm, int number)
+{
+    int64_t *reached = gp_map_get(&c->reached, gp_key(comm, (uint64_t)c->rank));
+    if (!reached)
+        gp_map_put(&c->reached, gp_key(comm, (uint64_t)c->rank),
+                   reached = gp_alloc(sizeof *reached));
+    *reached = number < *reached ? *reached : number + INT64_C(1);
+}
+
+static void note_stay(const gp_stay_t *stay, void *census)
+{
+    if (stay->flags & GP_STAY_IS_COLLECTIVE)
+        note_collective(census, stay->comm, stay->number);
+}
+
+static void keep(gp_source_t *source, const gp_receipt_t *r, census_t *c)
+{
     bool selected = gp_source_selects(source, r) && gp_filter_has_transfer(&c->report->filter, r);
     c->selected += selected;
     if (c->count >= MOST_HELD && r->awaited != GP_AWAITED_SURELY) {
@@ -51,8 +75,55 @@ static void keep(gp_source_t *source, const gp_receipt_t *r, void *argument)
         return;
     }
     c->all = gp_grow(c->all, c->count, sizeof *c->all);
-    c->all[c->count++] = (open_t){*r, source->rank, gp_source_place(source, r->site),
-                                  gp_source_comm_name(source, r->comm), selected};
+    c->all[c->count++] = (open_t){*r,
+                                  source->rank,
+                                  gp_source_place(source, r->site),
+                                  gp_source_comm_name(source, r->comm),
+                                  selected,
+                                  false};
+}
+
+static void look_at_transfer(gp_source_t *source, const gp_receipt_t *r, void *census)
+{
+    if (r->op == GP_OP_COLLECTIVE || r->comm > GP_COMM_PRIVATE)
+        note_collective(census, gp_comm_brief(r->comm), r->op == GP_OP_COLLECTIVE ? r->tag : -1);
+    if (r->state == GP_STATE_PENDING && !(r->flags & GP_FLAG_OF_THREAD))
+        keep(source, r, census);
+}
+
+/* A wait for MPI's own request does not mark its collective. */
+static bool await_collectives(census_t *c, uint16_t thread)
+{
+    open_t *last = NULL;
+    size_t count = 0;
+    for (size_t i = c->first; i < c->count; i++) {
+        if (c->all[i].receipt.op != GP_OP_COLLECTIVE || c->all[i].receipt.thread != thread)
+            continue;
+        (last = &c->all[i])->receipt.awaited = GP_AWAITED_AMONG_OTHERS;
+        count++;
+    }
+    if (count == 1)
+        last->receipt.awaited = GP_AWAITED_SURELY;
+    return count;
+}
+
+/* A thread's call is listed unless the transfers that it waits for speak for it. */
+static void look_at_thread(gp_source_t *source, const gp_receipt_t *slot, void *argument)
+{
+    census_t *c = argument;
+    if (!(slot->flags & GP_FLAG_OF_THREAD))
+        return;
+    c->threads++;
+    if (slot->state != GP_STATE_PENDING) {
+        gp_map_put(&c->free, key_of_rank(source->rank), c);
+        return;
+    }
+    for (size_t i = c->first; i < c->count; i++)
+        if (c->all[i].receipt.awaited && c->all[i].receipt.thread == slot->thread)
+            return;
+    if (!gp_call_completes(slot->call) || gp_call_polls(slot->call) ||
+        !await_collectives(c, slot->thread))
+        keep(source, slot, c);
 }
 
 static bool may_have_some(const gp_file_t *file)
@@ -61,13 +132,19 @@ static bool may_have_some(const gp_file_t *file)
            (file->header.flags & (GP_FILE_FINISHED | GP_FILE_LEFT_PENDING)) != GP_FILE_FINISHED;
 }
 
-static void add_rank(gp_source_t *source, void *census)
+static void add_rank(gp_source_t *source, void *argument)
 {
-    if (!may_have_some(source->file))
-        return;
-    gp_source_read(source, GP_BLOCK_TRANSFERS, keep, census);
-    gp_source_read(source, GP_BLOCK_PENDING, keep, census);
-    keep(source, &source->file->header.probe, census);
+    census_t *c = argument;
+    c->rank = source->rank;
+    c->first = c->count;
+    c->threads = 0;
+    gp_source_read_raw(source, GP_BLOCK_TRANSFERS, look_at_transfer, c);
+    gp_source_read_raw(source, GP_BLOCK_PENDING, look_at_transfer, c);
+    look_at_transfer(source, &source->file->header.probe, c);
+    gp_source_stays(source, GP_BLOCK_STAYS, note_stay, c);
+    gp_source_read_raw(source, GP_BLOCK_PENDING, look_at_thread, c);
+    for (size_t i = c->first; i < c->count; i++)
+        c->all[i].among_threads = c->threads > 1;
 }
 
 static gp_key_t key_of(int rank, unsigned op, int peer, uint64_t comm, int tag)
@@ -79,6 +156,8 @@ static gp_key_t key_of(int rank, unsigned op, int peer, uint64_t comm, int tag)
 static void index_one(census_t *c, open_t *open)
 {
     const gp_receipt_t *r = &open->receipt;
+    if (r->op == GP_OP_CALL)
+        return;
     gp_map_put(&c->posted, key_of(open->rank, r->op, r->peer, r->comm, r->tag), open);
     if (r->op == GP_OP_SEND)
         gp_map_put(&c->posted, key_of(open->rank, r->op, r->peer, r->comm, ANY), open);
@@ -99,33 +178,70 @@ static bool has_counterpart(const census_t *c, const open_t *open)
 
 static const open_t *blocker_of(const census_t *c, int rank)
 {
-    return gp_map_get(&c->blocked, gp_key((uint64_t)rank, 0));
+    return gp_map_get(&c->blocked, key_of_rank(rank));
 }
 
-/* Only MPI_COMM_WORLD's members are known. One that is surely elsewhere is preferred. */
-static int absent_from_world(const census_t *c)
+/* What that rank has in this collective's place on the communicator, if that is pending. */
+static const open_t *twin_at(const census_t *c, int rank, const gp_receipt_t *collective)
+{
+    return gp_map_get(
+        &c->posted, key_of(rank, GP_OP_COLLECTIVE, GP_NO_RANK, collective->comm, collective->tag));
+}
+
+/* A rank is known as a member by having used the communicator. One that is in another collective in
+ * this one's place is preferred, and then one that is blocked. */
+static int find_absent(const census_t *c, const gp_receipt_t *collective)
 {
     int absent = GP_NO_RANK;
     for (size_t i = 0; i < c->report->run.count; i++) {
-        int rank = c->report->run.files[i].header.rank;
-        if (gp_map_get(&c->posted, key_of(rank, GP_OP_COLLECTIVE, GP_NO_RANK, GP_COMM_WORLD, ANY)))
-            continue;
-        if (blocker_of(c, rank))
+        const int rank = c->report->run.files[i].header.rank;
+        const open_t *twin = twin_at(c, rank, collective);
+        const int64_t *reached =
+            gp_map_get(&c->reached, gp_key(gp_comm_brief(collective->comm), (uint64_t)rank));
+        if (twin && twin->receipt.call != collective->call)
             return rank;
-        absent = absent == GP_NO_RANK ? rank : absent;
+        if (twin || (reached ? collective->tag >= 0 && *reached > collective->tag
+                             : collective->comm != GP_COMM_WORLD))
+            continue;
+        if (absent == GP_NO_RANK || (!blocker_of(c, absent) && blocker_of(c, rank)))
+            absent = rank;
     }
     return absent;
 }
 
+static int absent_from(census_t *c, const gp_receipt_t *collective)
+{
+    const gp_key_t key =
+        gp_key(collective->comm, (uint64_t)collective->call << 32 | (uint32_t)collective->tag);
+    int *absent = gp_map_get(&c->absent, key);
+    if (!absent) {
+        gp_map_put(&c->absent, key, absent = gp_alloc(sizeof *absent));
+        *absent = collective->comm == GP_COMM_FOREIGN || collective->comm == GP_COMM_SELF
+                      ? GP_NO_RANK
+                      : find_absent(c, collective);
+    }
+    return *absent;
+}
+
+static bool lacks_counterpart(const census_t *c, const open_t *open)
+{
+    return open->receipt.op <= GP_OP_RECV && open->receipt.peer >= 0 && !has_counterpart(c, open);
+}
+
 /* The rank that has yet to do its part, or GP_NO_RANK. */
-static int awaited_rank(const census_t *c, const open_t *open, int absent)
+static int awaited_rank(census_t *c, const open_t *open)
 {
     const gp_receipt_t *r = &open->receipt;
     if (!r->awaited || c->overflowed)
         return GP_NO_RANK;
     if (r->op == GP_OP_COLLECTIVE)
-        return r->comm == GP_COMM_WORLD ? absent : GP_NO_RANK;
-    return r->peer < 0 || has_counterpart(c, open) ? GP_NO_RANK : r->peer;
+        return absent_from(c, r);
+    return lacks_counterpart(c, open) ? r->peer : GP_NO_RANK;
+}
+
+static const char *call_of(const open_t *open)
+{
+    return gp_call_name(open->receipt.call) ? gp_call_name(open->receipt.call) : "a call";
 }
 
 #define SAY(...) gp_text_append(why->text, sizeof why->text, __VA_ARGS__)
@@ -139,16 +255,21 @@ static void say_what_it_does(const census_t *c, int rank, gp_sentence_t *why)
     else if (!blocker)
         SAY(", and is blocked in no call that gpupath records");
     else
-        SAY(", and is blocked on %s%s%s",
-            gp_call_name(blocker->receipt.call) ? gp_call_name(blocker->receipt.call) : "a call",
-            *blocker->site ? " at " : "", blocker->site);
+        SAY(", and %s blocked on %s%s%s", blocker->among_threads ? "has a thread" : "is",
+            call_of(blocker), *blocker->site ? " at " : "", blocker->site);
 }
 
 static void explain(const census_t *c, const open_t *open, int awaited, gp_sentence_t *why)
 {
     const gp_receipt_t *r = &open->receipt;
     bool sending = r->op == GP_OP_SEND;
-    if (r->op != GP_OP_COLLECTIVE && r->peer >= 0 && has_counterpart(c, open)) {
+    const open_t *twin = r->op == GP_OP_COLLECTIVE ? twin_at(c, awaited, r) : NULL;
+    if (r->op == GP_OP_CALL) {
+        SAY("it is not known for whom this call waits");
+    } else if (twin) {
+        SAY("rank %d is in a different collective: %s%s%s", awaited, call_of(twin),
+            *twin->site ? " at " : "", twin->site);
+    } else if (r->op != GP_OP_COLLECTIVE && r->peer >= 0 && has_counterpart(c, open)) {
         SAY("rank %d has posted its side too", r->peer);
     } else if (!r->awaited) {
         SAY("the program is not blocked on this one");
@@ -174,46 +295,51 @@ static void explain(const census_t *c, const open_t *open, int awaited, gp_sente
     }
 }
 
-static json_t *describe(const census_t *c, const open_t *open, int absent)
+static json_t *describe(census_t *c, const open_t *open)
 {
     const gp_receipt_t *r = &open->receipt;
-    int awaited = awaited_rank(c, open, absent);
+    int awaited = awaited_rank(c, open);
     gp_sentence_t why = {""};
     explain(c, open, awaited, &why);
-    return json_pack("{si so so so so so so sI sf so sb so so}", "rank", open->rank, "call",
+    return json_pack("{si so so so so so so so sI sf so sb so so}", "rank", open->rank, "thread",
+                     gp_json_index(open->among_threads ? r->thread : -1), "call",
                      gp_json_text(gp_call_name(r->call)), "op", gp_json_text(gp_op_name(r->op)),
                      "peer", gp_json_index(r->peer), "comm",
                      gp_json_text(gp_comm_word(r->comm).text), "comm_name",
-                     gp_json_text(open->comm_name), "tag", gp_json_index(r->tag), "bytes",
+                     gp_json_text(open->comm_name), "tag",
+                     gp_json_index(r->op == GP_OP_COLLECTIVE ? -1 : r->tag), "bytes",
                      (json_int_t)r->bytes, "start_us", (double)r->start_ns / 1e3, "site",
                      gp_json_text(open->site), "blocked", r->awaited != GP_AWAITED_NOT, "waits_for",
                      gp_json_index(awaited), "why", gp_json_text(why.text));
 }
 
-static int next_after(const census_t *c, int rank, int absent)
+/* A wait of gpupath's own thread, which has no number, holds a stream up whatever the program's do.
+ */
+static int next_after(census_t *c, int rank)
 {
     const open_t *blocker = rank == GP_NO_RANK ? NULL : blocker_of(c, rank);
-    return blocker && blocker->receipt.awaited == GP_AWAITED_SURELY
-               ? awaited_rank(c, blocker, absent)
+    return blocker && blocker->receipt.awaited == GP_AWAITED_SURELY &&
+                   (!blocker->receipt.thread || !gp_map_get(&c->free, key_of_rank(rank)))
+               ? awaited_rank(c, blocker)
                : GP_NO_RANK;
 }
 
-static json_t *find_circle(const census_t *c, int absent)
+static json_t *find_circle(census_t *c)
 {
     json_t *circle = json_array();
     gp_map_t walks = {0}; /* for each rank, the start of the walk that came to it */
     for (open_t *start = c->all; c->all && start < c->all + c->count && !json_array_size(circle);
          start++) {
         int rank = start->rank;
-        for (; rank != GP_NO_RANK && !gp_map_get(&walks, gp_key((uint64_t)rank, 0));
-             rank = next_after(c, rank, absent))
-            gp_map_put(&walks, gp_key((uint64_t)rank, 0), start);
-        if (rank == GP_NO_RANK || gp_map_get(&walks, gp_key((uint64_t)rank, 0)) != start)
+        for (; rank != GP_NO_RANK && !gp_map_get(&walks, key_of_rank(rank));
+             rank = next_after(c, rank))
+            gp_map_put(&walks, key_of_rank(rank), start);
+        if (rank == GP_NO_RANK || gp_map_get(&walks, key_of_rank(rank)) != start)
             continue;
         int member = rank;
         do
             json_array_append_new(circle, json_integer(member));
-        while ((member = next_after(c, member, absent)) != rank);
+        while ((member = next_after(c, member)) != rank);
     }
     gp_map_clear(&walks, NULL);
     return circle;
@@ -230,18 +356,24 @@ gp_pending_t gp_pending_read(gp_report_t *report)
     for (size_t i = 0; i < c.count; i++)
         index_one(&c, &c.all[i]);
     for (size_t i = 0; i < c.count; i++)
-        if (c.all[i].receipt.awaited && (!blocker_of(&c, c.all[i].rank) ||
-                                         awaited_rank(&c, &c.all[i], GP_NO_RANK) != GP_NO_RANK))
-            gp_map_put(&c.blocked, gp_key((uint64_t)c.all[i].rank, 0), &c.all[i]);
+        if (c.all[i].receipt.awaited &&
+            (!blocker_of(&c, c.all[i].rank) || lacks_counterpart(&c, &c.all[i])))
+            gp_map_put(&c.blocked, key_of_rank(c.all[i].rank), &c.all[i]);
+    for (size_t i = 0; i < c.count; i++)
+        if (c.all[i].among_threads && c.all[i].receipt.awaited &&
+            awaited_rank(&c, &c.all[i]) == GP_NO_RANK)
+            gp_map_put(&c.free, key_of_rank(c.all[i].rank), &c);
 
-    int absent = absent_from_world(&c);
-    gp_pending_t pending = {json_array(), find_circle(&c, absent), c.selected};
+    gp_pending_t pending = {json_array(), find_circle(&c), c.selected};
     for (int blocked = 1; blocked >= 0; blocked--)
         for (size_t i = 0; i < c.count && json_array_size(pending.rows) < MOST_LISTED; i++)
             if (c.all[i].selected && !!c.all[i].receipt.awaited == blocked)
-                json_array_append_new(pending.rows, describe(&c, &c.all[i], absent));
+                json_array_append_new(pending.rows, describe(&c, &c.all[i]));
     gp_map_clear(&c.posted, NULL);
     gp_map_clear(&c.blocked, NULL);
+    gp_map_clear(&c.free, NULL);
+    gp_map_clear(&c.reached, free);
+    gp_map_clear(&c.absent, free);
     free(c.all);
     return pending;
 }

@@ -111,7 +111,8 @@ const char *gp_places_name(gp_places_t **places, const gp_fact_t *site)
     if (name)
         return name;
     gp_place_text_t place = gp_site_address(site);
-    look_up(*places, site, key.a, &place);
+    if (!gp_site_is_in_script(site))
+        look_up(*places, site, key.a, &place);
     gp_key_t of_text = gp_key(gp_hash_text(0, place.text), gp_hash_text(1, place.text));
     if (!(name = gp_map_get(&(*places)->by_text, of_text)))
         gp_map_put(&(*places)->by_text, of_text, name = gp_text_copy(place.text));

@@ -18,8 +18,9 @@ gpupath_status_t gp_report_open(gp_report_t *report, const char *path, const cha
         flags |= report->run.files[i].header.flags;
     report->simulated = flags & GP_FILE_SIMULATED;
     report->watched = flags & GP_FILE_WATCHED;
-    if (flags & (GP_FILE_WATCHED | GP_FILE_HANDED_OVER))
-        report->join = gp_join_open(&report->run, &report->status);
+    report->joins = flags & (GP_FILE_WATCHED | GP_FILE_HANDED_OVER);
+    if (report->status == GPUPATH_OK)
+        report->status = gp_filter_check(&report->filter, report->run.files[0].header.ranks);
     return report->status;
 }
 
@@ -37,6 +38,24 @@ void gp_report_close(gp_report_t *report)
     gp_run_close(&report->run);
 }
 
+gpupath_status_t gp_reports_each(const gp_run_choice_t *runs, bool *several,
+                                 gp_report_visit_t *visit, void *argument)
+{
+    gp_run_names_t names = {0};
+    gpupath_status_t status = runs->name ? GPUPATH_OK : gp_runs_list(runs->path, &names);
+    *several = names.count > 1;
+    for (size_t i = 0; i < (runs->name ? 1 : names.count) && status == GPUPATH_OK; i++) {
+        gp_report_t report = {.filter = runs->filter};
+        if (gp_report_open(&report, runs->path, runs->name ? runs->name : names.all[i]) ==
+            GPUPATH_OK)
+            visit(&report, argument);
+        status = report.status;
+        gp_report_close(&report);
+    }
+    gp_run_names_free(&names);
+    return status;
+}
+
 static int compare_rank(const void *rank, const void *file)
 {
     return *(const int *)rank - ((const gp_file_t *)file)->header.rank;
@@ -52,6 +71,74 @@ const gp_file_t *gp_report_file(const gp_report_t *report, int rank)
     return bsearch(&rank, run->files, run->count, sizeof *run->files, compare_rank);
 }
 
+bool gp_report_is_finished(const gp_report_t *report)
+{
+    const gp_run_t *run = &report->run;
+    for (size_t i = 0; i < run->count; i++)
+        if (!(run->files[i].header.flags & GP_FILE_FINISHED))
+            return false;
+    return run->count == (size_t)run->files[0].header.ranks;
+}
+
+static void count_single(const gp_file_t *file, const gp_receipt_t *receipt, void *count)
+{
+    (void)file;
+    *(uint64_t *)count +=
+        receipt->state != GP_STATE_PENDING && !(receipt->flags & GP_FLAG_UNLISTED);
+}
+
+static void count_total(const gp_file_t *file, const gp_receipt_t *total, void *count)
+{
+    (void)file;
+    *(uint64_t *)count += total->flags & GP_FLAG_IN_COLLECTIVE ? 0 : total->count;
+}
+
+void gp_report_count_receipts(gp_report_t *report)
+{
+    for (size_t i = 0; i < report->run.count && !report->status; i++) {
+        gp_file_t *file = &report->run.files[i];
+        uint64_t singles = file->header.dropped, in_totals = 0;
+        if (!(file->header.flags & GP_FILE_FINISHED) || file->cut)
+            continue;
+        if (!(report->status = gp_file_read(file, GP_BLOCK_TRANSFERS, count_single, &singles)))
+            report->status = gp_file_read(file, GP_BLOCK_TOTALS, count_total, &in_totals);
+        file->damaged |= singles < in_totals;
+    }
+}
+
+bool gp_report_has_totals(const gp_report_t *report)
+{
+    const gp_run_t *run = &report->run;
+    for (size_t i = 0; i < run->count; i++)
+        if (run->files[i].cut || run->files[i].damaged ||
+            run->files[i].header.flags & GP_FILE_TOTALS_SHORT)
+            return false;
+    return run->count == (size_t)run->files[0].header.ranks;
+}
+
+bool gp_report_is_whole(const gp_report_t *report)
+{
+    for (size_t i = 0; i < report->run.count; i++)
+        if (report->run.files[i].header.dropped)
+            return false;
+    return gp_report_has_totals(report);
+}
+
+uint64_t gp_file_length_ns(const gp_file_t *file)
+{
+    const gp_file_header_t *header = &file->header;
+    return header->flags & GP_FILE_FINISHED ? header->active_ns
+                                            : gp_max(header->active_ns, header->alive_ns);
+}
+
+uint64_t gp_report_length_ns(const gp_report_t *report)
+{
+    uint64_t ns = 0;
+    for (size_t i = 0; i < report->run.count; i++)
+        ns = gp_max(ns, gp_file_length_ns(&report->run.files[i]));
+    return ns;
+}
+
 const char *gp_report_keep(gp_report_t *report, const char *text)
 {
     gp_key_t key = gp_key(gp_hash_text(0, text), 0);
@@ -61,6 +148,19 @@ const char *gp_report_keep(gp_report_t *report, const char *text)
     if (!kept)
         gp_map_put(&report->names, key, kept = gp_text_copy(text));
     return kept;
+}
+
+void gp_report_one_rank(gp_report_t *report, size_t file, gp_source_visit_t *visit, void *argument)
+{
+    gp_source_t source = {.report = report,
+                          .file = &report->run.files[file],
+                          .rank = report->run.files[file].header.rank};
+    if (report->status)
+        return;
+    report->status = gp_file_facts(source.file, &source.facts);
+    visit(&source, argument);
+    gp_facts_clear(&source.facts);
+    gp_map_clear(&source.names, NULL);
 }
 
 void gp_report_each_rank(gp_report_t *report, const char *doing, gp_source_visit_t *visit,
@@ -73,11 +173,7 @@ void gp_report_each_rank(gp_report_t *report, const char *doing, gp_source_visit
     gp_gauge_begin(doing, bytes);
     bytes = 0;
     for (const gp_file_t *file = report->run.files; file < end && !report->status; file++) {
-        gp_source_t source = {.report = report, .file = file, .rank = file->header.rank};
-        report->status = gp_file_facts(file, &source.facts);
-        visit(&source, argument);
-        gp_facts_clear(&source.facts);
-        gp_map_clear(&source.names, NULL);
+        gp_report_one_rank(report, (size_t)(file - report->run.files), visit, argument);
         gp_gauge_set(bytes += file->header.file_bytes);
     }
     gp_gauge_end();
@@ -173,10 +269,15 @@ static void pass_on(const gp_file_t *file, const gp_receipt_t *receipt, void *ar
     relay->visit(relay->source, receipt, relay->argument);
 }
 
-static void pass_on_joined(const gp_file_t *file, const gp_receipt_t *receipt, void *relay)
+/* In a report, a collective has no tag. */
+static void pass_on_transfer(const gp_file_t *file, const gp_receipt_t *receipt, void *argument)
 {
-    gp_receipt_t whole = joined(relay, receipt);
-    pass_on(file, &whole, relay);
+    relay_t *relay = argument;
+    gp_receipt_t whole = relay->source->report->joins ? joined(relay, receipt) : *receipt;
+    if (whole.op == GP_OP_COLLECTIVE)
+        whole.tag = -1;
+    if (!(whole.flags & GP_FLAG_UNLISTED))
+        pass_on(file, &whole, relay);
 }
 
 static void add_to_totals(gp_map_t *totals, const gp_receipt_t *more, uint64_t count)
@@ -234,15 +335,30 @@ void gp_source_read(gp_source_t *source, gp_block_type_t type, gp_receipt_visit_
                     void *argument)
 {
     relay_t relay = {.source = source, .visit = visit, .argument = argument};
-    const bool joining = source->report->join;
-    if (joining && type == GP_BLOCK_TOTALS) {
+    gp_report_t *report = source->report;
+    if (report->joins && !report->join)
+        report->join = gp_join_open(&report->run, &report->status);
+    if (report->joins && type == GP_BLOCK_TOTALS) {
         read_blocks(&relay, type, keep_total);
         read_blocks(&relay, GP_BLOCK_TRANSFERS, move_to_joined_total);
         hand_over(&relay);
     } else {
-        read_blocks(&relay, type, joining && type == GP_BLOCK_TRANSFERS ? pass_on_joined : pass_on);
+        read_blocks(&relay, type, type == GP_BLOCK_TRANSFERS ? pass_on_transfer : pass_on);
     }
     gp_map_clear(&relay.sequences, NULL);
+}
+
+void gp_source_read_raw(gp_source_t *source, gp_block_type_t type, gp_receipt_visit_t *visit,
+                        void *argument)
+{
+    read_blocks(&(relay_t){.source = source, .visit = visit, .argument = argument}, type, pass_on);
+}
+
+void gp_source_stays(gp_source_t *source, gp_block_type_t type, gp_stay_visit_t *visit,
+                     void *argument)
+{
+    if (!source->report->status)
+        source->report->status = gp_file_stays(source->file, type, visit, argument);
 }
 
 static void select_total(gp_source_t *source, const gp_receipt_t *total, void *argument)
@@ -281,10 +397,15 @@ bool gp_source_selects(const gp_source_t *source, const gp_receipt_t *receipt)
 }
 
 /* The receiver knows the whole path. Its sender speaks only where it left no file. */
+bool gp_source_speaks_in_run(const gp_source_t *source, const gp_receipt_t *total)
+{
+    return total->op != GP_OP_SEND || !gp_report_file(source->report, total->peer);
+}
+
 bool gp_source_speaks_for(const gp_source_t *source, const gp_receipt_t *total)
 {
     const gp_filter_t *filter = &source->report->filter;
-    if (total->op == GP_OP_SEND && gp_report_file(source->report, total->peer))
+    if (!gp_source_speaks_in_run(source, total))
         return false;
     return gp_source_selects(source, total) ||
            (total->peer >= 0 && gp_filter_has_rank(filter, total->peer) &&

@@ -91,7 +91,7 @@ void gp_value_print_csv(gp_value_t value)
         print_plain(value);
 }
 
-static gp_value_t value_of(const json_t *json)
+gp_value_t gp_value_of_json(const json_t *json)
 {
     if (json_is_string(json))
         return (gp_value_t){GP_TEXT, .text = json_string_value(json)};
@@ -107,7 +107,7 @@ void gp_row_print_csv(const gp_column_t *columns, const json_t *row, bool simula
 {
     for (const gp_column_t *column = columns; column->key; column++) {
         if (row)
-            gp_value_print_csv(value_of(json_object_get(row, column->key)));
+            gp_value_print_csv(gp_value_of_json(json_object_get(row, column->key)));
         else
             fputs(column->key, stdout);
         putchar(',');
@@ -154,6 +154,8 @@ static void add_cell(gp_table_t *table, const gp_column_t *column, const json_t 
         gp_table_add(table, "%s", gp_size_name(whole(number)).text);
     else if (column->show == GP_SHOW_TIME)
         gp_table_add(table, "%s", gp_time_name(whole(number * 1e3)).text);
+    else if (column->show == GP_SHOW_SECONDS)
+        gp_table_add(table, "%s", gp_time_name(whole(number * 1e9)).text);
     else if (column->show == GP_SHOW_RATE)
         gp_table_add(table, "%.*f%c", decimals_for(number), number,
                      !strcmp(timing, "includes_wait") ? '*'

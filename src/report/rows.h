@@ -15,6 +15,7 @@ typedef struct gp_value {
 } gp_value_t;
 
 double gp_value_number(gp_value_t value);
+gp_value_t gp_value_of_json(const json_t *json);
 json_t *gp_value_to_json(gp_value_t value);
 void gp_value_print_json(gp_value_t value);
 /* A spreadsheet will not take it for a formula. */
@@ -24,7 +25,8 @@ typedef enum gp_show {
     GP_SHOW_TEXT,
     GP_SHOW_COUNT,
     GP_SHOW_SIZE,
-    GP_SHOW_TIME,     /* of microseconds */
+    GP_SHOW_TIME, /* of microseconds */
+    GP_SHOW_SECONDS,
     GP_SHOW_RATE,     /* marked by the row's "timing" */
     GP_SHOW_EXPECTED, /* up to the row's "expected_high" */
 } gp_show_t;

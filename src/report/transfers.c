@@ -56,6 +56,8 @@ static gp_value_t of_plan(const gp_entry_t *entry, gp_field_t field)
         return text(NULL);
     if (field == GP_FIELD_reason)
         *entry->room = gp_report_reason(r);
+    if (field == GP_FIELD_fallback)
+        return (gp_value_t){GP_BOOLEAN, .integer = gp_report_is_fallback(r)};
     return field == GP_FIELD_path        ? text(gp_path_name(r->path))
            : field == GP_FIELD_evidence  ? text(gp_source_evidence(entry->source, r->evidence))
            : field == GP_FIELD_algorithm ? text(gp_algorithm_name(r->algorithm))

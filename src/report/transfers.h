@@ -13,7 +13,7 @@
     X(link, 0) X(nic, 0) X(reason_code, 0) X(reason, 0) X(packing, 0) X(cuda_error, 1)           \
     X(start_us, 1) X(wait_us, 1) X(move_us, 1) X(gb_per_s, 1) X(timing, 0) X(delay, 0)           \
     X(delay_us, 1) X(site, 0) X(region, 0) X(comm_name, 0) X(host, 0) X(simulated, 0)           \
-    X(mover, 0) X(evidence, 0) X(algorithm, 0)
+    X(mover, 0) X(evidence, 0) X(algorithm, 0) X(fallback, 0)
 /* clang-format on */
 
 typedef enum gp_field {

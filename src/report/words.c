@@ -3,8 +3,12 @@
 #include "base/ranks.h"
 #include "plan/candidate.h"
 #include "plan/reason.h"
+#include "report/identity.h"
+#include "report/rows.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 /* The driver is not there to ask on the machine where a report is read. */
 static const char *cuda_error_name(unsigned code)
@@ -111,7 +115,8 @@ static uint64_t dropped_from(const gp_run_t *run)
 json_t *gp_report_warnings(const gp_report_t *report)
 {
     const gp_run_t *run = &report->run;
-    gp_ranks_t missing = {0}, unfinished = {0}, finalizing = {0}, cut = {0}, short_totals = {0};
+    gp_ranks_t missing = {0}, unfinished = {0}, finalizing = {0}, cut = {0}, damaged = {0},
+               short_totals = {0};
     int next = 0;
     for (const gp_file_t *file = run->files; file < run->files + run->count; file++) {
         int rank = file->header.rank;
@@ -122,6 +127,8 @@ json_t *gp_report_warnings(const gp_report_t *report)
                          rank);
         if (file->cut)
             gp_ranks_add(&cut, rank, rank);
+        if (file->damaged)
+            gp_ranks_add(&damaged, rank, rank);
         if (file->header.flags & GP_FILE_TOTALS_SHORT)
             gp_ranks_add(&short_totals, rank, rank);
     }
@@ -132,6 +139,7 @@ json_t *gp_report_warnings(const gp_report_t *report)
     warn_of_ranks(warnings, &unfinished, "still running, or ended before MPI_Finalize");
     warn_of_ranks(warnings, &finalizing, "waiting in MPI_Finalize for the others, or ended there");
     warn_of_ranks(warnings, &cut, "the file is cut short, and receipts are missing");
+    warn_of_ranks(warnings, &damaged, "the file is damaged, and receipts are missing");
     warn_of_ranks(warnings, &short_totals, "the disk was full, and some totals are missing");
     bool by_singles = gp_filter_needs_singles(&report->filter);
     if (dropped_from(run))
@@ -140,7 +148,7 @@ json_t *gp_report_warnings(const gp_report_t *report)
                                                      dropped_from(run),
                                                      by_singles ? "this filter cannot see them"
                                                                 : "the totals count them"));
-    if (report->join)
+    if (report->joins)
         json_array_append_new(
             warnings,
             json_sprintf("MPI moved %s, and gpupath watched: %stimes include waiting, and "
@@ -151,48 +159,64 @@ json_t *gp_report_warnings(const gp_report_t *report)
         json_array_append_new(warnings, json_string("this filter reads single receipts, so the "
                                                     "messages inside collectives are left out"));
     if (run->other_runs)
-        json_array_append_new(warnings,
-                              json_sprintf("the folder holds %zu other run%s; --run NAME "
-                                           "chooses one by the start of its file names",
-                                           run->other_runs, run->other_runs == 1 ? "" : "s"));
+        json_array_append_new(
+            warnings,
+            json_sprintf(
+                "the folder holds %zu other run%s; --runs lists them, and --run NAME chooses one",
+                run->other_runs, run->other_runs == 1 ? "" : "s"));
     return warnings;
+}
+
+static void print_warnings(const json_t *warnings, FILE *to, const char *prefix)
+{
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        fprintf(to, "%s%s\n", prefix, json_string_value(json_array_get(warnings, i)));
 }
 
 void gp_report_print_warnings(const gp_report_t *report, FILE *to, const char *prefix)
 {
     json_t *warnings = gp_report_warnings(report);
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        fprintf(to, "%s%s\n", prefix, json_string_value(json_array_get(warnings, i)));
+    print_warnings(warnings, to, prefix);
     json_decref(warnings);
 }
 
-static uint64_t length_of(const gp_run_t *run)
+void gp_heading_print(const json_t *about)
 {
-    uint64_t ns = 0;
-    for (size_t i = 0; i < run->count; i++)
-        ns = gp_max(ns, run->files[i].header.active_ns);
-    return ns;
-}
-
-void gp_report_print_heading(const gp_report_t *report)
-{
-    const gp_file_header_t *header = &report->run.files[0].header;
-    uint64_t ns = length_of(&report->run);
-    printf("Run %s, %d rank%s%s%s%s\n", header->run, header->ranks, header->ranks == 1 ? "" : "s",
-           ns ? ", " : "", ns ? gp_time_name(ns).text : "",
-           report->simulated ? " (simulated GPUs: the speeds mean nothing)" : "");
-    if (*report->filter.words)
-        printf("Only %s\n", report->filter.words);
-    gp_report_print_warnings(report, stdout, "Note: ");
+    const double ranks = gp_row_number(about, "ranks"), seconds = gp_row_number(about, "seconds");
+    const json_t *identity = json_object_get(about, "identity");
+    printf("Run %s", gp_row_text(about, "run"));
+    if (*gp_row_text(identity, "program"))
+        printf(" of %s", basename(gp_row_text(identity, "program")));
+    if (*gp_row_text(identity, "job"))
+        printf(", job %s", gp_row_text(identity, "job"));
+    printf(", %.0f rank%s", ranks, ranks == 1 ? "" : "s");
+    if (seconds > 0)
+        printf(", %s%s", json_is_true(json_object_get(about, "finished")) ? "" : "at least ",
+               gp_time_name((uint64_t)fmin(seconds * 1e9, 1e19)).text);
+    puts(json_is_true(json_object_get(about, "simulated"))
+             ? " (simulated GPUs: the speeds mean nothing)"
+             : "");
+    if (*gp_row_text(about, "filter"))
+        printf("Only %s\n", gp_row_text(about, "filter"));
+    print_warnings(json_object_get(about, "warnings"), stdout, "Note: ");
     putchar('\n');
 }
 
-json_t *gp_report_describe(const gp_report_t *report)
+void gp_report_print_heading(gp_report_t *report)
+{
+    json_t *about = gp_report_describe(report);
+    gp_heading_print(about);
+    json_decref(about);
+}
+
+json_t *gp_report_describe(gp_report_t *report)
 {
     const gp_run_t *run = &report->run;
-    return json_pack(
-        "{si ss si so sb so sI so}", "schema", GP_SCHEMA, "run", run->files[0].header.run, "ranks",
-        run->files[0].header.ranks, "seconds", gp_json_rate((double)length_of(run) / 1e9),
-        "simulated", report->simulated, "filter", gp_json_text(report->filter.words), "dropped",
-        (json_int_t)(dropped_from(run) & INT64_MAX), "warnings", gp_report_warnings(report));
+    return json_pack("{si ss si so sb sb so so sI so}", "schema", GP_SCHEMA, "run",
+                     run->files[0].header.run, "ranks", run->files[0].header.ranks, "seconds",
+                     gp_json_rate((double)gp_report_length_ns(report) / 1e9), "finished",
+                     gp_report_is_finished(report), "simulated", report->simulated, "identity",
+                     gp_identity_describe(report), "filter", gp_json_text(report->filter.words),
+                     "dropped", (json_int_t)(dropped_from(run) & INT64_MAX), "warnings",
+                     gp_report_warnings(report));
 }

@@ -19,9 +19,10 @@ gp_word_t gp_comm_word(uint64_t comm);
 /* What a reader must know about missing or unfinished data: an array of sentences. */
 json_t *gp_report_warnings(const gp_report_t *report);
 void gp_report_print_warnings(const gp_report_t *report, FILE *to, const char *prefix);
-/* The first lines of a report in text. */
-void gp_report_print_heading(const gp_report_t *report);
 /* The keys with which every report in JSON begins. */
-json_t *gp_report_describe(const gp_report_t *report);
+json_t *gp_report_describe(gp_report_t *report);
+/* The first lines of a report in text, from those keys or from the report. */
+void gp_heading_print(const json_t *about);
+void gp_report_print_heading(gp_report_t *report);
 
 #endif

@@ -1,5 +1,5 @@
 /* libFuzzer's entry: any bytes are refused as a receipt file, or give a report. */
-#include "report/forms.h"
+#include "report/forms/forms.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -9,8 +9,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count);
 
 static void try_on(const gp_entry_t *transfer, void *rule)
 {
-    gp_rule_selects(rule, transfer);
-    gp_rule_holds(rule, transfer);
+    static json_t *row;
+    if (!row)
+        row = json_pack("{ss sf sb sn}", "code", "fallback", "share", 0.5, "guess", true, "job");
+    gp_rule_selects(rule, &(gp_case_t){row, row, transfer});
+    gp_rule_holds(rule, &(gp_case_t){row, row, transfer});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)

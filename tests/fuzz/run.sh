@@ -13,7 +13,8 @@ cd build-fuzz
 
 case $kind in
 receipts) cp --backup=numbered ../tests/data/receipts-v*/{,*/}*.gpupath "$kind/corpus" && entry=receipts options=(-max_len=65536) ;;
-rule) echo -n 'path=peer and gb_per_s>1.5 if bytes>=2M and site!=null' >"$kind/corpus/seed" && entry=rule options=(-max_len=1024) ;;
+rule) echo -n 'path=peer,gdr and gb_per_s>1.5 or link=NV* if bytes>=2M and site!=null,"a b"' >"$kind/corpus/seed" &&
+    echo -n 'share<0.1 or guess=true if finding=late_* and job!=1' >"$kind/corpus/findings" && entry=rule options=(-max_len=1024) ;;
 *) cp ../tests/data/topologies/"$kind"-* "$kind/corpus" && entry=topology options=(-max_len=16384 -dict=../tests/fuzz/topology.dict) ;;
 esac
 

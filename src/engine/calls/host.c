@@ -53,7 +53,7 @@ static void describe(gp_receipt_t *receipt, const gp_message_t *m, gp_op_t op, c
 
 static void close_receipt(gp_receipt_handle_t receipt_handle, gp_receipt_t *receipt, int code)
 {
-    receipt->move_ns = gp_now() - gp_engine.started_ns - receipt->start_ns;
+    receipt->blocked_ns = receipt->move_ns = gp_now() - gp_engine.started_ns - receipt->start_ns;
     if (receipt->op == GP_OP_RECV)
         gp_receipt_waited(receipt, receipt->move_ns, receipt->bytes);
     receipt->state = gp_state_after(code);
@@ -88,6 +88,8 @@ static int await_header(const gp_message_t *m, gp_comm_t *comm, const gp_receipt
                         MPI_Status *status)
 {
     gp_view_t view;
+    GP_TIME_CALL(m->call, m->caller);
+    gp_stay_began_at(&stay_timer, receipt->start_ns);
     gp_view_of(m->buffer, m->count, m->type, &view);
     gp_lock();
     gp_request_t *receive = gp_request_create(GP_KIND_RECEIVE, m, comm);

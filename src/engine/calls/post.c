@@ -126,6 +126,7 @@ int gp_engine_exchange(const gp_message_t *send, const gp_message_t *receive, MP
     gp_synchronise_if_asked();
     if (!receive ? gp_host_send(send, &code) : !send && gp_host_receive(receive, status, &code))
         return code;
+    GP_TIME_CALL((send ? send : receive)->call, (send ? send : receive)->caller);
     return submit(send, receive, NULL, status);
 }
 

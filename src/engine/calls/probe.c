@@ -83,7 +83,6 @@ int gp_engine_probe(const gp_message_t *pattern, int *flag, MPI_Message *message
             gp_progress_spin();
         while ((code = probe_once(*pattern, known, &found, message, &seen)) == MPI_SUCCESS &&
                !found);
-        gp_writer_probe(gp_engine.writer, NULL);
     }
     gp_unlock();
     if (flag)

@@ -48,15 +48,6 @@ static uint32_t take_tag(run_t *run)
     return tag <= (size_t)gp_engine.largest_tag ? (uint32_t)tag : 0;
 }
 
-static void open_receipt(run_t *run)
-{
-    gp_request_t *request = run->request;
-    if (!request->recorded)
-        request->receipt_handle =
-            gp_receipt_begin_collective(&run->coll.receipt, run->coll.operation.caller);
-    request->recorded = true;
-}
-
 /* It no longer stands in the way of later ones that are for MPI. */
 static void decide(run_t *run)
 {
@@ -110,7 +101,7 @@ static void leave_to_mpi(run_t *run, gp_reason_t reason)
 
 static void begin_back_end(run_t *run, stage_t stage)
 {
-    open_receipt(run);
+    run->coll.receipt.flags &= ~GP_FLAG_UNLISTED;
     run->stage = stage;
 }
 
@@ -252,8 +243,10 @@ static void enlist(run_t *run)
         GP_KIND_COLLECTIVE, &(gp_message_t){.call = o->call, .comm = o->comm}, run->coll.comm);
     gp_request_set_state(run->request, GP_REQ_MOVING);
     gp_list_append(&runs, &run->node);
-    if (gp_inspection_found_gpu(&run->coll.seen) && run->coll.error.code == MPI_SUCCESS)
-        open_receipt(run);
+    if (!gp_inspection_found_gpu(&run->coll.seen))
+        run->coll.receipt.flags |= GP_FLAG_UNLISTED;
+    if ((run->request->recorded = run->coll.error.code == MPI_SUCCESS))
+        run->request->receipt_handle = gp_receipt_begin(&run->coll.receipt, o->caller);
 }
 
 static void begin_agreement(run_t *run, gp_agreement_t *agreement)

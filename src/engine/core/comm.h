@@ -27,7 +27,8 @@ typedef struct gp_comm {
     atomic_bool freed, errors_return; /* the second is set when it is freed */
     unsigned persistent;              /* requests that will need the handle again */
     bool free_deferred;
-    size_t deferred; /* receives; see deferred.h */
+    size_t deferred;               /* receives; see deferred.h */
+    unsigned collectives_recorded; /* with barriers, and whether or not the engine looks at them */
     /* Collectives are numbered from 1. The second is the last for which this rank has opened an
      * agreement or passed, and the third the last that was given to MPI. */
     uint64_t collectives_begun;

@@ -24,6 +24,7 @@ typedef struct gp_descriptor {
 
 typedef enum gp_pattern {
     GP_PATTERN_LOCAL, /* no collective: `out` is read, and `in` updated */
+    GP_PATTERN_BARRIER,
     GP_PATTERN_BROADCAST,
     GP_PATTERN_GATHER,
     GP_PATTERN_SCATTER,
@@ -63,6 +64,7 @@ typedef struct gp_operation {
     /* Set by the engine. */
     gp_numbers_t shares; /* the counts of a reduce-scatter, unless they are equal */
     MPI_Count count;     /* `in.count`, as the program gave it */
+    int number;          /* of a collective, as its receipt has it */
     int code;
     struct gp_host_op *host_op;
     struct gp_watched *watched;

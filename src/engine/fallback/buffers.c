@@ -98,6 +98,9 @@ gp_in_use_t gp_descriptors_shape(gp_operation_t *o, gp_comm_t *comm)
     case GP_PATTERN_REDUCE_SCATTER:
         shape_reduce_scatter(o, comm, in_place);
         break;
+    case GP_PATTERN_BARRIER:
+        out = in = 0;
+        break;
     case GP_PATTERN_LOCAL:
         keep = true;
         break;

@@ -38,7 +38,7 @@ gp_error_t gp_host_op_start(gp_host_op_t *host_op)
     host_op->receipt = host_op->blank;
     host_op->active = true;
     if (host_op->comm)
-        host_op->receipt_handle = gp_receipt_begin_collective(&host_op->receipt, host_op->caller);
+        host_op->receipt_handle = gp_receipt_begin(&host_op->receipt, host_op->caller);
     CUresult result = gp_host_copy_move(&host_op->out, GP_PACK, &host_op->receipt);
     if (result == CUDA_SUCCESS && host_op->in_use == GP_IN_UPDATED)
         result = gp_host_copy_move(&host_op->in, GP_PACK, &host_op->receipt);

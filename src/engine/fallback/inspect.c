@@ -53,6 +53,7 @@ gp_receipt_t gp_inspection_receipt(const gp_operation_t *o, const gp_inspection_
     gp_receipt_t receipt;
     gp_receipt_init(&receipt, GP_OP_COLLECTIVE, o->call);
     receipt.comm = seen->comm->id;
+    receipt.tag = o->number;
     receipt.bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
     gp_buffer_t named = seen->in_on_gpu || !seen->out.memory ? seen->in : seen->out;
     if (named.memory == GP_MEMORY_PAGEABLE)

@@ -61,6 +61,11 @@ static void before_release(bool leaving)
 
 static bool pass(bool again_soon)
 {
+    /* So that the report of a job that hangs can say for how long. */
+    enum { PASSES_PER_SIGN_OF_LIFE = 256 };
+    static unsigned passes;
+    if (++passes % PASSES_PER_SIGN_OF_LIFE == 0)
+        gp_writer_mark_alive(gp_engine.writer, gp_now() - gp_engine.started_ns);
     gp_control_receive(again_soon);
     gp_match_progress();
     bool collecting = advance_collectives();

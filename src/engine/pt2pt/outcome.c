@@ -44,7 +44,7 @@ void gp_request_await(gp_request_t *request, gp_awaited_t how, uint64_t *now)
             gp_request_await(request->parts[i], how, now);
     if (!request->recorded || gp_request_is(request, GP_REQ_DONE))
         return;
-    gp_writer_await(request->receipt_handle.ticket, how);
+    gp_receipt_await(request->receipt_handle, how);
     bool unmatched =
         how && (gp_request_is_unmatched(request) || gp_request_is(request, GP_REQ_WAIT_HEADER));
     if (unmatched && !*now)

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/status.h"
+#include "engine/trace/script.h"
 #include "loader/calls.h"
 #include "loader/mpi_library.h"
 #include "loader/objects.h"
@@ -21,7 +22,7 @@ enum { MOST_FRAMES = 12, DEEPEST_WORDS = 1 << 11, SLOTS = 1 << 14, MOST_PROBES =
  * 0 if it is that address itself. The second has the pairs of addresses that an unwind confirmed.
  */
 static _Atomic uint64_t depths[SLOTS], confirmed[SLOTS];
-enum { DEPTH_BITS = 12 };
+enum { DEPTH_BITS = 12, IN_MPI4PY = DEEPEST_WORDS };
 
 /* The slot whose value, above its low `spare_bits`, is `key`; else a free one, or NULL. */
 static _Atomic uint64_t *slot_for(_Atomic uint64_t *table, uint64_t key, int spare_bits,
@@ -136,6 +137,12 @@ UNCHECKED __attribute__((noinline)) static size_t words_to_caller(const void *ad
     return words;
 }
 
+static bool is_in_mpi4py(const void *address)
+{
+    gp_object_t object;
+    return gp_object_at(address, &object) && strstr(object.path, "/mpi4py/");
+}
+
 static uint64_t pair_of(const void *address, const void *caller)
 {
     return gp_hash_pair((uintptr_t)address, (uintptr_t)caller) | 1;
@@ -149,11 +156,17 @@ UNCHECKED const void *gp_caller(const void *address, const void *wrapper_frame)
     size_t words = known % (1 << DEPTH_BITS);
     if (!depth || (known && !words))
         return address;
+    if (words == IN_MPI4PY)
+        return gp_script_caller(address);
     if (known && (!slot_for(confirmed, pair_of(address, frame[words]), 0, &seen) || seen))
         return seen ? frame[words] : address;
     words = words_to_caller(address, frame);
+    if (is_in_mpi4py(words ? frame[words] : address))
+        words = IN_MPI4PY;
     if (words || !known)
         atomic_store(depth, (uint64_t)(uintptr_t)address << DEPTH_BITS | words);
+    if (words == IN_MPI4PY)
+        return gp_script_caller(address);
     _Atomic uint64_t *pair =
         words ? slot_for(confirmed, pair_of(address, frame[words]), 0, &seen) : NULL;
     if (pair)

@@ -10,6 +10,7 @@
 #include "engine/trace/metadata.h"
 #include "engine/trace/nvtx.h"
 #include "engine/trace/sites.h"
+#include "engine/trace/stay.h"
 #include "plan/reason.h"
 
 typedef struct gp_receipt_handle {
@@ -25,6 +26,7 @@ static inline void gp_receipt_address(gp_receipt_t *receipt, const gp_message_t 
     receipt->peer = gp_comm_world_rank(comm, message->peer);
     receipt->tag = message->tag == MPI_ANY_TAG ? -1 : message->tag;
     receipt->start_ns = began - gp_engine.started_ns;
+    receipt->thread = gp_thread_number();
 }
 
 /* From the status of a receive that MPI has completed, and whose state is set. */
@@ -49,12 +51,21 @@ static inline void gp_receipt_through_mpi(gp_receipt_t *receipt, gp_path_t path,
 /* A collective's own messages are in the totals only, and are never opened. */
 static inline gp_receipt_handle_t gp_receipt_open(const gp_receipt_t *receipt)
 {
-    return (gp_receipt_handle_t){gp_writer_begin(gp_engine.writer, receipt),
-                                 gp_engine.traced ? gp_nvtx_begin(receipt) : 0};
+    return (gp_receipt_handle_t){
+        gp_writer_begin(gp_engine.writer, receipt),
+        gp_engine.traced && !(receipt->flags & GP_FLAG_UNLISTED) ? gp_nvtx_begin(receipt) : 0};
+}
+
+static inline void gp_receipt_await(gp_receipt_handle_t receipt_handle, gp_awaited_t how)
+{
+    gp_writer_await(receipt_handle.ticket, how, gp_thread_number());
 }
 
 static inline void gp_receipt_close(gp_receipt_handle_t receipt_handle, gp_receipt_t *receipt)
 {
+    /* A receive's moving time can hold the sender's packing, done before it was posted. */
+    if (receipt->timing != GP_TIMING_INCLUDES_WAIT)
+        receipt->wait_ns = gp_max(receipt->wait_ns, receipt->delay_ns);
     if (gp_writer_end(gp_engine.writer, receipt_handle.ticket, receipt))
         gp_metadata_cuda();
     if (receipt_handle.range)
@@ -75,19 +86,15 @@ static inline void gp_receipt_waited(gp_receipt_t *receipt, uint64_t ns, uint64_
 /* So that the report of a hung job can show a blocked probe. */
 static inline void gp_receipt_show_probe(const gp_message_t *pattern, gp_comm_t *comm)
 {
-    gp_receipt_t receipt;
-    gp_receipt_init(&receipt, GP_OP_RECV, pattern->call);
-    gp_receipt_address(&receipt, pattern, comm, gp_now());
-    receipt.site = gp_site_of(pattern->caller, pattern->call);
-    receipt.awaited = GP_AWAITED_SURELY;
-    gp_writer_probe(gp_engine.writer, &receipt);
+    gp_stay_is_probe(comm->id, gp_comm_world_rank(comm, pattern->peer),
+                     pattern->tag == MPI_ANY_TAG ? -1 : pattern->tag);
 }
 
-static inline gp_receipt_handle_t gp_receipt_begin_collective(gp_receipt_t *receipt,
-                                                              const void *caller)
+static inline gp_receipt_handle_t gp_receipt_begin(gp_receipt_t *receipt, const void *caller)
 {
     receipt->site = gp_site_of(caller, receipt->call);
     receipt->start_ns = gp_now() - gp_engine.started_ns;
+    receipt->thread = gp_thread_number();
     return gp_receipt_open(receipt);
 }
 

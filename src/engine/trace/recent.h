@@ -18,19 +18,13 @@ typedef struct gp_recent {
 /* The last buffer that was sent, and the last that was received into. */
 extern gp_recent_t gp_recent[GP_OP_RECV + 1];
 
-/* Whether it was host memory when it was last looked at. */
-static inline bool gp_recent_was_host(const void *address, gp_op_t op)
-{
-    return gp_recent[op].address == address && !gp_memory_on_gpu(gp_recent[op].memory);
-}
-
 /* It asks the driver unless it knows. */
 static inline gp_memory_t gp_recent_memory(const void *address, gp_op_t op, uint64_t now)
 {
     enum { LONGEST_GAP_NS = 5000, MOST_USES = 256 };
     gp_recent_t *last = &gp_recent[op];
-    if (!gp_recent_was_host(address, op) || now - last->used_ns > LONGEST_GAP_NS ||
-        ++last->uses > MOST_USES) {
+    if (last->address != address || gp_memory_on_gpu(last->memory) ||
+        now - last->used_ns > LONGEST_GAP_NS || ++last->uses > MOST_USES) {
         gp_buffer_t buffer;
         gp_buffer_classify(address, &buffer);
         *last = (gp_recent_t){.address = address, .memory = buffer.memory};

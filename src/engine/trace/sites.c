@@ -6,6 +6,7 @@
 #include "engine/core/comm.h"
 #include "engine/core/job.h"
 #include "engine/core/lock.h"
+#include "engine/trace/script.h"
 
 #include <limits.h>
 #include <link.h>
@@ -76,6 +77,14 @@ static void describe(uint16_t number, const void *caller, uint64_t what)
     free(search);
 }
 
+static void describe_line(uint16_t number, const gp_script_line_t *line, uint64_t what)
+{
+    char *text = gp_text_format(GP_STAMP_OF_SCRIPT " %s", line->file);
+    gp_fact_t site = {.kind = GP_FACT_SITE, .key = number, .a = (uint64_t)line->number, .b = what};
+    gp_writer_add_fact(gp_engine.writer, &site, text);
+    free(text);
+}
+
 static void name_region(const gp_region_t *region)
 {
     gp_fact_t fact = {.kind = GP_FACT_REGION, .key = region->number};
@@ -94,7 +103,10 @@ uint16_t gp_site_of(const void *caller, gp_call_t call)
         *number = (uint16_t)sites.count;
         if (region)
             name_region(region);
-        describe(*number, caller, key.b);
+        if (gp_script_line_of(caller))
+            describe_line(*number, gp_script_line_of(caller), key.b);
+        else
+            describe(*number, caller, key.b);
     }
     return number ? *number : 0;
 }

@@ -10,7 +10,6 @@ typedef struct gp_plain {
     gp_receipt_t receipt;
     gp_receipt_handle_t handle;
     gp_comm_t *comm;
-    const void *untimed; /* the buffer of a send so short that the clock is read only after it */
 } gp_plain_t;
 
 /* False unless it is such a message. */

@@ -72,18 +72,22 @@ void gp_watch_ended(gp_watched_t *watched, int code, const MPI_Status *status)
 void gp_watch_call_begin(gp_watch_call_t *call, const gp_message_t *message, gp_op_t op)
 {
     call->is_plain = gp_plain_begin(&call->plain, message, op);
-    if (!call->is_plain)
-        call->watched = gp_watched_start(gp_watched_messages(op == GP_OP_SEND ? message : NULL,
-                                                             op == GP_OP_SEND ? NULL : message),
-                                         GP_AWAITED_SURELY);
+    if (call->is_plain)
+        return;
+    gp_stay_begin(&call->timer, message->call, message->caller);
+    call->watched = gp_watched_start(
+        gp_watched_messages(op == GP_OP_SEND ? message : NULL, op == GP_OP_SEND ? NULL : message),
+        GP_AWAITED_SURELY);
 }
 
 void gp_watch_call_end(gp_watch_call_t *call, int code, const MPI_Status *status)
 {
-    if (call->is_plain)
+    if (call->is_plain) {
         gp_plain_end(&call->plain, code, status);
-    else
-        gp_watch_ended(call->watched, code, status);
+        return;
+    }
+    gp_watch_ended(call->watched, code, status);
+    gp_stay_end(&call->timer);
 }
 
 void gp_watch_posted(gp_watched_t *watched, int code, const MPI_Request *request)
@@ -119,11 +123,6 @@ void gp_watch_probing(const gp_message_t *pattern)
 void gp_watch_probed(int code, const gp_message_t *pattern, const int *flag,
                      const MPI_Message *message, const MPI_Status *status)
 {
-    if (!flag) {
-        gp_lock();
-        gp_writer_probe(gp_engine.writer, NULL);
-        gp_unlock();
-    }
     if (code != MPI_SUCCESS || !message || (flag && !*flag))
         return;
     gp_message_t found = *pattern;

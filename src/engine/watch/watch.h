@@ -18,6 +18,7 @@ typedef struct gp_watch_call {
     bool is_plain;
     gp_plain_t plain;
     gp_watched_t *watched;
+    gp_stay_timer_t timer;
 } gp_watch_call_t;
 
 void gp_watch_call_begin(gp_watch_call_t *call, const gp_message_t *message, gp_op_t op);

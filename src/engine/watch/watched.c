@@ -136,6 +136,8 @@ gp_watched_t *gp_watched_collective(gp_operation_t *o)
     if (!gp_descriptor_is_valid(&o->out) || !gp_descriptor_is_valid(&o->in))
         return NULL;
     gp_watched_t *watched = create(GP_OP_COLLECTIVE, o->call, o->caller, o->comm);
+    watched->blank.tag = o->number;
+    watched->blank.flags = o->pattern == GP_PATTERN_BARRIER ? GP_FLAG_UNLISTED : 0;
     gp_interval_t in = note_blocks(&watched->blank, &o->in);
     gp_interval_t out = note_blocks(&watched->blank, &o->out);
     watched->blank.bytes = gp_max(gp_descriptor_bytes(&o->out), gp_descriptor_bytes(&o->in));
@@ -180,9 +182,7 @@ gp_watched_t *gp_watched_start(gp_watched_t *watched, gp_awaited_t how)
         part->receipt = part->blank;
         part->receipt.awaited = how;
         gp_lock();
-        part->receipt.site = gp_site_of(part->caller, part->receipt.call);
-        part->receipt.start_ns = gp_now() - gp_engine.started_ns;
-        part->receipt_handle = gp_receipt_open(&part->receipt);
+        part->receipt_handle = gp_receipt_begin(&part->receipt, part->caller);
         gp_unlock();
     }
     return watched;
@@ -191,7 +191,7 @@ gp_watched_t *gp_watched_start(gp_watched_t *watched, gp_awaited_t how)
 void gp_watched_await(gp_watched_t *watched, gp_awaited_t how)
 {
     for (gp_watched_t *part = watched; part && part->active; part = part->twin)
-        gp_writer_await(part->receipt_handle.ticket, how);
+        gp_receipt_await(part->receipt_handle, how);
 }
 
 /* MPIs leave the status of these two undefined. */

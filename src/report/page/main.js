@@ -23,7 +23,7 @@ function showPending() {
     addTo("pending", note(`Each of these ranks waits for the next: ${[...report.circle, report.circle[0]].join(", ")}. ` +
       "If a second report shows the same, it is a deadlock."));
   addTo("pending", table([
-    number("rank", "Rank"), word("call", "Call"), number("peer", "Peer"), word("comm", "Comm"), word("comm_name", "Name"),
+    number("rank", "Rank"), number("thread", "Thread"), word("call", "Call"), number("peer", "Peer"), word("comm", "Comm"), word("comm_name", "Name"),
     number("tag", "Tag"), number("bytes", "Bytes", sizeName), number("start_us", "Posted at", timeName),
     word("site", "Call site"), answer("blocked", "Blocked"), prose("why", "Why"),
   ], report.pending, 10).node);
@@ -40,7 +40,7 @@ function showFindings() {
   }));
   addTo("findings", report.findings.length
     ? faint("Each time is an estimate, for the rank that lost the most.")
-    : element("p", { className: "healthy" }, report.healthy));
+    : element("p", { className: report.finished ? "healthy" : "note" }, report.if_no_findings));
 }
 
 function showPaths() {
@@ -68,18 +68,27 @@ function showMachines() {
     picture.src = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(report.machines[choice.selectedIndex].svg)}`;
   };
   choice.onchange();
-  const some = report.nodes > report.machines.length ? faint(`The busiest of ${countName(report.nodes)} nodes.`) : "";
+  const some = report.machine_count > report.machines.length ? faint(`The busiest of ${countName(report.machine_count)} nodes.`) : "";
   addTo("machine", element("div", { className: "controls" }, element("label", {}, "Node ", choice), some), picture);
 }
 
 function showSites() {
+  const seconds = (key, heading) => number(key, heading, (time) => timeName(time * 1e6));
   const columns = [
     word("op", "Op"), word("region", "Region"), pathColumn("Mostly"), number("transfers", "Count", countName), ...amountColumns,
-    number("late_us", "Waiting", timeName), rateColumn, expectedColumn, word("where", "Ranks"),
+    number("late_us", "For others", timeName), rateColumn, expectedColumn, word("where", "Ranks"),
   ];
   addTo("sites",
     report.sites.length ? table([word("site", "Call site"), word("call", "Call"), ...columns], report.sites, 10).node : faint("No calls have ended."),
-    folded("By region", columns, report.regions));
+    folded("By region", columns, report.regions),
+    folded("Time in MPI, by call", [
+      word("site", "Call site"), word("call", "Call"), word("region", "Region"), number("calls", "Count", countName),
+      number("mpi_us", "In MPI", timeName), number("late_us", "For others", timeName), word("where", "Ranks"),
+    ], report.calls),
+    folded("Time in MPI, by rank", [
+      number("rank", "Rank"), word("host", "Host"), word("gpu", "GPU"), seconds("mpi_s", "In MPI"),
+      seconds("wait_s", "For others"), seconds("caused_s", "Cost others"),
+    ], report.by_rank));
 }
 
 function readTransfers() {

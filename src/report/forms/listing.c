@@ -1,6 +1,6 @@
 /* report --transfers. */
 #include "plan/reason.h"
-#include "report/forms.h"
+#include "report/forms/forms.h"
 #include "report/gauge.h"
 #include "report/transfers.h"
 

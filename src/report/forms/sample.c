@@ -1,4 +1,4 @@
-#include "report/sample.h"
+#include "report/forms/sample.h"
 
 #include "base/hash.h"
 #include "report/clocks.h"

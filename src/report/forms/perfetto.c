@@ -1,6 +1,6 @@
 /* report --perfetto: Chrome's trace events. A rank is a process, and a transfer is a slice. */
 #include "report/clocks.h"
-#include "report/forms.h"
+#include "report/forms/forms.h"
 #include "report/gauge.h"
 
 #include <inttypes.h>

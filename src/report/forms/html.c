@@ -1,9 +1,9 @@
 /* report --html: the page's files, with the report as JSON inside. The script makes text nodes of
  * every name, and never markup. */
-#include "report/forms.h"
+#include "report/forms/forms.h"
+#include "report/forms/sample.h"
+#include "report/forms/survey.h"
 #include "report/page.h"
-#include "report/sample.h"
-#include "report/survey.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,9 +67,8 @@ void gp_report_html(gp_report_t *report)
 {
     gp_survey_t survey = gp_survey_read(report);
     gp_sample_add_to(report, survey.json);
-    json_object_set_new(survey.json, "nodes", json_integer((json_int_t)survey.nodes.count));
+    json_object_set_new(survey.json, "machine_count", json_integer((json_int_t)survey.nodes.count));
     json_object_set_new(survey.json, "machines", draw_machines(&survey.nodes));
-    json_object_set_new(survey.json, "healthy", json_string(GP_HEALTHY));
     if (!report->status)
         print_page(survey.json);
     gp_survey_close(&survey);

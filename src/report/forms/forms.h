@@ -13,7 +13,9 @@ void gp_report_tables(gp_report_t *report, unsigned tables, bool by_size, gp_for
 void gp_report_listing(gp_report_t *report, gp_format_t format);
 void gp_report_html(gp_report_t *report);
 void gp_report_perfetto(gp_report_t *report);
+
+gpupath_status_t gp_report_runs(const gp_run_choice_t *runs, gp_format_t format);
 /* Returns the exit status; for GP_EXIT_USAGE, the cause is set. */
-int gp_report_expect(gp_report_t *report, char *const *rules, size_t count);
+int gp_report_expect(const gp_run_choice_t *runs, char *const *rules, size_t count);
 
 #endif

@@ -1,7 +1,8 @@
 /* The report's tables, in text, JSON and CSV. */
-#include "report/forms.h"
+#include "report/forms/forms.h"
+#include "report/forms/survey.h"
 #include "report/pairs.h"
-#include "report/survey.h"
+#include "report/waiting/rank_tables.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,10 +19,14 @@ enum {
     REGIONS,
     MATRIX,
     PAIRS,
+    CALLS,
+    RANKS,
+    NODES,
     TABLES
 };
 
 #define BIT(table) (1U << (table))
+#define ALL_TABLES (BIT(TABLES) - 1)
 
 static const struct {
     const char *name, *title, *if_empty;
@@ -33,23 +38,35 @@ static const struct {
     {"paths", "Messages by path", "No messages were delivered.", gp_path_columns, 10},
     {"links", "Messages by link, summed over nodes", "No messages were delivered.", gp_link_columns,
      0},
-    {"idle", "Links that carried nothing", "No NVLink or NIC is known to have been idle.",
-     gp_idle_columns, 0},
+    {"idle", "Links that carried nothing in the whole run",
+     "No NVLink or NIC is known to have been idle.", gp_idle_columns, 0},
     {"counters", "Bytes on NVLink, by the receipts and by NVML",
-     "No NVLink counters: they need NVLink, NVML, a finished run and no filter.",
-     gp_counter_columns, 0},
+     "No NVLink counters: they need NVLink, NVML and a finished run.", gp_counter_columns, 0},
     {"sizes", "Messages by size", "No messages were delivered.", gp_size_columns, 0},
-    {"sites", "Where the time went, summed over ranks", "No calls have ended.", gp_site_columns, 5},
-    {"regions", "Time by region, summed over ranks", "No region was named.", gp_region_columns, 5},
+    {"sites", "Transfers by call site, summed over ranks", "No calls have ended.", gp_site_columns,
+     5},
+    {"regions", "Transfers by region, summed over ranks", "No region was named.", gp_region_columns,
+     5},
     {"matrix", "Bytes from rank to rank", NULL, gp_matrix_columns, 0},
-    {"pairs", NULL, NULL, gp_pair_columns, 0}};
+    {"pairs", NULL, NULL, gp_pair_columns, 0},
+    {"calls", "Time in MPI in the whole run, by call site, summed over ranks",
+     "No time in MPI was recorded.", gp_call_columns, 5},
+    {"ranks", "Time in MPI in the whole run, by rank", "No rank that is selected left a file.",
+     gp_rank_columns, 4},
+    {"nodes", "Time in MPI in the whole run, summed by node",
+     "No rank that is selected left a file.", gp_node_columns, 0}};
+
+/* In JSON, `ranks` is the size of the job. */
+static const char *key_of(int table)
+{
+    return table == RANKS ? "by_rank" : tables[table].name;
+}
 
 gpupath_status_t gp_tables_parse(const char *names, unsigned *wanted)
 {
     for (const char *name = names;; name++) {
         size_t length = strcspn(name, ",");
-        unsigned found =
-            length == strlen("all") && !strncmp(name, "all", length) ? BIT(TABLES) - 1 : 0;
+        unsigned found = length == strlen("all") && !strncmp(name, "all", length) ? ALL_TABLES : 0;
         for (int i = 0; i < TABLES; i++)
             if (length == strlen(tables[i].name) && !strncmp(name, tables[i].name, length))
                 found = BIT(i);
@@ -84,7 +101,7 @@ static void print_findings(const page_t *page)
     size_t count = page->survey.finding_count;
     size_t shown = page->overview ? gp_min(count, tables[FINDINGS].in_overview) : count;
     puts(count ? "Findings, by the time that the worst rank is estimated to have lost"
-               : GP_HEALTHY);
+               : gp_row_text(page->survey.json, "if_no_findings"));
     for (size_t i = 0; i < shown; i++) {
         gp_finding_text_t text = gp_finding_text(&page->survey.findings[i], i + 1);
         for (int line = 0; line < GP_FINDING_LINES; line++)
@@ -113,7 +130,7 @@ static void print_circle(const json_t *circle)
 
 static void print_rows(page_t *page, int table)
 {
-    const json_t *rows = part(page, tables[table].name);
+    const json_t *rows = part(page, key_of(table));
     size_t count = json_array_size(rows);
     size_t shown = page->overview ? gp_min(count, tables[table].in_overview) : count;
     puts(count ? tables[table].title : tables[table].if_empty);
@@ -149,14 +166,15 @@ static void print_table(page_t *page, int table)
 
 static void print_text(page_t *page, unsigned wanted)
 {
-    static const int order[TABLES] = {PENDING, FINDINGS, PATHS, SITES,  REGIONS, LINKS,
-                                      IDLE,    COUNTERS, SIZES, MATRIX, PAIRS};
+    static const int order[TABLES] = {PENDING, FINDINGS, PATHS, CALLS,    RANKS, NODES,  SITES,
+                                      REGIONS, LINKS,    IDLE,  COUNTERS, SIZES, MATRIX, PAIRS};
     const char *gap = "";
     for (int i = 0; i < TABLES; i++) {
         int table = order[i];
-        bool optional = table == PENDING || table == REGIONS || table == SITES;
+        bool optional = table == PENDING || table == REGIONS || table == SITES || table == CALLS;
         if (!(wanted & BIT(table)) ||
-            (page->overview && optional && !json_array_size(part(page, tables[table].name))))
+            (page->overview && table == RANKS && !page->survey.symptoms.culprit_count) ||
+            (page->overview && optional && !json_array_size(part(page, key_of(table)))))
             continue;
         printf("%s", gap);
         gap = "\n";
@@ -190,7 +208,9 @@ static void print_json(page_t *page, unsigned wanted)
 {
     for (int i = 0; i < TABLES; i++)
         if (!(wanted & BIT(i)))
-            json_object_del(page->survey.json, tables[i].name);
+            json_object_del(page->survey.json, key_of(i));
+    if (wanted & BIT(RANKS) && wanted != ALL_TABLES) /* a table that is named is under its name */
+        json_object_set(page->survey.json, "ranks", part(page, key_of(RANKS)));
     gp_json_begin_object(page->survey.json);
     if (wanted & BIT(PAIRS)) {
         print_pairs_as_json("pairs", &page->pairs, 0, page->pairs.of_ranks);
@@ -201,7 +221,7 @@ static void print_json(page_t *page, unsigned wanted)
 
 static void print_csv(const page_t *page, int table, bool simulated)
 {
-    const json_t *rows = part(page, tables[table].name);
+    const json_t *rows = part(page, key_of(table));
     gp_row_print_csv(tables[table].columns, NULL, simulated);
     for (size_t i = 0; i < json_array_size(rows); i++)
         gp_row_print_csv(tables[table].columns, json_array_get(rows, i), simulated);
@@ -216,12 +236,12 @@ static unsigned usual_tables(const gp_report_t *report, bool by_size, gp_format_
 {
     enum { MOST_RANKS_BY_PAIR = 4 };
     if (format == GP_AS_JSON)
-        return BIT(TABLES) - 1;
+        return ALL_TABLES;
     if (format == GP_AS_CSV || by_size)
         return BIT(PAIRS);
     bool few = report->run.files[0].header.ranks <= MOST_RANKS_BY_PAIR;
-    return BIT(PENDING) | BIT(FINDINGS) | BIT(PATHS) | BIT(SITES) | BIT(REGIONS) |
-           BIT(few ? PAIRS : MATRIX);
+    return BIT(PENDING) | BIT(FINDINGS) | BIT(PATHS) | BIT(CALLS) | BIT(RANKS) | BIT(SITES) |
+           BIT(REGIONS) | BIT(few ? PAIRS : MATRIX);
 }
 
 void gp_report_tables(gp_report_t *report, unsigned wanted, bool by_size, gp_format_t format)
@@ -231,7 +251,7 @@ void gp_report_tables(gp_report_t *report, unsigned wanted, bool by_size, gp_for
     if (wanted & BIT(PAIRS))
         page.pairs = gp_pairs_read(report, by_size);
     if (!report->status && format == GP_AS_TEXT) {
-        gp_report_print_heading(report);
+        gp_heading_print(page.survey.json);
         print_text(&page, wanted);
     } else if (!report->status && format == GP_AS_JSON) {
         print_json(&page, wanted);

@@ -1,0 +1,47 @@
+/* Calls that can wait for other ranks, and of which gpupath needs only the time. */
+#include "interpose/wrap.h"
+
+#define ONLY_TIMED_AS(name, c, parameters, arguments) \
+    DEFINE(MPI_##name##c, parameters)                 \
+    {                                                 \
+        TIMED(name);                                  \
+        return PMPI_##name##c arguments;              \
+    }
+#define ONLY_TIMED(name, parameters, arguments) ONLY_TIMED_AS(name, , parameters, arguments)
+
+#define ALLOCATES(name, c, place)                                                             \
+    ONLY_TIMED_AS(                                                                            \
+        name, c,                                                                              \
+        (MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *win), \
+        (bytes, unit, info, comm, base, win))
+#define WITH_SIZES(c, number, place)         \
+    ALLOCATES(Win_allocate, c, place)        \
+    ALLOCATES(Win_allocate_shared, c, place) \
+    ONLY_TIMED_AS(Buffer_detach, c, (void *buffer, number *bytes), (buffer, bytes))
+
+EACH_WIDTH(WITH_SIZES)
+
+ONLY_TIMED(Win_create_dynamic, (MPI_Info info, MPI_Comm comm, MPI_Win *win), (info, comm, win))
+ONLY_TIMED(Win_free, (MPI_Win * win), (win))
+ONLY_TIMED(Win_fence, (int claims, MPI_Win win), (claims, win))
+ONLY_TIMED(Win_start, (MPI_Group group, int claims, MPI_Win win), (group, claims, win))
+ONLY_TIMED(Win_complete, (MPI_Win win), (win))
+ONLY_TIMED(Win_wait, (MPI_Win win), (win))
+ONLY_TIMED(Win_lock, (int kind, int rank, int claims, MPI_Win win), (kind, rank, claims, win))
+ONLY_TIMED(Win_unlock, (int rank, MPI_Win win), (rank, win))
+ONLY_TIMED(Win_lock_all, (int claims, MPI_Win win), (claims, win))
+ONLY_TIMED(Win_unlock_all, (MPI_Win win), (win))
+ONLY_TIMED(Win_flush, (int rank, MPI_Win win), (rank, win))
+ONLY_TIMED(Win_flush_all, (MPI_Win win), (win))
+ONLY_TIMED(Win_flush_local, (int rank, MPI_Win win), (rank, win))
+ONLY_TIMED(Win_flush_local_all, (MPI_Win win), (win))
+
+ONLY_TIMED(File_open, (MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_File *file),
+           (comm, name, mode, info, file))
+ONLY_TIMED(File_close, (MPI_File * file), (file))
+ONLY_TIMED(File_sync, (MPI_File file), (file))
+ONLY_TIMED(File_set_size, (MPI_File file, MPI_Offset bytes), (file, bytes))
+ONLY_TIMED(File_set_view,
+           (MPI_File file, MPI_Offset at, MPI_Datatype unit, MPI_Datatype type, const char *form,
+            MPI_Info info),
+           (file, at, unit, type, form, info))

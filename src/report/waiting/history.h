@@ -1,0 +1,44 @@
+/* One rank's stays in MPI and its sides of messages and collectives, on the job's clock. */
+#ifndef GP_REPORT_WAITING_HISTORY_H
+#define GP_REPORT_WAITING_HISTORY_H
+
+#include "report/report.h"
+
+typedef struct gp_event {
+    uint64_t start_ns, end_ns; /* one that is pending never ends */
+    uint64_t id;               /* of a message, or of a series of collectives */
+    union {
+        int32_t peer;
+        int32_t number; /* in its series */
+    };
+    float bytes;
+    uint16_t site, thread;
+    uint8_t op;          /* GP_OP_CALL for a probe that found this receive's message */
+    bool awaits_all : 1; /* a collective that cannot end before every member has come */
+    bool in_world : 1;
+    bool selected : 1; /* a transfer that the filter has */
+} gp_event_t;
+
+typedef struct gp_history {
+    gp_stay_t *stays;   /* of one thread, in order */
+    gp_event_t *events; /* of every thread */
+    size_t stay_count, event_count;
+} gp_history_t;
+
+typedef struct gp_job_clock {
+    uint64_t shift_ns;
+    double rate;
+} gp_job_clock_t;
+
+static inline uint64_t gp_job_time(gp_job_clock_t clock, uint64_t ns)
+{
+    const double time = (double)(ns + clock.shift_ns) * clock.rate;
+    return time < 1e18 ? (uint64_t)time : UINT64_C(1000000000000000000);
+}
+
+gp_history_t gp_history_read(gp_source_t *source, uint16_t thread, gp_job_clock_t clock);
+/* The stay that holds that time, or NULL. */
+const gp_stay_t *gp_history_stay_at(const gp_history_t *history, uint64_t ns);
+void gp_history_free(gp_history_t *history);
+
+#endif
