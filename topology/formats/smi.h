@@ -17,6 +17,8 @@ const char *gp_smi_word(const char *at, const char *word);
 const char *gp_smi_gap(const char *at);
 /* After the cell that is here, or NULL. "NV" is matched without its count. */
 const char *gp_smi_cell(const char *at, gp_link_class_t *class_);
+/* The same for a cell of `nvidia-smi topo -p2p`, whose matrix has the same shape. */
+const char *gp_smi_status(const char *at, gp_answer_t *answer);
 
 /* A copy without table rules and the like, and without the margin of the first matrix. Free it. */
 char *gp_smi_scrub(const char *text);

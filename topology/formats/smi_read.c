@@ -289,6 +289,44 @@ static bool add_links(matrix_t *matrix)
     return true;
 }
 
+/* Whether a whole matrix of `nvidia-smi topo -p2p` for these GPUs has its first row here. With
+ * `keep`, its answers are stored, and a refusal in an earlier matrix stands. */
+static bool read_statuses(gp_topo_t *topo, const char *at, bool keep)
+{
+    for (int a = 0; a < topo->gpu_count && at; a++) {
+        at = gp_smi_word(gp_smi_gap(at), gp_device_name(topo, a).text);
+        for (int b = 0; b < topo->gpu_count && at; b++) {
+            gp_answer_t answer = GP_UNKNOWN;
+            uint8_t *access = &topo->gpus[a].peer_access[b];
+            at = a == b ? gp_smi_word(gp_smi_gap(at), "X") : gp_smi_status(gp_smi_gap(at), &answer);
+            if (keep && *access != GP_NO)
+                *access = (uint8_t)answer;
+        }
+    }
+    return at;
+}
+
+/* The matrices for reads, writes, NVLink and atomics look alike, and only the first two are about
+ * peer access. So one counts only if it alone follows a command that asks for r or w. */
+static void read_peer_access(gp_topo_t *topo, const char *text)
+{
+    static const char option[] = "-p2p ";
+    for (const char *at = strstr(text, option), *next; at; at = next) {
+        const char *asked = gp_smi_gap(at + strlen(option));
+        const char *rows = NULL;
+        int matrices = 0;
+        next = strstr(asked, option);
+        for (at = asked; *at && at != next; at++) {
+            if (*at == 'G' && read_statuses(topo, at, false)) {
+                rows = at;
+                matrices++;
+            }
+        }
+        if (matrices == 1 && strchr("rw", *asked) && !isalnum((unsigned char)asked[1]))
+            read_statuses(topo, rows, true);
+    }
+}
+
 static bool check_rest(matrix_t *matrix)
 {
     char name[GP_NAME_BYTES];
@@ -320,6 +358,7 @@ static bool read_matrix(matrix_t *matrix, const char *at)
             return false;
     if (!add_devices(matrix) || !add_links(matrix))
         return false;
+    read_peer_access(matrix->reader->topo, matrix->reader->text);
     gp_span_t tails[GP_MAX_GPUS];
     for (int i = 0; i < matrix->reader->topo->gpu_count; i++)
         tails[i] = matrix->rows[i].tail;

@@ -41,23 +41,31 @@ const char *gp_smi_cell(const char *at, gp_link_class_t *class_)
     return NULL;
 }
 
-/* `nvidia-smi topo -p2p` prints a matrix of the same shape. */
-static bool is_status(const char *at)
+const char *gp_smi_status(const char *at, gp_answer_t *answer)
 {
-    static const char *const words[] = {"OK", "CNS", "GNS", "TNS", "NS", "DR", "U"};
-    for (size_t i = 0; i < GP_COUNT(words); i++)
-        if (gp_text_begins(at, words[i]) && !isalnum((unsigned char)at[strlen(words[i])]))
-            return true;
-    return false;
+    static const struct {
+        const char *word;
+        gp_answer_t answer;
+    } cells[] = {{"OK", GP_YES}, {"CNS", GP_NO}, {"GNS", GP_NO},   {"TNS", GP_NO},
+                 {"NS", GP_NO},  {"DR", GP_NO},  {"U", GP_UNKNOWN}};
+    for (size_t i = 0; i < GP_COUNT(cells); i++) {
+        size_t length = strlen(cells[i].word);
+        if (gp_text_begins(at, cells[i].word) && !isalnum((unsigned char)at[length])) {
+            *answer = cells[i].answer;
+            return at + length;
+        }
+    }
+    return NULL;
 }
 
 const char *gp_smi_first_row(const char *at)
 {
+    gp_answer_t unused;
     for (; (at = strchr(at, 'G')); at++) {
         const char *name_end = gp_smi_word(at, "GPU0");
         const char *self = name_end ? gp_smi_gap(name_end) : "";
         if (*self == 'X' && !islower((unsigned char)self[1]) && !isdigit((unsigned char)self[1]) &&
-            !is_status(gp_smi_gap(self + 1)))
+            !gp_smi_status(gp_smi_gap(self + 1), &unused))
             return at;
     }
     return NULL;
