@@ -81,6 +81,11 @@ static bool begins(const char *text, const char *start)
     return text && strncmp(text, start, strlen(start)) == 0;
 }
 
+bool gp_nic_is_efa(const gp_nic_t *nic)
+{
+    return begins(nic->device, "efa") || begins(nic->device, "rdmap");
+}
+
 void gp_topo_set_cpu(gp_topo_t *topo, const char *architecture, const char *vendor,
                      const char *family, const char *model)
 {

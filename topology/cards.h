@@ -14,6 +14,8 @@ int gp_card_capability(int device_id);
 bool gp_card_is_geforce(const gp_gpu_t *gpu);
 /* From Turing on, those also refuse peer access except over NVLink. */
 bool gp_card_bars_pcie_peers(const gp_gpu_t *gpu);
+/* Amazon's Elastic Fabric Adapter, by the names that its device gets. */
+bool gp_nic_is_efa(const gp_nic_t *nic);
 
 typedef struct gp_nvlink_kind {
     int most;        /* on one GPU */

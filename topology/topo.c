@@ -146,6 +146,25 @@ gp_link_t gp_topo_link(const gp_topo_t *topo, int device_a, int device_b)
     return (gp_link_t){gp_topo_pcie_class(topo, device_a, device_b), 0};
 }
 
+bool gp_gpu_has_c2c(const gp_gpu_t *gpu)
+{
+    return gpu->c2c_gb_per_s > 0 || gpu->own_numa;
+}
+
+bool gp_topo_link_may_idle(const gp_topo_t *topo, int pci)
+{
+    const gp_pci_t *link = &topo->pci[pci];
+    /* Only those two generations carry a whole number of quarters of a GB/s. */
+    double quarters = 4 * link->gb_per_s;
+    if (link->kind == GP_PCI_NIC || quarters < 1 || quarters > 32 || quarters != (int)quarters)
+        return false;
+    if (topo->origin != GP_ORIGIN_LIVE)
+        return true;
+    /* NVML, which gives the UUID, gives the rate of the slot too. */
+    int gpu = link->kind == GP_PCI_GPU ? gp_device_at(topo, pci) : GP_NONE;
+    return gpu != GP_NONE && !*topo->gpus[gpu].uuid;
+}
+
 gp_answer_t gp_topo_peer_access(const gp_topo_t *topo, int gpu_a, int gpu_b)
 {
     const gp_gpu_t *a = &topo->gpus[gpu_a];

@@ -153,6 +153,11 @@ int gp_topo_switch_links(const gp_topo_t *topo, int gpu);
 /* NVLink where there is one, else the PCIe class. If NVLinks are unknown, a file's machine gets the
  * class that the file shows; a live one gets none, since receipts repeat it as fact. */
 gp_link_t gp_topo_link(const gp_topo_t *topo, int device_a, int device_b);
+/* Whether the GPU reaches its CPU over C2C, as on Grace. A paste shows only its NUMA node. */
+bool gp_gpu_has_c2c(const gp_gpu_t *gpu);
+/* Whether the rate of a link is that of PCIe 1 or 2, to which an idle link drops, and may not be
+ * what a transfer gets. */
+bool gp_topo_link_may_idle(const gp_topo_t *topo, int pci);
 /* The driver's word, or failing that what is known of the cards. */
 gp_answer_t gp_topo_peer_access(const gp_topo_t *topo, int gpu_a, int gpu_b);
 

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "output/machine.h"
 #include "plan/estimate.h"
+#include "topology/cards.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,7 @@ typedef struct answer {
     gp_plan_request_t request;
     gp_plan_t plan;
     gp_estimate_t estimate;
-    const char *assumed[8];
+    const char *assumed[16 + GP_MOST_GUESSES];
     int assumptions;
 } answer_t;
 
@@ -62,6 +63,7 @@ static void list_assumptions(answer_t *answer, bool from_file)
     gp_path_t path = answer->plan.path;
     bool pair = answer->request.same_node && a != GP_NONE && b != GP_NONE && a != b;
     bool gdr = path == GP_PATH_GDR;
+    bool remote = !answer->request.same_node;
     assume(
         answer,
         pair && gp_topo_nvlinks(topo, a, b) == GP_NONE &&
@@ -83,7 +85,17 @@ static void list_assumptions(answer_t *answer, bool from_file)
     assume(answer,
            gdr || (pair && path == GP_PATH_PEER && answer->plan.link.class_ != GP_LINK_NVLINK),
            "neither ACS nor the IOMMU redirects PCIe traffic; `gpupath doctor` checks");
-    assume(answer, !answer->request.same_node, "the other machine is like this one");
+    assume(answer, gdr && gp_nic_is_efa(&topo->nics[topo->gpus[a].nic]),
+           "UCX is 1.20 or later, since the NIC is named like an EFA");
+    for (int i = 0; i < GP_MOST_GUESSES; i++)
+        assume(answer, answer->estimate.guesses[i], answer->estimate.guesses[i]);
+    assume(answer, remote, "the other machine is like this one");
+    assume(answer, remote && path != GP_PATH_HOST,
+           "gpupath moves the message; between nodes, `gpupath run` first leaves it to a "
+           "CUDA-aware MPI that it trusts");
+    assume(answer, remote && a != GP_NONE && b != GP_NONE && gp_gpu_has_c2c(&topo->gpus[a]),
+           "no NVLink joins the two machines. In a rack such as NVL72 one does, and only a "
+           "CUDA-aware MPI can use it");
 }
 
 static const char *fix_for(gp_reason_t reason)

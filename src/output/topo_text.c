@@ -142,7 +142,8 @@ static void print_paths(const gp_subject_t *subject)
     }
     putchar('\n');
     gp_table_print(&table, false);
-    puts("For 1 MiB. Remote is the same GPU of a second such machine. `gpupath explain` says why.");
+    puts("For 1 MiB. Remote is the same GPU of a second such machine.\n"
+         "`gpupath explain` says why, and what it assumes.");
 }
 
 static void print_branch(const gp_topo_t *topo, int index, int depth)
@@ -159,7 +160,8 @@ static void print_branch(const gp_topo_t *topo, int index, int depth)
     if (pci->kind == GP_PCI_HOST_BRIDGE)
         printf(", NUMA %s", pci->numa == GP_NONE ? "?" : number_name(pci->numa).text);
     if (device != GP_NONE && pci->gb_per_s > 0)
-        printf(", %.1f GB/s", pci->gb_per_s);
+        printf(", %.1f GB/s%s", pci->gb_per_s,
+               gp_topo_link_may_idle(topo, index) ? " (perhaps idle)" : "");
     putchar('\n');
     for (int child = index + 1; child < topo->pci_count; child++)
         if (topo->pci[child].parent == index)

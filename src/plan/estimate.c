@@ -1,6 +1,7 @@
 #include "plan/estimate.h"
 
 #include "base/status.h"
+#include "topology/cards.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,13 +17,14 @@ typedef struct walk {
 } walk_t;
 
 /* The part of a link's rate that is payload, and the rates that such links have: per NVLink,
- * PCIe 3 to 5 by 16 lanes, and 100 to 400 Gb/s of network. */
+ * PCIe 3 to 5 by 16 lanes, C2C to one of a Grace's two GPUs or its only one, and 100 to 400 Gb/s of
+ * network. */
 static const struct {
     const char *name;
     double payload, low, high;
 } kinds[] = {[GP_HOP_NVLINK] = {"NVLink", 0.8, 14, 50},
              [GP_HOP_PCIE] = {"PCIe", 0.76, 15.75, 63},
-             [GP_HOP_C2C] = {"C2C", 0.8, 0, 0},
+             [GP_HOP_C2C] = {"C2C", 0.8, 225, 450},
              [GP_HOP_SOCKET] = {"CPU interconnect", 1, 6, 40},
              [GP_HOP_NETWORK] = {"network", 0.96, 12.5, 50}};
 
@@ -51,6 +53,29 @@ static gp_hop_t *hop(walk_t *walk, gp_hop_kind_t kind, int links, double each, c
     snprintf(walk->at.name, sizeof walk->at.name, "%s%s", walk->node, to);
     added->to = walk->at;
     return added;
+}
+
+static void guess(walk_t *walk, const char *text)
+{
+    const char **guesses = walk->estimate.guesses;
+    int at = 0;
+    while (at < GP_MOST_GUESSES - 1 && guesses[at] && guesses[at] != text)
+        at++;
+    guesses[at] = text;
+}
+
+/* The link above `pci`. One that idles is rated like an unknown one of its width. */
+static void pcie_hop(walk_t *walk, int pci, const char *to)
+{
+    double rate = walk->topo->pci[pci].gb_per_s;
+    bool idle = gp_topo_link_may_idle(walk->topo, pci);
+    gp_hop_t *added = hop(walk, GP_HOP_PCIE, 1, idle ? 0 : rate, to);
+    if (!idle)
+        return;
+    double of_16_lanes = least(1, rate / gp_pcie_gb_per_s(2.5, 16));
+    added->low *= of_16_lanes;
+    added->high *= of_16_lanes;
+    guess(walk, "a link that showed the speed of PCIe 1 or 2 was idle, and is faster under load");
 }
 
 static gp_stop_t numa_stop(int numa)
@@ -86,8 +111,7 @@ static void climb(walk_t *walk, int pci, int top, int numa)
 {
     for (int next; pci != top; pci = next) {
         next = switch_above(walk->topo, pci);
-        hop(walk, GP_HOP_PCIE, 1, walk->topo->pci[pci].gb_per_s,
-            (next == GP_NONE ? numa_stop(numa) : pci_stop(walk->topo, next)).name);
+        pcie_hop(walk, pci, (next == GP_NONE ? numa_stop(numa) : pci_stop(walk->topo, next)).name);
     }
 }
 
@@ -96,7 +120,24 @@ static void descend(walk_t *walk, int top, int pci)
     if (pci == top)
         return;
     descend(walk, top, switch_above(walk->topo, pci));
-    hop(walk, GP_HOP_PCIE, 1, walk->topo->pci[pci].gb_per_s, pci_stop(walk->topo, pci).name);
+    pcie_hop(walk, pci, pci_stop(walk->topo, pci).name);
+}
+
+static void over_c2c(walk_t *walk, const gp_gpu_t *gpu, const char *to)
+{
+    if (hop(walk, GP_HOP_C2C, 1, gpu->c2c_gb_per_s, to)->peak == 0)
+        guess(walk, "a GPU that has a NUMA node of its own reaches its CPU over C2C, as on Grace");
+}
+
+/* POWER machines wire two or three of a GPU's NVLinks to the CPU, which few files show. */
+static void over_power_nvlinks(walk_t *walk, const gp_gpu_t *gpu, const char *to)
+{
+    gp_hop_t *added = hop(walk, GP_HOP_NVLINK, 1, gp_card_nvlink(gpu->capability).gb_per_s, to);
+    added->nvlinks = 0;
+    added->peak = 0;
+    added->low *= 2;
+    added->high *= 3;
+    guess(walk, "two or three NVLinks join each GPU to its POWER CPU");
 }
 
 /* Between a device and its CPU. Some GPUs have a better way there than PCIe. */
@@ -108,10 +149,13 @@ static void cpu_leg(walk_t *walk, int device, bool upward, bool pcie_only)
     gp_stop_t to = numa_stop(at->numa);
     if (!upward)
         snprintf(to.name, sizeof to.name, "%s", gp_device_name(topo, device).text);
-    if (gpu && gpu->c2c_gb_per_s > 0)
-        hop(walk, GP_HOP_C2C, 1, gpu->c2c_gb_per_s, to.name);
-    else if (gpu && gpu->cpu_links)
+    if (gpu && gpu->cpu_links && gpu->c2c_gb_per_s == 0)
         hop(walk, GP_HOP_NVLINK, gpu->cpu_links, gpu->nvlink_gb_per_s, to.name);
+    else if (gpu && gp_gpu_has_c2c(gpu))
+        over_c2c(walk, gpu, to.name);
+    else if (gpu && topo->cpu_maker == GP_CPU_POWER && !gpu->nvlink_known &&
+             gp_card_nvlink(gpu->capability).most)
+        over_power_nvlinks(walk, gpu, to.name);
     else if (at->pci == GP_NONE)
         hop(walk, GP_HOP_PCIE, 1, 0, to.name);
     else if (upward)
@@ -141,11 +185,21 @@ static void cross_cpus(walk_t *walk, int a, int b)
     gp_link_class_t class_ = a == b ? GP_LINK_SAME_GPU : gp_topo_pcie_class(topo, a, b);
     bool apart = class_ == GP_LINK_SYS ||
                  (class_ == GP_LINK_UNKNOWN && gp_device_place(topo, a)->numa != numa);
-    bool one_socket = from && to && from->socket != GP_NONE && from->socket == to->socket;
-    if (apart && !one_socket)
-        hop(walk, GP_HOP_SOCKET, 1, socket_gb_per_s(topo),
-            numa == GP_NONE ? "another NUMA node" : numa_stop(numa).name)
-            ->peak = 0;
+    bool sockets_known = from && to && from->socket != GP_NONE && to->socket != GP_NONE;
+    if (!apart || (sockets_known && from != to && from->socket == to->socket))
+        return;
+    if (numa != GP_NONE && numa == gp_device_place(topo, a)->numa) {
+        guess(walk,
+              "devices of one NUMA node share a socket, though the class between them is SYS");
+        return;
+    }
+    double rate = socket_gb_per_s(topo);
+    hop(walk, GP_HOP_SOCKET, 1, rate, numa == GP_NONE ? "another NUMA node" : numa_stop(numa).name)
+        ->peak = 0;
+    if (!sockets_known)
+        guess(walk, "the NUMA nodes are on different sockets");
+    if (rate > 0)
+        guess(walk, "the link between sockets has the rate that NCCL plans with for such CPUs");
 }
 
 static void through_host(walk_t *walk, int a, int b, bool pcie_only)
@@ -217,6 +271,8 @@ static void between_nodes(walk_t *walk, int from, int to, bool gdr)
         hop(walk, GP_HOP_NETWORK, 1, rate, in == HOST ? "host" : gp_device_name(topo, in).text);
     if (!topo->nic_count)
         network->low = 0.1; /* it may be Gigabit Ethernet */
+    if (!gdr && topo->nic_count > 1 && (out != HOST || in != HOST))
+        guess(walk, "MPI carries the staged data through the GPU's nearest NIC, and no other");
     if (gdr)
         direct(walk, in, to);
     else
@@ -251,6 +307,9 @@ gp_estimate_t gp_estimate_path(const gp_topo_t *topo, const gp_plan_request_t *r
         all->low = i ? least(all->low, all->hops[i].low) : all->hops[i].low;
         all->high = i ? least(all->high, all->hops[i].high) : all->hops[i].high;
     }
+    for (int i = 0; i < all->count; i++)
+        if (all->low == all->high && all->hops[i].low != all->hops[i].high)
+            guess(&walk, "no link of unknown speed is slower than is usual for its kind");
     return *all;
 }
 

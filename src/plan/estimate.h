@@ -25,10 +25,14 @@ typedef struct gp_hop {
     double low, high;
 } gp_hop_t;
 
+enum { GP_MOST_GUESSES = 8 };
+
 typedef struct gp_estimate {
     gp_hop_t *hops; /* none if the data stays in one memory; free them */
     int count;
     double low, high; /* of the slowest hop; 0 if there is none */
+    /* What was assumed of the links where the topology is silent, as sentences; then NULLs. */
+    const char *guesses[GP_MOST_GUESSES];
 } gp_estimate_t;
 
 const char *gp_hop_kind_name(gp_hop_kind_t kind);

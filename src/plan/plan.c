@@ -29,7 +29,7 @@ gp_link_class_t gp_plan_gdr_reach(const gp_gpu_t *gpu, gp_link_class_t setting)
 {
     if (setting != GP_LINK_UNKNOWN)
         return setting;
-    return gpu->c2c_gb_per_s > 0 || gpu->own_numa ? GP_LINK_NODE : GP_LINK_PXB;
+    return gp_gpu_has_c2c(gpu) ? GP_LINK_NODE : GP_LINK_PXB;
 }
 
 bool gp_plan_is_eager(uint64_t bytes, gp_path_t preferred, uint64_t eager_limit)
