@@ -82,7 +82,7 @@ static void print_text(const result_t *result)
     for (const gp_finding_t *finding = result->findings; finding < result->findings + result->count;
          finding++) {
         printf("%-8s %-13s %s\n", verdicts[finding->verdict], finding->check, finding->detail);
-        if (finding->fix)
+        if (*finding->fix)
             printf("%-22s Fix: %s.\n", "", finding->fix);
     }
 }

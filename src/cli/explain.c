@@ -98,16 +98,9 @@ static void list_assumptions(answer_t *answer, bool from_file)
            "CUDA-aware MPI can use it");
 }
 
-static const char *fix_for(gp_reason_t reason)
+static gp_fix_t fix_for(const answer_t *answer, gp_path_t path)
 {
-    if (reason == GP_REASON_SMALL_MESSAGE)
-        return "send more than GPUPATH_EAGER bytes, or lower it";
-    if (reason == GP_REASON_REQUESTED)
-        return "unset GPUPATH_PATH";
-    if (reason == GP_REASON_HOST_SENDER || reason == GP_REASON_HOST_RECEIVER ||
-        reason == GP_REASON_HOST_BUFFER)
-        return "keep both buffers in GPU memory";
-    return gp_reason_info(reason)->fix ? gp_reason_info(reason)->fix : "none is needed";
+    return gp_plan_advise(answer->topo, &answer->request, path);
 }
 
 /* Estimates deserve no more than three digits. */
@@ -154,7 +147,7 @@ static void print_json(const answer_t *answer)
         if (gp_paths[i] == answer->plan.path)
             continue;
         json_t *path = describe_path(answer, gp_paths[i]);
-        json_object_set_new(path, "fix", json_string(fix_for(answer->plan.reasons[gp_paths[i]])));
+        json_object_set_new(path, "fix", json_string(fix_for(answer, gp_paths[i]).text));
         json_array_append_new(rejected, path);
     }
     for (int i = 0; i < answer->assumptions; i++)
@@ -215,7 +208,7 @@ static void print_text(const answer_t *answer)
         if (gp_paths[i] != plan->path)
             printf("  %-7s %s. Fix: %s.\n", gp_path_name(gp_paths[i]),
                    gp_reason_info(plan->reasons[gp_paths[i]])->text,
-                   fix_for(plan->reasons[gp_paths[i]]));
+                   fix_for(answer, gp_paths[i]).text);
     if (answer->assumptions)
         puts("\nAssumed");
     for (int i = 0; i < answer->assumptions; i++)

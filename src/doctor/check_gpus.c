@@ -44,10 +44,11 @@ void gp_check_gpus(const gp_patient_t *patient, gp_finding_t *finding)
     finding->blocks = patient->live && !probe->count;
     gp_verdict_t verdict = finding->blocks ? GP_VERDICT_PROBLEM : GP_VERDICT_WARNING;
     if (by_variable.count)
-        gp_report(finding, verdict,
-                  "peer copy needs each rank to see its peers' GPUs: list them all, and let "
-                  "`gpupath run --bind` choose",
-                  "CUDA_VISIBLE_DEVICES=%.80s hides %s", visible, by_variable.text);
+        gp_report(
+            finding, verdict,
+            "peer copy can fail where a rank does not see its peers' GPUs: list them all, and let "
+            "`gpupath run --bind` choose",
+            "CUDA_VISIBLE_DEVICES=%.80s hides %s", visible, by_variable.text);
     if (by_system.count)
         gp_report(finding, verdict,
                   "if other ranks of the job use those, ask for GPUs by node (--gpus-per-node), "
@@ -76,31 +77,59 @@ void gp_check_mig(const gp_patient_t *patient, gp_finding_t *finding)
     gp_report_well(finding, "off");
 }
 
+gp_plan_request_t gp_doctor_request(const gp_patient_t *patient, int from, int to, bool same_node)
+{
+    gp_plan_request_t request = gp_plan_request_between(
+        patient->settings, (gp_plan_end_t){GP_MEMORY_DEVICE, from},
+        (gp_plan_end_t){GP_MEMORY_DEVICE, to}, same_node, UINT64_C(1) << 30);
+    request.preferred = GP_PATH_NONE;
+    return request;
+}
+
+/* Pairs that lack peer copy for one cause. */
+typedef struct group {
+    gp_names_t names;
+    gp_plan_request_t farthest; /* a reach that serves this pair serves them all */
+    gp_link_class_t class_;
+} group_t;
+
 typedef struct pairs {
     int all, unsure;
-    gp_names_t broken, geforce, refused, far;
+    group_t broken, geforce, refused, far;
 } pairs_t;
 
 static void sort_pair(const gp_patient_t *patient, int a, int b, pairs_t *pairs)
 {
     const gp_topo_t *topo = patient->topo;
-    gp_plan_request_t request = gp_plan_request(patient->settings, a, b, UINT64_C(1) << 30);
-    request.preferred = GP_PATH_NONE;
+    gp_plan_request_t request = gp_doctor_request(patient, a, b, true);
     gp_plan_t plan = gp_plan_choose(topo, &request);
     gp_reason_t reason = plan.reasons[GP_PATH_PEER];
     bool geforce = gp_card_is_geforce(&topo->gpus[a]) || gp_card_is_geforce(&topo->gpus[b]);
     bool nvlink = plan.link.class_ == GP_LINK_NVLINK;
+    group_t *group = NULL;
     pairs->all++;
     if (reason == GP_REASON_NO_PEER_ACCESS)
-        gp_names_add(nvlink    ? &pairs->broken
-                     : geforce ? &pairs->geforce
-                               : &pairs->refused,
-                     "GPU%d-GPU%d", a, b);
+        group = nvlink ? &pairs->broken : geforce ? &pairs->geforce : &pairs->refused;
     else if (gp_topo_nvlinks(topo, a, b) == GP_NONE &&
              (reason == GP_REASON_TOO_FAR || gp_topo_peer_access(topo, a, b) == GP_UNKNOWN))
         pairs->unsure++;
     else if (reason == GP_REASON_TOO_FAR)
-        gp_names_add(&pairs->far, "GPU%d-GPU%d", a, b);
+        group = &pairs->far;
+    if (!group)
+        return;
+    if (!group->names.count || plan.link.class_ > group->class_) {
+        group->farthest = request;
+        group->class_ = plan.link.class_;
+    }
+    gp_names_add(&group->names, "GPU%d-GPU%d", a, b);
+}
+
+static void report_pairs(const gp_topo_t *topo, const group_t *group, gp_finding_t *finding,
+                         gp_verdict_t verdict, const char *before, const char *after)
+{
+    if (group->names.count)
+        gp_report(finding, verdict, gp_plan_advise(topo, &group->farthest, GP_PATH_PEER).text,
+                  "%s%s%s", before, group->names.text, after);
 }
 
 void gp_check_peer_access(const gp_patient_t *patient, gp_finding_t *finding)
@@ -112,28 +141,19 @@ void gp_check_peer_access(const gp_patient_t *patient, gp_finding_t *finding)
         for (int b = a + 1; b < topo->gpu_count; b++)
             if (all || (ordinal_of(patient, a) != GP_NONE && ordinal_of(patient, b) != GP_NONE))
                 sort_pair(patient, a, b, &pairs);
-    if (pairs.broken.count)
-        gp_report(
-            finding, GP_VERDICT_PROBLEM,
-            "check that nvidia-fabricmanager runs, and look for Xid errors in the kernel's log",
-            "NVLink joins %s, yet the driver allows no peer access", pairs.broken.text);
-    if (pairs.geforce.count)
-        gp_report(
-            finding, GP_VERDICT_WARNING,
-            "fit an NVLink bridge if the cards take one, or use data-centre or workstation cards",
-            "GeForce cards have no peer access over PCIe: %s", pairs.geforce.text);
-    if (pairs.refused.count)
-        gp_report(finding, GP_VERDICT_WARNING,
-                  "give the ranks that exchange the most GPUs on one PCIe switch",
-                  "the driver allows no peer access for %s", pairs.refused.text);
-    if (pairs.far.count)
-        gp_report(finding, GP_VERDICT_WARNING, gp_reason_info(GP_REASON_TOO_FAR)->fix,
-                  "too far apart on PCIe, and so staged: %s", pairs.far.text);
+    report_pairs(topo, &pairs.broken, finding, GP_VERDICT_PROBLEM, "NVLink joins ",
+                 ", yet the driver allows no peer access");
+    report_pairs(topo, &pairs.geforce, finding, GP_VERDICT_WARNING,
+                 "GeForce cards have no peer access over PCIe: ", "");
+    report_pairs(topo, &pairs.refused, finding, GP_VERDICT_WARNING,
+                 "the driver allows no peer access for ", "");
+    report_pairs(topo, &pairs.far, finding, GP_VERDICT_WARNING,
+                 "too far apart on PCIe, and so staged: ", "");
     if (pairs.unsure)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
                   "for %d of %d pairs, whether NVLink joins them is unknown", pairs.unsure,
                   pairs.all);
-    int without = pairs.broken.count + pairs.geforce.count + pairs.refused.count;
+    int without = pairs.broken.names.count + pairs.geforce.names.count + pairs.refused.names.count;
     finding->blocks = pairs.all && (without == pairs.all || pairs.unsure == pairs.all);
     if (!pairs.all)
         gp_report_well(finding, "there is no pair of GPUs; ranks that share one copy within it");
@@ -203,6 +223,7 @@ void gp_check_gpu_rdma(const gp_patient_t *patient, gp_finding_t *finding)
     const gp_topo_t *topo = patient->topo;
     gp_names_t without = {0};
     int with = 0;
+    bool guessed = false;
     bool geforce = false;
     for (int i = 0; i < topo->gpu_count; i++) {
         const gp_gpu_t *gpu = &topo->gpus[i];
@@ -212,6 +233,7 @@ void gp_check_gpu_rdma(const gp_patient_t *patient, gp_finding_t *finding)
         if (rdma == GP_NO)
             gp_names_add(&without, "GPU%d", i);
         geforce |= rdma == GP_NO && gp_card_is_geforce(gpu);
+        guessed |= rdma == GP_UNKNOWN;
         with += rdma == GP_YES || (rdma == GP_UNKNOWN && *gpu->model);
     }
     finding->blocks = !with && (patient->live || without.count);
@@ -222,23 +244,29 @@ void gp_check_gpu_rdma(const gp_patient_t *patient, gp_finding_t *finding)
     else if (!with)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
                   "the GPUs' model is unknown; GeForce cards have no GPUDirect RDMA");
-    gp_report_well(finding, "the GPUs offer GPUDirect RDMA");
+    gp_report_well(finding, "the GPUs %s GPUDirect RDMA",
+                   guessed ? "are of a model that should offer" : "offer");
 }
 
 void gp_check_bar1(const gp_patient_t *patient, gp_finding_t *finding)
 {
     gp_names_t small = {0};
     uint64_t least = 0;
+    bool resizable = false; /* from Ampere on */
     for (int gpu = 0; gpu < patient->topo->gpu_count; gpu++) {
         const gp_health_t *health = &patient->health[gpu];
         if (health->bar1 &&
-            health->bar1 < (health->memory ? health->memory / 2 : UINT64_C(1) << 30))
+            health->bar1 < (health->memory ? health->memory / 2 : UINT64_C(1) << 30)) {
             gp_names_add(&small, "GPU%d %s", gpu, gp_size_name(health->bar1).text);
+            resizable |= patient->topo->gpus[gpu].capability >= 80;
+        }
         least = health->bar1 && (!least || health->bar1 < least) ? health->bar1 : least;
     }
     if (small.count)
         gp_report(finding, GP_VERDICT_WARNING,
-                  "turn on Resizable BAR and Above 4G Decoding in the firmware",
+                  resizable ? "turn on Resizable BAR and Above 4G Decoding in the firmware"
+                            : "keep the allocations that messages use, and GPUPATH_REGISTER_BYTES, "
+                              "below that size",
                   "a NIC can reach only this much GPU memory at once: %s", small.text);
     else if (!least)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "NVML does not say");

@@ -47,16 +47,24 @@ void gp_check_nic_distance(const gp_patient_t *patient, gp_finding_t *finding)
 {
     const gp_topo_t *topo = patient->topo;
     gp_names_t far = {0};
+    gp_plan_request_t farthest = {0}; /* a reach that serves this GPU serves them all */
+    gp_link_class_t class_ = GP_LINK_UNKNOWN;
     int placed = 0;
     for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
         gp_link_t link = gp_topo_link(topo, gpu, gp_device_of_nic(topo, topo->gpus[gpu].nic));
+        gp_plan_request_t request = gp_doctor_request(patient, gpu, gpu, false);
         placed += link.class_ != GP_LINK_UNKNOWN;
-        if (link.class_ >
-            gp_plan_gdr_reach(&topo->gpus[gpu], (gp_link_class_t)patient->settings->gdr_reach))
-            gp_names_add(&far, "GPU%d (%s)", gpu, gp_link_name(link).text);
+        if (link.class_ <= gp_plan_gdr_reach(&topo->gpus[gpu], request.gdr_reach))
+            continue;
+        gp_names_add(&far, "GPU%d (%s)", gpu, gp_link_name(link).text);
+        if (link.class_ > class_) {
+            farthest = request;
+            class_ = link.class_;
+        }
     }
+    finding->blocks = !placed;
     if (far.count)
-        gp_report(finding, GP_VERDICT_WARNING, gp_reason_info(GP_REASON_NIC_TOO_FAR)->fix,
+        gp_report(finding, GP_VERDICT_WARNING, gp_plan_advise(topo, &farthest, GP_PATH_GDR).text,
                   "staged between nodes, since no NIC is near: %s", far.text);
     else if (!placed)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
@@ -86,6 +94,8 @@ static int check_live_links(const gp_patient_t *patient, gp_names_t *slow)
     for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
         const gp_health_t *health = &patient->health[gpu];
         read += health->width > 0;
+        if (gp_gpu_has_c2c(&topo->gpus[gpu]))
+            continue; /* its data does not take the PCIe link, which is narrow by design */
         if (health->width && health->width < health->full_width)
             gp_names_add(slow, "GPU%d has %u of %u lanes", gpu, health->width, health->full_width);
         else if (health->generation && health->generation < health->full_generation)
@@ -99,7 +109,8 @@ static int check_live_links(const gp_patient_t *patient, gp_names_t *slow)
         if (pci->kind == GP_PCI_HOST_BRIDGE || pci->kind == GP_PCI_NVSWITCH ||
             gp_topo_is_port(topo, i) || (device == GP_NONE && !gp_topo_leads_to_device(topo, i)) ||
             (pci->kind == GP_PCI_GPU && device != GP_NONE &&
-             patient->health[device].width < patient->health[device].full_width))
+             (patient->health[device].width < patient->health[device].full_width ||
+              gp_gpu_has_c2c(&topo->gpus[device]))))
             continue;
         read += check_link_in_sysfs(
             pci,
@@ -110,12 +121,16 @@ static int check_live_links(const gp_patient_t *patient, gp_names_t *slow)
 }
 
 /* A file has each link's rate, but not what it should be; cards of one model should agree. */
-static int check_recorded_links(const gp_topo_t *topo, gp_names_t *slow)
+static int check_recorded_links(const gp_topo_t *topo, gp_names_t *slow, gp_names_t *idle)
 {
     int compared = 0;
     for (int a = 0; a < topo->gpu_count; a++) {
         const gp_gpu_t *gpu = &topo->gpus[a];
         double own = gpu->at.pci == GP_NONE ? 0 : topo->pci[gpu->at.pci].gb_per_s;
+        if (own > 0 && gp_topo_link_may_idle(topo, gpu->at.pci)) {
+            gp_names_add(idle, "GPU%d", a);
+            continue;
+        }
         double best = 0;
         for (const gp_gpu_t *other = topo->gpus; other < topo->gpus + topo->gpu_count; other++)
             if (other != gpu && other->device_id == gpu->device_id && other->at.pci != GP_NONE &&
@@ -132,13 +147,17 @@ static int check_recorded_links(const gp_topo_t *topo, gp_names_t *slow)
 void gp_check_pcie_links(const gp_patient_t *patient, gp_finding_t *finding)
 {
     gp_names_t slow = {0};
+    gp_names_t idle = {0};
     int read = patient->live ? check_live_links(patient, &slow)
-                             : check_recorded_links(patient->topo, &slow);
+                             : check_recorded_links(patient->topo, &slow, &idle);
     if (slow.count)
         gp_report(
             finding, GP_VERDICT_WARNING,
             "reseat the card, move it to a full slot, or look at the firmware's PCIe settings",
             "%s", slow.text);
+    else if (idle.count)
+        gp_report(finding, GP_VERDICT_UNKNOWN, "run `gpupath doctor` on that machine",
+                  "the file has the speed of an idle link for %s", idle.text);
     else if (!read)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "no link's full width and speed can be read");
     gp_report_well(finding, "%s",

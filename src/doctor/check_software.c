@@ -7,6 +7,7 @@
 #include "loader/engines.h"
 #include "plan/plan.h"
 #include "plan/reason.h"
+#include "topology/cards.h"
 #include "topology/ports.h"
 
 #include <dlfcn.h>
@@ -111,10 +112,12 @@ void gp_check_interposer(const gp_patient_t *patient, gp_finding_t *finding)
     gp_report_well(finding, "gpupath " PACKAGE_VERSION " loads, and serves %s", served.text);
 }
 
-/* Without an RDMA NIC nothing would use it, so it is no fault of the set-up. */
-static gp_verdict_t gdr_fault(const gp_patient_t *patient)
+static bool has_only_efa(const gp_topo_t *topo)
 {
-    return patient->topo->nic_count ? GP_VERDICT_PROBLEM : GP_VERDICT_WARNING;
+    int efas = 0;
+    for (int nic = 0; nic < topo->nic_count; nic++)
+        efas += gp_nic_is_efa(&topo->nics[nic]);
+    return efas && efas == topo->nic_count;
 }
 
 void gp_check_ucx(const gp_patient_t *patient, gp_finding_t *finding)
@@ -123,15 +126,18 @@ void gp_check_ucx(const gp_patient_t *patient, gp_finding_t *finding)
         "install UCX 1.16 or later, built --with-cuda, and put it on the library path";
     const char *version = patient->ucx.version;
     if (*patient->ucx.problem)
-        gp_report(finding, gdr_fault(patient), fix, "%s", patient->ucx.problem);
+        gp_report(finding, GP_VERDICT_PROBLEM, fix, "%s", patient->ucx.problem);
     else if (*patient->ucx.cuda_problem)
-        gp_report(finding, gdr_fault(patient), fix, "UCX %s in %s %s", version, patient->ucx.folder,
+        gp_report(finding, GP_VERDICT_PROBLEM, fix, "UCX %s in %s %s", version, patient->ucx.folder,
                   patient->ucx.cuda_problem);
     else if (release_of(version) < GP_OLDEST_UCX)
-        gp_report(finding, gdr_fault(patient), fix,
+        gp_report(finding, GP_VERDICT_PROBLEM, fix,
                   "UCX %s is too old to be trusted with GPU memory", version);
+    else if (release_of(version) < 1020 && has_only_efa(patient->topo))
+        gp_report(finding, GP_VERDICT_WARNING, "install UCX 1.20 or later, built --with-cuda",
+                  "UCX %s cannot use EFA, and the NICs are named like it", version);
 #if !HAVE_UCX
-    gp_report(finding, gdr_fault(patient), gp_reason_info(GP_REASON_NO_GDR)->fix, "%s",
+    gp_report(finding, GP_VERDICT_PROBLEM, gp_reason_info(GP_REASON_NO_GDR)->fix, "%s",
               gp_reason_info(GP_REASON_NO_GDR)->text);
 #endif
     finding->blocks = finding->verdict != GP_VERDICT_OK;
@@ -176,14 +182,19 @@ void gp_check_peer_memory(const gp_patient_t *patient, gp_finding_t *finding)
     const char *lack = exports == GP_NO  ? "the driver does not offer it"
                        : kernel == GP_NO ? "it needs Linux 5.12"
                                          : NULL;
+    /* The open kernel modules drive only Turing and later. */
+    int capability = patient->topo->gpu_count ? patient->topo->gpus[0].capability : 0;
     finding->blocks = exports != GP_YES || kernel != GP_YES;
     if (!gp_sysfile_exists(gp_syspath("/sys/module")) && finding->blocks)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL, "/sys/module cannot be read");
     else if (lack)
-        gp_report(finding, gdr_fault(patient),
-                  "run `modprobe nvidia-peermem`; or for DMA-BUF, use NVIDIA's open kernel modules "
+        gp_report(
+            finding, GP_VERDICT_PROBLEM,
+            capability && capability < 75
+                ? "run `modprobe nvidia-peermem`"
+                : "run `modprobe nvidia-peermem`; or for DMA-BUF, use NVIDIA's open kernel modules "
                   "and Linux 5.12 or later",
-                  "nvidia-peermem is not loaded, and DMA-BUF cannot stand in: %s", lack);
+            "nvidia-peermem is not loaded, and DMA-BUF cannot stand in: %s", lack);
     else if (finding->blocks)
         gp_report(finding, GP_VERDICT_UNKNOWN, NULL,
                   "nvidia-peermem is not loaded, and whether DMA-BUF works cannot be read");
@@ -203,7 +214,9 @@ void gp_check_memlock(const gp_patient_t *patient, gp_finding_t *finding)
     uint64_t bytes = *limit == 'u' ? UINT64_MAX : strtoull(limit, NULL, 10);
     /* A NIC's queues alone can exceed the usual default of 8 MiB. */
     if (bytes < UINT64_C(16) << 30)
-        gp_report(finding, bytes <= 64 << 20 ? gdr_fault(patient) : GP_VERDICT_WARNING,
+        gp_report(finding,
+                  bytes <= 64 << 20 && patient->topo->nic_count ? GP_VERDICT_PROBLEM
+                                                                : GP_VERDICT_WARNING,
                   "make it unlimited: `ulimit -l`, limits.conf, LimitMEMLOCK for slurmd, or "
                   "--ulimit memlock=-1 for a container",
                   "a process may lock %s, which bounds what a NIC can register",

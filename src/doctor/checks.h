@@ -3,6 +3,7 @@
 #define GP_DOCTOR_CHECKS_H
 
 #include "doctor/doctor.h"
+#include "plan/plan.h"
 
 #define GP_FILE_IS_SILENT "a file does not say; assumed to be in order"
 
@@ -18,6 +19,9 @@ typedef struct gp_names {
 } gp_names_t;
 
 void gp_names_add(gp_names_t *names, const char *format, ...) GP_PRINTF(2);
+
+/* A large message between two GPUs of the node, or from one to its like on another node. */
+gp_plan_request_t gp_doctor_request(const gp_patient_t *patient, int from, int to, bool same_node);
 
 void gp_gather(gp_patient_t *patient);
 

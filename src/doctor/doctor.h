@@ -27,7 +27,7 @@ typedef struct gp_finding {
     unsigned paths; /* that it bears on */
     bool blocks;    /* it stops those paths for every GPU; if the verdict is unknown, it may */
     char detail[600];
-    const char *fix; /* NULL if there is nothing to change */
+    char fix[400]; /* empty if there is nothing to change */
 } gp_finding_t;
 
 /* What NVML says of a GPU's health; 0 or GP_UNKNOWN where it would not. */

@@ -23,7 +23,7 @@ void gp_report(gp_finding_t *finding, gp_verdict_t verdict, const char *fix, con
     va_end(args);
     if (verdict > finding->verdict) {
         finding->verdict = verdict;
-        finding->fix = fix;
+        snprintf(finding->fix, sizeof finding->fix, "%s", fix ? fix : "");
     }
 }
 

@@ -1,5 +1,11 @@
 #include "plan/plan.h"
 
+#include "base/status.h"
+#include "topology/cards.h"
+
+/* A NIC hands the CPU the shortest reads, inside its note that they have ended. */
+enum { SHORTEST_READ = 1024 };
+
 gp_plan_request_t gp_plan_request(const gp_settings_t *settings, int from_gpu, int to_gpu,
                                   uint64_t bytes)
 {
@@ -158,8 +164,6 @@ gp_reason_t gp_plan_against_gdr(const gp_topo_t *topo, const gp_plan_request_t *
 
 static gp_reason_t message_against_gdr(const gp_plan_request_t *r)
 {
-    /* A NIC hands the CPU the shortest reads, inside its note that they have ended. */
-    enum { SHORTEST_READ = 1024 };
     if (r->from.memory == GP_MEMORY_MANAGED || r->to.memory == GP_MEMORY_MANAGED)
         return GP_REASON_MANAGED_MEMORY;
     /* Their pages can change under an address and an id that stay the same. */
@@ -233,4 +237,141 @@ gp_plan_request_t gp_plan_request_between(const gp_settings_t *settings, gp_plan
     request.same_node = same_node;
     request.same_device &= same_node;
     return request;
+}
+
+#define ADVISE(advice, ...) gp_text_append((advice)->text, sizeof(advice)->text, __VA_ARGS__)
+
+/* By the scheduler or a container, so that it is on the bus but NVML gives it no UUID. */
+static bool is_hidden(const gp_topo_t *topo, int gpu)
+{
+    return topo->origin == GP_ORIGIN_LIVE && !*topo->nvml_problem && !*topo->gpus[gpu].uuid;
+}
+
+/* Names GPUs between which the request would take the path, keeping the sender's if it can. */
+static bool advise_other_gpus(const gp_topo_t *topo, gp_plan_request_t r, gp_path_t path,
+                              gp_fix_t *advice)
+{
+    int first = r.from.gpu == GP_NONE ? 0 : r.from.gpu;
+    for (int i = 0; i < topo->gpu_count * topo->gpu_count; i++) {
+        r.from.gpu = (first + i / topo->gpu_count) % topo->gpu_count;
+        r.to.gpu = i % topo->gpu_count;
+        if ((r.from.gpu == r.to.gpu) == r.same_node || is_hidden(topo, r.from.gpu) ||
+            is_hidden(topo, r.to.gpu) || gp_plan_choose(topo, &r).path != path)
+            continue;
+        if (r.same_node)
+            ADVISE(advice, "use a pair such as GPU%d and GPU%d", r.from.gpu, r.to.gpu);
+        else
+            ADVISE(advice, "use a GPU such as GPU%d on each node", r.from.gpu);
+        return true;
+    }
+    return false;
+}
+
+static void advise_on_peer_access(const gp_topo_t *topo, const gp_plan_request_t *r,
+                                  gp_fix_t *advice)
+{
+    const gp_gpu_t *gpu = &topo->gpus[r->from.gpu];
+    bool geforce = gp_card_is_geforce(gpu) || gp_card_is_geforce(&topo->gpus[r->to.gpu]);
+    bool bridge = !gpu->capability || gp_card_nvlink(gpu->capability).most;
+    /* Fabric Manager refuses to start on a machine without NVSwitches. */
+    if (link_between(topo, r).class_ == GP_LINK_NVLINK)
+        ADVISE(advice, "%slook for Xid errors in the kernel's log",
+               gp_topo_switch_links(topo, r->from.gpu)
+                   ? "check that nvidia-fabricmanager runs, and "
+                   : "");
+    else if (!advise_other_gpus(topo, *r, GP_PATH_PEER, advice))
+        ADVISE(advice, "%s%s",
+               geforce && bridge ? "fit an NVLink bridge if the cards take one, or " : "",
+               geforce ? "use data-centre or workstation cards"
+                       : "use cards, a board and a hypervisor that allow peer access; no setting "
+                         "gives it");
+}
+
+static void advise_on_reach(const gp_topo_t *topo, gp_plan_request_t r, gp_path_t path,
+                            gp_fix_t *advice)
+{
+    bool peer = path == GP_PATH_PEER;
+    gp_link_class_t *reach = peer ? &r.reach : &r.gdr_reach;
+    if (advise_other_gpus(topo, r, path, advice))
+        ADVISE(advice, ", or ");
+    for (*reach = GP_LINK_PIX; *reach <= GP_LINK_SYS; ++*reach)
+        if (gp_plan_choose(topo, &r).path == path)
+            break;
+    /* Where no reach will do, another rule stands behind it, which only a preference lifts. */
+    if (*reach > GP_LINK_SYS)
+        ADVISE(advice, "set GPUPATH_PATH=%s and compare", gp_path_name(path));
+    else
+        ADVISE(advice, "set GPUPATH_%s_REACH=%s and compare", peer ? "PEER" : "GDR",
+               gp_link_name((gp_link_t){(uint8_t)*reach, 0}).text);
+    if (peer && gp_topo_peer_access(topo, r.from.gpu, r.to.gpu) == GP_UNKNOWN)
+        ADVISE(advice, ", if `nvidia-smi topo -p2p r` shows peer access");
+}
+
+static void advise_on_machine(const gp_topo_t *topo, const gp_plan_request_t *r, gp_path_t path,
+                              gp_reason_t reason, gp_fix_t *advice)
+{
+    /* One end's distance must not hide what rules the path out at the other. */
+    gp_plan_request_t forced = *r;
+    forced.preferred = path;
+    gp_plan_t even_so = gp_plan_choose(topo, &forced);
+    reason = even_so.path == path ? reason : even_so.reasons[path];
+    bool placed = r->from.gpu != GP_NONE && r->to.gpu != GP_NONE;
+    bool of_one_end = reason == GP_REASON_GPU_WITHOUT_GDR || reason == GP_REASON_NO_NIC;
+    if (placed && reason == GP_REASON_NO_PEER_ACCESS)
+        advise_on_peer_access(topo, r, advice);
+    else if (placed && (reason == GP_REASON_TOO_FAR || reason == GP_REASON_NIC_TOO_FAR))
+        advise_on_reach(topo, *r, path, advice);
+    else if (!of_one_end || !advise_other_gpus(topo, *r, path, advice))
+        ADVISE(
+            advice, "%s",
+            reason == GP_REASON_NO_NIC && topo->nic_count
+                ? "the way from the GPU to the NICs is unknown; the output of `nvidia-smi topo -m` "
+                  "would show it"
+                : gp_reason_info(reason)->fix);
+}
+
+/* If the reason lies in the message or in GPUPATH_PATH, says so and changes the request to match.
+ */
+static bool advise_on_message(const gp_topo_t *topo, gp_plan_request_t *r, gp_path_t path,
+                              gp_reason_t reason, gp_fix_t *advice)
+{
+    bool on_host = reason == GP_REASON_HOST_SENDER || reason == GP_REASON_HOST_RECEIVER ||
+                   reason == GP_REASON_HOST_BUFFER;
+    if (on_host && topo->gpu_count) {
+        int gpu = gp_memory_on_gpu(r->from.memory) ? r->from.gpu
+                  : gp_memory_on_gpu(r->to.memory) ? r->to.gpu
+                                                   : 0;
+        r->from = r->to = (gp_plan_end_t){GP_MEMORY_DEVICE, gpu};
+        r->same_device = r->same_node;
+        ADVISE(advice, "keep both buffers in GPU memory");
+    } else if (reason == GP_REASON_SMALL_MESSAGE) {
+        bool too_short = path == GP_PATH_GDR && r->bytes < SHORTEST_READ;
+        r->bytes = gp_max(r->eager_limit + 1, path == GP_PATH_GDR ? SHORTEST_READ : 0);
+        ADVISE(advice, "send at least %llu bytes%s", (unsigned long long)r->bytes,
+               too_short ? "" : ", or lower GPUPATH_EAGER");
+    } else if (reason == GP_REASON_REQUESTED) {
+        r->preferred = GP_PATH_NONE;
+        ADVISE(advice, "unset GPUPATH_PATH");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+gp_fix_t gp_plan_advise(const gp_topo_t *topo, const gp_plan_request_t *request, gp_path_t path)
+{
+    gp_fix_t advice = {""};
+    gp_plan_request_t changed = *request;
+    /* One obstacle hides the next, so the request is planned again after each change. */
+    for (gp_plan_t plan; (plan = gp_plan_choose(topo, &changed)).path != path;) {
+        gp_reason_t reason = plan.reasons[path];
+        ADVISE(&advice, "%s", *advice.text ? "; also " : "");
+        if (path != GP_PATH_STAGED && advise_on_message(topo, &changed, path, reason, &advice))
+            continue;
+        if (!gp_reason_info(reason)->fix)
+            return (gp_fix_t){"none is needed"};
+        advise_on_machine(topo, &changed, path, reason, &advice);
+        break;
+    }
+    return advice;
 }

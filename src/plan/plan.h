@@ -56,6 +56,14 @@ gp_reason_t gp_plan_against_gdr(const gp_topo_t *topo, const gp_plan_request_t *
 
 gp_plan_t gp_plan_choose(const gp_topo_t *topo, const gp_plan_request_t *request);
 
+typedef struct gp_fix {
+    char text[400];
+} gp_fix_t;
+
+/* What to change so that the request takes a path that it was refused. Unlike a reason's own fix,
+ * this names only GPUs that the machine has, and settings with which the planner would agree. */
+gp_fix_t gp_plan_advise(const gp_topo_t *topo, const gp_plan_request_t *request, gp_path_t path);
+
 /* The gdr path needs UCX 1.16. Before that, the protocols that describe themselves were
  * experimental, and the others finish small reads with the CPU. */
 enum { GP_OLDEST_UCX = 1016 };

@@ -30,10 +30,10 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
                                       "place ranks that exchange the most on one node"),
     [GP_REASON_TOO_FAR] =
         FALLBACK("too_far", "no NVLink is known between the GPUs, and PCIe is too long a way",
-                 "use nearer GPUs, or raise GPUPATH_PEER_REACH and compare"),
+                 "use nearer GPUs if the node has any, or raise GPUPATH_PEER_REACH and compare"),
     [GP_REASON_NO_PEER_ACCESS] =
         FALLBACK("no_peer_access", "the driver allows no peer access between the two GPUs",
-                 "see `nvidia-smi topo -p2p r` for pairs that have it"),
+                 "see `nvidia-smi topo -p2p r` for pairs that have it, if any do"),
     [GP_REASON_MIG] = FALLBACK("mig", "MIG slices have no peer access to each other",
                                "give the ranks whole GPUs"),
     [GP_REASON_SAME_PROCESS] =
@@ -72,17 +72,20 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         PLAIN("gdr_faster", "GPUDirect RDMA is possible, and saves two copies"),
     [GP_REASON_NO_NIC] = FALLBACK(
         "no_nic", "no RDMA NIC is known to be within reach of the GPU",
-        "fit an InfiniBand or RoCE card, or load its driver, so that `gpupath topo` lists it"),
+        "if the node has an InfiniBand or RoCE card, load its driver and bring its port up; on "
+        "another network, such as Slingshot, use a CUDA-aware MPI, to which gpupath hands these "
+        "messages"),
     [GP_REASON_GPU_WITHOUT_GDR] =
         FALLBACK("gpu_without_gdr", "the GPU or its driver does not offer GPUDirect RDMA",
                  "use a card that has it; GeForce, TITAN and most integrated GPUs do not"),
-    [GP_REASON_NIC_TOO_FAR] = FALLBACK(
-        "nic_too_far", "the nearest NIC is too far from the GPU on PCIe",
-        "use a GPU that shares a PCIe switch with a NIC, or raise GPUPATH_GDR_REACH and compare"),
+    [GP_REASON_NIC_TOO_FAR] =
+        FALLBACK("nic_too_far", "the nearest NIC is too far from the GPU on PCIe",
+                 "raise GPUPATH_GDR_REACH and compare, or use a GPU that shares a PCIe switch with "
+                 "a NIC, if any does"),
     [GP_REASON_SLOW_GDR_READ] =
         FALLBACK("slow_gdr_read",
                  "a NIC reads slowly from a GPU before Ampere that has only PCIe to its peers",
-                 "try --path gdr and compare"),
+                 "set GPUPATH_PATH=gdr and compare"),
     [GP_REASON_NO_PEER_MEMORY] =
         FALLBACK("no_peer_memory",
                  "the NIC cannot register GPU memory: there is neither peermem nor DMA-BUF",
