@@ -30,9 +30,13 @@ static const choice_t movers[] = {
 static const choice_t reaches[] = {
     {"auto", GP_LINK_UNKNOWN}, {"NVL", GP_LINK_NVLINK}, {"PIX", GP_LINK_PIX}, {"PXB", GP_LINK_PXB},
     {"PHB", GP_LINK_PHB},      {"NODE", GP_LINK_NODE},  {"SYS", GP_LINK_SYS}, {0}};
-static const choice_t bindings[] = {{"off", GP_BIND_OFF},         {"on", GP_BIND_FIRST},
-                                    {"by-rank", GP_BIND_BY_RANK}, {"0", GP_BIND_OFF},
-                                    {"1", GP_BIND_FIRST},         {0}};
+static const choice_t bindings[] = {{"off", GP_BIND_OFF},
+                                    {"on", GP_BIND_FIRST},
+                                    {"by-rank", GP_BIND_BY_RANK},
+                                    {"0", GP_BIND_OFF},
+                                    {"1", GP_BIND_FIRST},
+                                    {GP_BIND_DONE, GP_BIND_OFF},
+                                    {0}};
 static const choice_t modes[] = {{"auto", GP_PROGRESS_AUTO}, {"thread", GP_PROGRESS_THREAD}, {0}};
 static const choice_t answers[] = {{"auto", GP_UNKNOWN}, {"on", GP_YES}, {"off", GP_NO}, {0}};
 static const choice_t automatic[] = {{"auto", UINT64_MAX}, {0}};
@@ -49,7 +53,8 @@ static const setting_t table[] = {
     {SETTING("PATH", path, CHOICE), .initial = "auto", .choices = paths,
      .help = "Path to prefer wherever it is possible."},
     {SETTING("BIND", bind, CHOICE), .initial = "off", .choices = bindings,
-     .help = "Give each rank a GPU, and the cores, memory and NIC nearest to it."},
+     .help = "Give each rank a GPU, and the cores, memory and NIC nearest to it. A rank that has "
+             "been bound has the value done."},
     {SETTING("SUMMARY", summary, CHOICE), .initial = "on", .choices = switches,
      .help = "Summary on standard error at MPI_Finalize."},
     {SETTING("RECEIPT_LIMIT", receipt_limit, SIZE), .initial = "auto", .choices = automatic,

@@ -15,6 +15,8 @@ typedef enum gp_mover_mode { GP_MOVE_AUTO, GP_MOVE_BY_GPUPATH, GP_MOVE_BY_MPI } 
 
 typedef enum gp_bind_mode { GP_BIND_OFF, GP_BIND_FIRST, GP_BIND_BY_RANK } gp_bind_mode_t;
 
+#define GP_BIND_DONE "done"
+
 typedef struct gp_settings {
     const char *out, *node, *sysroot;
     uint64_t mover;                 /* gp_mover_mode_t */

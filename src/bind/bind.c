@@ -243,7 +243,7 @@ gpupath_status_t gp_bind(gp_bind_mode_t mode, bool in_program)
 {
     if (mode == GP_BIND_OFF)
         return GPUPATH_OK;
-    setenv("GPUPATH_BIND", "off", 1);
+    setenv("GPUPATH_BIND", GP_BIND_DONE, 1);
     if (gp_device_probe_is_too_late()) {
         gp_log("not bound: the program started CUDA before MPI_Init; use `gpupath run --bind`");
         return GPUPATH_OK;

@@ -6,8 +6,8 @@
 #include "base/settings.h"
 #include "topology/topo.h"
 
-/* Before CUDA and MPI start. It prints what it chose, and turns GPUPATH_BIND off for whatever this
- * process runs. It fails only for a launcher's variable that is malformed. */
+/* Before CUDA and MPI start. It prints what it chose, and sets GPUPATH_BIND to done, for whatever
+ * this process runs. It fails only for a launcher's variable that is malformed. */
 gpupath_status_t gp_bind(gp_bind_mode_t mode, bool in_program);
 
 typedef struct gp_launch {

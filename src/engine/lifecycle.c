@@ -233,7 +233,8 @@ static void open_receipts(void)
         .started_ns = since_1970,
         .limit = gp_settings_receipt_limit(&gp_engine.settings, gp_engine.ranks),
     });
-    if (gp_engine.settings.bind)
+    const char *binding = getenv("GPUPATH_BIND");
+    if (binding && strcmp(binding, GP_BIND_DONE) == 0)
         gp_writer_set_flag(gp_engine.writer, GP_FILE_BOUND);
     else if (getenv("UCX_NET_DEVICES"))
         gp_writer_set_flag(gp_engine.writer, GP_FILE_NICS_NAMED);

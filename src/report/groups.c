@@ -180,14 +180,17 @@ static group_t *region_of(gp_groups_t *groups, const label_t *site)
 void gp_groups_add_call(gp_groups_t *groups, gp_source_t *source, const gp_receipt_t *t,
                         gp_rate_t expected)
 {
-    if (t->flags & GP_FLAG_IN_COLLECTIVE)
-        return;
-    label_t label = label_of_site(source, t->site, t->op);
+    const bool inner = t->flags & GP_FLAG_IN_COLLECTIVE;
+    label_t label = label_of_site(source, t->site, inner ? GP_OP_COLLECTIVE : t->op);
     if (!label.call && t->op == GP_OP_COLLECTIVE)
         label.call = t->call + 1;
     group_t *both[] = {group_of(&groups->by[GP_BY_SITE], &label), region_of(groups, &label)};
     for (size_t i = 0; i < GP_COUNT(both) && both[i]; i++) {
-        add(both[i], t, expected);
+        if (!inner)
+            add(both[i], t, expected);
+        /* An older file has its own measure of waiting, which also covers dropped receipts. */
+        if (!(source->file->header.flags & GP_FILE_HAS_STAYS) && t->delay == GP_DELAY_LATE_SENDER)
+            both[i]->late_ns += t->delay_ns;
         gp_ranks_add(&both[i]->ranks, source->rank, source->rank);
     }
 }
@@ -231,9 +234,10 @@ void gp_groups_add_wait(gp_groups_t *groups, gp_source_t *source, unsigned site,
 
 static uint64_t time_of(const group_t *group)
 {
-    return group->mpi_ns                              ? group->mpi_ns
-           : group->timing == GP_TIMING_INCLUDES_WAIT ? group->move_ns
-                                                      : group->move_ns + group->late_ns;
+    return group->mpi_ns ? group->mpi_ns
+           : group->timing == GP_TIMING_INCLUDES_WAIT && !group->timed_bytes
+               ? group->move_ns
+               : group->move_ns + group->late_ns;
 }
 
 static int compare_texts(const char *a, const char *b)

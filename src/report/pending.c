@@ -8,7 +8,7 @@
 enum { MOST_HELD = 200000, MOST_LISTED = 10000, ANY = -1, ANY_ENVELOPE = -2 };
 
 const gp_column_t gp_pending_columns[] = {{"rank", "Rank", GP_SHOW_COUNT},
-                                          {"thread", "Thread", GP_SHOW_COUNT},
+
                                           {"call", "Call", GP_SHOW_TEXT},
                                           {.key = "op"},
                                           {"peer", "Peer", GP_SHOW_COUNT},
@@ -21,6 +21,7 @@ const gp_column_t gp_pending_columns[] = {{"rank", "Rank", GP_SHOW_COUNT},
                                           {"blocked", "Blocked", GP_SHOW_TEXT},
                                           {.key = "waits_for"},
                                           {"why", "Why", GP_SHOW_TEXT},
+                                          {"thread", "Thread", GP_SHOW_COUNT},
                                           {0}};
 
 typedef struct open {

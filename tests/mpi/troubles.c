@@ -6,6 +6,7 @@
 #include "support.h"
 
 #include <glob.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,6 +156,23 @@ static void overlapped(void)
     release(&b);
 }
 
+/* The sender has packed before the receive is posted. */
+static void late_and_strided(void)
+{
+    enum { BYTES = 2 * MiB };
+    MPI_Datatype gaps;
+    buffer_t b = buffer(DEVICE, (size_t)2 * BYTES);
+    MPI_Type_vector(BYTES / 8, 8, 16, MPI_BYTE, &gaps);
+    MPI_Type_commit(&gaps);
+    pause_ms(rank ? 200 : 0);
+    if (rank == 0)
+        MPI_Send(b.data, 1, gaps, 1, 0, WORLD);
+    else
+        pass(b.data, BYTES);
+    MPI_Type_free(&gaps);
+    release(&b);
+}
+
 static void named(void)
 {
     MPI_Comm comm;
@@ -193,10 +211,56 @@ static void circle(void)
     }
 }
 
+/* Where the others wait in a collective, rank 0 is in another, and rank 3 is making a window. */
+static void different_collectives(void)
+{
+    int one = 1;
+    MPI_Comm three;
+    MPI_Request request;
+    MPI_Win window;
+    MPI_Comm_split(WORLD, rank == 3, rank, &three);
+    MPI_Barrier(three);
+    if (rank == 0) {
+        MPI_Ibarrier(three, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (rank == 3) {
+        MPI_Win_create(&one, sizeof one, 1, MPI_INFO_NULL, WORLD, &window);
+    } else {
+        MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, three);
+    }
+}
+
+static void *listen(void *tag)
+{
+    int word;
+    MPI_Recv(&word, 1, MPI_INT, 1 - rank, *(int *)tag, WORLD, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+/* One thread of each rank waits for a word. The other is at work, or with ALL_THREADS_WAIT, waits
+ * too. */
+static void listeners(void)
+{
+    static int tags[] = {1, 2};
+    pthread_t listener;
+    pthread_create(&listener, NULL, listen, &tags[0]);
+    if (getenv("ALL_THREADS_WAIT"))
+        listen(&tags[1]);
+    pthread_join(listener, NULL);
+}
+
 static void forgotten(void)
 {
     if (rank == 1)
         receive_one(DEVICE, LARGE, 0, 7, WORLD);
+}
+
+static void aborted_when_done(void)
+{
+    brief();
+    MPI_Barrier(WORLD);
+    if (rank == 1)
+        MPI_Abort(WORLD, 7);
 }
 
 static void aborted(void)
@@ -270,12 +334,16 @@ int main(int argc, char **argv)
                                            {"circle", circle},
                                            {"forgotten", forgotten},
                                            {"aborted", aborted},
+                                           {"aborted-when-done", aborted_when_done},
+                                           {"late-and-strided", late_and_strided},
+                                           {"different-collectives", different_collectives},
+                                           {"listeners", listeners},
                                            {"file-is-cut", file_is_cut},
                                            {0}};
     CHECK(argc > 1);
     const test_case_t *program = case_named(programs, argv[1]);
     fixed = argc > 2;
-    start(MPI_THREAD_SINGLE);
+    start(program->run == listeners ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
     if (program->run != without_cuda && !getenv("KEEP_DEVICE_0"))
         choose_gpu();
     program->run();

@@ -16,13 +16,14 @@ typedef struct __attribute__((packed, aligned(4))) entry {
 typedef struct table {
     entry_t *slots;
     size_t size;
+    bool has_returns;
 } table_t;
 
 /* One collective's members. */
 typedef struct row {
     entry_t *members;
-    uint32_t count;
-    bool sorted;
+    entry_t last; /* which is mostly all that is asked for */
+    uint32_t count : 31, sorted : 1;
 } row_t;
 
 struct gp_arrivals {
@@ -85,19 +86,20 @@ static void add(gp_arrivals_t *arrivals, int file, const gp_event_t *event, uint
     if (event->op == GP_OP_COLLECTIVE) {
         row_t *row = row_of(arrivals, event);
         row->members = gp_grow(row->members, row->count, sizeof *row->members);
-        row->members[row->count++] = entry_of(ns, site, (uint32_t)file + 1);
+        const entry_t member = row->members[row->count++] = entry_of(ns, site, (uint32_t)file + 1);
+        row->last = member.when >= row->last.when ? member : row->last;
     } else if (event->op != GP_OP_CALL) {
         *locate(&arrivals->tables[file], key) = entry_of(ns, site, check_of(key));
     }
 }
 
-static const gp_stay_t *return_to(const gp_history_t *history, const gp_event_t *event)
+static const gp_stay_t *return_to(gp_history_t *history, const gp_event_t *event)
 {
     const gp_stay_t *stay = gp_history_stay_at(history, event->end_ns);
     return stay && stay->flags & GP_STAY_RETURNS && stay->start_ns > event->start_ns ? stay : NULL;
 }
 
-void gp_arrivals_add(gp_arrivals_t *arrivals, int file, const gp_history_t *history)
+void gp_arrivals_add(gp_arrivals_t *arrivals, int file, gp_history_t *history)
 {
     const gp_event_t *events = history->events;
     size_t count = 0;
@@ -110,28 +112,32 @@ void gp_arrivals_add(gp_arrivals_t *arrivals, int file, const gp_history_t *hist
     for (size_t i = 0; i < history->event_count; i++) {
         const gp_stay_t *back = return_to(history, &events[i]);
         add(arrivals, file, &events[i], events[i].id, events[i].start_ns, events[i].site);
+        table->has_returns |= back != NULL;
         if (back)
             add(arrivals, file, &events[i], key_of_return(events[i].id), back->start_ns,
                 back->site);
     }
 }
 
-static gp_arrival_t find(const gp_arrivals_t *arrivals, int rank, uint64_t key)
+static gp_arrival_t find(const gp_arrivals_t *arrivals, const gp_event_t *message, bool returning)
 {
-    const gp_file_t *file = gp_report_file(arrivals->report, rank);
+    const gp_file_t *file = gp_report_file(arrivals->report, message->peer);
     const int index = file ? (int)(file - arrivals->report->run.files) : -1;
-    return arrival_of(
-        file && arrivals->tables[index].size ? locate(&arrivals->tables[index], key) : NULL, index);
+    const table_t *table = file ? &arrivals->tables[index] : NULL;
+    const bool may_have = table && (returning ? table->has_returns : table->size);
+    return arrival_of(may_have ? locate(table, returning ? key_of_return(message->id) : message->id)
+                               : NULL,
+                      index);
 }
 
 gp_arrival_t gp_arrivals_post(const gp_arrivals_t *arrivals, const gp_event_t *message)
 {
-    return find(arrivals, message->peer, message->id);
+    return find(arrivals, message, false);
 }
 
 gp_arrival_t gp_arrivals_return(const gp_arrivals_t *arrivals, const gp_event_t *message)
 {
-    return find(arrivals, message->peer, key_of_return(message->id));
+    return find(arrivals, message, true);
 }
 
 static int by_time(const void *left, const void *right)
@@ -143,7 +149,9 @@ static int by_time(const void *left, const void *right)
 gp_arrival_t gp_arrivals_last(gp_arrivals_t *arrivals, const gp_event_t *collective, uint64_t ns)
 {
     row_t *row = row_of(arrivals, collective);
-    if (!row->sorted && row->count)
+    if (arrival_of(&row->last, 0).ns <= ns)
+        return arrival_of(&row->last, (int)row->last.whose - 1);
+    if (!row->sorted)
         qsort(row->members, row->count, sizeof *row->members, by_time);
     row->sorted = true;
     size_t after = 0;

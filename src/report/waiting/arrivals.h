@@ -14,7 +14,7 @@ typedef struct gp_arrival {
 typedef struct gp_arrivals gp_arrivals_t;
 
 gp_arrivals_t *gp_arrivals_create(const gp_report_t *report);
-void gp_arrivals_add(gp_arrivals_t *arrivals, int file, const gp_history_t *history);
+void gp_arrivals_add(gp_arrivals_t *arrivals, int file, gp_history_t *history);
 void gp_arrivals_destroy(gp_arrivals_t *arrivals);
 
 /* When the other side posted that message. */

@@ -51,13 +51,13 @@ static void add_stay(reading_t *r, gp_stay_t stay)
 /* A communicator's collectives are one series, and each persistent one's starts are another. */
 static void add_collective(reading_t *r, gp_event_t *event, uint32_t comm, int number, uint8_t call)
 {
-    if (comm == GP_COMM_FOREIGN || comm == GP_COMM_SELF || number < 0)
+    if (comm == GP_COMM_FOREIGN || comm == GP_COMM_SELF)
         return;
     event->id = comm;
     event->number = number;
     event->awaits_all = traits_of(call) & AWAITS_ALL;
     event->in_world = comm == GP_COMM_WORLD;
-    if (traits_of(call) & IS_PERSISTENT) {
+    if (traits_of(call) & IS_PERSISTENT || number < 0) { /* older files number none */
         event->id |= (uint64_t)(number + 1U) << 32;
         int32_t *starts = gp_map_get(&r->starts, gp_key(event->id, 0));
         if (!starts)
@@ -131,9 +131,7 @@ static void take_receipt(gp_source_t *source, const gp_receipt_t *receipt, void 
                                     gp_filter_has_transfer(&source->report->filter, receipt)};
     add_own_stay(r, source, receipt);
     if (receipt->op == GP_OP_COLLECTIVE) {
-        /* Older files do not number theirs. */
-        const int number = source->file->header.flags & GP_FILE_HAS_STAYS ? receipt->tag : -1;
-        add_collective(r, &event, gp_comm_brief(receipt->comm), number, receipt->call);
+        add_collective(r, &event, gp_comm_brief(receipt->comm), receipt->tag, receipt->call);
         return;
     }
     event.id =
@@ -165,16 +163,23 @@ gp_history_t gp_history_read(gp_source_t *source, uint16_t thread, gp_job_clock_
     return r.history;
 }
 
-const gp_stay_t *gp_history_stay_at(const gp_history_t *history, uint64_t ns)
+const gp_stay_t *gp_history_stay_at(gp_history_t *history, uint64_t ns)
 {
-    size_t after = 0;
-    for (size_t end = history->stay_count; after < end;) {
+    enum { NEAR = 2 };
+    size_t after = history->looked_at - gp_min(history->looked_at, NEAR),
+           end = history->looked_at + NEAR;
+    if (after && history->stays[after - 1].start_ns > ns)
+        after = 0;
+    if (end >= history->stay_count || history->stays[end].start_ns <= ns)
+        end = history->stay_count;
+    while (after < end) {
         const size_t middle = after + (end - after) / 2;
         if (history->stays[middle].start_ns <= ns)
             after = middle + 1;
         else
             end = middle;
     }
+    history->looked_at = after;
     const gp_stay_t *stay = after ? &history->stays[after - 1] : NULL;
     return stay && ns - stay->start_ns <= stay->ns ? stay : NULL;
 }

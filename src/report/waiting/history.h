@@ -23,6 +23,7 @@ typedef struct gp_history {
     gp_stay_t *stays;   /* of one thread, in order */
     gp_event_t *events; /* of every thread */
     size_t stay_count, event_count;
+    size_t looked_at; /* the next search mostly ends near the last */
 } gp_history_t;
 
 typedef struct gp_job_clock {
@@ -38,7 +39,7 @@ static inline uint64_t gp_job_time(gp_job_clock_t clock, uint64_t ns)
 
 gp_history_t gp_history_read(gp_source_t *source, uint16_t thread, gp_job_clock_t clock);
 /* The stay that holds that time, or NULL. */
-const gp_stay_t *gp_history_stay_at(const gp_history_t *history, uint64_t ns);
+const gp_stay_t *gp_history_stay_at(gp_history_t *history, uint64_t ns);
 void gp_history_free(gp_history_t *history);
 
 #endif

@@ -17,6 +17,7 @@ typedef struct search {
     gp_source_t *source;
     uint64_t first_end_ns;
     gp_mpi_time_t time;
+    bool reading_slots, has_open_call;
     gp_map_t met, waited_for; /* by series or rank: the last event, and the last wait's end */
 } search_t;
 
@@ -44,17 +45,36 @@ static void add_total(gp_source_t *source, const gp_receipt_t *total, void *argu
     s->has_stays |= total->delay == GP_DELAY_LATE_SENDER;
 }
 
-/* The call that a thread was in when its rank was last seen. */
-static void add_open_call(gp_source_t *source, const gp_receipt_t *r, void *search)
+/* The call that a thread was in when its rank was last seen. Its slot shows that, unless it is a
+ * send or receive that times itself. */
+static void add_open_call(gp_source_t *source, const gp_receipt_t *r, void *argument)
 {
+    search_t *s = argument;
     const uint64_t now = gp_file_length_ns(source->file);
-    if (r->flags & GP_FLAG_OF_THREAD && r->state == GP_STATE_PENDING)
+    const bool is_slot = r->flags & GP_FLAG_OF_THREAD;
+    if (r->state == GP_STATE_PENDING &&
+        (s->reading_slots ? is_slot : !s->has_open_call && r->awaited == GP_AWAITED_SURELY)) {
         add_stays(&(gp_stay_t){.count = 1,
                                .ns = now - gp_min(now, r->start_ns),
                                .site = r->site,
                                .thread = r->thread,
                                .call = r->call},
-                  search);
+                  s);
+        s->has_open_call = true;
+    }
+}
+
+static void add_open_calls(search_t *s)
+{
+    if ((s->source->file->header.flags & (GP_FILE_HAS_STAYS | GP_FILE_FINISHED)) !=
+        GP_FILE_HAS_STAYS)
+        return;
+    s->has_open_call = false;
+    s->reading_slots = true;
+    gp_source_read_raw(s->source, GP_BLOCK_PENDING, add_open_call, s);
+    s->reading_slots = false;
+    gp_source_read_raw(s->source, GP_BLOCK_PENDING, add_open_call, s);
+    gp_source_read_raw(s->source, GP_BLOCK_TRANSFERS, add_open_call, s);
 }
 
 static void add_up_time(gp_source_t *source, void *argument)
@@ -68,7 +88,7 @@ static void add_up_time(gp_source_t *source, void *argument)
             rank->gpu = (uint8_t)source->facts.all[i]->key;
     gp_source_stays(source, GP_BLOCK_STAY_TOTALS, add_stays, s);
     gp_source_read_raw(source, GP_BLOCK_TOTALS, add_total, s);
-    gp_source_read_raw(source, GP_BLOCK_PENDING, add_open_call, s);
+    add_open_calls(s);
     rank->threads = (unsigned)s->time.threads.count;
     const gp_thread_time_t busiest = gp_mpi_time_take(&s->time);
     rank->mpi_ns = busiest.ns;
@@ -173,7 +193,7 @@ static void add_wait(search_t *s, const gp_stay_t *stay, const gp_event_t *event
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     gp_map_put(&s->waited_for, key_of_rank(late.file), (void *)waits->count);
     gp_groups_add_wait(s->groups, s->source, stay->site, (uint64_t)wait.ns);
-    if (event->selected)
+    if (event->selected && s->source->file->header.flags & GP_FILE_HAS_STAYS)
         gp_groups_add_transfers_wait(s->groups, s->source, event->site, op, (uint64_t)wait.ns);
 }
 
