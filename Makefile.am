@@ -9,7 +9,7 @@ dist_doc_DATA = README.md LICENSE NEWS doc/mpis.md doc/api.md doc/clusters.md do
 	doc/architecture.md doc/bench.md doc/binding.md doc/calls.md doc/doctor.md \
 	doc/files.md doc/limits.md doc/machine.svg doc/nodes.md doc/paths.md \
 	doc/performance.md doc/performance.svg doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md \
-	doc/movers.md doc/watching.md
+	doc/movers.md doc/watching.md doc/waiting.md doc/rules.md
 EXTRA_DIST = autogen.sh quickstart.sh m4/find-cuda.sh src/layers.txt src/libgpupath.map \
 	src/loader/libgpupath-mpi.map topology/machines
 CLEANFILES =

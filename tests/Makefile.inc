@@ -27,7 +27,7 @@ EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sou
 	tests/report/same_numbers.py tests/mpi/device_arrays.py tests/mpi/bindings.F90 tests/page/browse.js \
 	tests/page/eslint.config.js tests/page/package.json tests/page/package-lock.json
 
-CLEANFILES += tests/gpu.lock tests/*.figures
+CLEANFILES += tests/gpu.lock tests/cores.lock tests/*.figures
 
 check_SCRIPTS =
 if CAN_TEST

@@ -51,6 +51,7 @@ check() { # NAME FUNCTION [ARGUMENT...]
     (
         set -eo pipefail
         cd "$folder"
+        [ -n "${has_the_cores:-}" ] || { exec 8>"$top_builddir/tests/cores.lock" && flock --shared 8; }
         "$@"
     ) >"$folder.log" 2>&1 </dev/null
     status=$?
@@ -61,6 +62,13 @@ check() { # NAME FUNCTION [ARGUMENT...]
         tail -n 20 "$folder.log" | cut -c 1-600 | sed 's/^/# /'
     fi
     rm -rf "$folder"
+}
+
+# For a script whose checks are about when ranks arrive: no other script's run until it ends.
+take_the_cores() {
+    exec 8>"$top_builddir/tests/cores.lock"
+    flock --exclusive 8
+    has_the_cores=yes
 }
 
 finish() {

@@ -37,14 +37,21 @@ static bool is_rated(const flow_t *flow)
            flow->sides[1]->timing == GP_TIMING_WHOLE;
 }
 
+static bool has_moved(const flow_t *flow)
+{
+    const gp_pair_t *a = flow->sides[0], *b = flow->sides[1];
+    return a && b &&
+           (a->kind.path != b->kind.path ||
+            memcmp(&a->kind.link, &b->kind.link, sizeof a->kind.link) != 0);
+}
+
 /* NULL if nothing has. A time that includes waiting says nothing of the path. */
 static const char *what_changed(const flow_t *flow)
 {
     const gp_pair_t *a = flow->sides[0], *b = flow->sides[1];
     if (!a || !b)
         return a ? "gone" : b ? "new" : NULL;
-    if (a->kind.path != b->kind.path ||
-        memcmp(&a->kind.link, &b->kind.link, sizeof a->kind.link) != 0)
+    if (has_moved(flow))
         return "path";
     if (!is_rated(flow))
         return NULL;
@@ -76,7 +83,7 @@ static void judge(changes_t *changes, const flow_t *flow)
 {
     enum { MOST_SHOWN = 10 };
     const gp_pair_t *a = flow->sides[0], *b = flow->sides[1];
-    const bool moved = changes->minds_path && a && b && a->kind.path != b->kind.path;
+    const bool moved = changes->minds_path && has_moved(flow);
     const double slower = is_rated(flow) && rate_of(b) > 0 ? rate_of(a) / rate_of(b) - 1 : 0;
     const bool slowed =
         changes->most_slower >= 0 && slower > changes->most_slower &&

@@ -311,6 +311,8 @@ static void start(int thread_level, int programs_level, bool interposed)
         start_watching(thread_level);
     else
         start_moving(thread_level);
+    if (programs_level == MPI_THREAD_MULTIPLE)
+        gp_writer_set_flag(gp_engine.writer, GP_FILE_THREADED);
     gp_stays_open();
 
     int key;

@@ -11,7 +11,7 @@ void gp_mpi_time_add(gp_mpi_time_t *time, const gp_stay_t *total)
         gp_map_put(&time->threads, gp_key(total->thread, 0), thread = gp_alloc(sizeof *thread));
     thread->number = total->thread;
     thread->ns += total->ns;
-    thread->calls += gp_call_polls(total->call) ? 0 : total->count;
+    thread->calls += gp_call_never_waits(total->call) ? 0 : total->count;
 }
 
 gp_thread_time_t gp_mpi_time_take(gp_mpi_time_t *time)

@@ -23,7 +23,7 @@ static inline gp_stay_t gp_stays_of_total(const gp_receipt_t *total)
 
 void gp_mpi_time_add(gp_mpi_time_t *time, const gp_stay_t *total);
 /* A thread that only listens for a word would seem to wait for the whole run. So a rank's time is
- * that of the thread that makes the most calls. This empties `time`. */
+ * that of the thread that makes the most calls that can wait. This empties `time`. */
 gp_thread_time_t gp_mpi_time_take(gp_mpi_time_t *time);
 
 #endif

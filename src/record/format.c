@@ -2,6 +2,8 @@
 
 #include "base/status.h"
 
+#include <string.h>
+
 const char *gp_state_name(unsigned state)
 {
     static const char *const names[] = {NULL,        "pending",   "done",
@@ -60,6 +62,48 @@ const char *gp_call_name(unsigned call)
     static const char *const names[] = {GP_CALLS(NAME, OWN_NAME)};
     _Static_assert(GP_COUNT(names) <= UINT8_MAX, "a call's number takes a byte");
     return gp_name_in(names, GP_COUNT(names), call);
+}
+
+enum { IS_KNOWN = 1, NEVER_WAITS = 2, IS_PERSISTENT = 4, AWAITS_ALL = 8 };
+
+static bool mentions(const char *name, const char *word)
+{
+    return strcasestr(name, word) != NULL;
+}
+
+/* MPI's names are regular enough to tell. */
+static unsigned traits_of(uint8_t call)
+{
+    static _Atomic uint8_t known[UINT8_MAX + 1];
+    const char *name = known[call] ? NULL : gp_call_name(call);
+    if (!name)
+        return known[call];
+    const bool persistent = mentions(name, "_init");
+    const bool begins = persistent || mentions(name, "MPI_Start") ||
+                        (mentions(name, "MPI_I") && !mentions(name, "Intercomm"));
+    const bool awaits_all = mentions(name, "barrier") || mentions(name, "allreduce") ||
+                            mentions(name, "allgather") || mentions(name, "alltoall") ||
+                            mentions(name, "reduce_scatter");
+    const bool is_sparse =
+        mentions(name, "neighbor") || mentions(name, "alltoallv") || mentions(name, "alltoallw");
+    return known[call] = IS_KNOWN | (begins || gp_call_polls(call) ? NEVER_WAITS : 0) |
+                         (persistent ? IS_PERSISTENT : 0) |
+                         (awaits_all && !is_sparse ? AWAITS_ALL : 0);
+}
+
+bool gp_call_never_waits(unsigned call)
+{
+    return traits_of((uint8_t)call) & NEVER_WAITS;
+}
+
+bool gp_call_is_persistent(unsigned call)
+{
+    return traits_of((uint8_t)call) & IS_PERSISTENT;
+}
+
+bool gp_call_awaits_all(unsigned call)
+{
+    return traits_of((uint8_t)call) & AWAITS_ALL;
 }
 
 enum { STEPS_TO_DOUBLE = 12, LEAST_POWER = 6 };

@@ -26,7 +26,8 @@ enum gp_file_flag {
     GP_FILE_HANDED_OVER = 128, /* the same holds for some device messages */
     GP_FILE_HAS_STAYS = 256,   /* the program's time in MPI was recorded */
     GP_FILE_BOUND = 512,       /* it ran under --bind */
-    GP_FILE_NICS_NAMED = 1024  /* it did not, and UCX_NET_DEVICES was set */
+    GP_FILE_NICS_NAMED = 1024, /* it did not, and UCX_NET_DEVICES was set */
+    GP_FILE_THREADED = 2048    /* the program has MPI_THREAD_MULTIPLE */
 };
 
 typedef enum gp_block_type {
@@ -156,6 +157,9 @@ typedef enum gp_call {
 #undef GP_OWN_CALL_NUMBER
 } gp_call_t;
 
+/* From this one on, nothing says which ranks a call waited for. */
+enum { GP_FIRST_UNTRACED_CALL = GP_CALL_Buffer_detach };
+
 /* Whether it is one of <gpupath.h>. */
 static inline bool gp_call_is_own(gp_call_t call)
 {
@@ -180,6 +184,12 @@ static inline bool gp_call_polls(unsigned call)
     return call == GP_CALL_Iprobe || call == GP_CALL_Improbe ||
            (call >= GP_CALL_Test && call <= GP_CALL_Request_get_status_some);
 }
+
+/* Whether it only begins something, or is a test. */
+bool gp_call_never_waits(unsigned call);
+bool gp_call_is_persistent(unsigned call);
+/* Whether it is a collective that cannot end before every member has come. */
+bool gp_call_awaits_all(unsigned call);
 
 /* Communicator ids. Any other value names a communicator that the program made. */
 enum { GP_COMM_FOREIGN, GP_COMM_WORLD, GP_COMM_SELF, GP_COMM_PRIVATE };
@@ -253,6 +263,7 @@ typedef struct gp_file_header {
     uint64_t alive_ns;      /* when the rank was last seen to run, even if it was blocked */
     uint64_t ended_ns;      /* when it left a barrier of all ranks in MPI_Finalize */
     uint64_t kept_until_ns; /* when the first single receipt or stay was dropped */
+    uint64_t stays;         /* single ones */
 } gp_file_header_t;
 
 /* Every version's header has the fields before `machine`, and its blocks are whole units. */

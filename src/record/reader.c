@@ -340,14 +340,16 @@ gpupath_status_t gp_file_read(gp_file_t *file, gp_block_type_t type, gp_visit_t 
 typedef struct stay_visitor {
     gp_stay_visit_t *visit;
     void *argument;
+    uint64_t count;
 } stay_visitor_t;
 
 static bool take_stays(const piece_t *piece, void *argument)
 {
-    const stay_visitor_t *visitor = argument;
+    stay_visitor_t *visitor = argument;
     gp_stay_t stay;
     for (size_t at = 0; at + sizeof stay <= piece->bytes; at += sizeof stay) {
         memcpy(&stay, piece->data + at, sizeof stay);
+        visitor->count += stay.state != GP_STATE_UNUSED;
         if (stay.state != GP_STATE_UNUSED)
             visitor->visit(&stay, visitor->argument);
     }
@@ -357,7 +359,10 @@ static bool take_stays(const piece_t *piece, void *argument)
 gpupath_status_t gp_file_stays(gp_file_t *file, gp_block_type_t type, gp_stay_visit_t *visit,
                                void *argument)
 {
-    return read_file(file, type, take_stays, &(stay_visitor_t){visit, argument});
+    stay_visitor_t visitor = {visit, argument, 0};
+    const gpupath_status_t status = read_file(file, type, take_stays, &visitor);
+    file->damaged |= type == GP_BLOCK_STAYS && !file->cut && visitor.count < file->header.stays;
+    return status;
 }
 
 static bool take_facts(const piece_t *piece, void *facts)

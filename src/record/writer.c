@@ -395,6 +395,7 @@ void gp_writer_keep_stay(gp_writer_t *writer, const gp_stay_t *stay)
     if (writer->stays_left && writer->stays) {
         writer->stays_left--;
         append_stay(writer->stays, stay);
+        writer->header->stays++;
     } else if (!writer->header->kept_until_ns) {
         writer->header->kept_until_ns = stay->start_ns + 1;
     }

@@ -314,12 +314,23 @@ static json_t *describe(census_t *c, const open_t *open)
                      gp_json_index(awaited), "why", gp_json_text(why.text));
 }
 
+/* Past its limit on receipts, it is not known which collectives a rank has already left. */
+static bool may_have_left(census_t *c, const open_t *open)
+{
+    const gp_receipt_t *r = &open->receipt;
+    const int rank = r->op == GP_OP_COLLECTIVE && !gp_call_awaits_all(r->call)
+                         ? awaited_rank(c, open)
+                         : GP_NO_RANK;
+    return rank != GP_NO_RANK && !twin_at(c, rank, r) &&
+           gp_report_file(c->report, rank)->header.kept_until_ns;
+}
+
 /* A wait of gpupath's own thread, which has no number, holds a stream up whatever the program's do.
  */
 static int next_after(census_t *c, int rank)
 {
     const open_t *blocker = rank == GP_NO_RANK ? NULL : blocker_of(c, rank);
-    return blocker && blocker->receipt.awaited == GP_AWAITED_SURELY &&
+    return blocker && blocker->receipt.awaited == GP_AWAITED_SURELY && !may_have_left(c, blocker) &&
                    (!blocker->receipt.thread || !gp_map_get(&c->free, key_of_rank(rank)))
                ? awaited_rank(c, blocker)
                : GP_NO_RANK;

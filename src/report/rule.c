@@ -167,9 +167,9 @@ static gpupath_status_t parse_test(const char **text, gp_rule_t *rule, gp_rule_t
                        "a transfer has no \"%s\", and nor has a finding or a run; see `report "
                        "--transfers --json`",
                        key);
-    if (test->subject && rule->subject && test->subject != rule->subject)
+    if (test != rule->tests && (test->subject == GP_OF_FINDING) != (rule->subject == GP_OF_FINDING))
         return gp_fail(GPUPATH_ERR_INVALID,
-                       "it is about both transfers and findings; make it two rules");
+                       "it is about findings and something else; make it two rules");
     rule->subject = test->subject ? test->subject : rule->subject;
     for (size_t i = 0; i < GP_COUNT(signs) && !test->accepts; i++) {
         if (strncmp(*text, signs[i].sign, strlen(signs[i].sign)) == 0) {

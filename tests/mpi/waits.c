@@ -8,9 +8,11 @@
 #include "random.h"
 
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { STEPS = 6, EXTRA_MS = 40, BYTES = 256 * KiB, MOST_RANKS = 8 };
 
@@ -145,6 +147,78 @@ static void away(void)
     TIMED(MPI_Waitall(2, requests, statuses));
 }
 
+/* The loop is interrupted now and then, as it is by the system. */
+static void polled_chain(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank > 0)
+        TIMED(MPI_Irecv(host.data, 8, MPI_BYTE, rank - 1, 0, WORLD, &request));
+    for (int done = 0; !done;) {
+        const double until = MPI_Wtime() + 2e-3;
+        TIMED(do MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+              while (!done && MPI_Wtime() < until));
+        usleep(1);
+    }
+    if (rank < ranks - 1)
+        TIMED(MPI_Send(host.data, 8, MPI_BYTE, rank + 1, 0, WORLD));
+}
+
+static void sparse_exchange(void)
+{
+    MPI_Request request;
+    int found;
+    TIMED(MPI_Ibarrier(WORLD, &request));
+    TIMED(for (int done = 0; !done; MPI_Test(&request, &done, MPI_STATUS_IGNORE))
+              MPI_Iprobe(MPI_ANY_SOURCE, 6, WORLD, &found, MPI_STATUS_IGNORE));
+}
+
+static void farm(void)
+{
+    pause_ms(rank ? EXTRA_MS + rank : 0);
+    for (int i = 1; i < ranks && rank == 0; i++)
+        MPI_Recv(host.data, 8, MPI_BYTE, MPI_ANY_SOURCE, 7, WORLD, MPI_STATUS_IGNORE);
+    if (rank)
+        MPI_Send(host.data, 8, MPI_BYTE, 0, 7, WORLD);
+}
+
+static jmp_buf escape;
+
+static void jump(MPI_Comm *comm, int *code, ...)
+{
+    (void)comm, (void)code;
+    longjmp(escape, 1);
+}
+
+/* A root that is no rank is an error. MPICH would keep a lock of its own after the jump. */
+static void after_jump(void)
+{
+    static bool jumped;
+    MPI_Errhandler handler;
+    if (!jumped && ON_OPEN_MPI && !setjmp(escape)) {
+        jumped = true;
+        MPI_Comm_create_errhandler(jump, &handler);
+        MPI_Comm_set_errhandler(WORLD, handler);
+        MPI_Bcast(host.data, 1, MPI_BYTE, ranks, WORLD);
+    }
+    barrier();
+}
+
+static void *post(void *requests)
+{
+    post_halo(requests);
+    return NULL;
+}
+
+static void poster(void)
+{
+    MPI_Request requests[4];
+    MPI_Status statuses[4];
+    pthread_t thread;
+    pthread_create(&thread, NULL, post, requests);
+    pthread_join(thread, NULL);
+    TIMED(MPI_Waitall(4, requests, statuses));
+}
+
 /* No rank is named for this: it is timed, and not traced. */
 static void split(void)
 {
@@ -197,11 +271,16 @@ int main(int argc, char **argv)
                                            {"away", away},
                                            {"split", split},
                                            {"listener", halo},
+                                           {"poster", poster},
+                                           {"farm", farm},
+                                           {"after-jump", after_jump},
+                                           {"polled-chain", polled_chain},
+                                           {"sparse-exchange", sparse_exchange},
                                            {0}};
     CHECK(argc > 2);
     const bool listens = strcmp(argv[1], "listener") == 0;
     pthread_t listener;
-    start(listens ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    start(listens || strcmp(argv[1], "poster") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
     choose_gpu();
     const memory_t memory = getenv("WAITS_ON_HOST") ? PAGEABLE : DEVICE;
     out = filled(memory, BYTES, 1);

@@ -124,7 +124,9 @@ int gp_engine_exchange(const gp_message_t *send, const gp_message_t *receive, MP
 {
     int code;
     gp_synchronise_if_asked();
-    if (!receive ? gp_host_send(send, &code) : !send && gp_host_receive(receive, status, &code))
+    if (send && receive) /* its wrapper times it */
+        return submit(send, receive, NULL, status);
+    if (send ? gp_host_send(send, &code) : gp_host_receive(receive, status, &code))
         return code;
     GP_TIME_CALL((send ? send : receive)->call, (send ? send : receive)->caller);
     return submit(send, receive, NULL, status);

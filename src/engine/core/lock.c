@@ -22,6 +22,22 @@ void gp_lock(void)
     depth++;
 }
 
+bool gp_lock_unless_stuck(void)
+{
+    if (gp_engine.threaded && pthread_mutex_trylock(&mutex) != 0) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec++;
+        contenders++;
+        const int error = pthread_mutex_timedlock(&mutex, &deadline);
+        contenders--;
+        if (error)
+            return false;
+    }
+    depth++;
+    return true;
+}
+
 bool gp_lock_if_idle(void)
 {
     if (gp_engine.threaded && (contenders || pthread_mutex_trylock(&mutex) != 0))

@@ -1,12 +1,12 @@
-/* Only functions of Python's stable ABI are used, and they are looked for at run time. */
+/* Python's functions are looked for at run time, and none of its structures is read. */
 #include "engine/trace/script.h"
 
-#include "base/clock.h"
 #include "base/map.h"
 #include "base/status.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/types.h>
 
@@ -16,6 +16,9 @@
     X(void, Py_IncRef, (void *object))                                      \
     X(void, Py_DecRef, (void *object))                                      \
     X(void *, PyGILState_GetThisThreadState, (void))                        \
+    X(void *, PyInterpreterState_Main, (void))                              \
+    X(void *, PyInterpreterState_ThreadHead, (void *interpreter))           \
+    X(void *, PyThreadState_Next, (void *thread))                           \
     X(int, PyGILState_Ensure, (void))                                       \
     X(void, PyGILState_Release, (int state))                                \
     X(void *, PyErr_Occurred, (void))                                       \
@@ -39,8 +42,7 @@ static struct {
 enum { MOST_LINES = 1 << 16 };
 
 static bool found;
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* for a Python without a GIL */
-static gp_map_t lines;                                    /* by code object and number */
+static gp_map_t lines; /* by code object and number; only a lone thread uses it */
 
 static void find_functions(void)
 {
@@ -69,16 +71,9 @@ static const gp_script_line_t *line_in(void *frame)
     void *code = python.PyFrame_GetCode(frame);
     const int number = python.PyFrame_GetLineNumber(frame);
     const gp_key_t key = gp_key((uintptr_t)code, (uint64_t)number);
-    pthread_mutex_lock(&mutex);
     gp_script_line_t *line = gp_map_get(&lines, key);
-    const bool has_room = lines.count < MOST_LINES;
-    pthread_mutex_unlock(&mutex);
-    if (!line && has_room) {
-        line = describe(code, number);
-        pthread_mutex_lock(&mutex);
-        gp_map_put(&lines, key, line);
-        pthread_mutex_unlock(&mutex);
-    }
+    if (!line && lines.count < MOST_LINES)
+        gp_map_put(&lines, key, line = describe(code, number));
     python.Py_DecRef(code);
     return line;
 }
@@ -99,22 +94,22 @@ static const gp_script_line_t *programs_line(void)
     return line;
 }
 
-/* mpi4py has let go of the GIL, and another thread may hold it for milliseconds. After such a wait
- * this thread does without for a while, so that it loses a hundredth of its time at most. */
+/* mpi4py has let go of the GIL. Another thread could hold it for milliseconds, or until this very
+ * call has been made. */
+static bool is_only_thread(void)
+{
+    void *own = python.Py_IsInitialized() ? python.PyGILState_GetThisThreadState() : NULL;
+    return own && python.PyInterpreterState_ThreadHead(python.PyInterpreterState_Main()) == own &&
+           !python.PyThreadState_Next(own);
+}
+
 const void *gp_script_caller(const void *address)
 {
-    enum { UNCONTENDED_NS = 100000, TIMES_THE_WAIT = 100 };
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static _Thread_local uint64_t next_try;
     pthread_once(&once, find_functions);
-    const uint64_t began = gp_now();
-    if (!found || began < next_try || !python.Py_IsInitialized() ||
-        !python.PyGILState_GetThisThreadState())
+    if (!found || !is_only_thread())
         return address;
     const int state = python.PyGILState_Ensure();
-    const uint64_t waited = gp_now() - began;
-    if (waited > UNCONTENDED_NS)
-        next_try = began + TIMES_THE_WAIT * waited;
     const gp_script_line_t *line = programs_line();
     python.PyGILState_Release(state);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */

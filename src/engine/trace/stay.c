@@ -123,11 +123,13 @@ void gp_stay_begin(gp_stay_timer_t *timer, gp_call_t call, const void *caller)
 {
     thread_t *thread = this_thread();
     timer->thread = NULL;
-    /* A timer that is not further up the stack was left by a longjmp or an exception. */
-    if (!timing || (thread && (uintptr_t)thread->timer > (uintptr_t)timer))
+    if (!timing)
         return;
     const uint64_t now = gp_now() - gp_engine.started_ns;
-    gp_lock();
+    if (thread)
+        thread->timer = NULL;
+    if (!gp_lock_unless_stuck())
+        return;
     timer->thread = thread = thread ? thread : enrol();
     thread->timer = timer;
     thread->call.start_ns = now;
@@ -160,7 +162,7 @@ void gp_stay_began_at(const gp_stay_timer_t *timer, uint64_t start_ns)
 void gp_stay_end(gp_stay_timer_t *timer)
 {
     thread_t *thread = timer->thread;
-    if (!thread || !timing || thread->timer != timer)
+    if (!thread || !timing || thread->timer != timer || !gp_lock_unless_stuck())
         return;
     const uint64_t now = gp_now() - gp_engine.started_ns;
     gp_stay_t *call = &thread->call;
@@ -168,10 +170,10 @@ void gp_stay_end(gp_stay_timer_t *timer)
     const bool in_loop =
         polls && thread->loop.ns && call->start_ns - thread->left_ns <= LONGEST_GAP_IN_LOOP_NS;
     call->ns = now - (in_loop ? thread->left_ns : call->start_ns);
-    gp_lock();
     gp_writer_count_stay(gp_engine.writer, call, call->ns, now);
     if (in_loop) {
         thread->loop.ns += call->ns;
+        thread->loop.call = gp_call_probes(call->call) ? call->call : thread->loop.call;
     } else {
         end_loop(thread);
         if (polls)
@@ -188,9 +190,8 @@ void gp_stay_end(gp_stay_timer_t *timer)
 static thread_t *show(gp_op_t op, uint64_t comm, int peer, int tag)
 {
     thread_t *thread = this_thread();
-    if (!thread || !thread->timer)
+    if (!thread || !thread->timer || !gp_lock_unless_stuck())
         return NULL;
-    gp_lock();
     thread->slot->comm = comm;
     thread->slot->peer = peer;
     thread->slot->tag = tag;

@@ -6,10 +6,11 @@
 #include "engine/core/job.h"
 
 typedef struct gp_stay_timer {
-    struct gp_thread *thread; /* NULL for a call that is not timed, such as one inside another */
+    struct gp_thread *thread; /* NULL for a call that is not timed */
 } gp_stay_timer_t;
 
-/* Times a call from here to the end of the block. */
+/* Times a call from here to the end of the block. If another begins meanwhile, this one is
+ * forgotten: it may be running a callback, or have been left by a longjmp. */
 #define GP_TIME_CALL(call, caller)                                    \
     gp_stay_timer_t stay_timer __attribute__((cleanup(gp_stay_end))); \
     gp_stay_begin(&stay_timer, call, caller)

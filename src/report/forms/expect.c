@@ -4,6 +4,7 @@
 #include "report/forms/survey.h"
 #include "report/identity.h"
 #include "report/rule.h"
+#include "report/waiting/waits.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ typedef struct trials {
     trial_t *all;
     size_t count;
     bool counting, of_findings, names_runs;
-    bool unfinished, incomplete; /* some run is */
+    bool unfinished, incomplete, untraced; /* some run is */
     /* Of the run at hand. */
     const char *name;
     json_t *run;
@@ -102,6 +103,7 @@ static void try_run(gp_report_t *report, void *argument)
     json_decref(trials->run);
     trials->unfinished |= !gp_report_is_finished(report);
     trials->incomplete |= !gp_report_is_whole(report);
+    trials->untraced |= gp_waits_horizon(report) != UINT64_MAX;
     if (trials->names_runs)
         report->run.other_runs = 0;
     if (!report->status)
@@ -115,7 +117,9 @@ static bool print_verdict(const trials_t *trials, const char *text, const trial_
         [GP_OF_RUN] = "run", [GP_OF_TRANSFER] = "transfer", [GP_OF_FINDING] = "finding"};
     const char *noun = nouns[trial->rule.subject];
     const bool applies = trial->selected || trial->rule.subject == GP_OF_FINDING;
-    const bool passed = applies && !trial->broken && !trials->incomplete && !trials->unfinished;
+    const bool incomplete =
+        trials->incomplete || (trials->untraced && trial->rule.subject == GP_OF_FINDING);
+    const bool passed = applies && !trial->broken && !incomplete && !trials->unfinished;
     printf("%s: %s: ", passed ? "PASS" : "FAIL", text);
     if (!applies)
         printf("it selects no %s\n", noun);
@@ -124,7 +128,7 @@ static bool print_verdict(const trials_t *trials, const char *text, const trial_
     else
         printf("it holds for %" PRIu64 " %s%s%s\n", trial->selected, noun,
                trial->selected == 1 ? "" : "s",
-               trials->incomplete   ? ", but others are missing"
+               incomplete           ? ", but others are missing"
                : trials->unfinished ? ", but the job did not finish"
                                     : "");
     for (size_t i = 0; i < gp_min(trial->broken, MOST_SHOWN); i++)

@@ -157,35 +157,52 @@ static json_t *find(gp_survey_t *survey, gp_report_t *report, const gp_waits_t *
     return rows;
 }
 
-/* Past the limit on receipts, only the totals can hint at waiting. */
-static void warn_of_untraced(const gp_report_t *report, const gp_waits_t *waits, json_t *warnings)
+/* Where waiting is not traced, the totals can still hint at it. */
+static gp_imbalance_text_t imbalance_in(const gp_report_t *report, const gp_waits_t *waits,
+                                        bool untraced_only)
 {
-    const uint64_t horizon = gp_waits_horizon(report);
     gp_rank_in_mpi_t least = {0, UINT64_MAX}, most = {0};
-    if (horizon == UINT64_MAX)
-        return;
     for (size_t i = 0; i < waits->rank_count; i++) {
-        const gp_rank_in_mpi_t rank = {report->run.files[i].header.rank, waits->ranks[i].mpi_ns};
+        const gp_rank_in_mpi_t rank = {report->run.files[i].header.rank,
+                                       untraced_only ? waits->ranks[i].untraced_ns
+                                                     : waits->ranks[i].mpi_ns};
         least = rank.ns < least.ns ? rank : least;
         most = rank.ns > most.ns ? rank : most;
     }
-    const gp_imbalance_text_t imbalance =
-        gp_imbalance_text(least, most, gp_report_length_ns(report));
-    json_array_append_new(warnings, json_sprintf("waiting is traced only for the first %s%s%s",
-                                                 gp_time_name(horizon).text,
-                                                 *imbalance.text ? "; in the whole run " : "",
-                                                 imbalance.text));
+    return gp_imbalance_text(least, most, gp_report_length_ns(report));
 }
 
-static json_t *why_no_findings(const gp_report_t *report)
+static void add_warnings(const gp_report_t *report, const gp_waits_t *waits,
+                         const gp_pending_t *pending, json_t *warnings)
 {
-    return json_string(
-        !gp_report_is_finished(report) ? "No findings so far, but this job has not finished: it is "
-                                         "running, or it hung, aborted or was killed."
-        : !gp_report_is_whole(report) || gp_waits_horizon(report) != UINT64_MAX
-            ? "No findings in what was kept, but receipts are missing."
-        : *report->filter.words ? "No findings in what the filter selects."
-                                : "No findings: nothing that gpupath looks for slowed this run.");
+    const uint64_t horizon = gp_waits_horizon(report);
+    const gp_imbalance_text_t imbalance = imbalance_in(report, waits, false);
+    if (horizon != UINT64_MAX)
+        json_array_append_new(warnings, json_sprintf("waiting is traced only for the first %s%s%s",
+                                                     gp_time_name(horizon).text,
+                                                     *imbalance.text ? "; in the whole run " : "",
+                                                     imbalance.text));
+    if (json_array_size(pending->circle) && report->run.files[0].header.flags & GP_FILE_THREADED)
+        json_array_append_new(warnings,
+                              json_string("a thread that has yet to make its first call of MPI's "
+                                          "could still break the circle of waiting"));
+}
+
+static json_t *why_no_findings(const gp_report_t *report, const gp_waits_t *waits)
+{
+    const gp_imbalance_text_t untraced = imbalance_in(report, waits, true);
+    if (!gp_report_is_finished(report))
+        return json_string("No findings so far, but this job has not finished: it is running, or "
+                           "it hung, aborted or was killed.");
+    if (!gp_report_is_whole(report) || gp_waits_horizon(report) != UINT64_MAX)
+        return json_string("No findings in what was kept, but receipts are missing.");
+    if (*untraced.text)
+        return json_sprintf("No findings, but calls on communicators, windows and files are not "
+                            "traced. In those, %s.",
+                            untraced.text);
+    return json_string(*report->filter.words
+                           ? "No findings in what the filter selects."
+                           : "No findings: nothing that gpupath looks for slowed this run.");
 }
 
 gp_survey_t gp_survey_read(gp_report_t *report)
@@ -200,11 +217,11 @@ gp_survey_t gp_survey_read(gp_report_t *report)
     json_t *idle = gp_nodes_idle(&survey.nodes);
     json_t *counters = gp_nodes_counters(&survey.nodes);
     survey.json = gp_report_describe(report);
-    warn_of_untraced(report, &waits, json_object_get(survey.json, "warnings"));
+    add_warnings(report, &waits, &pending, json_object_get(survey.json, "warnings"));
     json_t *parts = json_pack(
         "{sI sI so so sI so so ss+ sI sI so so}", "truncated", (json_int_t)pass.truncated, "failed",
         (json_int_t)pass.failed, "findings", find(&survey, report, &waits), "if_no_findings",
-        why_no_findings(report), "pending_count", (json_int_t)pending.count, "pending",
+        why_no_findings(report, &waits), "pending_count", (json_int_t)pending.count, "pending",
         pending.rows, "circle", pending.circle, "nvlink",
         *report->filter.words ? "In the whole run: " : "",
         gp_nodes_verdict(&survey.nodes, idle, counters).text, "nvlink_bytes",

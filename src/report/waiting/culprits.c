@@ -21,6 +21,7 @@ typedef struct inquiry {
     const gp_waits_t *waits;
     gp_symptoms_t *symptoms;
     uint64_t run_ns, least_ns;
+    uint64_t usual_ns; /* that a rank is busy for */
     uint8_t *standing; /* by file */
     loss_t *losses;
     uint64_t by_time[TIME_BINS];
@@ -165,6 +166,20 @@ static uint64_t lost_otherwise(const gp_symptoms_t *symptoms, int rank)
     return ns;
 }
 
+static uint64_t busy_ns(const inquiry_t *q, size_t file)
+{
+    return less(gp_file_length_ns(&q->report->run.files[file]), q->waits->ranks[file].wait_ns);
+}
+
+/* A master that is idle while its workers all work says nothing against any of them. */
+static bool holds_job_up(const inquiry_t *q, size_t chief)
+{
+    size_t losers = 0;
+    for (size_t file = 0; file < q->waits->rank_count; file++)
+        losers += q->losses[file].ns >= q->least_ns / 2;
+    return 3 * losers > q->waits->rank_count || busy_ns(q, chief) >= q->usual_ns + q->least_ns;
+}
+
 /* Ranks that do nothing but exchange messages wait for each other, and none is at fault. One whose
  * own transfers are slow may have a finding that says why. */
 static bool is_at_fault(const inquiry_t *q, size_t chief, size_t worst, gp_culprit_t *culprit)
@@ -174,8 +189,9 @@ static bool is_at_fault(const inquiry_t *q, size_t chief, size_t worst, gp_culpr
     const uint64_t half = q->losses[worst].ns / 2;
     culprit->in_mpi =
         less(late->mpi_ns, late->wait_ns) >= less(other->mpi_ns, other->wait_ns) + half;
-    return culprit->in_mpi ? lost_otherwise(q->symptoms, file->header.rank) < half
-                           : less(gp_file_length_ns(file), late->mpi_ns) >= half;
+    return culprit->in_mpi
+               ? half >= q->least_ns && lost_otherwise(q->symptoms, file->header.rank) < half
+               : less(gp_file_length_ns(file), late->mpi_ns) >= half;
 }
 
 /* Afterwards the suspects are named, or clear again. */
@@ -199,17 +215,12 @@ static void try_suspects(inquiry_t *q, gp_culprit_scope_t scope, uint64_t least_
         worst = q->losses[file].ns > q->losses[worst].ns ? file : worst;
     const bool guilty = chief != SIZE_MAX &&
                         q->losses[worst].ns >= least_ns + q->losses[worst].excused_ns &&
-                        is_at_fault(q, chief, worst, &culprit);
+                        holds_job_up(q, chief) && is_at_fault(q, chief, worst, &culprit);
     if (guilty)
         accuse(q, culprit, chief, worst);
     for (size_t file = 0; file < waits->rank_count; file++)
         if (q->standing[file] == SUSPECT)
             q->standing[file] = guilty ? NAMED : CLEAR;
-}
-
-static uint64_t busy_ns(const inquiry_t *q, size_t file)
-{
-    return less(gp_file_length_ns(&q->report->run.files[file]), q->waits->ranks[file].wait_ns);
 }
 
 static int by_busy(const void *left, const void *right, void *inquiry)
@@ -228,10 +239,11 @@ static int by_caused(const void *left, const void *right, void *inquiry)
 }
 
 /* A node is slow if each of its ranks is busy for much longer than is usual in the job. */
-static void try_node_of(inquiry_t *q, size_t suspect, uint64_t usual_ns)
+static void try_node_of(inquiry_t *q, size_t suspect)
 {
     const gp_file_t *files = q->report->run.files;
-    const uint64_t enough = usual_ns + gp_max(q->least_ns, less(busy_ns(q, suspect), usual_ns) / 2);
+    const uint64_t enough =
+        q->usual_ns + gp_max(q->least_ns, less(busy_ns(q, suspect), q->usual_ns) / 2);
     size_t members = 0, slow = 0;
     for (size_t file = 0; file < q->waits->rank_count; file++) {
         const bool member = files[file].header.machine == files[suspect].header.machine;
@@ -261,7 +273,7 @@ void gp_culprits_find(gp_report_t *report, const gp_waits_t *waits, gp_symptoms_
     for (size_t file = 0; file < count; file++)
         order[file] = file;
     qsort_r(order, count, sizeof *order, by_busy, &q);
-    const uint64_t usual_ns = busy_ns(&q, order[count / 4]);
+    q.usual_ns = busy_ns(&q, order[count / 4]);
     qsort_r(order, count, sizeof *order, by_caused, &q);
     for (size_t i = 0, tried = 0;
          i < count && tried < MOST_SUSPECTS && waits->ranks[order[i]].caused_ns >= q.least_ns / 8;
@@ -269,7 +281,7 @@ void gp_culprits_find(gp_report_t *report, const gp_waits_t *waits, gp_symptoms_
         if (q.standing[order[i]] == NAMED)
             continue;
         tried++;
-        try_node_of(&q, order[i], usual_ns);
+        try_node_of(&q, order[i]);
         if (q.standing[order[i]] == NAMED || waits->ranks[order[i]].caused_ns < q.least_ns)
             continue;
         q.standing[order[i]] = SUSPECT;

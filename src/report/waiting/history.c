@@ -5,32 +5,15 @@
 #include "report/join.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct reading {
     gp_history_t history;
     gp_job_clock_t clock;
     uint16_t thread;
+    bool unsorted;
     gp_map_t sequences, starts;
     size_t recorded_stays, next_stay; /* the second is for matching probes to receives */
 } reading_t;
-
-enum { IS_KNOWN = 1, AWAITS_ALL = 2, IS_PERSISTENT = 4 };
-
-static unsigned traits_of(uint8_t call)
-{
-    static uint8_t traits[UINT8_MAX + 1];
-    const char *name = traits[call] ? NULL : gp_call_name(call);
-    if (name) {
-        const bool awaits_all = (strcasestr(name, "all") || strcasestr(name, "barrier") ||
-                                 strcasestr(name, "reduce_scatter")) &&
-                                !strcasestr(name, "neighbor") && !strcasestr(name, "alltoallv") &&
-                                !strcasestr(name, "alltoallw");
-        traits[call] =
-            IS_KNOWN | (awaits_all ? AWAITS_ALL : 0) | (strstr(name, "_init") ? IS_PERSISTENT : 0);
-    }
-    return traits[call];
-}
 
 static void add_event(gp_history_t *h, const gp_event_t *event)
 {
@@ -44,6 +27,7 @@ static void add_stay(reading_t *r, gp_stay_t stay)
     const uint64_t end = gp_job_time(r->clock, stay.start_ns + stay.ns);
     stay.start_ns = gp_min(gp_job_time(r->clock, stay.start_ns), end);
     stay.ns = end - stay.start_ns;
+    r->unsorted |= h->stay_count && stay.start_ns < h->stays[h->stay_count - 1].start_ns;
     h->stays = gp_grow(h->stays, h->stay_count, sizeof stay);
     h->stays[h->stay_count++] = stay;
 }
@@ -55,9 +39,9 @@ static void add_collective(reading_t *r, gp_event_t *event, uint32_t comm, int n
         return;
     event->id = comm;
     event->number = number;
-    event->awaits_all = traits_of(call) & AWAITS_ALL;
+    event->awaits_all = gp_call_awaits_all(call);
     event->in_world = comm == GP_COMM_WORLD;
-    if (traits_of(call) & IS_PERSISTENT || number < 0) { /* older files number none */
+    if (gp_call_is_persistent(call) || number < 0) { /* older files number none */
         event->id |= (uint64_t)(number + 1U) << 32;
         int32_t *starts = gp_map_get(&r->starts, gp_key(event->id, 0));
         if (!starts)
@@ -129,6 +113,7 @@ static void take_receipt(gp_source_t *source, const gp_receipt_t *receipt, void 
                         .selected = !(receipt->flags & GP_FLAG_UNLISTED) &&
                                     gp_source_selects(source, receipt) &&
                                     gp_filter_has_transfer(&source->report->filter, receipt)};
+    event.has_request = gp_call_never_waits(receipt->call);
     add_own_stay(r, source, receipt);
     if (receipt->op == GP_OP_COLLECTIVE) {
         add_collective(r, &event, gp_comm_brief(receipt->comm), receipt->tag, receipt->call);
@@ -156,7 +141,7 @@ gp_history_t gp_history_read(gp_source_t *source, uint16_t thread, gp_job_clock_
     gp_source_stays(source, GP_BLOCK_STAYS, take_stay, &r);
     r.recorded_stays = r.history.stay_count;
     gp_source_read_raw(source, GP_BLOCK_TRANSFERS, take_receipt, &r);
-    if (r.history.stay_count > r.recorded_stays)
+    if (r.unsorted)
         qsort(r.history.stays, r.history.stay_count, sizeof *r.history.stays, by_start);
     gp_map_clear(&r.sequences, NULL);
     gp_map_clear(&r.starts, free);

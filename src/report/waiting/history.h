@@ -16,7 +16,8 @@ typedef struct gp_event {
     uint8_t op;          /* GP_OP_CALL for a probe that found this receive's message */
     bool awaits_all : 1; /* a collective that cannot end before every member has come */
     bool in_world : 1;
-    bool selected : 1; /* a transfer that the filter has */
+    bool has_request : 1; /* so any thread may wait for it */
+    bool selected : 1;    /* a transfer that the filter has */
 } gp_event_t;
 
 typedef struct gp_history {

@@ -15,7 +15,7 @@ typedef struct search {
     bool has_nodes, has_stays;
     /* Of the rank at hand. */
     gp_source_t *source;
-    uint64_t first_end_ns;
+    uint64_t first_end_ns, piece_began_ns;
     gp_mpi_time_t time;
     bool reading_slots, has_open_call;
     gp_map_t met, waited_for; /* by series or rank: the last event, and the last wait's end */
@@ -31,6 +31,8 @@ static void add_stays(const gp_stay_t *total, void *argument)
     search_t *s = argument;
     s->has_stays = true;
     gp_mpi_time_add(&s->time, total);
+    if (total->call >= GP_FIRST_UNTRACED_CALL)
+        s->waits.ranks[file_of(s->source)].untraced_ns += total->ns;
     gp_groups_add_stays(s->groups, s->source, total->site, total->count, total->ns);
 }
 
@@ -137,8 +139,9 @@ static gp_arrival_t awaited_back(const search_t *s, const gp_event_t *event, uin
 
 static bool is_awaited(const gp_stay_t *stay, const gp_event_t *event)
 {
-    return event->thread == stay->thread &&
-           (gp_call_completes(stay->call) || event->start_ns >= stay->start_ns);
+    if (gp_call_completes(stay->call) || gp_call_polls(stay->call))
+        return event->has_request || event->thread == stay->thread;
+    return event->thread == stay->thread && event->start_ns >= stay->start_ns;
 }
 
 static gp_key_t key_of_rank(int rank)
@@ -175,12 +178,17 @@ static uint64_t last_meeting(const search_t *s, const gp_event_t *event, int lat
 static void add_wait(search_t *s, const gp_stay_t *stay, const gp_event_t *event, gp_arrival_t late)
 {
     gp_waits_t *waits = &s->waits;
-    const uint64_t end = gp_min(late.ns, event->end_ns);
+    const uint64_t end = gp_min(gp_min(late.ns, event->end_ns), stay->start_ns + stay->ns);
+    const uint64_t began = event->op == GP_OP_CALL
+                               ? stay->start_ns
+                               : gp_max(stay->start_ns, gp_min(event->start_ns, s->piece_began_ns));
+    if (end <= began)
+        return;
     const gp_op_t op = event->op == GP_OP_CALL ? GP_OP_RECV : event->op;
     const gp_wait_t wait = {.end_ns = end,
                             .starts_rank = s->first_end_ns >= stay->start_ns,
                             .op = op,
-                            .ns = (float)(end - stay->start_ns),
+                            .ns = (float)(end - began),
                             .bytes = event->bytes,
                             .window_ns =
                                 (float)(end - gp_min(end, last_meeting(s, event, late.file))),
@@ -237,16 +245,29 @@ static void find_waits(gp_source_t *source, void *argument)
         qsort(h.events, h.event_count, sizeof *h.events, by_end);
         s->first_end_ns = h.events[0].end_ns;
     }
+    uint64_t earlier_pieces_ns = 0;
     for (size_t i = 0, first = 0, end = 0; i < h.stay_count && h.event_count; i++) {
-        const gp_stay_t *stay = &h.stays[i];
-        if (stay->start_ns + stay->ns > s->horizon)
+        gp_stay_t stay = h.stays[i];
+        const bool polls = gp_call_polls(stay.call);
+        uint64_t until = stay.start_ns + stay.ns;
+        if (until > s->horizon)
             break;
-        for (; first < h.event_count && (first < end || h.events[first].end_ns < stay->start_ns);
+        for (; first < h.event_count && (first < end || h.events[first].end_ns < stay.start_ns);
              first++)
             note_meeting(s, &h.events[first]);
-        for (end = first; end < h.event_count && h.events[end].end_ns <= stay->start_ns + stay->ns;)
+        /* Any interruption cuts a loop of tests into pieces, of which the last may be too short to
+         * have been kept. The earlier ones are moved up to this one. */
+        s->piece_began_ns = stay.start_ns;
+        if (polls) {
+            stay.start_ns -= gp_min(earlier_pieces_ns, stay.start_ns);
+            stay.ns = until - stay.start_ns;
+            until = gp_min(until + stay.ns,
+                           i + 1 < h.stay_count ? h.stays[i + 1].start_ns - 1 : UINT64_MAX);
+        }
+        for (end = first; end < h.event_count && h.events[end].end_ns <= until;)
             end++;
-        look_at_stay(s, stay, h.events + first, h.events + end);
+        earlier_pieces_ns = polls && end == first ? stay.ns : 0;
+        look_at_stay(s, &stay, h.events + first, h.events + end);
     }
     rank->wait_count = s->waits.count - rank->first_wait;
     gp_map_clear(&s->met, NULL);

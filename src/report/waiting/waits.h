@@ -23,6 +23,7 @@ typedef struct gp_wait {
 
 typedef struct gp_rank_time {
     uint64_t mpi_ns, wait_ns, caused_ns;
+    uint64_t untraced_ns; /* in calls on communicators, windows and files */
     size_t first_wait, wait_count;
     uint16_t thread; /* the one that the times are of */
     unsigned threads;
