@@ -294,6 +294,40 @@ static void fails_on_all(void)
     release(&in);
 }
 
+static int sums_made;
+
+static void make_sum(void)
+{
+    buffer_t b = ints(DEVICE, NUMBERS, 1);
+    MPI_Allreduce(MPI_IN_PLACE, b.data, NUMBERS, MPI_INT, MPI_SUM, WORLD);
+    consume_ints(&b, ranks);
+    sums_made++;
+}
+
+static void sum_on_error(MPI_Comm *comm, int *code, ...)
+{
+    (void)comm, (void)code;
+    make_sum();
+}
+
+/* The root's host buffer sends the broadcast to MPI, which finds it too long for rank 1. */
+static void collective_in_handler(void)
+{
+    MPI_Errhandler handler;
+    MPI_Request request;
+    buffer_t b = buffer(rank ? DEVICE : PAGEABLE, 64);
+    MPI_Comm_create_errhandler(sum_on_error, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Ibcast(b.data, rank ? 32 : 64, MPI_BYTE, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank == 0)
+        make_sum();
+    EQUAL(sums_made, 1);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+    release(&b);
+}
+
 const test_case_t in_flight_cases[] = {
     {"starting-never-waits", starting_never_waits},
     {"advances-in-other-calls", advances_in_other_calls},
@@ -307,5 +341,6 @@ const test_case_t in_flight_cases[] = {
     {"many-communicators", many_communicators},
     {"persistent-in-any-order", persistent_in_any_order},
     {"fails-on-all", fails_on_all},
+    {"collective-in-handler", collective_in_handler},
     {0},
 };

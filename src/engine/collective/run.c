@@ -17,6 +17,7 @@ typedef struct run {
     gp_coll_t coll;
     gp_list_t node, undecided;
     stage_t stage;
+    bool advancing;
     gp_request_t *request;
     gp_reason_t reason; /* why it is for MPI */
     size_t tag_slot;    /* plus one, if this rank has given the tag */
@@ -166,8 +167,8 @@ static void give_to_mpi(run_t *run)
         end(run);
         return;
     }
-    const int code = gp_by_mpi_call(&run->by_mpi, coll);
     decide(run);
+    const int code = gp_by_mpi_call(&run->by_mpi, coll);
     run->stage = IN_MPI;
     if (code != MPI_SUCCESS) {
         gp_by_mpi_leave(&run->by_mpi, coll, code);
@@ -201,23 +202,29 @@ static bool advance(run_t *run)
         give_to_mpi(run);
     if (run->stage == IN_MPI)
         test_mpi(run);
-    if (run->stage == ENDED && run->coll.operation.form != GP_FORM_BLOCKING)
-        destroy(run);
     return status == GP_COLL_MOVES;
 }
 
+/* MPI can run the program's error handler from in here, and that can make a collective call. The
+ * pass that this needs skips the run that failed, and leaves the list as the outer pass knows it.
+ */
 bool gp_runs_progress(void)
 {
-    /* MPI can run the program's error handler from in here, and that can call MPI. */
-    static bool advancing;
+    static unsigned depth;
     bool moving = false;
-    if (advancing)
-        return false;
-    advancing = true;
+    depth++;
     gp_agreements_progress();
-    GP_LIST_EACH (node, &runs)
-        moving |= advance(GP_OWNER(node, run_t, node));
-    advancing = false;
+    GP_LIST_EACH (node, &runs) {
+        run_t *run = GP_OWNER(node, run_t, node);
+        if (run->advancing)
+            continue;
+        run->advancing = true;
+        moving |= advance(run);
+        run->advancing = false;
+        if (run->stage == ENDED && run->coll.operation.form != GP_FORM_BLOCKING && depth == 1)
+            destroy(run);
+    }
+    depth--;
     return moving;
 }
 
