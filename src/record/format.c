@@ -71,10 +71,10 @@ static bool mentions(const char *name, const char *word)
     return strcasestr(name, word) != NULL;
 }
 
-/* MPI's names are regular enough to tell. */
+/* MPI's names are regular enough to tell. Not thread-safe. */
 static unsigned traits_of(uint8_t call)
 {
-    static _Atomic uint8_t known[UINT8_MAX + 1];
+    static uint8_t known[UINT8_MAX + 1];
     const char *name = known[call] ? NULL : gp_call_name(call);
     if (!name)
         return known[call];

@@ -185,7 +185,7 @@ static inline bool gp_call_polls(unsigned call)
            (call >= GP_CALL_Test && call <= GP_CALL_Request_get_status_some);
 }
 
-/* Whether it only begins something, or is a test. */
+/* These three are for one thread at a time. Whether it only begins something, or is a test. */
 bool gp_call_never_waits(unsigned call);
 bool gp_call_is_persistent(unsigned call);
 /* Whether it is a collective that cannot end before every member has come. */

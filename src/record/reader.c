@@ -131,8 +131,8 @@ static gpupath_status_t name_runs(const folder_t *folder, gp_run_names_t *names)
 {
     for (int i = 0; i < folder->count; i++) {
         const struct dirent *entry = folder->entries[i];
-        const char *last = names->count ? names->all[names->count - 1] : NULL;
-        if ((last && in_run(entry, last, strlen(last))) || is_stray(folder, i))
+        const char *last = names->count ? names->all[names->count - 1] : "";
+        if ((names->count && in_run(entry, last, strlen(last))) || is_stray(folder, i))
             continue;
         names->all = gp_grow(names->all, names->count, sizeof *names->all);
         names->all[names->count++] =

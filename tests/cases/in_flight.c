@@ -304,6 +304,7 @@ static void make_sum(void)
     sums_made++;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
 static void sum_on_error(MPI_Comm *comm, int *code, ...)
 {
     (void)comm, (void)code;

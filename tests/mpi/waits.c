@@ -183,6 +183,7 @@ static void farm(void)
 
 static jmp_buf escape;
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
 static void jump(MPI_Comm *comm, int *code, ...)
 {
     (void)comm, (void)code;

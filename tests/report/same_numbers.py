@@ -15,7 +15,7 @@ Row = Dict[str, Any]
 
 UNITS = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "us": 1e-6, "ms": 1e-3, "s": 1}
 # What each heading shows, and its unit in bytes or seconds.
-HEADINGS = {
+HEADINGS: Dict[str, Dict[str, float]] = {
     "Messages": {"messages": 1}, "Count": {"transfers": 1, "calls": 1}, "Bytes": {"bytes": 1},
     "Moving": {"move_us": 1e-6}, "GB/s": {"gb_per_s": 1}, "Cost others": {"caused_s": 1},
     "In MPI": {"mpi_us": 1e-6, "mpi_s": 1}, "For others": {"late_us": 1e-6, "wait_s": 1},
@@ -55,7 +55,9 @@ def check_text(rows: List[Row], text: str) -> int:
     checked = 0
     for heading, keys in HEADINGS.items():
         found = re.search(f"(^|  ){heading}(  |$)", lines[0]) if rows else None
-        for line, row in zip(lines[1:], rows) if found else []:
+        if not found:
+            continue
+        for line, row in zip(lines[1:], rows):
             cell = line[:found.start() + len(found[1] + heading)].split("  ")[-1]
             key = next(key for key in keys if key in row)
             if row[key] is not None:
