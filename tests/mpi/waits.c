@@ -174,7 +174,7 @@ static void sparse_exchange(void)
 
 static void farm(void)
 {
-    pause_ms(rank ? EXTRA_MS + rank : 0);
+    pause_ms(rank ? EXTRA_MS : 0);
     for (int i = 1; i < ranks && rank == 0; i++)
         MPI_Recv(host.data, 8, MPI_BYTE, MPI_ANY_SOURCE, 7, WORLD, MPI_STATUS_IGNORE);
     if (rank)
