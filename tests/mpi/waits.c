@@ -142,6 +142,7 @@ static void away(void)
     MPI_Status statuses[2];
     TIMED(MPI_Irecv(in.data, bytes, MPI_BYTE, previous(), 5, WORLD, &requests[0]),
           MPI_Barrier(WORLD));
+    pause_ms(extra_ms ? 0 : 3); /* until the slow one is surely away */
     TIMED(MPI_Issend(out.data, bytes, MPI_BYTE, next(), 5, WORLD, &requests[1]));
     pause_ms(2 + extra_ms);
     TIMED(MPI_Waitall(2, requests, statuses));
