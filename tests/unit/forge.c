@@ -5,7 +5,7 @@
  * Each node is the machine in that file, with a rank on each GPU. In each step, every rank sends to
  * its next NEIGHBOURS ranks and receives from as many before it, and then all meet in a barrier.
  * For the second quarter of its steps, RANK works 15 times as long, or its receives move that much
- * slower. */
+ * slower. If RANK is past the last, each rank is the late one in turn. */
 #include "base/hash.h"
 #include "base/status.h"
 #include "plan/reason.h"
@@ -76,9 +76,10 @@ static gp_receipt_t message(int rank, int index)
     if (!small)
         r.link = near ? gp_topo_link(topo, r.gpu, r.peer_gpu)
                       : (gp_link_t){GP_LINK_NIC, (uint8_t)topo->gpus[r.gpu].nic};
-    if (rank == late_rank)
+    const int late = late_rank < ranks ? late_rank : step % ranks;
+    if (rank == late)
         r.start_ns += extra_ns(step);
-    if (peer == late_rank)
+    if (peer == late)
         r.wait_ns += extra_ns(step);
     if (rank == slow_rank && !sending && extra_ns(step))
         r.move_ns *= TIMES_SLOWER;

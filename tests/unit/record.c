@@ -1,3 +1,4 @@
+#include "base/settings.h"
 #include "unit.h"
 
 #include "base/status.h"
@@ -95,6 +96,44 @@ TEST(totals_that_did_not_fit_are_owned_up_to)
     assert_true(tally.flags & GP_FILE_TOTALS_SHORT);
 }
 
+static void remove_folder(const char *folder)
+{
+    char path[64];
+    snprintf(path, sizeof path, "%s/run.rank0" GP_FILE_SUFFIX, folder);
+    assert_int_equal(unlink(path), 0);
+    assert_int_equal(rmdir(folder), 0);
+}
+
+static uint64_t file_bytes_with(uint64_t limit, uint64_t receipts)
+{
+    char folder[] = "receipts-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    gp_writer_t *writer = gp_writer_open(&(gp_writer_options_t){
+        .folder = folder, .run = "run", .host = "host", .ranks = 1, .limit = limit});
+    for (uint64_t i = 0; i < receipts; i++) {
+        gp_receipt_t receipt = {.state = GP_STATE_DONE};
+        gp_writer_keep_stay(writer, &(gp_stay_t){0});
+        gp_writer_end(writer, gp_writer_begin(writer, &receipt), &receipt);
+    }
+    const uint64_t bytes = gp_writer_header(writer)->file_bytes;
+    gp_writer_close(writer);
+    remove_folder(folder);
+    return bytes;
+}
+
+TEST(a_job_of_any_size_keeps_at_most_8_gib_by_default)
+{
+    static const int sizes[] = {200, 1000, 4099, 100000};
+    gp_settings_t settings;
+    assert_int_equal(gp_settings_load(&settings), GPUPATH_OK);
+    assert_int_equal(gp_settings_receipt_limit(&settings, 4), 384 << 20);
+    for (size_t i = 0; i < GP_COUNT(sizes); i++) {
+        const uint64_t limit = gp_settings_receipt_limit(&settings, sizes[i]);
+        const uint64_t singles = file_bytes_with(limit, limit / 32) - file_bytes_with(limit, 0);
+        assert_in_range(singles * (uint64_t)sizes[i], UINT64_C(6) << 30, UINT64_C(8) << 30);
+    }
+}
+
 static gp_receipt_t last_read;
 
 static void keep(const gp_file_t *file, const gp_receipt_t *receipt, void *count)
@@ -120,14 +159,6 @@ static gp_writer_t *open_in(char *folder)
     assert_non_null(mkdtemp(folder));
     return gp_writer_open(&(gp_writer_options_t){
         .folder = folder, .run = "run", .host = "host", .ranks = 1, .limit = 1 << 20});
-}
-
-static void remove_folder(const char *folder)
-{
-    char path[64];
-    snprintf(path, sizeof path, "%s/run.rank0" GP_FILE_SUFFIX, folder);
-    assert_int_equal(unlink(path), 0);
-    assert_int_equal(rmdir(folder), 0);
 }
 
 static void write_one(gp_writer_t *writer, gp_receipt_t *receipt)
@@ -226,7 +257,8 @@ TEST(fields_that_a_later_writer_adds_are_passed_over)
     remove_folder(folder);
 }
 
-RUN_TESTS(cmocka_unit_test(every_field_comes_back),
+RUN_TESTS(cmocka_unit_test(a_job_of_any_size_keeps_at_most_8_gib_by_default),
+          cmocka_unit_test(every_field_comes_back),
           cmocka_unit_test(totals_are_split_by_kind_and_by_nothing_else),
           cmocka_unit_test(fields_that_a_later_writer_adds_are_passed_over),
           cmocka_unit_test(many_blocks_read_back_in_order),

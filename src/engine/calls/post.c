@@ -39,7 +39,7 @@ void gp_post_hold_type(gp_request_t *request)
 static void post_receive(gp_request_t *receive)
 {
     const gp_message_t *m = &receive->message;
-    uint64_t began = gp_now();
+    uint64_t began = gp_call_began(m->call);
     if ((receive->comm->deferred && m->peer != MPI_PROC_NULL) || !gp_receive_reserve(receive))
         gp_deferred_add(receive);
     else if (!gp_receive_start_reserved(receive))

@@ -263,7 +263,7 @@ static bool tell_receiver(gp_request_t *request)
 void gp_send_post(gp_request_t *request)
 {
     const gp_message_t *m = &request->message;
-    gp_request_record(request, GP_OP_SEND, gp_now());
+    gp_request_record(request, GP_OP_SEND, gp_call_began(m->call));
     if (m->peer == MPI_PROC_NULL) {
         post_placeholder(request);
     } else if (request->view.bytes == 0) {

@@ -93,7 +93,7 @@ static inline void gp_receipt_show_probe(const gp_message_t *pattern, gp_comm_t 
 static inline gp_receipt_handle_t gp_receipt_begin(gp_receipt_t *receipt, const void *caller)
 {
     receipt->site = gp_site_of(caller, receipt->call);
-    receipt->start_ns = gp_now() - gp_engine.started_ns;
+    receipt->start_ns = gp_call_began(receipt->call) - gp_engine.started_ns;
     receipt->thread = gp_thread_number();
     return gp_receipt_open(receipt);
 }

@@ -187,6 +187,14 @@ void gp_stay_end(gp_stay_timer_t *timer)
     gp_unlock();
 }
 
+uint64_t gp_call_began(gp_call_t call)
+{
+    const thread_t *thread = this_thread();
+    return thread && thread->timer && thread->call.call == call
+               ? gp_engine.started_ns + thread->call.start_ns
+               : gp_now();
+}
+
 static thread_t *show(gp_op_t op, uint64_t comm, int peer, int tag)
 {
     thread_t *thread = this_thread();

@@ -20,6 +20,9 @@ void gp_stay_end(gp_stay_timer_t *timer);
 /* For a call that meant to put its time in its receipt, and then cannot. */
 void gp_stay_began_at(const gp_stay_timer_t *timer, uint64_t start_ns);
 
+/* gp_now, or if this thread is in that call, the reading that it began with. */
+uint64_t gp_call_began(gp_call_t call);
+
 /* These two say more of the call that this thread is in. */
 void gp_stay_is_collective(uint64_t comm, int number);
 void gp_stay_is_probe(uint64_t comm, int peer, int tag);

@@ -187,11 +187,16 @@ static bool is_at_fault(const inquiry_t *q, size_t chief, size_t worst, gp_culpr
     const gp_rank_time_t *late = &q->waits->ranks[chief], *other = &q->waits->ranks[worst];
     const gp_file_t *file = &q->report->run.files[chief];
     const uint64_t half = q->losses[worst].ns / 2;
+    uint64_t outside_ns = 0;
+    for (size_t i = 0; i < q->waits->rank_count; i++)
+        if (q->standing[i] == SUSPECT)
+            outside_ns +=
+                less(gp_file_length_ns(&q->report->run.files[i]), q->waits->ranks[i].mpi_ns);
     culprit->in_mpi =
         less(late->mpi_ns, late->wait_ns) >= less(other->mpi_ns, other->wait_ns) + half;
     return culprit->in_mpi
                ? half >= q->least_ns && lost_otherwise(q->symptoms, file->header.rank) < half
-               : less(gp_file_length_ns(file), late->mpi_ns) >= half;
+               : outside_ns >= half;
 }
 
 /* Afterwards the suspects are named, or clear again. */
