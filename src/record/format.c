@@ -44,9 +44,11 @@ const char *gp_timing_name(unsigned timing)
     return gp_name_in(names, GP_COUNT(names), timing);
 }
 
-const char *gp_timing_mark(unsigned timing)
+char gp_timing_mark(const char *name)
 {
-    return timing == GP_TIMING_INCLUDES_WAIT ? "*" : timing == GP_TIMING_GPU_COPIES ? "+" : " ";
+    if (name && !strcmp(name, gp_timing_name(GP_TIMING_INCLUDES_WAIT)))
+        return '*';
+    return name && !strcmp(name, gp_timing_name(GP_TIMING_GPU_COPIES)) ? '+' : ' ';
 }
 
 const char *gp_delay_name(unsigned delay)

@@ -356,8 +356,8 @@ static inline bool gp_receipt_delivered(const gp_receipt_t *receipt)
 uint8_t gp_cost_encode(uint64_t ns);
 double gp_cost_ns(uint8_t code);
 
-/* "*", "+" or " ", as it follows a bandwidth. */
-const char *gp_timing_mark(unsigned timing);
+/* The character that follows a bandwidth whose timing has this name. */
+char gp_timing_mark(const char *name);
 
 /* NULL for a number that this release does not know. */
 const char *gp_state_name(unsigned state);

@@ -371,7 +371,7 @@ static gp_stay_t *append_stay(gp_block_t *block, const gp_stay_t *stay)
     return slot;
 }
 
-void gp_writer_count_stay(gp_writer_t *writer, const gp_stay_t *stay, uint64_t ns, uint64_t now)
+void gp_writer_count_stay(gp_writer_t *writer, const gp_stay_t *stay, uint64_t now)
 {
     const gp_key_t key = gp_key(stay->site, (uint64_t)stay->thread << 8 | stay->call);
     gp_stay_t *total = gp_map_get(&writer->stay_totals, key);
@@ -383,7 +383,7 @@ void gp_writer_count_stay(gp_writer_t *writer, const gp_stay_t *stay, uint64_t n
         gp_map_put(&writer->stay_totals, key, total = append_stay(writer->stay_sums, &none));
     }
     total->count++;
-    total->ns += ns;
+    total->ns += stay->ns;
     writer->header->active_ns = gp_max(writer->header->active_ns, now);
 }
 

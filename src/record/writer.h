@@ -38,8 +38,8 @@ bool gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receip
 
 /* A thread's own slot, for it to show what it is in. NULL if the file has no room. */
 gp_receipt_t *gp_writer_thread_slot(gp_writer_t *writer);
-/* Adds `ns` of one call, which ended at `now`, to the total for the stay's site and thread. */
-void gp_writer_count_stay(gp_writer_t *writer, const gp_stay_t *stay, uint64_t ns, uint64_t now);
+/* Adds one call, which ended at `now`, to the total for its site and thread. */
+void gp_writer_count_stay(gp_writer_t *writer, const gp_stay_t *stay, uint64_t now);
 void gp_writer_keep_stay(gp_writer_t *writer, const gp_stay_t *stay);
 void gp_writer_mark_alive(gp_writer_t *writer, uint64_t now);
 void gp_writer_mark_end(gp_writer_t *writer, uint64_t now);

@@ -129,8 +129,9 @@ static void print_row(const gp_pair_t *row, bool by_size)
         printf(" %10s", "-");
     else
         printf(" %10.3f", (double)row->wait_ns / GP_MILLISECOND);
-    printf(" %9.2f%s %s%s%s%s%s\n", gp_report_rate(&sum), gp_timing_mark(row->timing),
-           gp_reason_info(sum.reason)->code, *row->nic ? ", " : "", row->nic,
+    printf(" %9.2f%c %s%s%s%s%s\n", gp_report_rate(&sum),
+           gp_timing_mark(gp_timing_name(row->timing)), gp_reason_info(sum.reason)->code,
+           *row->nic ? ", " : "", row->nic,
            sum.flags & GP_FLAG_IN_COLLECTIVE ? ", in collectives"
            : sum.flags & GP_FLAG_PACKED      ? ", packed"
                                              : "",

@@ -8,7 +8,6 @@
 enum { MOST_HELD = 200000, MOST_LISTED = 10000, ANY = -1, ANY_ENVELOPE = -2 };
 
 const gp_column_t gp_pending_columns[] = {{"rank", "Rank", GP_SHOW_COUNT},
-
                                           {"call", "Call", GP_SHOW_TEXT},
                                           {.key = "op"},
                                           {"peer", "Peer", GP_SHOW_COUNT},

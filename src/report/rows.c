@@ -1,6 +1,7 @@
 #include "report/rows.h"
 
 #include "output/table.h"
+#include "record/format.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -157,10 +158,7 @@ static void add_cell(gp_table_t *table, const gp_column_t *column, const json_t 
     else if (column->show == GP_SHOW_SECONDS)
         gp_table_add(table, "%s", gp_time_name(whole(number * 1e9)).text);
     else if (column->show == GP_SHOW_RATE)
-        gp_table_add(table, "%.*f%c", decimals_for(number), number,
-                     !strcmp(timing, "includes_wait") ? '*'
-                     : !strcmp(timing, "gpu_copies")  ? '+'
-                                                      : ' ');
+        gp_table_add(table, "%.*f%c", decimals_for(number), number, gp_timing_mark(timing));
     else if (high > 1.1 * number)
         gp_table_add(table, "%.*f-%.*f", decimals_for(number), number, decimals_for(high), high);
     else

@@ -89,7 +89,7 @@ static gp_receipt_t message(int rank, int index)
 static void write_stay(gp_writer_t *writer, gp_stay_t stay, uint64_t end_ns)
 {
     stay.ns = end_ns - stay.start_ns;
-    gp_writer_count_stay(writer, &stay, stay.ns, end_ns);
+    gp_writer_count_stay(writer, &stay, end_ns);
     gp_writer_keep_stay(writer, &stay);
 }
 

@@ -170,7 +170,7 @@ void gp_stay_end(gp_stay_timer_t *timer)
     const bool in_loop =
         polls && thread->loop.ns && call->start_ns - thread->left_ns <= LONGEST_GAP_IN_LOOP_NS;
     call->ns = now - (in_loop ? thread->left_ns : call->start_ns);
-    gp_writer_count_stay(gp_engine.writer, call, call->ns, now);
+    gp_writer_count_stay(gp_engine.writer, call, now);
     if (in_loop) {
         thread->loop.ns += call->ns;
         thread->loop.call = gp_call_probes(call->call) ? call->call : thread->loop.call;

@@ -40,12 +40,12 @@ static void add_to_site(inquiry_t *q, gp_blame_t blame)
 }
 
 /* One wait proves nothing if it is short, or is the job starting up. */
-static void add_loss(loss_t *loss, const gp_wait_t *wait, uint64_t ns, bool first)
+static void add_loss(loss_t *loss, const gp_wait_t *wait, uint64_t ns)
 {
     loss->ns += ns;
     loss->count++;
     loss->bytes += wait->bytes;
-    if (first || ns < GP_SECOND)
+    if (wait->starts_rank || ns < GP_SECOND)
         loss->excused_ns = gp_max(loss->excused_ns, ns);
     if (ns > loss->longest.ns)
         loss->longest = (gp_blame_t){wait, ns};
@@ -73,7 +73,7 @@ static void add_up_losses(inquiry_t *q, int chief)
                     add_to_site(q, blame);
             }
             if (ns)
-                add_loss(&q->losses[file], wait, ns, wait->starts_rank);
+                add_loss(&q->losses[file], wait, ns);
         }
     }
 }
