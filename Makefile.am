@@ -60,7 +60,7 @@ libtransport_la_SOURCES = \
 	src/cuda/buffer.c src/cuda/buffer.h src/cuda/context.c src/cuda/context.h src/cuda/copy.c \
 	src/cuda/driver.c src/cuda/driver.h src/cuda/kernel.c src/cuda/kernel_bodies.h \
 	src/cuda/kernel_image.h src/cuda/layout.c src/cuda/layout.h src/cuda/scratch.c \
-	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h src/cuda/direct_bodies.h \
+	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h src/cuda/direct_bodies.h src/cuda/gather_bodies.h \
 	src/cuda/gate.c src/cuda/gate.h src/cuda/launch.c src/cuda/launch.h \
 	src/transport/peer/peer.h src/transport/peer/kernels.c \
 	src/transport/peer/peer.c src/transport/peer/ops.c src/transport/peer/copy.c src/transport/registry/registry.c src/transport/staged/ops.c src/transport/memory/exports.c src/transport/memory/exports.h \
@@ -83,7 +83,8 @@ EXTRA_DIST += src/cuda/embed.sh src/cuda/kernels.cu
 CLEANFILES += kernel_image.c kernels.fatbin
 
 # Code for each generation of GPU that this nvcc knows, and PTX for later ones.
-kernels.fatbin: src/cuda/kernels.cu src/cuda/kernel_bodies.h src/cuda/direct_bodies.h config.status
+kernels.fatbin: src/cuda/kernels.cu src/cuda/kernel_bodies.h src/cuda/direct_bodies.h src/cuda/gather_bodies.h \
+		config.status
 if HAVE_NVCC
 	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -arch=all-major -Wno-deprecated-gpu-targets -fatbin \
 	    -Xfatbin=-compress-all -o $@ $(srcdir)/src/cuda/kernels.cu

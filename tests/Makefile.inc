@@ -48,7 +48,7 @@ check_SCRIPTS += examples/jacobi-static
 endif
 check_SCRIPTS += tests/mpi/no_order_rule.so
 check_LTLIBRARIES = tests/mpi/libsupport.la tests/mpi/nvtx_tool.la tests/mpi/later_ucx.la \
-	tests/mpi/libmpi_gtl_stand_in.la
+	tests/mpi/cuda_ucc.la tests/mpi/libmpi_gtl_stand_in.la
 else
 check-local:
 	@echo "The tests need:$(MISSING_FOR_TESTS). Run ./quickstart.sh check." >&2; exit 1
@@ -146,6 +146,7 @@ tests_mpi_lanes_LDADD = tests/mpi/libmpi_gtl_stand_in.la $(program_libs)
 tests_mpi_libmpi_gtl_stand_in_la_SOURCES = tests/mpi/runtime_copy.c tests/mpi/runtime_copy.h
 tests_mpi_libmpi_gtl_stand_in_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_libmpi_gtl_stand_in_la_LDFLAGS = -avoid-version -rpath /nowhere
+tests_mpi_cuda_ucc_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_mpi_later_ucx_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_mpi_movers_CPPFLAGS = $(program_cppflags)
 tests_mpi_movers_LDADD = $(program_libs)

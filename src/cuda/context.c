@@ -11,6 +11,12 @@
 
 static gp_context_t *contexts;
 
+bool gp_context_is_current(const gp_context_t *context)
+{
+    CUcontext current;
+    return context && gp_cu.context_current(&current) == CUDA_SUCCESS && current == context->handle;
+}
+
 CUresult gp_context_enter(const gp_context_t *context)
 {
     CUresult result = gp_cu.context_push(context->handle);

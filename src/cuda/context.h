@@ -106,6 +106,7 @@ bool gp_context_alive(const gp_context_t *context);
 gp_answer_t gp_context_can_reach(const gp_context_t *context, const gp_gpu_id_t *gpu);
 void gp_contexts_close(void);
 
+bool gp_context_is_current(const gp_context_t *context);
 /* Makes it current; gp_context_leave undoes a successful call. */
 CUresult gp_context_enter(const gp_context_t *context);
 void gp_context_leave(void);

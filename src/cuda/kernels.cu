@@ -1,5 +1,6 @@
 /* Compiled to a fat binary, which the library embeds. */
 #include "direct_bodies.h"
+#include "gather_bodies.h"
 
 /* Without it, taking a parameter's address gives each thread a copy. */
 #if __CUDA_ARCH__ >= 700
@@ -38,7 +39,7 @@ static __device__ void begin(void)
         first_began = now();
 }
 
-/* The last block to end gives the signal. Only a reduction writes to other GPUs. */
+/* The last block to end gives the signal. */
 static __device__ void end(uint64_t address, bool wrote_afar)
 {
     __syncthreads();
@@ -81,16 +82,18 @@ extern "C" __global__ void gpupath_restride(const SHARED_BY_THREADS gp_restride_
     end(job.signal, false);
 }
 
-extern "C" __global__ void gpupath_gather(const SHARED_BY_THREADS gp_gather_job_t job)
+/* Left alone, it takes just too many registers for four blocks to share a core. */
+extern "C" __global__ void __launch_bounds__(GP_THREADS, 4)
+    gpupath_gather(const SHARED_BY_THREADS gp_gather_job_t job)
 {
     begin();
     gp_plain_gather_body(&job, THIS_THREAD, ALL_THREADS);
-    end(job.signal, true);
+    end(job.signal, job.writes_afar);
 }
 
 extern "C" __global__ void gpupath_gather_other(const SHARED_BY_THREADS gp_gather_job_t job)
 {
     begin();
     gp_other_gather_body(&job, THIS_THREAD, ALL_THREADS);
-    end(job.signal, true);
+    end(job.signal, job.writes_afar);
 }

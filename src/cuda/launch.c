@@ -66,8 +66,18 @@ CUresult gp_launch_restride(gp_context_t *context, uint64_t to, const gp_shape_t
 
 CUresult gp_launch_gather(gp_context_t *context, gp_gather_job_t *job, gp_launch_t *launch)
 {
+    uint64_t longest = 0;
+    for (gp_gather_part_t *part = job->parts; part < job->parts + job->part_count; part++) {
+        uint64_t bits = part->offset;
+        for (int i = 0; i < part->participants + job->paired; i++)
+            bits |= job->operands[i];
+        for (int i = 0; i < part->result_count; i++)
+            bits |= job->results[part->first_result + i];
+        part->aligned = bits % sizeof(gp_wide_word_t) == 0;
+        longest = gp_max(longest, part->count);
+    }
     return start(context, GP_GATHER_IS_PLAIN(job) ? GP_KERNEL_GATHER : GP_KERNEL_GATHER_OTHER,
-                 &job->signal, blocks_for(job->count), launch);
+                 &job->signal, blocks_for(longest), launch);
 }
 
 static CUresult look(gp_launch_t *launch, uint64_t now)

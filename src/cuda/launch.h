@@ -1,8 +1,10 @@
-/* Running the kernels of direct_bodies.h, and watching for their signals. Not thread-safe. */
+/* Running the kernels of direct_bodies.h and gather_bodies.h, and watching for their signals. Not
+ * thread-safe. */
 #ifndef GP_CUDA_LAUNCH_H
 #define GP_CUDA_LAUNCH_H
 
 #include "cuda/context.h"
+#include "cuda/gather_bodies.h"
 #include "cuda/layout.h"
 
 typedef struct gp_launch {
@@ -26,6 +28,7 @@ CUresult gp_launch_copies(gp_context_t *context, gp_copy_job_t *job, gp_launch_t
 CUresult gp_launch_restride(gp_context_t *context, uint64_t to, const gp_shape_t *to_shape,
                             uint64_t from, const gp_shape_t *from_shape, size_t bytes,
                             gp_launch_t *launch);
+/* It sets each part's `aligned`. */
 CUresult gp_launch_gather(gp_context_t *context, gp_gather_job_t *job, gp_launch_t *launch);
 
 /* CUDA_ERROR_NOT_READY until it has ended; any other answer is given once. */

@@ -99,12 +99,12 @@ static void meet_other_ranks(int programs_level)
     await_every_rank(&request, deadline);
     PMPI_Comm_set_errhandler(gp_engine.comm, MPI_ERRORS_ARE_FATAL);
     /* A rank without gpupath can get this far, by duplicating MPI_COMM_WORLD itself. */
-    enum { DRIVER, DISTRUSTS, KEEPS_MESSAGES, WARY_WITHIN_NODE, QUESTIONS };
+    enum { DRIVER, DISTRUSTS, KEEPS_MESSAGES, WARY_WITHIN_NODE, LACKS_COLLECTIVES, QUESTIONS };
     trust = gp_trust_mpi(programs_level > MPI_THREAD_FUNNELED);
     int any[QUESTIONS] = {gp_cu.loaded, !trust.trusted,
                           gp_engine.settings.mover != GP_MOVE_AUTO || gp_engine.settings.path ||
                               !gp_engine.interposed,
-                          !gp_trust_within_node()};
+                          !gp_trust_within_node(), !gp_trust_collectives()};
     PMPI_Iallreduce(MPI_IN_PLACE, any, QUESTIONS, MPI_INT, MPI_MAX, gp_engine.comm, &request);
     await_every_rank(&request, deadline);
     PMPI_Bcast(&hello, sizeof hello, MPI_BYTE, 0, gp_engine.comm);
@@ -114,6 +114,7 @@ static void meet_other_ranks(int programs_level)
         trust = (gp_trust_t){false, "another rank does not trust it"};
     else if (trust.trusted && any[KEEPS_MESSAGES])
         trust = (gp_trust_t){false, "GPUPATH_MOVER or GPUPATH_PATH is not auto on every rank"};
+    gp_engine.hands_over_collectives = trust.trusted && !any[LACKS_COLLECTIVES];
     gp_engine.settings.collective_min = hello.collective_min;
     if (hello.release != release)
         gp_abort_job("this is release " PACKAGE_VERSION ", and rank 0 loaded another");

@@ -262,7 +262,59 @@ static void null_neighbour(void)
     MPI_Comm_free(&graph);
 }
 
+/* Every rank is to get the root's pattern. */
+static void broadcast_in(memory_t memory, MPI_Datatype type, int count, MPI_Request *request)
+{
+    buffer_t b = rank ? buffer(memory, MiB) : filled(memory, MiB, 3);
+    if (request) {
+        MPI_Ibcast(b.data, count, type, 0, WORLD, request);
+        MPI_Wait(request, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Bcast(b.data, count, type, 0, WORLD);
+    }
+    CONSUME(&b, MiB, 3);
+}
+
+/* One call for each rule of what is handed over, in the order in which its test reads them. */
+static void for_either_mover(void)
+{
+    MPI_Datatype derived;
+    MPI_Type_contiguous(KiB, MPI_BYTE, &derived);
+    MPI_Type_commit(&derived);
+    broadcast_in(DEVICE, MPI_BYTE, MiB, NULL);
+    broadcast_in(DEVICE, MPI_BYTE, MiB, &(MPI_Request){0});
+    broadcast_in(rank == 1 ? PAGEABLE : DEVICE, MPI_BYTE, MiB, NULL);
+    broadcast_in(rank == 1 ? POOL : DEVICE, MPI_BYTE, MiB, NULL);
+    broadcast_in(DEVICE, rank == 1 ? derived : MPI_BYTE, rank == 1 ? KiB : MiB, NULL);
+    MPI_Type_free(&derived);
+    buffer_t mine = filled(DEVICE, MiB, (unsigned)rank), back = buffer(DEVICE, MiB);
+    buffer_t all = buffer(DEVICE, (size_t)ranks * MiB),
+             turned = buffer(DEVICE, (size_t)ranks * MiB);
+    MPI_Allgather(mine.data, MiB, MPI_BYTE, all.data, MiB, MPI_BYTE, WORLD);
+    MPI_Alltoall(all.data, MiB, MPI_BYTE, turned.data, MiB, MPI_BYTE, WORLD);
+    MPI_Scatter(turned.data, MiB, MPI_BYTE, back.data, MiB, MPI_BYTE, 1, WORLD);
+    EXPECT(&back, MiB, 1);
+    MPI_Alltoall(MPI_IN_PLACE, 0, MPI_BYTE, turned.data, MiB, MPI_BYTE, WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, back.data, MiB, MPI_BYTE, MPI_BOR, WORLD);
+    CONSUME(&back, MiB, 1);
+    release(&turned);
+    release(&all);
+    release(&mine);
+}
+
+/* UCC reduces by kernels of its own, which only a GPU runs. */
+static void sum_of_counts(void)
+{
+    void *given = new_counting(MiB, rank), *sum = new_counting(MiB, 0);
+    MPI_Allreduce(given, sum, MiB, MPI_INT, MPI_SUM, WORLD);
+    expect_counting(sum, MiB, ranks * (ranks - 1) / 2, ranks);
+    CUDA(cudaFree(given));
+    CUDA(cudaFree(sum));
+}
+
 const test_case_t collective_cases[] = {
+    {"for-either-mover", for_either_mover},
+    {"sum-of-counts", sum_of_counts},
     {"null-neighbour", null_neighbour},
     {"beside-pending-idup", beside_pending_idup},
     {"ignored-buffers", ignored_buffers},

@@ -5,7 +5,7 @@ sim_common = tests/sim/machine.c tests/sim/machine.h tests/sim/faults.c tests/si
 sim_driver = tests/sim/driver.h tests/sim/driver_absent.c tests/sim/driver_device.c tests/sim/driver_memory.c \
 	tests/sim/driver_kernels.c tests/sim/driver_rdma.c tests/sim/driver_regions.c \
 	tests/sim/driver_stream.c tests/sim/driver_vmm.c tests/sim/rdma.h src/cuda/kernel_bodies.h \
-	src/cuda/direct_bodies.h examples/jacobi.h
+	src/cuda/direct_bodies.h src/cuda/gather_bodies.h examples/jacobi.h
 sim_runtime = tests/sim/runtime.h tests/sim/runtime_device.c tests/sim/runtime_hints.c \
 	tests/sim/runtime_launch.c tests/sim/runtime_memory.c
 sim_libraries = tests/sim/libcuda.so.1 tests/sim/libnvidia-ml.so.1 \

@@ -9,6 +9,7 @@
 static void *reach(uint64_t address, size_t bytes);
 #define GP_REACH(address, bytes) reach(address, bytes)
 #include "cuda/direct_bodies.h"
+#include "cuda/gather_bodies.h"
 #include "examples/jacobi.h"
 
 #define FAT_BINARY_MAGIC UINT32_C(0xba55ed50)
@@ -133,13 +134,20 @@ static void run_gather(const void *parameter)
 {
     const gp_gather_job_t *asked = parameter;
     gp_gather_job_t job = *asked;
-    job.result_count = 0;
-    for (size_t i = 0; i < GP_MOST_OPERANDS; i++) {
-        require_aligned(asked->operands[i] | asked->results[i], alignments[job.number]);
-        if (is_lost(asked->operands[i], "kernelReadsAreLost"))
-            job.count = 0;
-        if (i < asked->result_count && !is_lost(asked->results[i], "kernelWritesAreLost"))
-            job.results[job.result_count++] = asked->results[i];
+    for (gp_gather_part_t *part = job.parts; part < job.parts + job.part_count; part++) {
+        const size_t alignment = part->aligned ? sizeof(gp_wide_word_t) : alignments[job.number];
+        const size_t end = (size_t)part->first_result + part->result_count;
+        for (int i = 0; i < part->participants + job.paired; i++) {
+            require_aligned(job.operands[i] + part->offset, alignment);
+            if (is_lost(job.operands[i], "kernelReadsAreLost"))
+                part->count = 0;
+        }
+        part->result_count = 0;
+        for (size_t i = part->first_result; i < end; i++) {
+            require_aligned(asked->results[i], alignment);
+            if (!is_lost(asked->results[i], "kernelWritesAreLost"))
+                job.results[part->first_result + part->result_count++] = asked->results[i];
+        }
     }
     uint64_t began = begin();
     gp_gather_body(&job, 0, 1);

@@ -178,8 +178,9 @@ static void count(gp_agreement_t *a, received_t *received)
     const gp_votes_t *its = &received->ballot.votes;
     gp_votes_t *all = &a->own.votes;
     *all = (gp_votes_t){gp_max(all->on_gpu, its->on_gpu),   gp_max(all->large, its->large),
-                        gp_max(all->refuses, its->refuses), gp_max(all->tag, its->tag),
-                        gp_max(all->verdict, its->verdict), gp_max(all->failed, its->failed)};
+                        gp_max(all->refuses, its->refuses), gp_max(all->keeps, its->keeps),
+                        gp_max(all->tag, its->tag),         gp_max(all->verdict, its->verdict),
+                        gp_max(all->failed, its->failed)};
     a->missing--;
     gp_list_remove(&received->node);
     if (received->ballot.bytes) {

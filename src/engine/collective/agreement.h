@@ -13,6 +13,7 @@
 typedef struct gp_votes {
     uint32_t on_gpu, large;
     uint32_t refuses; /* a count runs past its allocation */
+    uint32_t keeps;   /* it is not to be handed over */
     uint32_t tag;     /* for the call's messages */
     uint32_t verdict; /* of the kernels */
     uint32_t failed;  /* the number of ranks, less the rank that failed */

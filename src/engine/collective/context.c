@@ -54,6 +54,19 @@ void gp_coll_close(gp_coll_t *coll)
     free(coll->views[GP_AREA_IN]);
 }
 
+const gp_node_map_t *gp_coll_node_map(const gp_coll_t *coll)
+{
+    gp_comm_t *comm = coll->comm;
+    if (!comm->node_map) {
+        uint64_t *nodes = gp_alloc((size_t)comm->size * sizeof *nodes);
+        for (int rank = 0; rank < comm->size; rank++)
+            nodes[rank] = gp_engine.nodes[gp_comm_world_rank(comm, rank)];
+        comm->node_map = gp_node_map_of(nodes, comm->size);
+        free(nodes);
+    }
+    return comm->node_map;
+}
+
 gp_data_block_t gp_coll_block(const gp_coll_t *coll, gp_operand_t place)
 {
     const gp_operation_t *o = &coll->operation;

@@ -38,6 +38,7 @@ typedef enum gp_coll_status {
 void gp_coll_open(gp_coll_t *coll, const gp_operation_t *operation, const gp_inspection_t *seen);
 void gp_coll_close(gp_coll_t *coll);
 
+const gp_node_map_t *gp_coll_node_map(const gp_coll_t *coll);
 gp_data_block_t gp_coll_block(const gp_coll_t *coll, gp_operand_t place);
 /* Of a block that has bytes. False if its datatype cannot be read. */
 bool gp_coll_view(const gp_coll_t *coll, gp_operand_t place, gp_view_t *view);

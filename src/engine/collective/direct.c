@@ -182,50 +182,49 @@ static int prefix_of(const gp_direct_t *d, int rank)
     return rank + (d->coll->operation.pattern == GP_PATTERN_SCAN);
 }
 
-static gp_gather_job_t job_for(const gp_direct_t *d, size_t bytes, size_t *width)
-{
-    gp_arithmetic_t arithmetic;
-    gp_arithmetic_find(d->coll->operation.op, d->coll->operation.out.type, &arithmetic);
-    *width = arithmetic.width;
-    return (gp_gather_job_t){.count = bytes / arithmetic.width,
-                             .number = arithmetic.number,
-                             .operation = arithmetic.operation};
-}
-
-static void add_share(gp_direct_t *d, int owner)
-{
-    const size_t start = share_start(d, owner);
-    size_t width;
-    gp_gather_job_t job = job_for(d, share_of(d, owner), &width);
-    job.participants = 1U << (31 - __builtin_clz((unsigned)d->size));
-    job.paired = (uint32_t)d->size - job.participants;
-    for (int r = 0; job.count && r < d->size; r++) {
-        job.operands[r] = address_of(d, r, any_side(d, r)) + start;
-        if (is_reduce_scatter(d) ? r == owner : has_side(d, r, IN))
-            job.results[job.result_count++] =
-                address_of(d, r, IN) + (is_reduce_scatter(d) ? 0 : start);
-    }
-    if (job.count)
-        gp_jobs_add_reduction(&d->jobs, &job, width);
-}
-
-static void add_prefix(gp_direct_t *d, int owner)
-{
-    size_t width;
-    gp_gather_job_t job = job_for(d, d->block, &width);
-    job.participants = (uint32_t)prefix_of(d, owner);
-    job.scans = true;
-    if (!job.participants)
-        return;
-    for (int r = 0; r < prefix_of(d, owner); r++)
-        job.operands[r] = address_of(d, r, OUT);
-    job.results[job.result_count++] = address_of(d, owner, IN);
-    gp_jobs_add_reduction(&d->jobs, &job, width);
-}
-
 static bool scans(const gp_direct_t *d)
 {
     return d->coll->operation.pattern >= GP_PATTERN_SCAN;
+}
+
+static void describe_share(gp_direct_t *d, int owner, gp_gather_job_t *job)
+{
+    gp_gather_part_t *part = job->parts;
+    part->offset = share_start(d, owner);
+    part->participants = (uint8_t)(1U << (31 - __builtin_clz((unsigned)d->size)));
+    job->paired = (uint8_t)(d->size - part->participants);
+    for (int r = 0; r < d->size; r++) {
+        job->operands[r] = address_of(d, r, any_side(d, r));
+        if (is_reduce_scatter(d) ? r != owner : !has_side(d, r, IN))
+            continue;
+        job->results[part->result_count++] =
+            address_of(d, r, IN) + (is_reduce_scatter(d) ? 0 : part->offset);
+        job->writes_afar |= d->worker_of[r] != d->rank;
+    }
+}
+
+static void describe_prefix(gp_direct_t *d, int owner, gp_gather_job_t *job)
+{
+    job->parts->participants = (uint8_t)prefix_of(d, owner);
+    job->scans = true;
+    for (int r = 0; r < prefix_of(d, owner); r++)
+        job->operands[r] = address_of(d, r, OUT);
+    job->results[job->parts->result_count++] = address_of(d, owner, IN);
+}
+
+static void add_reduction(gp_direct_t *d, int owner)
+{
+    const size_t bytes = !scans(d) ? share_of(d, owner) : prefix_of(d, owner) ? d->block : 0;
+    gp_arithmetic_t arithmetic;
+    if (!bytes)
+        return;
+    gp_arithmetic_find(d->coll->operation.op, d->coll->operation.out.type, &arithmetic);
+    gp_gather_job_t job = {.number = (uint8_t)arithmetic.number,
+                           .operation = (uint8_t)arithmetic.operation,
+                           .part_count = 1,
+                           .parts[0].count = bytes / arithmetic.width};
+    (scans(d) ? describe_prefix : describe_share)(d, owner, &job);
+    gp_jobs_add_reduction(&d->jobs, &job, arithmetic.width);
 }
 
 static size_t bytes_reduced_from(const gp_direct_t *d, int other)
@@ -336,7 +335,7 @@ gp_direct_t *gp_direct_start(gp_coll_t *coll, const gp_buffer_info_t *own, gp_co
         if (deals_with(d, r, &(size_t){0})) /* for the receipt */
             plan(d, r, any_side(d, r));
         if (d->worker_of[r] == d->rank)
-            (!d->reduces ? add_copies : scans(d) ? add_prefix : add_share)(d, r);
+            (d->reduces ? add_reduction : add_copies)(d, r);
     }
     /* Nothing may be written unless every worker can do its part. */
     if (d->workers > 1)

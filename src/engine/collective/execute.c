@@ -280,16 +280,10 @@ static bool take_step(execution_t *e, const gp_coll_step_t *step)
 }
 
 /* NULL where it would change nothing: on one node, or with one rank on each. */
-static const gp_node_map_t *nodes_of(gp_comm_t *comm)
+static const gp_node_map_t *nodes_of(const gp_coll_t *coll)
 {
-    if (!comm->node_map) {
-        uint64_t *nodes = gp_alloc((size_t)comm->size * sizeof *nodes);
-        for (int rank = 0; rank < comm->size; rank++)
-            nodes[rank] = gp_engine.nodes[gp_comm_world_rank(comm, rank)];
-        comm->node_map = gp_node_map_of(nodes, comm->size);
-        free(nodes);
-    }
-    return comm->node_map->count > 1 && comm->node_map->count < comm->size ? comm->node_map : NULL;
+    const gp_node_map_t *map = gp_coll_node_map(coll);
+    return map->count > 1 && map->count < coll->comm->size ? map : NULL;
 }
 
 gp_execution_t *gp_execution_start(gp_coll_t *coll)
@@ -300,7 +294,7 @@ gp_execution_t *gp_execution_start(gp_coll_t *coll)
     execution_t *e = gp_alloc(sizeof *e);
     e->coll = coll;
     e->shape = coll->shape;
-    e->shape.nodes = methods->knows_nodes ? nodes_of(coll->comm) : NULL;
+    e->shape.nodes = methods->knows_nodes ? nodes_of(coll) : NULL;
     coll->receipt.algorithm = e->shape.nodes ? GP_ALGORITHM_HIERARCHICAL : methods->algorithm;
     if (reduces)
         prepare_reduction(e, build);

@@ -4,6 +4,7 @@
 #include "base/status.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct gp_job {
     gp_launch_t launch;
@@ -37,8 +38,18 @@ void gp_jobs_add_copy(gp_jobs_t *jobs, uint64_t to, uint64_t from, size_t bytes)
 
 void gp_jobs_add_reduction(gp_jobs_t *jobs, const gp_gather_job_t *job, size_t width)
 {
-    add(jobs)->reduction = *job;
+    gp_gather_job_t *last = jobs->count ? &jobs->all[jobs->count - 1].reduction : NULL;
     jobs->width = width;
+    if (!last || last->part_count == GP_MOST_PARTS) {
+        add(jobs)->reduction = *job;
+        return;
+    }
+    /* Only reduce-scatters and scans have several parts, each with one result. */
+    memcpy(last->operands, job->operands, sizeof last->operands);
+    last->results[last->part_count] = job->results[0];
+    last->parts[last->part_count] = job->parts[0];
+    last->parts[last->part_count].first_result = last->part_count;
+    last->part_count++;
 }
 
 static CUresult copy_by_driver(gp_context_t *context, const gp_copy_job_t *job)
@@ -52,22 +63,28 @@ static CUresult copy_by_driver(gp_context_t *context, const gp_copy_job_t *job)
 }
 
 /* Each result is read first, since a pair's padding must stay as it is. */
-static CUresult reduce_piece(const gp_jobs_t *jobs, const gp_gather_job_t *job, size_t at,
-                             size_t bytes, char *room)
+static CUresult reduce_piece(const gp_jobs_t *jobs, const gp_gather_job_t *job,
+                             const gp_gather_part_t *part, size_t at, size_t bytes, char *room)
 {
-    const uint32_t operands = job->participants + job->paired;
+    const size_t operands = (size_t)part->participants + job->paired;
+    const uint64_t *results = job->results + part->first_result;
     CUresult result = CUDA_SUCCESS;
     gp_gather_job_t here = *job;
-    here.count = bytes / jobs->width;
-    for (uint32_t i = 0; i < operands + job->result_count && result == CUDA_SUCCESS; i++) {
-        uint64_t *address = i < operands ? &here.operands[i] : &here.results[i - operands];
-        result = gp_context_move(jobs->context, room + i * bytes, gp_pointer(*address + at), bytes);
-        *address = gp_address(room + i * bytes);
+    here.part_count = 1;
+    here.parts[0] = (gp_gather_part_t){.count = bytes / jobs->width,
+                                       .participants = part->participants,
+                                       .result_count = part->result_count};
+    for (size_t i = 0; i < operands + part->result_count && result == CUDA_SUCCESS; i++) {
+        const uint64_t from =
+            i < operands ? job->operands[i] + part->offset : results[i - operands];
+        result = gp_context_move(jobs->context, room + i * bytes, gp_pointer(from + at), bytes);
+        *(i < operands ? &here.operands[i] : &here.results[i - operands]) =
+            gp_address(room + i * bytes);
     }
     if (result == CUDA_SUCCESS)
         gp_gather_body(&here, 0, 1);
-    for (uint32_t r = 0; r < job->result_count && result == CUDA_SUCCESS; r++)
-        result = gp_context_move(jobs->context, gp_pointer(job->results[r] + at),
+    for (size_t r = 0; r < part->result_count && result == CUDA_SUCCESS; r++)
+        result = gp_context_move(jobs->context, gp_pointer(results[r] + at),
                                  gp_pointer(here.results[r]), bytes);
     return result;
 }
@@ -75,11 +92,13 @@ static CUresult reduce_piece(const gp_jobs_t *jobs, const gp_gather_job_t *job, 
 static CUresult reduce_on_host(const gp_jobs_t *jobs, const gp_gather_job_t *job)
 {
     enum { PIECE = 1 << 20 };
-    const size_t bytes = job->count * jobs->width;
-    char *room = malloc((size_t)(job->participants + job->paired + job->result_count) * PIECE);
+    char *room = malloc((size_t)2 * GP_MOST_OPERANDS * PIECE);
     CUresult result = room ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-    for (size_t at = 0; at < bytes && result == CUDA_SUCCESS; at += PIECE)
-        result = reduce_piece(jobs, job, at, gp_min(bytes - at, PIECE), room);
+    GP_EACH_PART (job) {
+        const size_t bytes = part->count * jobs->width;
+        for (size_t at = 0; at < bytes && result == CUDA_SUCCESS; at += PIECE)
+            result = reduce_piece(jobs, job, part, at, gp_min(bytes - at, PIECE), room);
+    }
     free(room);
     return result;
 }

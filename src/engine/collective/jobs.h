@@ -16,6 +16,7 @@ typedef struct gp_jobs {
 } gp_jobs_t;
 
 void gp_jobs_add_copy(gp_jobs_t *jobs, uint64_t to, uint64_t from, size_t bytes);
+/* `job` has one part, and at least the operands of those that were added before it. */
 void gp_jobs_add_reduction(gp_jobs_t *jobs, const gp_gather_job_t *job, size_t width);
 /* Launches what it can, and returns whether all have ended. */
 bool gp_jobs_advance(gp_jobs_t *jobs);

@@ -1,5 +1,6 @@
 /* The choice of back end may rest on paths and failures only where it leaves a reduction's order as
- * it is. So once the ranks have agreed, a reduction is given to MPI only if the tags have run out.
+ * it is. So once the ranks have agreed, a reduction is given to MPI only if it is handed over, or
+ * the tags have run out.
  */
 #include "engine/collective/run.h"
 
@@ -7,17 +8,26 @@
 #include "engine/collective/by_mpi.h"
 #include "engine/collective/direct.h"
 #include "engine/collective/execute.h"
+#include "engine/collective/handover.h"
 #include "engine/progress/progress.h"
 
 #include <stdlib.h>
 
-typedef enum stage { AGREEING, BY_KERNEL, BY_MESSAGES, FOR_MPI, IN_MPI, ENDED } stage_t;
+typedef enum stage {
+    AGREEING,
+    BY_KERNEL,
+    BY_MESSAGES,
+    HANDED_OVER,
+    FOR_MPI,
+    IN_MPI,
+    ENDED
+} stage_t;
 
 typedef struct run {
     gp_coll_t coll;
     gp_list_t node, undecided;
     stage_t stage;
-    bool advancing;
+    bool advancing, suits_mpi;
     gp_request_t *request;
     gp_reason_t reason; /* why it is for MPI */
     size_t tag_slot;    /* plus one, if this rank has given the tag */
@@ -139,6 +149,9 @@ static void follow_agreement(run_t *run, const gp_votes_t *votes)
         end(run);
     } else if (!votes->on_gpu) {
         leave_to_mpi(run, GP_REASON_HOST_BUFFER);
+    } else if (!votes->keeps) {
+        close_agreement(run);
+        run->stage = HANDED_OVER;
     } else if ((run->direct = gp_direct_start(coll, &run->info, run->context))) {
         begin_back_end(run, BY_KERNEL);
     } else {
@@ -262,6 +275,7 @@ static void begin_agreement(run_t *run, gp_agreement_t *agreement)
     const gp_votes_t votes = {.on_gpu = gp_inspection_found_gpu(&coll->seen),
                               .large = !coll->small,
                               .refuses = coll->error.code != MPI_SUCCESS,
+                              .keeps = !run->suits_mpi,
                               .tag = take_tag(run)};
     const bool has_kernel = gp_comm_is_compact(coll->comm) && coll->comm->size > 1;
     coll->agreement = agreement ? agreement : gp_agreement_open(coll->comm, coll->seen.number);
@@ -286,13 +300,19 @@ static void call_blocking(run_t *run)
 int gp_run_blocking(const gp_operation_t *o, const gp_inspection_t *seen, gp_error_t refusal)
 {
     run_t *run = create(o, seen, refusal);
+    gp_sighting_t sighting = {0};
+    run->suits_mpi = gp_coll_suits_mpi(&run->coll, &sighting);
     gp_lock();
     enlist(run);
     begin_agreement(run, NULL);
-    while (run->stage < FOR_MPI)
+    while (run->stage < HANDED_OVER)
         gp_progress_spin();
-    if (run->stage == FOR_MPI)
+    if (run->stage == HANDED_OVER) {
+        gp_coll_hand_over(&run->coll, &sighting);
+        end(run);
+    } else if (run->stage == FOR_MPI) {
         call_blocking(run);
+    }
     const gp_error_t error = gp_request_retire(run->request);
     destroy(run);
     gp_unlock();

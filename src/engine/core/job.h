@@ -25,7 +25,8 @@ typedef struct gp_engine {
     bool running;     /* from MPI_Init until MPI_Finalize has run the program's own callbacks */
     bool watching;    /* likewise, and instead: MPI moves every message */
     bool hands_over;  /* it is running, and every rank trusts its MPI with device messages */
-    _Atomic bool has_cancelled; /* the watched program has called MPI_Cancel */
+    bool hands_over_collectives; /* that, and every rank's MPI has its own for GPUs */
+    _Atomic bool has_cancelled;  /* the watched program has called MPI_Cancel */
     MPI_Status empty_status;
     gp_writer_t *writer;
     uint64_t started_ns;

@@ -82,3 +82,15 @@ bool gp_mpi_overruns_plain_receives(void)
     return false;
 #endif
 }
+
+int gp_open_mpi_setting(const char *name)
+{
+    int (*find)(const char *name, int *index) = gp_mpi_symbol("mca_base_var_find_by_name");
+    int (*get)(int index, const int **value, void *source, const char **file) =
+        gp_mpi_symbol("mca_base_var_get_value");
+    const int *value = NULL;
+    int index;
+    return find && get && find(name, &index) == 0 && get(index, &value, NULL, NULL) == 0 && value
+               ? *value
+               : 0;
+}

@@ -75,6 +75,9 @@ static inline int gp_code_or_handled_error(int code)
  * receive's datatype has a gap. Ask after MPI_Init. */
 bool gp_mpi_overruns_plain_receives(void);
 bool gp_mpi_may_be_ob1(void);
+/* An MCA parameter that is an int, or 0 if there is none. MPI_T would open every component again,
+ * and can change the thread level. */
+int gp_open_mpi_setting(const char *name);
 
 /* Bytes in a status, whatever the datatype. */
 static inline size_t gp_status_bytes(const MPI_Status *status)

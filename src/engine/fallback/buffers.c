@@ -170,6 +170,19 @@ static gp_data_block_t joined_part(const gp_descriptor_t *descriptor, int i)
                                    descriptor->type};
 }
 
+gp_interval_t gp_data_block_span(gp_data_block_t block)
+{
+    MPI_Count lowest = 0, length = (MPI_Count)gp_type_plain_size(block.type), step = length, unused;
+    if (!length) {
+        PMPI_Type_get_true_extent_x(block.type, &lowest, &length);
+        PMPI_Type_get_extent_x(block.type, &unused, &step);
+    }
+    uintptr_t first = (uintptr_t)block.buffer + (uintptr_t)lowest;
+    uintptr_t last = first + (uintptr_t)((block.count - 1) * step);
+    return (gp_interval_t){.from = gp_min(first, last),
+                           .to = gp_max(first, last) + (uintptr_t)length};
+}
+
 uint64_t gp_descriptor_bytes(const gp_descriptor_t *descriptor)
 {
     uint64_t bytes = 0;

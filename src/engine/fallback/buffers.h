@@ -2,6 +2,7 @@
 #ifndef GP_ENGINE_FALLBACK_BUFFERS_H
 #define GP_ENGINE_FALLBACK_BUFFERS_H
 
+#include "base/intervals.h"
 #include "engine/core/comm.h"
 #include "engine/core/operation.h"
 #include "engine/datatype/view.h"
@@ -30,6 +31,8 @@ gp_data_block_t gp_descriptor_block(const gp_descriptor_t *descriptor, int block
 uint64_t gp_vector_bytes(const gp_operation_t *operation);
 size_t *gp_share_ends(const gp_operation_t *operation, int ranks);
 uint64_t gp_data_block_bytes(gp_data_block_t part);
+/* From its lowest byte to its highest. */
+gp_interval_t gp_data_block_span(gp_data_block_t block);
 uint64_t gp_descriptor_bytes(const gp_descriptor_t *descriptor);
 /* The vector of a reduction; otherwise one of the blocks, or the mean of those that are not empty.
  */

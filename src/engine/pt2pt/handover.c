@@ -8,13 +8,6 @@
 
 static const gp_context_t *last_context;
 
-/* An older UCX, and ob1, copy in whichever context is current. */
-static bool is_current(const gp_context_t *context)
-{
-    CUcontext current;
-    return context && gp_cu.context_current(&current) == CUDA_SUCCESS && current == context->handle;
-}
-
 /* A collective's own messages are left out, since their two sides' views could not be joined. */
 bool gp_handover_takes_kind(const gp_request_t *request)
 {
@@ -32,9 +25,10 @@ bool gp_handover_takes_buffer(const gp_request_t *request)
            gp_trust_memory(request->view.buffer.address, request->view.bytes);
 }
 
+/* An older UCX, and ob1, copy in whichever context is current. */
 bool gp_handover_suits(const gp_request_t *request)
 {
-    return gp_handover_takes_buffer(request) && is_current(request->transfer.context);
+    return gp_handover_takes_buffer(request) && gp_context_is_current(request->transfer.context);
 }
 
 void gp_handover_watch(gp_request_t *request, const void *address)

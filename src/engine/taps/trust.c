@@ -24,7 +24,7 @@ static bool is_cray_with_gpus(void)
            strstr(version, "CRAY MPICH");
 }
 
-static void *symbol_of_ucx(const char *name)
+static void *loaded_symbol(const char *name)
 {
     gp_object_t library;
     void *handle = gp_object_defining(name, NULL, &library)
@@ -60,7 +60,7 @@ gp_trust_t gp_trust_mpi(bool any_thread)
         return (gp_trust_t){false, "the program may call it from threads that have no CUDA "
                                    "context, which ob1 and UCX before 1.19 need"};
     if (ucx.any)
-        *(void **)&look_up_memory = symbol_of_ucx("ucs_memtype_cache_lookup");
+        *(void **)&look_up_memory = loaded_symbol("ucs_memtype_cache_lookup");
     return ucx.any ? (gp_trust_t){true, "it is CUDA-aware, and its UCX opened a CUDA transport"}
                    : (gp_trust_t){true, "it is CUDA-aware, and does not use UCX"};
 }
@@ -95,4 +95,24 @@ bool gp_trust_wildcards(void)
 bool gp_trust_truncation(void)
 {
     return !is_ob1;
+}
+
+/* At a lower priority than Open MPI's own CUDA component, UCC is given reductions on host copies.
+ */
+bool gp_trust_collectives(void)
+{
+    enum {
+        PRIORITY_OF_COLL_CUDA = 78,
+        UCC_MEMORY_TYPE_CUDA = 1,
+        UCC_EE_CUDA_STREAM = 0,
+        UCC_OK = 0
+    };
+    int (*has_memory)(int type), (*has_executor)(int type);
+    if (!gp_open_mpi_setting("coll_ucc_enable") ||
+        gp_open_mpi_setting("coll_ucc_priority") <= PRIORITY_OF_COLL_CUDA)
+        return false;
+    *(void **)&has_memory = loaded_symbol("ucc_mc_available");
+    *(void **)&has_executor = loaded_symbol("ucc_ec_available");
+    return has_memory && has_executor && has_memory(UCC_MEMORY_TYPE_CUDA) == UCC_OK &&
+           has_executor(UCC_EE_CUDA_STREAM) == UCC_OK;
 }

@@ -23,5 +23,7 @@ bool gp_trust_within_node(void);
 bool gp_trust_wildcards(void);
 /* Whether a send that meets an empty receive leaves its buffer alone. ob1 reads all of it. */
 bool gp_trust_truncation(void);
+/* Whether it has collectives of its own for GPUs, and uses them. */
+bool gp_trust_collectives(void);
 
 #endif

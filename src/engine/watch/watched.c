@@ -10,20 +10,6 @@
 
 static gp_watched_t *spare; /* linked as twins */
 
-/* From a block's lowest byte to its highest. */
-static gp_interval_t span_of(gp_data_block_t block)
-{
-    MPI_Count lowest = 0, length = (MPI_Count)gp_type_plain_size(block.type), step = length, unused;
-    if (!length) {
-        PMPI_Type_get_true_extent_x(block.type, &lowest, &length);
-        PMPI_Type_get_extent_x(block.type, &unused, &step);
-    }
-    uintptr_t first = (uintptr_t)block.buffer + (uintptr_t)lowest;
-    uintptr_t last = first + (uintptr_t)((block.count - 1) * step);
-    return (gp_interval_t){.from = gp_min(first, last),
-                           .to = gp_max(first, last) + (uintptr_t)length};
-}
-
 /* A receipt names a GPU if any of its memory is seen to be on one. Needs the lock. */
 static void note_memory_at(gp_receipt_t *receipt, uintptr_t address)
 {
@@ -40,7 +26,7 @@ static void note_memory_at(gp_receipt_t *receipt, uintptr_t address)
 /* Returns its span. A datatype with gaps may join host memory to a GPU's. */
 static gp_interval_t note_memory(gp_receipt_t *receipt, gp_data_block_t block, uint64_t bytes)
 {
-    gp_interval_t span = span_of(block);
+    gp_interval_t span = gp_data_block_span(block);
     gp_lock();
     note_memory_at(receipt, span.from);
     if (span.to - span.from != bytes)
@@ -123,7 +109,7 @@ static gp_interval_t note_blocks(gp_receipt_t *receipt, const gp_descriptor_t *d
         if (bytes) /* only with a datatype each can blocks lie in memory of their own */
             gp_interval_widen(&span, descriptor->types || !span.to
                                          ? note_memory(receipt, block, bytes)
-                                         : span_of(block));
+                                         : gp_data_block_span(block));
     }
     return span;
 }
