@@ -22,7 +22,8 @@ AC_SUBST([WARNING_CFLAGS])
 
 # Without the first, position-independent code inlines no function that another file could call.
 # Without the second, GCC 12 can overlook that a call changes a member of its caller's structure.
-for gp_flag in -fno-semantic-interposition -fno-ipa-modref; do
+# Without the third, it clears a structure by a string instruction, which takes as long to start as a call of MPI's.
+for gp_flag in -fno-semantic-interposition -fno-ipa-modref -mstringop-strategy=libcall; do
     AS_IF([$CC -Werror $gp_flag -E -x c /dev/null >/dev/null 2>&1], [CODE_CFLAGS="$CODE_CFLAGS $gp_flag"])
 done
 AC_SUBST([CODE_CFLAGS])

@@ -58,7 +58,7 @@ static gpupath_status_t carry_out(const gp_order_t *order)
         item->request = gp_post_start(item->op, &item->checked);
     for (gp_item_t *item = items; item < items + order->count; item++)
         if (!item->request->unposted)
-            gp_request_wait(item->request);
+            gp_request_wait(item->request, 0);
     while (gp_progress_is_owed())
         gp_progress_spin();
     for (gp_item_t *item = items; item < items + order->count; item++) {

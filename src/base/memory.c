@@ -15,6 +15,9 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 extern void *__curbrk __attribute__((weak));
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+extern void *__libc_stack_end;
+
 static uintptr_t heap_start = UINTPTR_MAX;
 
 void gp_heap_find(void)
@@ -33,9 +36,14 @@ void gp_heap_find(void)
         fclose(file);
 }
 
-bool gp_heap_holds(const void *address)
+/* Linux maps nothing else within 128 MiB below the top of that stack. */
+bool gp_is_heap_or_stack(const void *address)
 {
-    return (uintptr_t)address >= heap_start && (uintptr_t)address < (uintptr_t)__curbrk;
+    enum { DEEPEST = 8 << 20 };
+    const uintptr_t at = (uintptr_t)address, top = (uintptr_t)__libc_stack_end;
+    const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    return (at >= heap_start && at < (uintptr_t)__curbrk) ||
+           (top - frame < DEEPEST && at - frame < top - frame);
 }
 
 void gp_copy_past_cache(void *to, const void *from, size_t bytes)

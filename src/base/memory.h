@@ -8,8 +8,9 @@
 /* Finds the heap that brk grows, where malloc puts small things. Call before any other thread may.
  */
 void gp_heap_find(void);
-/* No device memory can lie there, so this spares a call to the driver. */
-bool gp_heap_holds(const void *address);
+/* Whether it is in that heap, or in a frame of the first thread's stack, if that thread asks. No
+ * device memory can lie there, so this spares a call to the driver. */
+bool gp_is_heap_or_stack(const void *address);
 
 /* As memcpy, for a piece of something too large for the caches: it does not read `to` first. */
 void gp_copy_past_cache(void *to, const void *from, size_t bytes);

@@ -6,6 +6,8 @@
 #include <gpupath.h>
 #include <stddef.h>
 
+/* For the rare part of a function that every call of MPI's runs, which would slow the rest. */
+#define GP_COLD              __attribute__((cold, noinline))
 #define GP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define GP_COUNT(array)      (sizeof(array) / sizeof((array)[0]))
 

@@ -20,7 +20,8 @@ static size_t layers_used;
 static gp_guard_claim_t *volatile claims;
 static void *claimant;
 static size_t page_bytes;
-_Thread_local uint64_t gp_guard_due;
+static _Thread_local uint64_t due;
+struct gp_guard_turn gp_guard_turn;
 static _Thread_local volatile bool unblocked_here;
 
 static bool make_private(char *address)
@@ -118,7 +119,16 @@ void gp_guard_renew(uint64_t now)
         unblock();
         least_cost = gp_min(least_cost, gp_now() - began);
     }
-    gp_guard_due = now + gp_min(gp_max(TIMES_ITS_COST * least_cost, SHORTEST_NS), LONGEST_NS);
+    due = now + gp_min(gp_max(TIMES_ITS_COST * least_cost, SHORTEST_NS), LONGEST_NS);
+    gp_guard_turn = (struct gp_guard_turn){pthread_self(), due};
+}
+
+void gp_guard_take_turn(uint64_t now)
+{
+    if (now >= due)
+        gp_guard_renew(now);
+    else
+        gp_guard_turn = (struct gp_guard_turn){pthread_self(), due};
 }
 
 void gp_guard_open(gp_guard_claim_t *claim, void *owner)

@@ -119,7 +119,7 @@ static gp_block_t *add_block(gp_writer_t *w, gp_block_type_t type, size_t bytes)
     return block;
 }
 
-static void destroy_block(gp_block_t *block)
+GP_COLD static void destroy_block(gp_block_t *block)
 {
     if (block->mapped)
         munmap(block->slots, block->bytes);
@@ -158,7 +158,7 @@ static bool disown(void *writer, const void *address)
     return ours;
 }
 
-static void add_pending_slots(gp_writer_t *w)
+GP_COLD static void add_pending_slots(gp_writer_t *w)
 {
     size_t bytes = gp_min(w->pending_slots * sizeof(gp_receipt_t), LARGEST_BLOCK);
     gp_block_t *block = add_block(w, GP_BLOCK_PENDING, (bytes / w->page + 1) * w->page);
@@ -256,7 +256,8 @@ static void store(gp_receipt_t *slot, const gp_receipt_t *receipt, uint8_t state
 }
 
 /* Each is twice the last, but no larger than the limit still calls for. */
-static gp_block_t *next_block(gp_writer_t *w, gp_block_t *full, gp_block_type_t type, size_t wanted)
+GP_COLD static gp_block_t *next_block(gp_writer_t *w, gp_block_t *full, gp_block_type_t type,
+                                      size_t wanted)
 {
     size_t bytes = gp_min(full ? 2 * full->bytes : FIRST_BLOCK, LARGEST_BLOCK);
     bytes = gp_min(bytes, wanted + sizeof(gp_receipt_t));
@@ -310,6 +311,15 @@ void gp_writer_await(gp_ticket_t ticket, gp_awaited_t how, uint16_t thread)
     }
 }
 
+GP_COLD static void add_total(gp_writer_t *w, gp_key_t key, const gp_receipt_t *receipt)
+{
+    if (!has_room(w->sums))
+        w->sums = add_block(w, GP_BLOCK_TOTALS, gp_min(2 * w->sums->bytes, LARGEST_BLOCK));
+    gp_receipt_t first = gp_total_of(receipt), *total = &w->sums->slots[w->sums->used++];
+    store(total, &first, first.state);
+    gp_map_put(&w->totals, key, total);
+}
+
 static bool add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
 {
     gp_total_kind_t kind = gp_total_kind(receipt), *last = &w->last[receipt->op].kind;
@@ -318,17 +328,11 @@ static bool add_to_totals(gp_writer_t *w, const gp_receipt_t *receipt)
         total = w->last[receipt->op].total = gp_map_get(&w->totals, gp_total_key(kind));
         *last = kind;
     }
-    if (total) {
+    if (total)
         gp_total_add(total, receipt, 1);
-        return false;
-    }
-    if (!has_room(w->sums))
-        w->sums = add_block(w, GP_BLOCK_TOTALS, gp_min(2 * w->sums->bytes, LARGEST_BLOCK));
-    gp_receipt_t first = gp_total_of(receipt);
-    total = &w->sums->slots[w->sums->used++];
-    store(total, &first, first.state);
-    gp_map_put(&w->totals, gp_total_key(kind), total);
-    return true;
+    else
+        add_total(w, gp_total_key(kind), receipt);
+    return !total;
 }
 
 bool gp_writer_end(gp_writer_t *writer, gp_ticket_t ticket, gp_receipt_t *receipt)
@@ -371,17 +375,23 @@ static gp_stay_t *append_stay(gp_block_t *block, const gp_stay_t *stay)
     return slot;
 }
 
+GP_COLD static gp_stay_t *add_stay_total(gp_writer_t *w, gp_key_t key, const gp_stay_t *stay)
+{
+    if (!has_room_for_stay(w->stay_sums))
+        w->stay_sums = add_block(w, GP_BLOCK_STAY_TOTALS, w->page);
+    gp_stay_t *total = append_stay(
+        w->stay_sums, &(gp_stay_t){.site = stay->site, .thread = stay->thread, .call = stay->call});
+    gp_map_put(&w->stay_totals, key, total);
+    return total;
+}
+
 void gp_writer_count_stay(gp_writer_t *writer, const gp_stay_t *stay, uint64_t now)
 {
     const gp_key_t key = gp_key(stay->site, (uint64_t)stay->thread << 8 | stay->call);
-    gp_stay_t *total = gp_map_get(&writer->stay_totals, key);
     gp_guard_keep(now);
-    if (!total) {
-        if (!has_room_for_stay(writer->stay_sums))
-            writer->stay_sums = add_block(writer, GP_BLOCK_STAY_TOTALS, writer->page);
-        const gp_stay_t none = {.site = stay->site, .thread = stay->thread, .call = stay->call};
-        gp_map_put(&writer->stay_totals, key, total = append_stay(writer->stay_sums, &none));
-    }
+    gp_stay_t *total = gp_map_get(&writer->stay_totals, key);
+    if (!total)
+        total = add_stay_total(writer, key, stay);
     total->count++;
     total->ns += stay->ns;
     writer->header->active_ns = gp_max(writer->header->active_ns, now);

@@ -139,7 +139,7 @@ int main(int argc, char **argv)
     if (rank == 0)
         printf("ipc-open\t0\t%.3f\t0\n", (MPI_Wtime() - start) * 1e6);
 
-    static const size_t SIZES[] = {8, 4 * KiB, 64 * KiB, MiB, 64 * MiB, SPAN};
+    static const size_t SIZES[] = {8, 4 * KiB, 64 * KiB, 256 * KiB, MiB, 16 * MiB, 64 * MiB, SPAN};
     for (size_t i = 0; i < sizeof SIZES / sizeof *SIZES; i++) {
         size_t n = SIZES[i];
         measure("peer", pull, n, n, ALONE);

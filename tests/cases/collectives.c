@@ -302,19 +302,45 @@ static void for_either_mover(void)
     release(&mine);
 }
 
-/* UCC reduces by kernels of its own, which only a GPU runs. */
-static void sum_of_counts(void)
+/* These may be added in any order, but it must be one order for all ranks and for both calls. */
+static void sum_alike_everywhere(void)
 {
-    void *given = new_counting(MiB, rank), *sum = new_counting(MiB, 0);
-    MPI_Allreduce(given, sum, MiB, MPI_INT, MPI_SUM, WORLD);
-    expect_counting(sum, MiB, ranks * (ranks - 1) / 2, ranks);
-    CUDA(cudaFree(given));
-    CUDA(cudaFree(sum));
+    enum { COUNT = 20011 };
+    static double host[COUNT], first[COUNT];
+    buffer_t b = buffer_at(DEVICE, sizeof host, 0);
+    for (int call = 0; call < 2; call++) {
+        for (size_t i = 0; i < COUNT; i++)
+            host[i] = number_of(rank, i - i % 2);
+        copy_for(&b, b.data, host, sizeof host);
+        MPI_Allreduce(MPI_IN_PLACE, b.data, COUNT, MPI_DOUBLE, MPI_SUM, WORLD);
+        copy_for(&b, host, b.data, sizeof host);
+        if (!call) {
+            memcpy(first, host, sizeof host);
+            MPI_Bcast(first, COUNT, MPI_DOUBLE, 0, WORLD);
+        }
+        for (size_t i = 0; i < COUNT; i++)
+            CHECK(host[i] == first[i]);
+    }
+    release(&b);
+}
+
+static void sums_in_any_order(void)
+{
+    const int sum_of_ranks = ranks * (ranks - 1) / 2;
+    void *given = new_counting(ranks * MiB, rank), *got = new_counting(MiB, 0);
+    MPI_Allreduce(given, got, MiB, MPI_INT, MPI_SUM, WORLD);
+    expect_counting(got, MiB, sum_of_ranks, ranks);
+    MPI_Reduce_scatter_block(given, got, MiB, MPI_INT, MPI_SUM, WORLD);
+    expect_counting(got, MiB, sum_of_ranks + ranks * rank * MiB, ranks);
+    MPI_Reduce(given, got, MiB, MPI_INT, MPI_MAX, 1, WORLD);
+    if (rank == 1)
+        expect_counting(got, MiB, ranks - 1, 1);
+    sum_alike_everywhere();
 }
 
 const test_case_t collective_cases[] = {
     {"for-either-mover", for_either_mover},
-    {"sum-of-counts", sum_of_counts},
+    {"sums-in-any-order", sums_in_any_order},
     {"null-neighbour", null_neighbour},
     {"beside-pending-idup", beside_pending_idup},
     {"ignored-buffers", ignored_buffers},

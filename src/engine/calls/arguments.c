@@ -1,5 +1,10 @@
 #include "engine/calls/arguments.h"
 
+#include "base/memory.h"
+#include "engine/core/lock.h"
+#include "engine/trace/recent.h"
+#include "engine/trace/stay.h"
+
 #include <stdarg.h>
 
 static int GP_PRINTF(3) reject(const gp_message_t *message, int code, const char *format, ...)
@@ -43,12 +48,29 @@ static int ask_mpi(const gp_message_t *message)
     return reject(message, code, "MPI refuses the buffer or the datatype: %s", text);
 }
 
+/* Spares most host messages a call to the driver. */
+static bool view_if_pageable(const gp_message_t *m, gp_view_t *view)
+{
+    const size_t size = gp_is_heap_or_stack(m->buffer) ? gp_type_plain_size(m->type) : 0;
+    if (!size)
+        return false;
+    gp_lock();
+    const gp_memory_t memory = gp_recent_memory(m->buffer, gp_call_began(m->call));
+    gp_unlock();
+    *view = (gp_view_t){.buffer = gp_host_buffer(m->buffer),
+                        .bytes = size * (size_t)m->count,
+                        .spread = {.base = (char *)m->buffer, .count = (uint64_t)m->count}};
+    return memory == GP_MEMORY_PAGEABLE;
+}
+
 int gp_check_buffer(const gp_message_t *message, gp_view_t *view)
 {
     if (message->count < 0)
         return reject(message, MPI_ERR_COUNT, "the count is %lld", (long long)message->count);
     if (gp_type_is_null(message->type))
         return reject(message, MPI_ERR_TYPE, "the datatype is null");
+    if (view_if_pageable(message, view))
+        return MPI_SUCCESS;
     if (!gp_view_of(message->buffer, message->count, message->type, view) &&
         message->peer != MPI_PROC_NULL)
         return reject(message, MPI_ERR_TYPE, GP_UNREADABLE_TYPE);

@@ -27,15 +27,13 @@ typedef struct admitted {
 /* False unless it is such a message, and valid. */
 static bool admit(const gp_message_t *m, gp_op_t op, admitted_t *a)
 {
-    /* MPI's own waiting loops would tend other transfers too seldom. */
-    if (gp_engine.threaded || gp_counters.requests || m->count <= 0 || m->comm == MPI_COMM_NULL ||
-        !m->comm || !m->buffer)
+    if (m->count <= 0 || m->comm == MPI_COMM_NULL || !m->comm || !m->buffer)
         return false;
     a->bytes = gp_type_plain_size(m->type) * (size_t)m->count;
     a->comm = a->bytes ? gp_comm_of(m->comm) : NULL;
     if (!a->comm || !gp_is_peer(a->comm, m->peer, op) || !gp_is_tag(m->tag, op))
         return false;
-    a->memory = gp_heap_holds(m->buffer) ? GP_MEMORY_UNKNOWN : memory_of(m);
+    a->memory = gp_is_heap_or_stack(m->buffer) ? GP_MEMORY_UNKNOWN : memory_of(m);
     return !gp_memory_on_gpu(a->memory);
 }
 
@@ -46,7 +44,7 @@ static void describe(gp_receipt_t *receipt, const gp_message_t *m, gp_op_t op, c
     gp_receipt_address(receipt, m, a->comm, began);
     gp_receipt_through_mpi(receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
     receipt->bytes = a->bytes;
-    receipt->memory = a->memory ? a->memory : gp_recent_memory(m->buffer, op, began);
+    receipt->memory = a->memory ? a->memory : gp_recent_memory(m->buffer, began);
     receipt->site = gp_site_of(m->caller, m->call);
     receipt->awaited = GP_AWAITED_SURELY;
 }
@@ -60,13 +58,19 @@ static void close_receipt(gp_receipt_handle_t receipt_handle, gp_receipt_t *rece
     gp_receipt_close(receipt_handle, receipt);
 }
 
+/* MPI's own waiting loops would tend other transfers too seldom. */
+static bool may_wait_in_mpi(void)
+{
+    return !gp_engine.threaded && !gp_counters.requests;
+}
+
 bool gp_host_send(const gp_message_t *m, int *code)
 {
     /* Copying these takes less time than reading the clock would add to their latency. */
     enum { TINY = 256 };
     admitted_t a;
     MPI_Request request;
-    if (m->call != GP_CALL_Send || !admit(m, GP_OP_SEND, &a) ||
+    if (m->call != GP_CALL_Send || !may_wait_in_mpi() || !admit(m, GP_OP_SEND, &a) ||
         (a.bytes >= GP_HOST_OFFER_MIN &&
          gp_endpoint_wants_host_offers(gp_comm_world_rank(a.comm, m->peer))))
         return false;
@@ -82,22 +86,66 @@ bool gp_host_send(const gp_message_t *m, int *code)
     return true;
 }
 
-/* It has matched a placeholder, so it needs a request after all, which takes its receipt over. */
+/* It takes the receipt over. Needs the lock. */
+static gp_request_t *request_after_all(gp_request_kind_t kind, const gp_message_t *m,
+                                       gp_comm_t *comm, const gp_receipt_t *receipt,
+                                       gp_receipt_handle_t receipt_handle)
+{
+    gp_view_t view;
+    gp_view_of(m->buffer, m->count, m->type, &view);
+    gp_request_t *request = gp_request_create(kind, m, comm);
+    gp_request_bind(request, &view);
+    request->receipt = *receipt;
+    request->receipt_handle = receipt_handle;
+    request->recorded = true;
+    return request;
+}
+
+bool gp_host_post_send(const gp_message_t *m, MPI_Request *request, int *code)
+{
+    /* MPIs end larger ones later. */
+    enum { LARGEST = 8 << 10 };
+    admitted_t a;
+    gp_receipt_t receipt;
+    int done = 1;
+    if (m->call != GP_CALL_Isend || !request || !admit(m, GP_OP_SEND, &a) || a.bytes > LARGEST)
+        return false;
+    *code = GP_ERROR_OF(
+        GP_WIDEST(PMPI_Isend)(m->buffer, m->count, m->type, m->peer, m->tag, m->comm, request));
+    if (*code == MPI_SUCCESS &&
+        PMPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS)
+        done = 0;
+    const uint64_t now = gp_now();
+    gp_lock();
+    describe(&receipt, m, GP_OP_SEND, &a, gp_call_began(m->call));
+    receipt.awaited = GP_AWAITED_NOT;
+    receipt.flags = *code == MPI_SUCCESS ? 0 : GP_FLAG_UNPOSTED;
+    const gp_receipt_handle_t receipt_handle = gp_receipt_open(&receipt);
+    if (done) {
+        receipt.move_ns = now - gp_engine.started_ns - receipt.start_ns;
+        receipt.state = gp_state_after(*code);
+        gp_receipt_close(receipt_handle, &receipt);
+    } else {
+        gp_request_t *send = request_after_all(GP_KIND_SEND, m, a.comm, &receipt, receipt_handle);
+        send->inner = *request;
+        gp_request_set_state(send, GP_REQ_IN_MPI);
+        *request = gp_request_handle(send);
+    }
+    gp_unlock();
+    gp_call_ends_at(now);
+    return true;
+}
+
+/* It has matched a placeholder. */
 static int await_header(const gp_message_t *m, gp_comm_t *comm, const gp_receipt_t *receipt,
                         gp_receipt_handle_t receipt_handle, const MPI_Status *matched,
                         MPI_Status *status)
 {
-    gp_view_t view;
     GP_TIME_CALL(m->call, m->caller);
     gp_stay_began_at(&stay_timer, receipt->start_ns);
-    gp_view_of(m->buffer, m->count, m->type, &view);
     gp_lock();
-    gp_request_t *receive = gp_request_create(GP_KIND_RECEIVE, m, comm);
-    gp_request_bind(receive, &view);
+    gp_request_t *receive = request_after_all(GP_KIND_RECEIVE, m, comm, receipt, receipt_handle);
     receive->status = *matched;
-    receive->receipt = *receipt;
-    receive->receipt_handle = receipt_handle;
-    receive->recorded = true;
     gp_receipt_waited(&receive->receipt, gp_now() - gp_engine.started_ns - receipt->start_ns, 0);
     gp_match_list_matched(receive);
     gp_unlock();
@@ -108,7 +156,7 @@ bool gp_host_receive(const gp_message_t *m, MPI_Status *status, int *code)
 {
     admitted_t a;
     MPI_Status seen = gp_engine.empty_status;
-    if (!admit(m, GP_OP_RECV, &a) || a.comm->id == GP_COMM_FOREIGN)
+    if (!may_wait_in_mpi() || !admit(m, GP_OP_RECV, &a) || a.comm->id == GP_COMM_FOREIGN)
         return false;
     gp_receipt_t receipt;
     describe(&receipt, m, GP_OP_RECV, &a, gp_now());

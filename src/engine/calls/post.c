@@ -134,7 +134,10 @@ int gp_engine_exchange(const gp_message_t *send, const gp_message_t *receive, MP
 
 int gp_engine_post(const gp_message_t *send, const gp_message_t *receive, MPI_Request *request)
 {
+    int code;
     gp_synchronise_if_asked();
+    if (!receive && gp_host_post_send(send, request, &code))
+        return code;
     return submit(send, receive, request, MPI_STATUS_IGNORE);
 }
 

@@ -139,7 +139,7 @@ static bool all_ours_done(const batch_t *b, bool wait)
     for (int i = 0; i < b->count; i++) {
         gp_request_t *request = active_at(b, i);
         if (request && wait)
-            gp_request_wait(request);
+            gp_request_wait(request, i ? 0 : gp_call_began(GP_CALL_Waitall));
         else if (request && !gp_request_poll(request))
             return false;
     }

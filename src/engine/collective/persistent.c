@@ -42,7 +42,7 @@ static int free_request(gp_persistent_ops_t *ops)
     gp_request_t *request = p->request;
     MPI_Request inner = request->inner;
     gp_lock();
-    gp_request_wait(request); /* freeing an active one is a mistake, but must not be a crash */
+    gp_request_wait(request, 0); /* freeing an active one is a mistake, but must not be a crash */
     free(gp_request_retire(request).why);
     gp_request_alias(NULL, inner);
     gp_unlock();

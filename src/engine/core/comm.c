@@ -221,18 +221,21 @@ void gp_comm_note_asked(uint64_t id)
     pthread_mutex_unlock(&mutex);
 }
 
-gp_comm_t *gp_comm_of(MPI_Comm handle)
+GP_COLD static gp_comm_t *adopt(MPI_Comm handle)
 {
     static pthread_mutex_t adopting = PTHREAD_MUTEX_INITIALIZER;
-    gp_comm_t *comm = handle == MPI_COMM_WORLD ? world : attached_to(handle);
-    if (comm)
-        return comm;
     pthread_mutex_lock(&adopting);
-    comm = attached_to(handle);
+    gp_comm_t *comm = attached_to(handle);
     if (!comm)
         comm = attach(handle, GP_COMM_FOREIGN);
     pthread_mutex_unlock(&adopting);
     return comm;
+}
+
+gp_comm_t *gp_comm_of(MPI_Comm handle)
+{
+    gp_comm_t *comm = handle == MPI_COMM_WORLD ? world : attached_to(handle);
+    return comm ? comm : adopt(handle);
 }
 
 bool gp_comm_is_compact(gp_comm_t *comm)

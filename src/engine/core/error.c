@@ -68,11 +68,9 @@ static _Noreturn void do_as_fatal_handler(int code)
     abort_with(code);
 }
 
-int gp_error_raise(gp_error_t error)
+int gp_error_raise_failure(gp_error_t error)
 {
     MPI_Errhandler handler;
-    if (error.code == MPI_SUCCESS)
-        return MPI_SUCCESS;
     bool raise = error.file || error.comm != MPI_COMM_NULL;
     if (error.file)
         PMPI_File_get_errhandler(error.file, &handler);

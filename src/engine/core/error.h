@@ -22,8 +22,14 @@ gp_error_t gp_error_of(int code, MPI_Comm comm, const char *call, const char *fo
     GP_PRINTF(4);
 gp_error_t gp_error_of_list(int code, MPI_Comm comm, const char *call, const char *format,
                             va_list args) __attribute__((format(printf, 4, 0)));
+int gp_error_raise_failure(gp_error_t error);
+
 /* Calls the handler if that is still to do, and returns the code. Call without the lock. */
-int gp_error_raise(gp_error_t error);
+static inline int gp_error_raise(gp_error_t error)
+{
+    return error.code == MPI_SUCCESS ? MPI_SUCCESS : gp_error_raise_failure(error);
+}
+
 /* The same for a window. The cause has been printed. */
 int gp_error_raise_on_window(MPI_Win win, int code);
 

@@ -1,7 +1,5 @@
 #include "engine/core/lock.h"
 
-#include "engine/core/job.h"
-
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -9,64 +7,55 @@
 /* Recursive, because MPI may run the program's error handler from a call made under it. */
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static atomic_int contenders;
-static unsigned depth;
+unsigned gp_lock_depth;
 static void (*before_release)(bool leaving);
 
-void gp_lock(void)
+void gp_lock_mutex(void)
 {
-    if (gp_engine.threaded && pthread_mutex_trylock(&mutex) != 0) {
-        contenders++;
-        pthread_mutex_lock(&mutex);
-        contenders--;
-    }
-    depth++;
+    if (pthread_mutex_trylock(&mutex) == 0)
+        return;
+    contenders++;
+    pthread_mutex_lock(&mutex);
+    contenders--;
 }
 
-bool gp_lock_unless_stuck(void)
+bool gp_lock_mutex_unless_stuck(void)
 {
-    if (gp_engine.threaded && pthread_mutex_trylock(&mutex) != 0) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec++;
-        contenders++;
-        const int error = pthread_mutex_timedlock(&mutex, &deadline);
-        contenders--;
-        if (error)
-            return false;
-    }
-    depth++;
-    return true;
+    struct timespec deadline;
+    if (pthread_mutex_trylock(&mutex) == 0)
+        return true;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    contenders++;
+    const int error = pthread_mutex_timedlock(&mutex, &deadline);
+    contenders--;
+    return !error;
 }
 
 bool gp_lock_if_idle(void)
 {
     if (gp_engine.threaded && (contenders || pthread_mutex_trylock(&mutex) != 0))
         return false;
-    if (depth++ == 0)
+    if (gp_lock_depth++ == 0)
         return true;
     gp_unlock();
     return false;
 }
 
-static void let_go(bool leaving)
+void gp_lock_let_go(bool leaving)
 {
-    if ((gp_engine.unflushed || gp_counters.claimed) && depth == 1)
+    if ((gp_engine.unflushed || gp_counters.claimed) && gp_lock_depth == 1)
         before_release(leaving);
-    depth--;
+    gp_lock_depth--;
     if (gp_engine.threaded)
         pthread_mutex_unlock(&mutex);
-}
-
-void gp_unlock(void)
-{
-    let_go(true);
 }
 
 void gp_lock_yield(void)
 {
     if (!gp_engine.threaded)
         return;
-    let_go(false);
+    gp_lock_let_go(false);
     if (contenders)
         sched_yield(); /* mutexes are not fair, and this thread would win again */
     gp_lock();

@@ -30,22 +30,25 @@ void gp_types_open(void)
     PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget_layout, &layout_key, NULL);
 }
 
+GP_COLD static size_t learn_plain_size(MPI_Datatype type, _Atomic uint64_t *place, uint64_t handle)
+{
+    int size = 0;
+    if (type == MPI_DATATYPE_NULL || !type || gp_type_is_derived(type) ||
+        PMPI_Type_size(type, &size) != MPI_SUCCESS || gp_type_extent(type) != size ||
+        size > UCHAR_MAX)
+        return 0;
+    atomic_store_explicit(place, handle | (uint64_t)size, memory_order_relaxed);
+    return (size_t)size;
+}
+
 /* Such types never change, so the last few are kept, each in one word with its size. */
 size_t gp_type_plain_size(MPI_Datatype type)
 {
-    static _Atomic uint64_t known[16];
-    uint64_t handle = (uint64_t)(uintptr_t)type << CHAR_BIT;
+    static _Atomic uint64_t known[32];
+    const uint64_t handle = (uint64_t)(uintptr_t)type << CHAR_BIT;
     _Atomic uint64_t *place = &known[gp_hash_mix(handle) % GP_COUNT(known)];
-    uint64_t size = atomic_load_explicit(place, memory_order_relaxed) ^ handle;
-    int found = 0;
-    if (size <= UCHAR_MAX)
-        return size;
-    if (type == MPI_DATATYPE_NULL || !type || gp_type_is_derived(type) ||
-        PMPI_Type_size(type, &found) != MPI_SUCCESS || gp_type_extent(type) != found ||
-        found > UCHAR_MAX)
-        return 0;
-    atomic_store_explicit(place, handle | (uint64_t)found, memory_order_relaxed);
-    return (size_t)found;
+    const uint64_t size = atomic_load_explicit(place, memory_order_relaxed) ^ handle;
+    return size <= UCHAR_MAX ? size : learn_plain_size(type, place, handle);
 }
 
 gp_layout_t *gp_type_layout(MPI_Datatype type)

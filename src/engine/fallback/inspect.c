@@ -21,7 +21,7 @@ bool gp_inspect(gp_operation_t *o, gp_inspection_t *seen)
  * whether they are pinned. */
 static bool is_on_gpu(const gp_descriptor_t *side, gp_buffer_t *found)
 {
-    if (!side->blocks || !side->count || !gp_heap_holds(side->buffer) ||
+    if (!side->blocks || !side->count || !gp_is_heap_or_stack(side->buffer) ||
         !gp_descriptor_is_one_run(side))
         return gp_descriptor_on_gpu(side, found);
     *found = gp_host_buffer(side->buffer);

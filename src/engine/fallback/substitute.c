@@ -54,8 +54,10 @@ static gp_error_t open_copies(gp_operation_t *o, const gp_inspection_t *seen)
 
 /* The standard says that MPI ignores such a buffer. But a CUDA-aware Open MPI copies any that is on
  * a GPU, for the length of the other side. */
-static void hide_if_unused(gp_descriptor_t *side, gp_buffer_t found, const char *stand_in)
+static void hide_if_unused(gp_descriptor_t *side, const gp_buffer_t *seen, const char *stand_in)
 {
+    gp_buffer_t found;
+    found.memory = seen->memory;
     if (!found.memory && side->buffer && side->buffer != MPI_IN_PLACE)
         gp_buffer_classify(side->buffer, &found);
     if (gp_memory_on_gpu(found.memory))
@@ -66,9 +68,9 @@ gp_error_t gp_substitute_host_buffers(gp_operation_t *o, const gp_inspection_t *
 {
     static _Alignas(max_align_t) char stand_ins[2][sizeof(max_align_t)];
     if (!seen->out_on_gpu)
-        hide_if_unused(&o->out, seen->out, stand_ins[0]);
+        hide_if_unused(&o->out, &seen->out, stand_ins[0]);
     if (!seen->in_on_gpu)
-        hide_if_unused(&o->in, seen->in, stand_ins[1]);
+        hide_if_unused(&o->in, &seen->in, stand_ins[1]);
     gp_error_t error = gp_inspection_found_gpu(seen) ? open_copies(o, seen) : GP_NO_ERROR;
     if (o->pattern == GP_PATTERN_BROADCAST && o->out.blocks) /* it has one buffer for both */
         o->in.buffer = o->out.buffer;

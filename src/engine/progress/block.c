@@ -2,11 +2,11 @@
 
 #include "engine/pt2pt/outcome.h"
 
-void gp_request_wait(gp_request_t *request)
+void gp_request_wait(gp_request_t *request, uint64_t since)
 {
     if (gp_request_poll(request))
         return;
-    gp_request_await(request, GP_AWAITED_SURELY, &(uint64_t){0});
+    gp_request_await(request, GP_AWAITED_SURELY, &since);
     /* Advice on the mover is read only in a pass, and a wait for MPI alone may make none. */
     if (request->sighting)
         gp_progress();
@@ -22,7 +22,7 @@ int gp_request_hand_over(gp_request_t *request, MPI_Request *handle, MPI_Status 
     if (handle) {
         *handle = gp_request_handle(request);
     } else {
-        gp_request_wait(request);
+        gp_request_wait(request, 0);
         gp_request_get_status(request, status);
         error = gp_request_retire(request);
     }

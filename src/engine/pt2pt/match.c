@@ -6,6 +6,9 @@
 
 /* Envelopes with both a header and a receive, and wildcard envelopes with a receive. */
 static GP_LIST_DEFINE(watched);
+/* Receives into host memory that stand in no envelope yet. Most never meet a header, so they are
+ * kept here for as long as there is none. */
+static GP_LIST_DEFINE(aside);
 static size_t unmatched;
 static uint64_t posted;
 
@@ -47,17 +50,26 @@ static void unlist(gp_request_t *receive)
     receive->envelope = NULL;
 }
 
+static void list_as_posted(gp_request_t *receive)
+{
+    gp_list_remove(&receive->listed);
+    list_in(gp_envelope_for(receive->comm->id, receive->message.peer, receive->message.tag),
+            receive);
+}
+
 void gp_match_list(gp_request_t *receive)
 {
     receive->order = posted++;
-    list_in(gp_envelope_for(receive->comm->id, receive->message.peer, receive->message.tag),
-            receive);
+    if (unmatched || receive->view.by_gpu)
+        list_as_posted(receive);
+    else
+        gp_list_append(&aside, &receive->listed);
 }
 
 static bool took_placeholder(const gp_request_t *receive)
 {
     int cancelled;
-    if (!receive->envelope || receive->error.code != MPI_SUCCESS ||
+    if (gp_list_empty(&receive->listed) || receive->error.code != MPI_SUCCESS ||
         gp_status_bytes(&receive->status) != 0)
         return false;
     PMPI_Test_cancelled(&receive->status, &cancelled);
@@ -97,6 +109,8 @@ static bool look_at(gp_request_t *receive)
         return true;
     }
     gp_request_set_state(receive, GP_REQ_WAIT_HEADER);
+    if (!receive->envelope)
+        list_as_posted(receive);
     if (is_wildcard(receive->envelope)) {
         unlist(receive);
         list_in(
@@ -165,6 +179,8 @@ gp_unexpected_t *gp_match_peek(const gp_comm_t *comm, int source, int tag)
 void gp_match_on_header(int rank, const void *message)
 {
     const gp_header_t *header = message;
+    GP_LIST_EACH (node, &aside)
+        list_as_posted(GP_OWNER(node, gp_request_t, listed));
     gp_envelope_t *envelope = gp_envelope_for(header->comm, header->source, header->tag);
     gp_list_append(&envelope->unexpected, &gp_unexpected_create(rank, header)->node);
     unmatched++;

@@ -18,8 +18,7 @@ gp_request_t *gp_request_create(gp_request_kind_t kind, const gp_message_t *mess
         gp_list_remove(&request->node);
     else
         request = gp_alloc(sizeof *request);
-    /* The compiler would inline a memset as a string instruction, which is slow at this size. */
-    explicit_bzero(request, sizeof *request);
+    memset(request, 0, sizeof *request);
     request->handle = handle;
     request->machine.kind = kind;
     request->message = *message;

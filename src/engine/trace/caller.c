@@ -148,12 +148,16 @@ static uint64_t pair_of(const void *address, const void *caller)
     return gp_hash_pair((uintptr_t)address, (uintptr_t)caller) | 1;
 }
 
-UNCHECKED const void *gp_caller(const void *address, const void *wrapper_frame)
+_Atomic(const void *) gp_direct_callers[GP_DIRECT_CALLERS];
+
+UNCHECKED const void *gp_find_caller(const void *address, const void *wrapper_frame)
 {
     const void *const *frame = wrapper_frame;
     uint64_t known = 0, seen = 0;
     _Atomic uint64_t *depth = slot_for(depths, (uintptr_t)address, DEPTH_BITS, &known);
     size_t words = known % (1 << DEPTH_BITS);
+    if (known && !words)
+        atomic_store_explicit(gp_direct_caller_slot(address), address, memory_order_relaxed);
     if (!depth || (known && !words))
         return address;
     if (words == IN_MPI4PY)

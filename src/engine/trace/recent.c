@@ -1,3 +1,3 @@
 #include "engine/trace/recent.h"
 
-gp_recent_t gp_recent[GP_OP_RECV + 1];
+gp_recent_t gp_recent[GP_RECENT_BUFFERS];

@@ -5,8 +5,10 @@
 #ifndef GP_ENGINE_TRACE_RECENT_H
 #define GP_ENGINE_TRACE_RECENT_H
 
+#include "base/hash.h"
 #include "cuda/buffer.h"
-#include "record/format.h"
+
+enum { GP_RECENT_BUFFERS = 64 };
 
 typedef struct gp_recent {
     const void *address;
@@ -15,14 +17,13 @@ typedef struct gp_recent {
     gp_memory_t memory;
 } gp_recent_t;
 
-/* The last buffer that was sent, and the last that was received into. */
-extern gp_recent_t gp_recent[GP_OP_RECV + 1];
+extern gp_recent_t gp_recent[GP_RECENT_BUFFERS];
 
 /* It asks the driver unless it knows. */
-static inline gp_memory_t gp_recent_memory(const void *address, gp_op_t op, uint64_t now)
+static inline gp_memory_t gp_recent_memory(const void *address, uint64_t now)
 {
     enum { LONGEST_GAP_NS = 5000, MOST_USES = 256 };
-    gp_recent_t *last = &gp_recent[op];
+    gp_recent_t *last = &gp_recent[gp_hash_mix((uintptr_t)address) % GP_RECENT_BUFFERS];
     if (last->address != address || gp_memory_on_gpu(last->memory) ||
         now - last->used_ns > LONGEST_GAP_NS || ++last->uses > MOST_USES) {
         gp_buffer_t buffer;

@@ -92,23 +92,28 @@ static void name_region(const gp_region_t *region)
         gp_writer_add_fact(gp_engine.writer, &fact, region->name);
 }
 
+GP_COLD static uint16_t add_site(gp_key_t key, const void *caller, const gp_region_t *region)
+{
+    if (sites.count == UINT16_MAX)
+        return 0;
+    uint16_t *number = gp_alloc(sizeof *number);
+    gp_map_put(&sites, key, number);
+    *number = (uint16_t)sites.count;
+    if (region)
+        name_region(region);
+    if (gp_script_line_of(caller))
+        describe_line(*number, gp_script_line_of(caller), key.b);
+    else
+        describe(*number, caller, key.b);
+    return *number;
+}
+
 uint16_t gp_site_of(const void *caller, gp_call_t call)
 {
     const gp_region_t *region = gpupath_private_region;
     gp_key_t key = gp_key((uintptr_t)caller, (uint64_t)(region ? region->number : 0) << 8 | call);
-    uint16_t *number = gp_map_get(&sites, key);
-    if (!number && sites.count < UINT16_MAX) {
-        number = gp_alloc(sizeof *number);
-        gp_map_put(&sites, key, number);
-        *number = (uint16_t)sites.count;
-        if (region)
-            name_region(region);
-        if (gp_script_line_of(caller))
-            describe_line(*number, gp_script_line_of(caller), key.b);
-        else
-            describe(*number, caller, key.b);
-    }
-    return number ? *number : 0;
+    const uint16_t *number = gp_map_get(&sites, key);
+    return number ? *number : add_site(key, caller, region);
 }
 
 void gp_sites_close(void)

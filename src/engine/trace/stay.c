@@ -25,6 +25,7 @@ typedef struct gp_thread {
     gp_stay_t call;
     gp_stay_t loop; /* of tests, which the next may carry on; no time if there is none */
     uint64_t left_ns;
+    uint64_t ends_ns; /* of the call, if it has said */
 } thread_t;
 
 /* A thread that ends leaves its number and slot to the next. */
@@ -81,7 +82,7 @@ static thread_t *create(void)
 }
 
 /* Needs the lock. */
-static thread_t *enrol(void)
+GP_COLD static thread_t *enrol(void)
 {
     thread_t *thread = GP_LIST_FIRST(&ended, thread_t, node);
     thread = thread ? thread : create();
@@ -133,6 +134,7 @@ void gp_stay_begin(gp_stay_timer_t *timer, gp_call_t call, const void *caller)
     timer->thread = thread = thread ? thread : enrol();
     thread->timer = timer;
     thread->call.start_ns = now;
+    thread->ends_ns = 0;
     thread->call.site = gp_site_of(caller, call);
     thread->call.thread = thread->number;
     thread->call.call = call;
@@ -164,7 +166,7 @@ void gp_stay_end(gp_stay_timer_t *timer)
     thread_t *thread = timer->thread;
     if (!thread || !timing || thread->timer != timer || !gp_lock_unless_stuck())
         return;
-    const uint64_t now = gp_now() - gp_engine.started_ns;
+    const uint64_t now = (thread->ends_ns ? thread->ends_ns : gp_now()) - gp_engine.started_ns;
     gp_stay_t *call = &thread->call;
     const bool polls = gp_call_polls(call->call);
     const bool in_loop =
@@ -185,6 +187,13 @@ void gp_stay_end(gp_stay_timer_t *timer)
     thread->timer = NULL;
     show_outside(thread);
     gp_unlock();
+}
+
+void gp_call_ends_at(uint64_t now)
+{
+    thread_t *thread = this_thread();
+    if (thread)
+        thread->ends_ns = now;
 }
 
 uint64_t gp_call_began(gp_call_t call)

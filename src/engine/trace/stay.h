@@ -20,6 +20,9 @@ void gp_stay_end(gp_stay_timer_t *timer);
 /* For a call that meant to put its time in its receipt, and then cannot. */
 void gp_stay_began_at(const gp_stay_timer_t *timer, uint64_t start_ns);
 
+/* For a call whose last piece of work has read the clock: it is timed up to there. */
+void gp_call_ends_at(uint64_t now);
+
 /* gp_now, or if this thread is in that call, the reading that it began with. */
 uint64_t gp_call_began(gp_call_t call);
 

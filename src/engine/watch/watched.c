@@ -43,8 +43,7 @@ static gp_watched_t *create(gp_op_t op, gp_call_t call, const void *caller, MPI_
         spare = watched->twin;
     gp_unlock();
     if (watched)
-        explicit_bzero(watched,
-                       sizeof *watched); /* quicker than the memset that would be inlined */
+        memset(watched, 0, sizeof *watched);
     else
         watched = gp_alloc(sizeof *watched);
     gp_list_init(&watched->node);
