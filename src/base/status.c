@@ -62,9 +62,13 @@ void gp_die(const char *format, ...)
 
 void *gp_alloc(size_t bytes)
 {
-    void *memory = calloc(1, bytes ? bytes : 1);
+    /* glibc's calloc passes over the thread's cache, and the compiler makes one of a memset. */
+    enum { LARGEST_CACHED = 1024 };
+    void *memory = bytes <= LARGEST_CACHED ? malloc(bytes ? bytes : 1) : calloc(1, bytes);
     if (!memory)
         gp_die("out of memory: could not allocate %zu bytes", bytes);
+    if (bytes <= LARGEST_CACHED)
+        explicit_bzero(memory, bytes);
     return memory;
 }
 

@@ -18,6 +18,14 @@ typedef struct gp_buffer {
     size_t range_bytes;
 } gp_buffer_t;
 
+/* Whether it is plain device memory, and its allocation has those bytes too. */
+static inline bool gp_buffer_holds(const gp_buffer_t *buffer, CUdeviceptr from, size_t bytes)
+{
+    const size_t offset = from - buffer->range_start;
+    return buffer->memory == GP_MEMORY_DEVICE && offset < buffer->range_bytes &&
+           bytes <= buffer->range_bytes - offset;
+}
+
 /* Thread-safe. Needs no driver and no context, and creates none. */
 void gp_buffer_classify(const void *address, gp_buffer_t *buffer);
 /* How many of `bytes`, from a GPU buffer's address, are in its allocation; or for VMM memory, in

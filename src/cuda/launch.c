@@ -82,8 +82,9 @@ CUresult gp_launch_gather(gp_context_t *context, gp_gather_job_t *job, gp_launch
 
 static CUresult look(gp_launch_t *launch, uint64_t now)
 {
-    /* A device reset takes the pinned memory along. */
-    if (!gp_context_alive(launch->context))
+    /* A device reset takes the pinned memory along, but none fits between two looks of a loop. */
+    enum { SHORTER_THAN_A_RESET_NS = 2000 };
+    if (now - launch->looked_ns > SHORTER_THAN_A_RESET_NS && !gp_context_alive(launch->context))
         return CUDA_ERROR_CONTEXT_IS_DESTROYED;
     const volatile gp_signal_t *signal = &launch->context->pinned->signals[launch->slot];
     CUstream stream = launch->context->streams[GP_STREAM_DIRECT];

@@ -94,7 +94,7 @@ static bool refuse_unless_host(gp_operation_t *o)
     return o->code == MPI_SUCCESS;
 }
 
-static bool begin_moving(gp_operation_t *o)
+static bool begin_moving(gp_operation_t *o, gp_comm_t *comm)
 {
     gp_inspection_t seen;
     if (o->pattern == GP_PATTERN_BARRIER)
@@ -102,7 +102,7 @@ static bool begin_moving(gp_operation_t *o)
     gp_synchronise_if_asked();
     if (!gp_engine.any_driver)
         return true;
-    if (!gp_inspect(o, &seen)) {
+    if (!gp_inspect(o, comm, &seen)) {
         if (seen.comm)
             gp_agreement_pass(seen.comm, seen.number);
         return true;
@@ -114,10 +114,10 @@ static bool begin_moving(gp_operation_t *o)
                                      : stay_out(o, &seen, error, true);
 }
 
-static void begin_watching(gp_operation_t *o)
+static void begin_watching(gp_operation_t *o, gp_comm_t *comm)
 {
-    if (o->pattern != GP_PATTERN_BARRIER || o->form != GP_FORM_BLOCKING)
-        o->watched = gp_watched_collective(o);
+    if (comm && (o->pattern != GP_PATTERN_BARRIER || o->form != GP_FORM_BLOCKING))
+        o->watched = gp_watched_collective(o, comm);
     if (o->form != GP_FORM_PERSISTENT)
         gp_watched_start(o->watched,
                          o->form == GP_FORM_BLOCKING ? GP_AWAITED_SURELY : GP_AWAITED_NOT);
@@ -154,8 +154,8 @@ bool gp_engine_operation_begin(gp_operation_t *o)
     if (comm)
         o->number = (int)(comm->collectives_recorded++ & INT_MAX);
     if (gp_engine.watching)
-        begin_watching(o);
-    else if (!begin_moving(o))
+        begin_watching(o, comm);
+    else if (!begin_moving(o, comm))
         return false;
     if (comm && !o->watched && !o->host_op && !o->persistent &&
         (o->form == GP_FORM_BLOCKING || !gp_engine.watching))

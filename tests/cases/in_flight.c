@@ -227,7 +227,7 @@ static void periodic_ring(void)
 /* More than gpupath keeps duplicates for, and then one that it cannot duplicate. */
 static void many_communicators(void)
 {
-    enum { COMMS = 40 };
+    enum { COMMS = (ON_OPEN_MPI ? 256 : 32) + 8 };
     MPI_Comm comms[COMMS + 1];
     MPI_Request requests[COMMS + 1];
     buffer_t sums[COMMS + 1];
@@ -245,6 +245,12 @@ static void many_communicators(void)
         consume_ints(&sums[i], i * ranks);
         MPI_Comm_free(&comms[i]);
     }
+    MPI_Comm_dup(WORLD, &comms[0]);
+    sums[0] = ints(DEVICE, NUMBERS, 1);
+    requests[0] = start_sum(&sums[0], comms[0]);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    consume_ints(&sums[0], ranks);
+    MPI_Comm_free(&comms[0]);
 }
 
 static void persistent_in_any_order(void)

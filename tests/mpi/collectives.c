@@ -4,7 +4,8 @@
  *
  *   collectives SEED TRIALS [FIRST]
  *
- * With TRACE set it names each call before making it. */
+ * With TRACE set it names each call before making it. PLAIN_ON_DEVICE keeps to device buffers, and
+ * for exchanges to predefined datatypes. */
 #include "collectives.h"
 
 #include <stdio.h>
@@ -170,6 +171,8 @@ static void lay_out(trial_t *t, int which, int blocks, int peer)
     const bool padded = ON_OPEN_MPI && (MPI_Aint)size_of(t->base) != extent_of(t->base);
     /* In these, Open MPI 4.1 takes one rank's datatype for that of all. */
     side->type = roll(&t->mine, 3) || padded || t->inter || kind == Allgatherv ? t->unit : t->base;
+    if (getenv("PLAIN_ON_DEVICE") && !padded)
+        side->type = t->base;
     for (int n = 0; n < (blocks ? blocks : 1); n++) {
         int i = backwards ? blocks - 1 - n : n;
         int other = blocks ? t->world_of[which][i] : peer;
@@ -369,7 +372,7 @@ static void prepare(trial_t *t, unsigned seed, unsigned number)
                                                   : BLOCKING;
     t->small = !roll(&t->all, 3);
     t->scale = t->small ? 300 : 80 * KiB;
-    t->all_on_device = roll(&t->all, 2);
+    t->all_on_device = roll(&t->all, 2) || getenv("PLAIN_ON_DEVICE");
     choose_ranks(t);
     (t->call.kind >= Reduce ? prepare_reduction : prepare_exchange)(t);
 }

@@ -55,7 +55,7 @@ static bool view_if_pageable(const gp_message_t *m, gp_view_t *view)
     if (!size)
         return false;
     gp_lock();
-    const gp_memory_t memory = gp_recent_memory(m->buffer, gp_call_began(m->call));
+    const gp_memory_t memory = gp_recent_look(m->buffer, gp_call_began(m->call))->memory;
     gp_unlock();
     *view = (gp_view_t){.buffer = gp_host_buffer(m->buffer),
                         .bytes = size * (size_t)m->count,

@@ -44,7 +44,7 @@ static void describe(gp_receipt_t *receipt, const gp_message_t *m, gp_op_t op, c
     gp_receipt_address(receipt, m, a->comm, began);
     gp_receipt_through_mpi(receipt, GP_PATH_HOST, GP_REASON_HOST_BUFFER);
     receipt->bytes = a->bytes;
-    receipt->memory = a->memory ? a->memory : gp_recent_memory(m->buffer, began);
+    receipt->memory = a->memory ? a->memory : gp_recent_look(m->buffer, began)->memory;
     receipt->site = gp_site_of(m->caller, m->call);
     receipt->awaited = GP_AWAITED_SURELY;
 }

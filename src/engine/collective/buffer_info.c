@@ -71,8 +71,7 @@ static bool find_vectors(const gp_coll_t *coll, span_t *spans)
 
 static bool holds(const gp_buffer_t *buffer, span_t span)
 {
-    return buffer->memory == GP_MEMORY_DEVICE && span.from >= buffer->range_start &&
-           span.to <= buffer->range_start + buffer->range_bytes;
+    return gp_buffer_holds(buffer, span.from, span.to - span.from);
 }
 
 /* It must lie in one allocation of plain device memory. */
@@ -87,8 +86,9 @@ static bool find_allocation(const gp_coll_t *coll, span_t span, gp_buffer_t *buf
 /* Both sides must be in one context. */
 static bool offer_side(const gp_buffer_t *buffer, gp_context_t **context, gp_offer_t *offer)
 {
-    gp_transfer_t own = {.rank = GP_NO_RANK, .buffer = *buffer};
-    if (gp_context_for(buffer, &own.context) != CUDA_SUCCESS ||
+    gp_transfer_t own = {.rank = GP_NO_RANK, .buffer = *buffer, .context = *context};
+    const bool ready = *context && (*context)->handle == buffer->owner && buffer->sync_memops;
+    if ((!ready && gp_context_for(buffer, &own.context) != CUDA_SUCCESS) ||
         (*context && *context != own.context) || !gp_launch_is_possible(own.context))
         return false;
     gp_offer_describe(&own, offer);

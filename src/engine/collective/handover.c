@@ -39,10 +39,8 @@ static bool suits_side(const gp_descriptor_t *side, const gp_buffer_t *found, gp
     for (int i = 0; i < side->blocks; i++)
         if (gp_descriptor_block(side, i).count)
             gp_interval_widen(span, gp_data_block_span(gp_descriptor_block(side, i)));
-    const uint64_t base = gp_address(side->buffer);
-    return span->to && found->memory == GP_MEMORY_DEVICE &&
-           gp_min(span->from, base) >= found->range_start &&
-           span->to <= found->range_start + found->range_bytes &&
+    const uint64_t from = gp_min(span->from, gp_address(side->buffer));
+    return span->to && gp_buffer_holds(found, from, span->to - from) &&
            gp_trust_memory(gp_pointer(span->from), span->to - span->from) &&
            gp_context_for(found, &context) == CUDA_SUCCESS && gp_context_is_current(context);
 }

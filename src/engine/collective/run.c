@@ -303,8 +303,8 @@ int gp_run_blocking(const gp_operation_t *o, const gp_inspection_t *seen, gp_err
     gp_sighting_t sighting = {0};
     run->suits_mpi = gp_coll_suits_mpi(&run->coll, &sighting);
     gp_lock();
+    begin_agreement(run, NULL); /* first, so that its ballot travels meanwhile */
     enlist(run);
-    begin_agreement(run, NULL);
     while (run->stage < HANDED_OVER)
         gp_progress_spin();
     if (run->stage == HANDED_OVER) {

@@ -18,11 +18,10 @@ static gp_map_t by_id;
 /* Communicators that other members may know of, and this rank does not yet. */
 static atomic_uint in_the_making;
 
-/* MPICH has only about 2,000 communicators to give. */
-enum { MOST_DUPLICATES = 32 };
 static atomic_uint duplicates_held;
-/* In Open MPI, making a communicator can deadlock with an MPI_Comm_idup that is pending. */
-static atomic_bool has_used_idup;
+/* In Open MPI, making a communicator can deadlock with an MPI_Comm_idup that is pending. One is
+ * taken to be so until its result is used or freed. */
+static atomic_uint pending_idups;
 
 /* The duplication that this thread is in. An attribute's copy callback can make others inside it.
  */
@@ -131,8 +130,8 @@ static int on_free(MPI_Comm handle, int keyval, void *value, void *extra)
 
 static bool wants_duplicate(void)
 {
-    return gp_engine.settings.mover != GP_MOVE_BY_MPI && gp_engine.any_driver && !has_used_idup &&
-           duplicates_held < MOST_DUPLICATES;
+    return gp_engine.settings.mover != GP_MOVE_BY_MPI && gp_engine.any_driver && !pending_idups &&
+           duplicates_held < GP_MOST_DUPLICATES;
 }
 
 static void make_duplicate(gp_comm_t *comm, MPI_Comm like)
@@ -179,8 +178,8 @@ static gp_comm_t *attached_to(MPI_Comm handle)
         if (d->handle == handle)
             return d->comm;
     PMPI_Comm_get_attr(handle, key, &comm, &found);
-    if (found && comm->handle != handle) /* MPI_Comm_idup made it */
-        comm->handle = handle;
+    if (found && comm->handle != handle && atomic_exchange(&comm->handle, handle) != handle)
+        pending_idups--; /* MPI_Comm_idup made it */
     if (found)
         *cached = (struct answer){handle, comm, so_far};
     return found ? comm : NULL;
@@ -348,8 +347,7 @@ void gp_engine_comm_copy_begin(gp_duplication_t *frame, MPI_Comm parent, bool no
     *frame = (gp_duplication_t){parent, nonblocking ? derived_id(parent) : GP_COMM_FOREIGN,
                                 nonblocking, duplication};
     in_the_making += nonblocking;
-    if (nonblocking)
-        has_used_idup = true;
+    pending_idups += nonblocking;
     duplication = frame;
 }
 

@@ -32,7 +32,10 @@
 /* Whether MPI_Waitall and MPI_Testall report a persistent request's error depends on whether they
  * are given statuses, and differently in each release. */
 #define GP_MPI_MINDS_STATUSES 1
+/* How many communicators a rank may take for itself. MPICH has only about 2,000 to give. */
+#define GP_MOST_DUPLICATES 256
 #else
+#define GP_MOST_DUPLICATES       32
 #define GP_MPI_MINDS_STATUSES    0
 #define GP_MPI_PEEKS_QUIETLY     0
 #define GP_MPI_LOCKS_IN_FINALIZE 0

@@ -221,11 +221,19 @@ bool gp_descriptor_on_gpu(const gp_descriptor_t *descriptor, gp_buffer_t *found)
     return false;
 }
 
-bool gp_descriptor_overruns(const gp_descriptor_t *descriptor, gp_view_t *view)
+static bool lies_within(gp_data_block_t part, const gp_buffer_t *known)
+{
+    return gp_type_plain_size(part.type) &&
+           gp_buffer_holds(known, gp_address(part.buffer), gp_data_block_bytes(part));
+}
+
+bool gp_descriptor_overruns(const gp_descriptor_t *descriptor, const gp_buffer_t *known,
+                            gp_view_t *view)
 {
     for (int i = 0; i < part_count(descriptor); i++) {
         gp_data_block_t part = joined_part(descriptor, i);
-        if (part.count && gp_view_of(part.buffer, part.count, part.type, view) && view->beyond)
+        if (part.count && !lies_within(part, known) &&
+            gp_view_of(part.buffer, part.count, part.type, view) && view->beyond)
             return true;
     }
     return false;

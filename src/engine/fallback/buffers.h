@@ -39,8 +39,10 @@ uint64_t gp_descriptor_bytes(const gp_descriptor_t *descriptor);
 uint64_t gp_operation_block_bytes(const gp_operation_t *operation);
 /* Whether any of it is on a GPU. `found` describes such a byte if so, or else the first. */
 bool gp_descriptor_on_gpu(const gp_descriptor_t *descriptor, gp_buffer_t *found);
-/* Whether a block runs past its allocation on a GPU. If so, `view` is of that block. */
-bool gp_descriptor_overruns(const gp_descriptor_t *descriptor, gp_view_t *view);
+/* Whether a block runs past its allocation on a GPU. If so, `view` is of that block. The driver is
+ * not asked about those in the allocation of `known`. */
+bool gp_descriptor_overruns(const gp_descriptor_t *descriptor, const gp_buffer_t *known,
+                            gp_view_t *view);
 /* Whether the datatypes of its first blocks are predefined, and have no gaps. */
 bool gp_descriptor_is_plain(const gp_descriptor_t *descriptor, int blocks);
 bool gp_operation_is_plain(const gp_operation_t *operation);

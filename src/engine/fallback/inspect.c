@@ -3,12 +3,11 @@
 #include "base/memory.h"
 #include "engine/trace/receipt.h"
 
-bool gp_inspect(gp_operation_t *o, gp_inspection_t *seen)
+bool gp_inspect(gp_operation_t *o, gp_comm_t *comm, gp_inspection_t *seen)
 {
-    seen->comm = NULL;
-    if (o->pattern != GP_PATTERN_LOCAL && (o->comm == MPI_COMM_NULL || !o->comm))
+    seen->comm = comm;
+    if (o->pattern != GP_PATTERN_LOCAL && !comm)
         return false;
-    seen->comm = o->pattern == GP_PATTERN_LOCAL ? NULL : gp_comm_of(o->comm);
     seen->number = seen->comm ? ++seen->comm->collectives_begun : 0;
     seen->in_use = gp_descriptors_shape(o, seen->comm);
     if (!gp_descriptor_is_valid(&o->out) || !gp_descriptor_is_valid(&o->in))
@@ -37,9 +36,9 @@ void gp_inspect_memory(const gp_operation_t *o, gp_inspection_t *seen)
 gp_error_t gp_inspection_overrun(const gp_operation_t *o, const gp_inspection_t *seen)
 {
     gp_view_t view;
-    if (!(seen->out_on_gpu && gp_descriptor_overruns(&o->out, &view)) &&
+    if (!(seen->out_on_gpu && gp_descriptor_overruns(&o->out, &seen->out, &view)) &&
         !(seen->in_on_gpu && seen->in_use != GP_IN_IGNORED &&
-          gp_descriptor_overruns(&o->in, &view)))
+          gp_descriptor_overruns(&o->in, &seen->in, &view)))
         return GP_NO_ERROR;
     gp_error_t error = gp_error_of(MPI_ERR_BUFFER, o->file ? MPI_COMM_NULL : o->comm, o->name, "%s",
                                    gp_view_overrun(&view).text);

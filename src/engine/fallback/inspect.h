@@ -21,7 +21,7 @@ static inline bool gp_inspection_found_gpu(const gp_inspection_t *seen)
 }
 
 /* Numbers the operation and shapes it. False for arguments that MPI will reject. */
-bool gp_inspect(gp_operation_t *operation, gp_inspection_t *seen);
+bool gp_inspect(gp_operation_t *operation, gp_comm_t *comm, gp_inspection_t *seen);
 /* The part of that which each start of a persistent one repeats. */
 void gp_inspect_memory(const gp_operation_t *operation, gp_inspection_t *seen);
 /* The error, if a count runs past its allocation. */

@@ -15,12 +15,13 @@ typedef struct gp_recent {
     uint64_t used_ns;
     unsigned uses;
     gp_memory_t memory;
+    int ordinal; /* of a GPU's, about which the driver is always asked */
 } gp_recent_t;
 
 extern gp_recent_t gp_recent[GP_RECENT_BUFFERS];
 
 /* It asks the driver unless it knows. */
-static inline gp_memory_t gp_recent_memory(const void *address, uint64_t now)
+static inline const gp_recent_t *gp_recent_look(const void *address, uint64_t now)
 {
     enum { LONGEST_GAP_NS = 5000, MOST_USES = 256 };
     gp_recent_t *last = &gp_recent[gp_hash_mix((uintptr_t)address) % GP_RECENT_BUFFERS];
@@ -28,10 +29,11 @@ static inline gp_memory_t gp_recent_memory(const void *address, uint64_t now)
         now - last->used_ns > LONGEST_GAP_NS || ++last->uses > MOST_USES) {
         gp_buffer_t buffer;
         gp_buffer_classify(address, &buffer);
-        *last = (gp_recent_t){.address = address, .memory = buffer.memory};
+        *last =
+            (gp_recent_t){.address = address, .memory = buffer.memory, .ordinal = buffer.ordinal};
     }
     last->used_ns = now;
-    return last->memory;
+    return last;
 }
 
 #endif

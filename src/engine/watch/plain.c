@@ -14,7 +14,7 @@ bool gp_plain_begin(gp_plain_t *plain, const gp_message_t *m, gp_op_t op)
     if (!bytes || bytes >= GP_SHORTEST_SIGHTED || !m->buffer)
         return false;
     const uint64_t now = gp_now();
-    const gp_memory_t memory = gp_recent_memory(m->buffer, now);
+    const gp_memory_t memory = gp_recent_look(m->buffer, now)->memory;
     if (gp_memory_on_gpu(memory))
         return false;
     gp_receipt_t *receipt = &plain->receipt;

@@ -5,6 +5,7 @@
 #include "engine/fallback/buffers.h"
 #include "engine/route/route.h"
 #include "engine/taps/verdict.h"
+#include "engine/trace/recent.h"
 
 #include <stdlib.h>
 
@@ -13,14 +14,13 @@ static gp_watched_t *spare; /* linked as twins */
 /* A receipt names a GPU if any of its memory is seen to be on one. Needs the lock. */
 static void note_memory_at(gp_receipt_t *receipt, uintptr_t address)
 {
-    gp_buffer_t buffer;
     if (gp_memory_on_gpu(receipt->memory))
         return;
-    gp_buffer_classify(gp_pointer(address), &buffer);
-    if (gp_memory_on_gpu(buffer.memory))
-        receipt->gpu = gp_route_device_number(buffer.ordinal);
-    if (gp_memory_on_gpu(buffer.memory) || !receipt->memory)
-        receipt->memory = buffer.memory;
+    const gp_recent_t *found = gp_recent_look(gp_pointer(address), gp_call_began(receipt->call));
+    if (gp_memory_on_gpu(found->memory))
+        receipt->gpu = gp_route_device_number(found->ordinal);
+    if (gp_memory_on_gpu(found->memory) || !receipt->memory)
+        receipt->memory = found->memory;
 }
 
 /* Returns its span. A datatype with gaps may join host memory to a GPU's. */
@@ -35,7 +35,7 @@ static gp_interval_t note_memory(gp_receipt_t *receipt, gp_data_block_t block, u
     return span;
 }
 
-static gp_watched_t *create(gp_op_t op, gp_call_t call, const void *caller, MPI_Comm handle)
+static gp_watched_t *create(gp_op_t op, gp_call_t call, const void *caller, gp_comm_t *comm)
 {
     gp_lock();
     gp_watched_t *watched = spare;
@@ -48,7 +48,7 @@ static gp_watched_t *create(gp_op_t op, gp_call_t call, const void *caller, MPI_
         watched = gp_alloc(sizeof *watched);
     gp_list_init(&watched->node);
     watched->caller = caller;
-    watched->comm = gp_comm_of(handle);
+    watched->comm = comm;
     gp_comm_hold(watched->comm);
     gp_receipt_init(&watched->blank, op, call);
     watched->blank.comm = watched->comm->id;
@@ -79,7 +79,7 @@ static gp_watched_t *of_message(const gp_message_t *m, gp_op_t op)
     if (!m || m->peer == MPI_PROC_NULL || m->comm == MPI_COMM_NULL || !m->comm ||
         !has_valid_data(m))
         return NULL;
-    gp_watched_t *watched = create(op, m->call, m->caller, m->comm);
+    gp_watched_t *watched = create(op, m->call, m->caller, gp_comm_of(m->comm));
     describe_buffer(watched, &watched->blank, m);
     gp_lock();
     gp_receipt_address(&watched->blank, m, watched->comm, gp_engine.started_ns);
@@ -113,14 +113,12 @@ static gp_interval_t note_blocks(gp_receipt_t *receipt, const gp_descriptor_t *d
     return span;
 }
 
-gp_watched_t *gp_watched_collective(gp_operation_t *o)
+gp_watched_t *gp_watched_collective(gp_operation_t *o, gp_comm_t *comm)
 {
-    if (o->pattern == GP_PATTERN_LOCAL || o->comm == MPI_COMM_NULL || !o->comm)
-        return NULL;
-    gp_descriptors_shape(o, gp_comm_of(o->comm));
+    gp_descriptors_shape(o, comm);
     if (!gp_descriptor_is_valid(&o->out) || !gp_descriptor_is_valid(&o->in))
         return NULL;
-    gp_watched_t *watched = create(GP_OP_COLLECTIVE, o->call, o->caller, o->comm);
+    gp_watched_t *watched = create(GP_OP_COLLECTIVE, o->call, o->caller, comm);
     watched->blank.tag = o->number;
     watched->blank.flags = o->pattern == GP_PATTERN_BARRIER ? GP_FLAG_UNLISTED : 0;
     gp_interval_t in = note_blocks(&watched->blank, &o->in);

@@ -22,7 +22,7 @@ typedef struct gp_watched {
 /* These give NULL for a call that moves nothing, or that MPI will reject. The rest take NULL.
  * Either message may be NULL. */
 gp_watched_t *gp_watched_messages(const gp_message_t *send, const gp_message_t *receive);
-gp_watched_t *gp_watched_collective(gp_operation_t *operation);
+gp_watched_t *gp_watched_collective(gp_operation_t *operation, gp_comm_t *comm);
 /* Gives the receive of a message that was probed its buffer. It has been started. */
 void gp_watched_give_buffer(gp_watched_t *watched, const gp_message_t *receive);
 
