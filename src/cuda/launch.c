@@ -33,7 +33,7 @@ static CUresult start(gp_context_t *context, gp_kernel_t kernel, uint64_t *signa
 {
     unsigned slot = (unsigned)__builtin_ctzll(~context->signals_taken);
     uint64_t now = gp_now();
-    *launch = (gp_launch_t){context, slot, now, now, now, 0, false};
+    *launch = (gp_launch_t){context, slot, now, now, now, now, 0, false};
     context->pinned->signals[slot].ended = 0;
     *signal = gp_address((const void *)&context->pinned->signals[slot]);
     CUresult result = gp_kernel_queue(context, kernel, GP_STREAM_DIRECT, signal, (unsigned)blocks);
@@ -82,10 +82,13 @@ CUresult gp_launch_gather(gp_context_t *context, gp_gather_job_t *job, gp_launch
 
 static CUresult look(gp_launch_t *launch, uint64_t now)
 {
-    /* A device reset takes the pinned memory along, but none fits between two looks of a loop. */
+    /* A device reset takes the pinned memory along. Asking takes longer than the rest of a look. */
     enum { SHORTER_THAN_A_RESET_NS = 2000 };
-    if (now - launch->looked_ns > SHORTER_THAN_A_RESET_NS && !gp_context_alive(launch->context))
-        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    if (now - launch->alive_ns > SHORTER_THAN_A_RESET_NS) {
+        if (!gp_context_alive(launch->context))
+            return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+        launch->alive_ns = now;
+    }
     const volatile gp_signal_t *signal = &launch->context->pinned->signals[launch->slot];
     CUstream stream = launch->context->streams[GP_STREAM_DIRECT];
     CUresult result = CUDA_ERROR_NOT_READY;

@@ -10,7 +10,7 @@
 typedef struct gp_launch {
     gp_context_t *context;
     unsigned slot;
-    uint64_t queued_ns, looked_ns, asked_ns;
+    uint64_t queued_ns, looked_ns, asked_ns, alive_ns;
     /* Once it has ended. */
     uint64_t gpu_ns; /* 0 if the GPU's clock was too coarse to tell */
     bool watched;    /* `looked_ns` is close to when it really ended */

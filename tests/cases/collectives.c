@@ -286,6 +286,7 @@ static void for_either_mover(void)
     broadcast_in(rank == 1 ? PAGEABLE : DEVICE, MPI_BYTE, MiB, NULL);
     broadcast_in(rank == 1 ? POOL : DEVICE, MPI_BYTE, MiB, NULL);
     broadcast_in(DEVICE, rank == 1 ? derived : MPI_BYTE, rank == 1 ? KiB : MiB, NULL);
+    broadcast_in(DEVICE, MPI_C_DOUBLE_COMPLEX, MiB / 16, NULL);
     MPI_Type_free(&derived);
     buffer_t mine = filled(DEVICE, MiB, (unsigned)rank), back = buffer(DEVICE, MiB);
     buffer_t all = buffer(DEVICE, (size_t)ranks * MiB),

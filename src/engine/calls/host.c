@@ -110,13 +110,13 @@ bool gp_host_post_send(const gp_message_t *m, MPI_Request *request, int *code)
     int done = 1;
     if (m->call != GP_CALL_Isend || !request || !admit(m, GP_OP_SEND, &a) || a.bytes > LARGEST)
         return false;
+    gp_lock(); /* receipts must be in the order in which MPI has the messages */
     *code = GP_ERROR_OF(
         GP_WIDEST(PMPI_Isend)(m->buffer, m->count, m->type, m->peer, m->tag, m->comm, request));
     if (*code == MPI_SUCCESS &&
         PMPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS)
         done = 0;
     const uint64_t now = gp_now();
-    gp_lock();
     describe(&receipt, m, GP_OP_SEND, &a, gp_call_began(m->call));
     receipt.awaited = GP_AWAITED_NOT;
     receipt.flags = *code == MPI_SUCCESS ? 0 : GP_FLAG_UNPOSTED;

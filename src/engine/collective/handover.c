@@ -1,21 +1,30 @@
 #include "engine/collective/handover.h"
 
-#include "engine/collective/arithmetic.h"
 #include "engine/core/lock.h"
 #include "engine/route/route.h"
 #include "engine/taps/trust.h"
 #include "engine/taps/verdict.h"
 
-/* What every one of UCC's transports reduces on a GPU. In a short vector, its ranks may each add in
- * an order of their own. */
+/* Open MPI gives UCC only some datatypes, and not all of UCC's transports reduce the later ones. */
+static bool suits_type(MPI_Datatype type, bool reduces)
+{
+    enum { REDUCED = 6 };
+    const MPI_Datatype types[] = {MPI_INT,      MPI_LONG,     MPI_INT32_T,       MPI_INT64_T,
+                                  MPI_FLOAT,    MPI_DOUBLE,   MPI_BYTE,          MPI_CHAR,
+                                  MPI_SHORT,    MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_UINT8_T,
+                                  MPI_UINT32_T, MPI_UINT64_T};
+    for (size_t i = 0; i < (reduces ? REDUCED : GP_COUNT(types)); i++)
+        if (type == types[i])
+            return true;
+    return false;
+}
+
+/* In a short vector, UCC's ranks may each add in an order of their own. */
 static bool suits_reduction(const gp_operation_t *o)
 {
     enum { SHORTEST = 64 << 10 };
-    gp_arithmetic_t found;
-    gp_arithmetic_find(o->op, o->out.type, &found);
-    return found.operation <= GP_MOST && gp_vector_bytes(o) >= SHORTEST &&
-           (o->out.type == MPI_INT || o->out.type == MPI_LONG || o->out.type == MPI_INT32_T ||
-            o->out.type == MPI_INT64_T || o->out.type == MPI_FLOAT || o->out.type == MPI_DOUBLE);
+    return (o->op == MPI_SUM || o->op == MPI_PROD || o->op == MPI_MIN || o->op == MPI_MAX) &&
+           gp_vector_bytes(o) >= SHORTEST;
 }
 
 /* Open MPI runs the others by its own algorithms, which know nothing of GPUs. */
@@ -26,7 +35,9 @@ static bool suits_call(const gp_operation_t *o)
     if (gp_operation_is_in_place(o) && o->pattern != GP_PATTERN_ALLREDUCE &&
         o->pattern != GP_PATTERN_ALLGATHER)
         return false;
-    return gp_operation_is_plain(o) && (!gp_pattern_reduces(o->pattern) || suits_reduction(o));
+    const bool reduces = gp_pattern_reduces(o->pattern);
+    return (!o->out.blocks || suits_type(o->out.type, reduces)) &&
+           (!o->in.blocks || suits_type(o->in.type, reduces)) && (!reduces || suits_reduction(o));
 }
 
 /* UCC chooses its transport by the kind of memory, and hangs if the ranks choose differently. So a
@@ -63,6 +74,9 @@ bool gp_coll_suits_mpi(gp_coll_t *coll, gp_sighting_t *sighting)
 void gp_coll_hand_over(gp_coll_t *coll, gp_sighting_t *sighting)
 {
     gp_receipt_t *receipt = &coll->receipt;
+    /* Should UCC decline, Open MPI would copy even a buffer that it is to ignore. */
+    if (coll->operation.pattern == GP_PATTERN_REDUCE && !coll->operation.in.blocks)
+        coll->operation.in.buffer = NULL;
     coll->comm->collectives_entered = coll->seen.number;
     gp_writer_set_flag(gp_engine.writer, GP_FILE_HANDED_OVER);
     gp_sighting_add(sighting);

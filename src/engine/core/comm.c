@@ -105,7 +105,8 @@ static int on_copy(MPI_Comm handle, int keyval, void *extra, void *value, void *
     (void)keyval, (void)extra, (void)value;
     *copied = duplication && duplication->parent == handle && duplication->id != GP_COMM_FOREIGN;
     if (*copied) {
-        *(void **)copy = describe(handle, duplication->id);
+        gp_comm_t *made = *(void **)copy = describe(handle, duplication->id);
+        made->may_be_pending = true;
         duplication->id = GP_COMM_FOREIGN;
     }
     return MPI_SUCCESS;
@@ -178,8 +179,10 @@ static gp_comm_t *attached_to(MPI_Comm handle)
         if (d->handle == handle)
             return d->comm;
     PMPI_Comm_get_attr(handle, key, &comm, &found);
-    if (found && comm->handle != handle && atomic_exchange(&comm->handle, handle) != handle)
-        pending_idups--; /* MPI_Comm_idup made it */
+    if (found && comm->handle != handle) /* MPI_Comm_idup made it */
+        comm->handle = handle;
+    if (found && comm->may_be_pending && atomic_exchange(&comm->may_be_pending, false))
+        pending_idups--;
     if (found)
         *cached = (struct answer){handle, comm, so_far};
     return found ? comm : NULL;

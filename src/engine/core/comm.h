@@ -25,6 +25,7 @@ typedef struct gp_comm {
     int *world_ranks;             /* plus one; filled as they are asked for */
     atomic_uint holders, duplicates;
     atomic_bool freed, errors_return; /* the second is set when it is freed */
+    atomic_bool may_be_pending;       /* MPI_Comm_idup made it, and it has not been used */
     unsigned persistent;              /* requests that will need the handle again */
     bool free_deferred;
     size_t deferred;               /* receives; see deferred.h */
