@@ -45,6 +45,10 @@ check() { # NAME FUNCTION [ARGUMENT...]
         skip "$1" "ONLY leaves it out"
         return
     fi
+    if [ -n "${EXCEPT:-}" ] && [[ $1 =~ $EXCEPT ]]; then
+        skip "$1" "EXCEPT leaves it out"
+        return
+    fi
     local name=$1 folder=$scratch/$((++number)) status
     shift
     mkdir "$folder"

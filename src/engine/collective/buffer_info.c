@@ -100,7 +100,7 @@ static bool offer_side(const gp_buffer_t *buffer, gp_context_t **context, gp_off
 static bool offer_sides(const gp_coll_t *coll, const span_t *spans, gp_buffer_info_t *info,
                         gp_context_t **context)
 {
-    gp_buffer_t buffers[GP_SIDES];
+    gp_buffer_t buffers[GP_SIDES] = {0};
     bool usable = true;
     for (int side = 0; side < GP_SIDES; side++)
         usable &= !spans[side].to || find_allocation(coll, spans[side], &buffers[side]);
