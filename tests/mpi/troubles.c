@@ -90,14 +90,18 @@ static void many_buffers(void)
         release(&buffers[i]);
 }
 
-enum { STEPS = 10, WORK_MS = 40 };
+enum { FIRST_STEPS = 3, STEPS = 10, WORK_MS = 40 };
 
 /* Rank 0 computes before it sends, or when fixed, after. Rank 1 needs the message to compute. */
 static void late_in(memory_t memory, bool by_waitany)
 {
     buffer_t b = buffer(memory, SMALL);
-    for (int step = 0; step < STEPS; step++) {
+    for (int step = 0; step < FIRST_STEPS + STEPS; step++) {
         MPI_Request request;
+        /* The first receives set the GPU up, and rank 0 would keep any lead that it gains
+         * meanwhile. */
+        if (step == FIRST_STEPS)
+            MPI_Barrier(WORLD);
         if (rank == 0) {
             pause_ms(fixed ? 0 : WORK_MS);
             pass(b.data, SMALL);
