@@ -3,12 +3,15 @@
 #include "base/bus_id.h"
 #include "base/intervals.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/node.h"
 #include "base/settings.h"
 #include "base/status.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 TEST(map_agrees_with_an_array)
 {
@@ -116,7 +119,27 @@ TEST(intervals_agree_with_a_search_of_all)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(intervals_agree_with_a_search_of_all),
+static void *if_heap_or_stack(void *address)
+{
+    return gp_is_heap_or_stack(address) ? address : NULL;
+}
+
+/* The driver maps device memory anywhere between another thread's stack and the first one's. */
+TEST(a_mapping_is_never_taken_for_the_stack)
+{
+    pthread_t thread;
+    void *answer, *mapped = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    gp_heap_find();
+    assert_true(gp_is_heap_or_stack(__builtin_frame_address(0)));
+    assert_false(gp_is_heap_or_stack(mapped));
+    assert_int_equal(pthread_create(&thread, NULL, if_heap_or_stack, mapped), 0);
+    assert_int_equal(pthread_join(thread, &answer), 0);
+    assert_null(answer);
+    munmap(mapped, 1);
+}
+
+RUN_TESTS(cmocka_unit_test(a_mapping_is_never_taken_for_the_stack),
+          cmocka_unit_test(intervals_agree_with_a_search_of_all),
           cmocka_unit_test(map_agrees_with_an_array), cmocka_unit_test(sizes_take_units),
           cmocka_unit_test(bad_values_are_named),
           cmocka_unit_test(bus_ids_read_as_every_tool_writes_them),
