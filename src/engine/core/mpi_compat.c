@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *mpi_handle;
+/* Threads that each make their first call of <gpupath.h> set it again, at the same time. */
+static void *_Atomic mpi_handle;
 
 #if GP_WRAPS_MPICH_EXTENSIONS
 _Thread_local int gp_handled_error;
@@ -34,7 +35,7 @@ const char *gpupath_engine_bind(void *handle)
 {
     gp_object_t engine;
     mpi_handle = handle;
-    gp_object_at(&mpi_handle, &engine);
+    gp_object_at((const void *)&mpi_handle, &engine);
     gp_object_rebind(&engine, to_mpi_itself, NULL);
     return PACKAGE_VERSION;
 }
