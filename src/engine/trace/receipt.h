@@ -63,8 +63,11 @@ static inline void gp_receipt_await(gp_receipt_handle_t receipt_handle, gp_await
 
 static inline void gp_receipt_close(gp_receipt_handle_t receipt_handle, gp_receipt_t *receipt)
 {
-    /* A receive's moving time can hold the sender's packing, done before it was posted. */
-    if (receipt->timing != GP_TIMING_INCLUDES_WAIT)
+    /* A receive's moving time holds the sender's copy. That was made while the receive waited for a
+     * late sender, and is no part of the delay; or else perhaps before the receive was posted. */
+    if (receipt->timing != GP_TIMING_INCLUDES_WAIT && receipt->delay == GP_DELAY_LATE_SENDER)
+        receipt->delay_ns = gp_min(receipt->delay_ns, receipt->wait_ns);
+    else if (receipt->timing != GP_TIMING_INCLUDES_WAIT)
         receipt->wait_ns = gp_max(receipt->wait_ns, receipt->delay_ns);
     if (gp_writer_end(gp_engine.writer, receipt_handle.ticket, receipt))
         gp_metadata_cuda();
