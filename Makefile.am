@@ -27,6 +27,7 @@ libcore_la_SOURCES = \
 	src/base/cpus.c src/base/cpus.h src/base/hash.h src/base/library.c src/base/library.h \
 	src/base/intervals.c src/base/intervals.h \
 	src/base/libc_iconv.h src/base/list.h src/base/map.c src/base/map.h src/base/node.c src/base/node.h \
+	src/base/backoff.h src/base/thread.c src/base/thread.h \
 	src/base/memory.c src/base/memory.h src/base/estimator.c src/base/estimator.h \
 	src/base/ranks.c src/base/ranks.h src/base/safe_text.c src/base/safe_text.h \
 	src/base/shared.h src/base/stack.c src/base/stack.h src/base/stamp.h \
@@ -61,9 +62,10 @@ libtransport_la_SOURCES = \
 	src/cuda/driver.c src/cuda/driver.h src/cuda/kernel.c src/cuda/kernel_bodies.h \
 	src/cuda/kernel_image.h src/cuda/layout.c src/cuda/layout.h src/cuda/scratch.c \
 	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h src/cuda/direct_bodies.h src/cuda/gather_bodies.h \
-	src/cuda/gate.c src/cuda/gate.h src/cuda/launch.c src/cuda/launch.h \
+	src/cuda/gate.c src/cuda/gate.h src/cuda/idle.c src/cuda/ordering.c src/cuda/launch.c src/cuda/launch.h \
 	src/transport/peer/peer.h src/transport/peer/kernels.c \
 	src/transport/peer/peer.c src/transport/peer/ops.c src/transport/peer/copy.c src/transport/registry/registry.c src/transport/staged/ops.c src/transport/memory/exports.c src/transport/memory/exports.h \
+	src/transport/socket.c src/transport/socket.h src/transport/memory/handles.c src/transport/memory/handles.h \
 	src/transport/memory/pattern.c src/transport/memory/pattern.h \
 	src/transport/peer/check.c src/transport/peer/check.h \
 	src/transport/memory/mappings.c src/transport/memory/mappings.h src/transport/ring.c \

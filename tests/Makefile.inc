@@ -13,7 +13,7 @@ script_tests = \
 	tests/calls/collectives.test tests/calls/datatypes.test tests/calls/languages.test \
 	tests/calls/applications.test tests/calls/semantics.test tests/calls/matching.test tests/calls/api.test \
 	tests/transport/speed.test tests/transport/paths.test tests/transport/memory.test \
-	tests/transport/nodes.test tests/transport/gdr.test \
+	tests/transport/nodes.test tests/transport/gdr.test tests/transport/overlap.test tests/transport/allocators.test \
 	tests/safety/field.test tests/safety/faults.test tests/safety/soak.test tests/safety/safety.test \
 	tests/report/report.test tests/report/expect.test tests/report/findings.test \
 	tests/report/endings.test tests/report/tables.test tests/report/waiting.test tests/page/page.test \
@@ -102,7 +102,8 @@ tests_mpi_libsupport_la_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_SOURCES = tests/cases/main.c tests/cases/bounds.c tests/cases/collectives.c \
 	tests/cases/communicators.c tests/cases/datatypes.c tests/cases/files.c tests/cases/memory.c \
 	tests/cases/nodes.c tests/cases/reach.c tests/cases/refusals.c tests/cases/requests.c \
-	tests/cases/in_flight.c tests/cases/scarcity.c tests/cases/semantics.c tests/cases/speed.c
+	tests/cases/in_flight.c tests/cases/scarcity.c tests/cases/semantics.c tests/cases/speed.c \
+	tests/cases/overlap.c tests/cases/allocators.c
 tests_mpi_cases_CPPFLAGS = $(program_cppflags)
 tests_mpi_cases_LDADD = $(program_libs)
 tests_mpi_datatypes_SOURCES = tests/mpi/datatypes.c tests/mpi/random.c tests/mpi/random.h

@@ -1,6 +1,7 @@
 #include "api/stream.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "engine/progress/progress.h"
 #include "engine/pt2pt/complete.h"
 #include "engine/pt2pt/handover.h"
@@ -197,7 +198,7 @@ static bool advance_all(void)
     return any;
 }
 
-static void *stream_progress(void *unused)
+static void stream_progress(void)
 {
     uint64_t last_activity = 0;
     for (;;) {
@@ -210,7 +211,7 @@ static void *stream_progress(void *unused)
         bool idle = !stream_ops, over = idle && closing;
         gp_unlock();
         if (over)
-            return unused;
+            return;
         if (idle) {
             sem_wait(&work);
             last_activity = gp_now();
@@ -249,8 +250,7 @@ gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
 {
     if (!started) {
         sem_init(&work, 0, 0);
-        if (gp_thread_start(&thread, stream_progress, "the thread that serves streams") !=
-            GPUPATH_OK)
+        if (gp_thread_start(&thread, stream_progress, "gpupath-streams") != GPUPATH_OK)
             return NULL;
         started = true;
         gp_progress_before_stop(close_stream_progress);

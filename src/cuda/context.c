@@ -1,13 +1,10 @@
 #include "cuda/context.h"
 
-#include "base/clock.h"
 #include "base/settings.h"
 #include "base/status.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define SETTLE_LIMIT (20 * GP_MILLISECOND)
 
 static gp_context_t *contexts;
 
@@ -43,27 +40,6 @@ bool gp_context_alive(const gp_context_t *context)
     return gp_cu.context_id(context->handle, &id) == CUDA_SUCCESS && id == context->id;
 }
 
-/* Pool and VMM memory belong to a device only: use a context that the program has there. */
-static CUresult context_on_device(int ordinal, CUcontext *handle)
-{
-    CUdevice device;
-    CUdevice current;
-    CUresult result = gp_cu.device_get(&device, ordinal);
-    if (result != CUDA_SUCCESS)
-        return result;
-    if (gp_cu.context_current(handle) == CUDA_SUCCESS && *handle &&
-        gp_cu.context_device(&current) == CUDA_SUCCESS && current == device)
-        return CUDA_SUCCESS;
-
-    unsigned flags;
-    int active = 0;
-    gp_cu.primary_state(device, &flags, &active);
-    result = gp_cu.primary_retain(handle, device);
-    if (result == CUDA_SUCCESS && active)
-        gp_cu.primary_release(device); /* its lifetime stays the program's business */
-    return result;
-}
-
 static void destroy(gp_context_t *context)
 {
     bool usable =
@@ -79,6 +55,8 @@ static void destroy(gp_context_t *context)
         for (int i = 0; i < GP_STREAM_COUNT; i++)
             if (context->streams[i])
                 gp_cu.stream_destroy(context->streams[i]);
+        if (context->idle.event)
+            gp_cu.event_destroy(context->idle.event);
         if (context->kernels.module)
             gp_cu.module_unload(context->kernels.module);
         if (context->pinned)
@@ -149,13 +127,19 @@ static bool is_primary(const gp_context_t *context)
     return primary == context->handle;
 }
 
+CUresult gp_stream_create(CUstream *stream)
+{
+    enum { HIGHEST_PRIORITY = -1000 }; /* the driver takes the nearest that it has */
+    return gp_cu.stream_create(stream, CU_STREAM_NON_BLOCKING, HIGHEST_PRIORITY);
+}
+
 static CUresult equip(gp_context_t *context)
 {
     CUresult result = gp_cu.context_device(&context->device);
     if (result == CUDA_SUCCESS)
         result = gp_device_identify(context->device, &context->gpu);
     for (int i = 0; i < GP_STREAM_COUNT && result == CUDA_SUCCESS; i++)
-        result = gp_cu.stream_create(&context->streams[i], CU_STREAM_NON_BLOCKING);
+        result = gp_stream_create(&context->streams[i]);
     if (result != CUDA_SUCCESS)
         return result;
 
@@ -195,45 +179,6 @@ CUresult gp_context_of(CUcontext handle, gp_context_t **found)
     context->next = contexts;
     *found = contexts = context;
     return CUDA_SUCCESS;
-}
-
-/* cudaMemcpy and cudaMemset can return before the data has landed, yet programs send right after
- * them. SYNC_MEMOPS cures that for later calls, but only on plain device memory: pool memory takes
- * the attribute and ignores it, and VMM memory refuses it. Otherwise wait for the default stream,
- * though not for long, because a kernel there may be waiting for this very message. */
-static CUresult await_program_copies(const gp_context_t *context, const gp_buffer_t *buffer)
-{
-    bool curable = buffer->memory == GP_MEMORY_DEVICE || buffer->memory == GP_MEMORY_MANAGED;
-    if (curable && buffer->sync_memops)
-        return CUDA_SUCCESS;
-    CUresult result = gp_context_enter(context);
-    if (result != CUDA_SUCCESS)
-        return result;
-    /* Asking the default stream anything else would spoil a capture on a blocking stream. */
-    CUstreamCaptureStatus capture;
-    bool usable = gp_cu.stream_is_capturing(NULL, &capture) != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
-    unsigned on = 1;
-    if (curable && usable)
-        gp_cu.pointer_set(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, gp_address(buffer->address));
-    uint64_t deadline = gp_now() + SETTLE_LIMIT;
-    while (usable && (result = gp_cu.stream_query(NULL)) == CUDA_ERROR_NOT_READY &&
-           gp_now() < deadline)
-        continue;
-    gp_context_leave();
-    return result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
-               ? CUDA_SUCCESS
-               : result;
-}
-
-CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context)
-{
-    CUcontext handle = buffer->owner;
-    CUresult result = handle ? CUDA_SUCCESS : context_on_device(buffer->ordinal, &handle);
-    if (result == CUDA_SUCCESS)
-        result = gp_context_of(handle, context);
-    if (result == CUDA_SUCCESS)
-        result = await_program_copies(*context, buffer);
-    return result;
 }
 
 gp_answer_t gp_context_can_reach(const gp_context_t *context, const gp_gpu_id_t *gpu)

@@ -5,6 +5,7 @@
 #ifndef GP_CUDA_CONTEXT_H
 #define GP_CUDA_CONTEXT_H
 
+#include "base/backoff.h"
 #include "base/bus_id.h"
 #include "base/settings.h"
 #include "cuda/buffer.h"
@@ -87,15 +88,18 @@ typedef struct gp_context {
      * for them. */
     _Atomic unsigned holds;
     bool contended; /* for now, other ranks are likely to be copying too */
+    /* The program's unfinished messages here, and all that it has begun. The engine's lock guards
+     * writing them. */
+    _Atomic unsigned messages_open, messages_begun;
+    unsigned default_stream_looks; /* see ordering.c */
     struct {
-        uint64_t until, pause; /* small writes keep off the compute engine */
-        uint8_t slow;          /* a bit for each of the last that did not */
-    } backoff;
+        CUevent event;
+        gp_backoff_t looking, waiting;
+    } idle;
+    gp_backoff_t cores_busy; /* a kernel of gpupath's has lately had to wait for the GPU's cores */
     struct gp_context *next;
 } gp_context_t;
 
-/* With `learn`, small copies are timed and made the quicker way. */
-void gp_copies_open(bool learn);
 /* The context in which to copy to and from a GPU buffer. Valid until gp_contexts_close. */
 CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context);
 /* The same by its handle, with no wait for the program's copies. */
@@ -111,6 +115,20 @@ bool gp_context_is_current(const gp_context_t *context);
 CUresult gp_context_enter(const gp_context_t *context);
 void gp_context_leave(void);
 
+/* In the current context. Its kernels go ahead of any of the program's that have yet to start. */
+CUresult gp_stream_create(CUstream *stream);
+
+/* Whether the current context is capturing a graph on a blocking stream. Asking its default stream
+ * anything else would spoil that. */
+bool gp_context_is_capturing(void);
+/* Whether all its work has ended. Loading, unmapping, freeing and setting a flag wait for that, and
+ * hold all new work back meanwhile, so a kernel that waits for a message would never end.
+ *
+ * With no patience it only takes a look. After a no, it looks or waits ever more rarely. Asking
+ * spoils a capture on a non-blocking stream, so ask only when such a call is due. gpupath's own
+ * threads get GP_UNKNOWN, as does any under a driver before CUDA 12.5. */
+gp_answer_t gp_context_await_idle(gp_context_t *context, uint64_t patience_ns);
+
 /* After a NIC has written to this GPU. */
 CUresult gp_context_flush_rdma(const gp_context_t *context);
 
@@ -119,8 +137,12 @@ CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size
 CUresult gp_context_read(gp_context_t *context, void *host, const void *device, size_t bytes);
 CUresult gp_context_write(gp_context_t *context, void *device, const void *host, size_t bytes);
 
-/* On first use. A failure is remembered. */
+/* Loads them, whatever is running. A failure is remembered. */
 CUresult gp_kernels_load(gp_context_t *context);
+/* The same once the context is idle; CUDA_ERROR_NOT_READY if it has not been so for a second. */
+CUresult gp_kernels_need(gp_context_t *context);
+/* For a message that can do without them: they are loaded if the context is idle now. */
+void gp_kernels_wish(gp_context_t *context);
 /* Queues a job of kernel_bodies.h that has `items` items. After a failure it has not run. */
 CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, void *job, uint64_t items);
 CUresult gp_kernel_wait(const gp_context_t *context);

@@ -6,19 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The driver hands a short copy to a GPU to its compute engine. That is quickest, unless it must
- * wait some 140 us for another process's turn to end. A copy of two rows goes to a copy engine,
- * and always takes some 2 us more. */
-enum { LONGEST_BY_COMPUTE = 32 << 10, WAITED_FOR_TURN_NS = 60000, LONGEST_SPIN_NS = 25000 };
-#define FIRST_PAUSE   (32 * GP_MILLISECOND)
-#define LONGEST_PAUSE (2 * GP_SECOND)
-
-static bool learning;
-
-void gp_copies_open(bool learn)
-{
-    learning = learn;
-}
+/* The driver hands a short copy to a GPU to its compute engine, where it waits for the program's
+ * kernels and for other processes' turns. A copy of two rows goes to a copy engine. */
+enum { LONGEST_BY_COMPUTE = 32 << 10, LONGEST_SPIN_NS = 25000 };
 
 static CUresult queue_rows(CUstream stream, char *device, const char *host, size_t bytes)
 {
@@ -60,14 +50,10 @@ CUresult gp_copy_queue(CUstream stream, void *to, const void *from, size_t bytes
     return result;
 }
 
-static bool has_two_ways(size_t bytes)
+static CUresult queue(CUstream stream, void *to, const void *from, size_t bytes, bool up)
 {
-    return learning && bytes >= 2 && bytes <= LONGEST_BY_COMPUTE;
-}
-
-static CUresult queue(CUstream stream, void *to, const void *from, size_t bytes, bool in_rows)
-{
-    if (in_rows && queue_rows(stream, to, from, bytes) == CUDA_SUCCESS)
+    if (up && bytes >= 2 && bytes <= LONGEST_BY_COMPUTE &&
+        queue_rows(stream, to, from, bytes) == CUDA_SUCCESS)
         return CUDA_SUCCESS;
     return gp_copy_queue(stream, to, from, bytes);
 }
@@ -85,14 +71,13 @@ static CUresult await_briefly(gp_context_t *context, CUstream stream)
     return gp_cu.stream_wait(stream);
 }
 
-static CUresult bounce(gp_context_t *context, void *to, const void *from, size_t bytes,
-                       bool in_rows)
+static CUresult bounce(gp_context_t *context, void *to, const void *from, size_t bytes, bool up)
 {
     CUstream stream = context->streams[GP_STREAM_NOW];
     CUresult result = gp_context_enter(context);
     if (result != CUDA_SUCCESS)
         return result;
-    result = queue(stream, to, from, bytes, in_rows);
+    result = queue(stream, to, from, bytes, up);
     if (result == CUDA_SUCCESS)
         result = context->contended ? gp_cu.stream_wait(stream) : await_briefly(context, stream);
     gp_context_leave();
@@ -120,33 +105,11 @@ CUresult gp_context_read(gp_context_t *context, void *host, const void *device, 
     return result;
 }
 
-static void keep_off_compute(gp_context_t *context, uint64_t now)
-{
-    context->backoff.pause = gp_min(gp_max(4 * context->backoff.pause, FIRST_PAUSE), LONGEST_PAUSE);
-    context->backoff.until = now + context->backoff.pause;
-    context->backoff.slow = 0;
-}
-
 CUresult gp_context_write(gp_context_t *context, void *device, const void *host, size_t bytes)
 {
     if (!context->pinned || bytes > GP_EAGER_MAX)
         return gp_context_move(context, device, host, bytes);
-    host = memcpy(context->pinned->bounce, host, bytes);
-    if (!has_two_ways(bytes))
-        return bounce(context, device, host, bytes, false);
-
-    uint64_t began = gp_now();
-    if (!context->backoff.pause)
-        keep_off_compute(context, began);
-    if (began < context->backoff.until)
-        return bounce(context, device, host, bytes, true);
-    CUresult result = bounce(context, device, host, bytes, false);
-    uint64_t ended = gp_now();
-    context->backoff.slow =
-        (uint8_t)(context->backoff.slow << 1 | (ended - began > WAITED_FOR_TURN_NS));
-    if (__builtin_popcount(context->backoff.slow) >= 2)
-        keep_off_compute(context, ended);
-    return result;
+    return bounce(context, device, memcpy(context->pinned->bounce, host, bytes), bytes, true);
 }
 
 CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,
@@ -155,8 +118,7 @@ CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, co
     CUresult result = gp_context_enter(context);
     if (result != CUDA_SUCCESS)
         return result;
-    result = queue(context->streams[stream], to, from, bytes,
-                   stream == GP_STREAM_UP && has_two_ways(bytes));
+    result = queue(context->streams[stream], to, from, bytes, stream == GP_STREAM_UP);
     if (result == CUDA_SUCCESS)
         result = gp_event_record(context, stream, false, finished);
     gp_context_leave();

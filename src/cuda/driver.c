@@ -13,6 +13,7 @@ static gpupath_status_t load(void)
     static const gp_symbol_t symbols[] = {
         {"cuEventElapsedTime", offsetof(gp_driver_t, event_elapsed), false},
         {"cuCtxSetFlags", offsetof(gp_driver_t, context_set_flags), true},
+        {"cuCtxRecordEvent", offsetof(gp_driver_t, context_record), true},
         GP_DRIVER_CALLS(SYMBOL)};
     gpupath_status_t status =
         gp_library_open("libcuda.so.1", symbols, GP_COUNT(symbols), &gp_cu, &gp_cu.simulated);

@@ -36,7 +36,7 @@
     X(stream_id, cuStreamGetId)                             \
     X(stream_is_capturing, cuStreamIsCapturing)             \
     X(stream_hold, cuStreamWaitValue32_v2)                  \
-    X(stream_create, cuStreamCreate)                        \
+    X(stream_create, cuStreamCreateWithPriority)            \
     X(stream_destroy, cuStreamDestroy_v2)                   \
     X(stream_query, cuStreamQuery)                          \
     X(stream_wait, cuStreamSynchronize)                     \
@@ -59,6 +59,22 @@
     X(host_register, cuMemHostRegister_v2)                  \
     X(host_device_address, cuMemHostGetDevicePointer_v2)    \
     X(host_unregister, cuMemHostUnregister)                 \
+    X(vmm_retain, cuMemRetainAllocationHandle)              \
+    X(vmm_release, cuMemRelease)                            \
+    X(vmm_export, cuMemExportToShareableHandle)             \
+    X(vmm_import, cuMemImportFromShareableHandle)           \
+    X(vmm_reserve, cuMemAddressReserve)                     \
+    X(vmm_unreserve, cuMemAddressFree)                      \
+    X(vmm_map, cuMemMap)                                    \
+    X(vmm_unmap, cuMemUnmap)                                \
+    X(vmm_allow, cuMemSetAccess)                            \
+    X(pool_export, cuMemPoolExportToShareableHandle)        \
+    X(pool_import, cuMemPoolImportFromShareableHandle)      \
+    X(pool_export_pointer, cuMemPoolExportPointer)          \
+    X(pool_import_pointer, cuMemPoolImportPointer)          \
+    X(pool_allow, cuMemPoolSetAccess)                       \
+    X(pool_free, cuMemFreeAsync)                            \
+    X(pool_destroy, cuMemPoolDestroy)                       \
     X(ipc_export, cuIpcGetMemHandle)                        \
     X(ipc_open, cuIpcOpenMemHandle_v2)                      \
     X(ipc_close, cuIpcCloseMemHandle)
@@ -72,6 +88,8 @@ typedef struct gp_driver {
     CUresult (*event_elapsed)(float *milliseconds, CUevent start, CUevent end);
     /* From CUDA 12.1; else NULL. */
     CUresult (*context_set_flags)(unsigned flags);
+    /* From CUDA 12.5; else NULL. */
+    CUresult (*context_record)(CUcontext context, CUevent event);
 } gp_driver_t;
 
 extern gp_driver_t gp_cu;

@@ -41,6 +41,19 @@ CUresult gp_kernels_load(gp_context_t *context)
     return context->kernels.error;
 }
 
+CUresult gp_kernels_need(gp_context_t *context)
+{
+    return context->kernels.tried || gp_context_await_idle(context, GP_SECOND) != GP_NO
+               ? gp_kernels_load(context)
+               : CUDA_ERROR_NOT_READY;
+}
+
+void gp_kernels_wish(gp_context_t *context)
+{
+    if (!context->kernels.tried && gp_context_await_idle(context, 0) != GP_NO)
+        gp_kernels_load(context);
+}
+
 CUresult gp_kernel_queue(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,
                          unsigned blocks)
 {
@@ -55,7 +68,7 @@ CUresult gp_kernel_queue(gp_context_t *context, gp_kernel_t kernel, gp_stream_t 
 
 CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, void *job, uint64_t items)
 {
-    CUresult result = gp_kernels_load(context);
+    CUresult result = gp_kernels_need(context);
     if (result != CUDA_SUCCESS || !items)
         return result;
     return gp_kernel_queue(context, kernel, GP_STREAM_NOW, job,

@@ -8,9 +8,9 @@ enum { MOST_BLOCKS = 1024 };
 /* A kernel that faults gives no signal, so the driver is asked as well. */
 enum { ASK_EVERY_NS = 20000 };
 
-bool gp_launch_is_possible(gp_context_t *context)
+bool gp_launch_is_possible(const gp_context_t *context)
 {
-    return context->pinned && gp_kernels_load(context) == CUDA_SUCCESS;
+    return context->pinned && context->kernels.tried && context->kernels.error == CUDA_SUCCESS;
 }
 
 bool gp_copy_job_add(gp_copy_job_t *job, uint64_t to, uint64_t from, size_t bytes)
@@ -33,7 +33,7 @@ static CUresult start(gp_context_t *context, gp_kernel_t kernel, uint64_t *signa
 {
     unsigned slot = (unsigned)__builtin_ctzll(~context->signals_taken);
     uint64_t now = gp_now();
-    *launch = (gp_launch_t){context, slot, now, now, now, now, 0, false};
+    *launch = (gp_launch_t){context, slot, now, now, now, now, now, 0, false};
     context->pinned->signals[slot].ended = 0;
     *signal = gp_address((const void *)&context->pinned->signals[slot]);
     CUresult result = gp_kernel_queue(context, kernel, GP_STREAM_DIRECT, signal, (unsigned)blocks);
@@ -113,7 +113,9 @@ CUresult gp_launch_query(gp_launch_t *launch)
     uint64_t seen = result == CUDA_SUCCESS && launch->asked_ns == now ? gp_now() : now;
     launch->watched = gp_was_watched(launch->queued_ns, launch->looked_ns, now);
     launch->looked_ns = seen;
-    if (result != CUDA_ERROR_NOT_READY)
+    if (result == CUDA_ERROR_NOT_READY)
+        launch->unfinished_ns = now;
+    else
         launch->context->signals_taken &= ~(UINT64_C(1) << launch->slot);
     return result;
 }

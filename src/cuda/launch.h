@@ -11,13 +11,14 @@ typedef struct gp_launch {
     gp_context_t *context;
     unsigned slot;
     uint64_t queued_ns, looked_ns, asked_ns, alive_ns;
+    uint64_t unfinished_ns; /* when it was last seen so */
     /* Once it has ended. */
     uint64_t gpu_ns; /* 0 if the GPU's clock was too coarse to tell */
     bool watched;    /* `looked_ns` is close to when it really ended */
 } gp_launch_t;
 
-/* Whether kernels can run and signal here. It loads them. */
-bool gp_launch_is_possible(gp_context_t *context);
+/* Whether the kernels have been loaded here, and can signal. */
+bool gp_launch_is_possible(const gp_context_t *context);
 
 /* False if the job is full. A copy is of 1 byte to 1 GiB. */
 bool gp_copy_job_add(gp_copy_job_t *job, uint64_t to, uint64_t from, size_t bytes);

@@ -8,6 +8,8 @@
 
 /* CUDA IPC shows another process whole blocks of this size, so none may hold the program's data. */
 enum { SLAB_BYTES = 2 << 20, SMALLEST_PART = 32 << 10 };
+/* For the GPU to be idle, so that a slab can be freed. */
+#define LONGEST_WAIT (100 * GP_MILLISECOND)
 
 /* One allocation, cut into equal parts. */
 typedef struct gp_slab {
@@ -45,7 +47,9 @@ static void free_idle(uint64_t down_to)
 {
     GP_LIST_EACH (node, &slabs) {
         slab_t *slab = GP_OWNER(node, slab_t, node);
-        if (held > down_to && !slab->taken && !slab->parts->context->holds)
+        gp_context_t *context = slab->parts->context;
+        if (held > down_to && !slab->taken &&
+            (!gp_context_alive(context) || gp_context_await_idle(context, LONGEST_WAIT) != GP_NO))
             destroy(slab);
     }
 }

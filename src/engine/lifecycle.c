@@ -12,6 +12,7 @@
 #include "engine/control/control.h"
 #include "engine/engine.h"
 #include "engine/fallback/host_op.h"
+#include "engine/progress/helper.h"
 #include "engine/progress/progress.h"
 #include "engine/pt2pt/bounce.h"
 #include "engine/pt2pt/bypass.h"
@@ -22,6 +23,7 @@
 #include "engine/pt2pt/match.h"
 #include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
+#include "engine/pt2pt/roll_call.h"
 #include "engine/route/costs.h"
 #include "engine/route/route.h"
 #include "engine/summary.h"
@@ -170,6 +172,7 @@ static void stop_moving(void)
     gp_requests_reap();
     gp_bypass_settle(NULL);
     sum_up();
+    gp_helper_stop();
     gp_control_close();
     gp_bypass_close();
     gp_absences_close();
@@ -251,6 +254,8 @@ static void listen_for_protocol(void)
     gp_control_listen(GP_MSG_REPACK, gp_rndv_send_on_repack);
     gp_control_listen(GP_MSG_REPACKED, gp_rndv_recv_on_repacked);
     gp_control_listen(GP_MSG_PING, gp_bypass_on_ping);
+    gp_control_listen(GP_MSG_ROLL_CALL, gp_roll_call_on_question);
+    gp_control_listen(GP_MSG_ROLL_ANSWER, gp_roll_call_on_answer);
     gp_control_listen(GP_MSG_ABSENCE, gp_absence_on_message);
     gp_control_listen(GP_MSG_ADVICE, gp_movers_on_advice);
     gp_control_listen(GP_MSG_BALLOT, gp_agreement_on_ballot);
@@ -265,11 +270,10 @@ static void start_moving(int thread_level)
     gp_engine.nodes = gp_alloc((size_t)gp_engine.ranks * sizeof *gp_engine.nodes);
     PMPI_Allgather(&gp_engine.node.id, 1, MPI_UINT64_T, gp_engine.nodes, 1, MPI_UINT64_T,
                    gp_engine.comm);
-    gp_copies_open(gp_engine.settings.learn);
     gp_scratch_open(gp_engine.settings.scratch);
     gp_comms_open((gp_comm_hooks_t){.release = gp_deferred_flush, .audit = gp_bypass_settle});
     gp_types_open();
-    gp_control_open(gp_route_nic);
+    gp_control_open(gp_route_nic, gp_helper_start);
     listen_for_protocol();
     if (trust.trusted)
         gp_movers_open(trusted_within_nodes);

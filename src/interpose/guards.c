@@ -1,6 +1,7 @@
 /* Calls that gpupath does not carry. Device memory passes to the MPI below if that can take it, and
  * is otherwise refused by name. */
 #include "engine/core/error.h"
+#include "engine/progress/progress.h"
 #include "interpose/wrap.h"
 
 #define RAISE_Comm(object, error)    gp_error_raise((gp_error_t){.code = error, .comm = object})
@@ -12,6 +13,7 @@
     DEFINE(name, parameters)                                                         \
     {                                                                                \
         timing;                                                                      \
+        gp_progress_in_passing();                                                    \
         int code = verdict;                                                          \
         return code == MPI_SUCCESS ? P##name arguments : RAISE_##kind(object, code); \
     }

@@ -1,10 +1,13 @@
-/* Calls that can wait for other ranks, and of which gpupath needs only the time. */
+/* Calls that can wait for other ranks, and of which gpupath needs only the time, and a chance to
+ * make progress. */
+#include "engine/progress/progress.h"
 #include "interpose/wrap.h"
 
 #define ONLY_TIMED_AS(name, c, parameters, arguments) \
     DEFINE(MPI_##name##c, parameters)                 \
     {                                                 \
         TIMED(name);                                  \
+        gp_progress_in_passing();                     \
         return PMPI_##name##c arguments;              \
     }
 #define ONLY_TIMED(name, parameters, arguments) ONLY_TIMED_AS(name, , parameters, arguments)
@@ -35,6 +38,16 @@ ONLY_TIMED(Win_flush, (int rank, MPI_Win win), (rank, win))
 ONLY_TIMED(Win_flush_all, (MPI_Win win), (win))
 ONLY_TIMED(Win_flush_local, (int rank, MPI_Win win), (rank, win))
 ONLY_TIMED(Win_flush_local_all, (MPI_Win win), (win))
+
+/* Programs poll with these, too often to time them. */
+#define POLLED(name, parameters, arguments) \
+    DEFINE(MPI_##name, parameters)          \
+    {                                       \
+        gp_progress_in_passing();           \
+        return PMPI_##name arguments;       \
+    }
+POLLED(Win_test, (MPI_Win win, int *flag), (win, flag))
+POLLED(Win_sync, (MPI_Win win), (win))
 
 ONLY_TIMED(File_open, (MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_File *file),
            (comm, name, mode, info, file))

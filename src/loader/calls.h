@@ -101,7 +101,7 @@
     X(MPI_Win_lock, 4) X(MPI_Win_unlock, 2) X(MPI_Win_lock_all, 2) X(MPI_Win_unlock_all, 1)       \
     X(MPI_Win_flush, 2) X(MPI_Win_flush_all, 1) X(MPI_Win_flush_local, 2)                         \
     X(MPI_Win_flush_local_all, 1) X(MPI_File_open, 5) X(MPI_File_close, 1) X(MPI_File_sync, 1)    \
-    X(MPI_File_set_size, 2) X(MPI_File_set_view, 6)
+    X(MPI_File_set_size, 2) X(MPI_File_set_view, 6) X(MPI_Win_test, 2) X(MPI_Win_sync, 1)
 /* clang-format on */
 
 #endif

@@ -65,17 +65,6 @@ static gp_reason_t must_pass_host(const gp_plan_request_t *r)
     return r->preferred == GP_PATH_STAGED ? GP_REASON_REQUESTED : GP_REASON_NONE;
 }
 
-static gp_reason_t memory_against_peer(const gp_plan_request_t *r)
-{
-    /* Managed pages may be on the host, where a "peer" receipt would be false. */
-    if (r->from.memory == GP_MEMORY_MANAGED || r->to.memory == GP_MEMORY_MANAGED)
-        return GP_REASON_MANAGED_MEMORY;
-    /* Between contexts without peer access the driver would stage, and not say so. */
-    if (r->same_process)
-        return r->same_device ? GP_REASON_NONE : GP_REASON_SAME_PROCESS;
-    return GP_REASON_NONE;
-}
-
 static gp_reason_t machine_against_peer(const gp_topo_t *topo, const gp_plan_request_t *r,
                                         gp_link_t link)
 {
@@ -104,9 +93,9 @@ static gp_reason_t against_peer(const gp_topo_t *topo, const gp_plan_request_t *
 {
     if (!r->same_node)
         return r->same_machine ? GP_REASON_OTHER_NAMESPACE : GP_REASON_OTHER_NODE;
-    gp_reason_t reason = memory_against_peer(r);
-    if (!reason)
-        reason = machine_against_peer(topo, r, link);
+    /* Between contexts without peer access the driver would stage, and not say so. */
+    gp_reason_t reason = r->same_process && !r->same_device ? GP_REASON_SAME_PROCESS
+                                                            : machine_against_peer(topo, r, link);
     if (!reason)
         reason = r->failure;
     return reason ? reason : cost_against(r, GP_PATH_PEER);
@@ -114,8 +103,8 @@ static gp_reason_t against_peer(const gp_topo_t *topo, const gp_plan_request_t *
 
 static gp_reason_t for_peer(const gp_topo_t *topo, const gp_plan_request_t *r, gp_link_t link)
 {
-    if (!r->same_process && r->from.memory != GP_MEMORY_DEVICE)
-        return GP_REASON_COPIED_ASIDE;
+    if (!r->same_process && (r->shared ? r->shared == GP_NO : r->from.memory != GP_MEMORY_DEVICE))
+        return r->from.memory == GP_MEMORY_DEVICE ? GP_REASON_FLEETING : GP_REASON_COPIED_ASIDE;
     switch (link.class_) {
     case GP_LINK_SAME_GPU:
         return GP_REASON_SAME_GPU;
@@ -162,23 +151,13 @@ gp_reason_t gp_plan_against_gdr(const gp_topo_t *topo, const gp_plan_request_t *
     return request->preferred == GP_PATH_GDR ? GP_REASON_NONE : gdr_is_slow(topo, request, sending);
 }
 
-static gp_reason_t message_against_gdr(const gp_plan_request_t *r)
-{
-    if (r->from.memory == GP_MEMORY_MANAGED || r->to.memory == GP_MEMORY_MANAGED)
-        return GP_REASON_MANAGED_MEMORY;
-    /* Their pages can change under an address and an id that stay the same. */
-    if (r->from.memory != GP_MEMORY_DEVICE || r->to.memory != GP_MEMORY_DEVICE)
-        return GP_REASON_UNREGISTRABLE;
-    return r->bytes < SHORTEST_READ ? GP_REASON_SMALL_MESSAGE : GP_REASON_NONE;
-}
-
 static gp_reason_t against_gdr(const gp_topo_t *topo, const gp_plan_request_t *r)
 {
     gp_reason_t reason = r->same_node ? GP_REASON_SAME_NODE : gp_plan_against_gdr(topo, r, false);
     if (!reason && !r->sender_unknown)
         reason = gp_plan_against_gdr(topo, r, true);
-    if (!reason)
-        reason = message_against_gdr(r);
+    if (!reason && r->bytes < SHORTEST_READ)
+        reason = GP_REASON_SMALL_MESSAGE;
     return reason ? reason : r->failure;
 }
 
@@ -189,6 +168,16 @@ static gp_link_t link_between(const gp_topo_t *topo, const gp_plan_request_t *r)
     if (r->same_device)
         return (gp_link_t){GP_LINK_SAME_GPU, 0};
     return gp_topo_link(topo, r->from.gpu, r->to.gpu);
+}
+
+static gp_reason_t for_gdr(const gp_topo_t *topo, const gp_plan_request_t *r)
+{
+    if (gdr_is_slow(topo, r, false) || (!r->sender_unknown && gdr_is_slow(topo, r, true)))
+        return GP_REASON_REQUESTED;
+    /* The pages of other memory can change under an address and an id that stay the same. */
+    return r->from.memory == GP_MEMORY_DEVICE && r->to.memory == GP_MEMORY_DEVICE
+               ? GP_REASON_NIC_NEAR
+               : GP_REASON_COPIED_ASIDE;
 }
 
 gp_plan_t gp_plan_choose(const gp_topo_t *topo, const gp_plan_request_t *request)
@@ -213,11 +202,7 @@ gp_plan_t gp_plan_choose(const gp_topo_t *topo, const gp_plan_request_t *request
         plan.reasons[GP_PATH_STAGED] = GP_REASON_PEER_FASTER;
     } else if (!not_gdr) {
         plan.path = GP_PATH_GDR;
-        plan.reasons[GP_PATH_GDR] =
-            gdr_is_slow(topo, request, false) ||
-                    (!request->sender_unknown && gdr_is_slow(topo, request, true))
-                ? GP_REASON_REQUESTED
-                : GP_REASON_NIC_NEAR;
+        plan.reasons[GP_PATH_GDR] = for_gdr(topo, request);
         plan.reasons[GP_PATH_STAGED] = GP_REASON_GDR_FASTER;
     } else {
         /* Staging always works, so the reason for it is whatever stood against the faster path. */

@@ -21,7 +21,9 @@ typedef struct gp_plan_request {
     bool sender_unknown;     /* its machine may be unlike this one, and it judges its own end */
     bool same_device;        /* by UUID, which tells MIG slices of one GPU apart */
     gp_answer_t peer_access; /* the driver's word; the topology's is used where this is unknown */
-    gp_reason_t failure;     /* what went wrong when a direct path was tried between these two */
+    /* Whether another process may map the sender's memory; where unknown, if it is plain. */
+    gp_answer_t shared;
+    gp_reason_t failure; /* what went wrong when a direct path was tried between these two */
     gp_path_t preferred;
     gp_link_class_t reach, gdr_reach; /* unknown: by the rules for this machine */
     uint64_t eager_limit;

@@ -46,7 +46,8 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         FALLBACK("vmm_memory", "CUDA IPC cannot export this memory (cuMemCreate, or a mapping)",
                  "allocate send buffers with cudaMalloc"),
     [GP_REASON_MANAGED_MEMORY] =
-        FALLBACK("managed_memory", "managed memory cannot be copied directly",
+        FALLBACK("managed_memory",
+                 "managed memory cannot be shared, and there was no device memory to copy it to",
                  "allocate message buffers with cudaMalloc"),
     [GP_REASON_EXPORT_FAILED] = FALLBACK("ipc_export_failed", "cuIpcGetMemHandle failed",
                                          "check that this system supports CUDA IPC"),
@@ -144,7 +145,10 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         PLAIN("trial", "staging was tried, to see whether it has become the faster"),
     [GP_REASON_COPIED_ASIDE] =
         PLAIN("copied_aside",
-              "pool or VMM memory was copied to a device buffer that CUDA IPC can export"),
+              "pool, VMM or managed memory was copied to a device buffer that can be shared"),
+    [GP_REASON_FLEETING] =
+        PLAIN("new_allocation", "the sender's allocations have been short-lived, so the message "
+                                "was copied aside in place of mapping another"),
     [GP_REASON_STREAM_ORDERED] =
         PLAIN("stream_ordered", "stream-ordered messages go through pinned memory"),
     [GP_REASON_PEER_WRONG] =

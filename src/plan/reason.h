@@ -80,6 +80,7 @@ typedef enum gp_reason {
     GP_REASON_STALE_MAPPING,
     GP_REASON_MIXED_MEMORY,
     GP_REASON_NO_DUPLICATE,
+    GP_REASON_FLEETING,
     GP_REASON_COUNT
 } gp_reason_t;
 

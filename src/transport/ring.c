@@ -3,10 +3,12 @@
 #include "base/settings.h"
 #include "base/status.h"
 #include "base/sysfile.h"
+#include "transport/socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mempolicy.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +17,27 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* This rank's rings that others may yet attach. The helper thread reads it. */
+static GP_LIST_DEFINE(shared);
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static int descriptor_for(int rank, uint64_t inode)
+{
+    (void)rank;
+    int descriptor = -1;
+    pthread_mutex_lock(&mutex);
+    GP_LIST_EACH (node, &shared)
+        if (GP_OWNER(node, gp_ring_t, node)->id.inode == inode && descriptor < 0)
+            descriptor = fcntl(GP_OWNER(node, gp_ring_t, node)->id.fd, F_DUPFD_CLOEXEC, 0);
+    pthread_mutex_unlock(&mutex);
+    return descriptor;
+}
+
+void gp_rings_open(void)
+{
+    gp_socket_listen(GP_DATAGRAM_RING, descriptor_for);
+}
 
 static size_t units_for(size_t bytes)
 {
@@ -60,6 +83,11 @@ static gp_ring_t *create(size_t bytes)
         ring->taken = gp_alloc(units_for(id.bytes));
     else if (id.fd >= 0)
         close(id.fd);
+    if (ring && id.fd >= 0) {
+        pthread_mutex_lock(&mutex);
+        gp_list_append(&shared, &ring->node);
+        pthread_mutex_unlock(&mutex);
+    }
     return ring;
 }
 
@@ -94,15 +122,24 @@ static bool is_ring(const struct stat *info, const gp_ring_id_t *id)
            (uint64_t)info->st_size == id->bytes;
 }
 
-static gp_ring_t *attach(const gp_ring_id_t *id)
+/* This needs no help from the other rank, but is refused between user namespaces. */
+static int open_by_proc(const gp_ring_id_t *id)
 {
     /* In another PID namespace this path names a stranger's file: look before opening it. */
     char path[64];
     struct stat info;
     snprintf(path, sizeof path, "/proc/%d/fd/%d", id->pid, id->fd);
-    if (id->fd < 0 || stat(path, &info) != 0 || !is_ring(&info, id))
-        return NULL;
-    int fd = open(path, O_RDWR | O_CLOEXEC);
+    return stat(path, &info) == 0 && is_ring(&info, id) ? open(path, O_RDWR | O_CLOEXEC) : -1;
+}
+
+static gp_ring_t *attach(const gp_ring_id_t *id, int rank)
+{
+    struct stat info;
+    int fd = id->fd < 0 ? -1 : open_by_proc(id);
+    const int error = errno;
+    if (fd < 0 && id->fd >= 0)
+        fd = gp_socket_ask(rank, GP_DATAGRAM_RING, id->inode);
+    errno = error;
     if (fd < 0)
         return NULL;
     gp_ring_t *ring = fstat(fd, &info) == 0 && is_ring(&info, id) ? map_ring(id, fd) : NULL;
@@ -110,26 +147,29 @@ static gp_ring_t *attach(const gp_ring_id_t *id)
     return ring;
 }
 
-gp_ring_t *gp_ring_attach(const gp_ring_id_t *id)
+gp_ring_t *gp_ring_attach(const gp_ring_id_t *id, int rank)
 {
     static bool said;
     errno = 0;
-    gp_ring_t *ring = attach(id);
+    gp_ring_t *ring = attach(id, rank);
     if (!ring && !said)
-        gp_log(
-            "staging inside this node goes through MPI, which is slower: another rank's ring "
-            "cannot be mapped (%s). In containers, a node's ranks need one PID and user namespace",
-            id->fd < 0 ? "it could not share it"
-            : errno    ? strerror(errno)
-                       : "its process id names another process");
+        gp_log("staging inside this node goes through MPI, which is slower: another rank's ring "
+               "cannot be mapped (%s). In containers, a node's ranks need one user namespace, or "
+               "one network namespace",
+               id->fd < 0 ? "it could not share it"
+               : errno    ? strerror(errno)
+                          : "its process id names another process");
     said |= !ring;
     return ring;
 }
 
 void gp_ring_stop_sharing(gp_ring_t *ring)
 {
+    pthread_mutex_lock(&mutex);
+    gp_list_remove(&ring->node);
     close(ring->id.fd);
     ring->id.fd = -1;
+    pthread_mutex_unlock(&mutex);
 }
 
 void gp_ring_destroy(gp_ring_t *ring)
@@ -143,7 +183,7 @@ void gp_ring_destroy(gp_ring_t *ring)
     }
     munmap(ring->base, ring->id.bytes);
     if (ring->taken && ring->id.fd >= 0)
-        close(ring->id.fd);
+        gp_ring_stop_sharing(ring);
     free(ring->taken);
     free(ring);
 }

@@ -5,6 +5,7 @@
 #ifndef GP_TRANSPORT_RING_H
 #define GP_TRANSPORT_RING_H
 
+#include "base/list.h"
 #include "cuda/context.h"
 
 typedef struct gp_ring_id {
@@ -13,6 +14,7 @@ typedef struct gp_ring_id {
 } gp_ring_id_t;
 
 typedef struct gp_ring {
+    gp_list_t node;
     gp_ring_id_t id;
     char *base;
     uint8_t *taken;          /* one for each unit; NULL in another rank's ring */
@@ -20,10 +22,12 @@ typedef struct gp_ring {
     bool pinned;
 } gp_ring_t;
 
+/* Lets the helper thread give descriptors of this rank's rings to other ranks. */
+void gp_rings_open(void);
 /* These return NULL on failure. No page is touched until the ring is pinned or used. A new one is
  * smaller than `bytes` if it must be, and prefers the NUMA node of the GPU at `near`. */
 gp_ring_t *gp_ring_create(size_t bytes, gp_bus_id_t near);
-gp_ring_t *gp_ring_attach(const gp_ring_id_t *id);
+gp_ring_t *gp_ring_attach(const gp_ring_id_t *id, int rank);
 /* Once the only other rank that will has attached. It saves a descriptor. */
 void gp_ring_stop_sharing(gp_ring_t *ring);
 void gp_ring_destroy(gp_ring_t *ring);

@@ -15,9 +15,13 @@
 
 /* An allocation that another process may map. */
 typedef struct gp_export {
-    CUipcMemHandle handle;
+    union {
+        CUipcMemHandle handle;
+        CUmemPoolPtrExportData pool_pointer;
+    };
     uint64_t id, base, bytes;
     CUresult error;
+    uint8_t memory;
 } gp_export_t;
 
 /* See memory/pattern.h. */
@@ -39,6 +43,7 @@ typedef struct gp_offer {
     gp_gpu_id_t gpu;
     uint8_t memory;    /* at `address`, which may hold a copy of the program's buffer */
     uint8_t preferred; /* gp_path_t */
+    bool unshared;     /* for a peer copy, the sender must first copy it aside */
     gp_export_t allocation;
     gp_test_pattern_offer_t test_pattern;
     gp_ring_id_t ring;
@@ -70,8 +75,10 @@ typedef struct gp_transfer {
     gp_list_t node;    /* for whoever has it now */
     uint64_t setup_ns; /* spent at this end on a new mapping or registration */
 
-    /* On the receiving side only. */
     size_t bytes;
+    bool may_copy_aside; /* on the sending side: it is the program's buffer, and one run of bytes */
+
+    /* On the receiving side only. */
     bool same_node;
     const gp_shape_t *from_shape, *to_shape; /* NULL for a buffer that is one run of bytes */
     gp_path_t preferred;                     /* by either rank */
@@ -101,6 +108,8 @@ typedef struct gp_channel {
     /* This rank is in MPI_Finalize. It may answer messages, but must start no exchange by the
      * clock: the job may already have counted itself quiet. */
     bool finishing;
+    const bool
+        *helping; /* the caller is the helper thread, and the program may be doing anything */
     gp_choose_nic_t *choose_nic;
     /* Copies a message to the same transport on another rank. Order is kept. */
     void (*send)(int rank, gp_path_t transport, const void *message, size_t bytes);
@@ -121,10 +130,14 @@ typedef enum gp_map_use {
 typedef enum gp_transport_trait {
     /* The receiver needs no help from the sender's CPU, so it may claim small messages. */
     GP_ONE_SIDED = 1,
-    /* It needs memory that CUDA IPC can export. Senders copy any other to such memory first. */
+    /* It needs memory that another process can map. Senders copy any other to scratch first. */
     GP_NEEDS_EXPORT = 2,
     /* It sets the transfer's `began_ns` and `ended_ns`, and the outcome's `cost_ns`. */
-    GP_TIMES_ITSELF = 4
+    GP_TIMES_ITSELF = 4,
+    /* It needs plain device memory at both ends. Any other goes through scratch. */
+    GP_NEEDS_PLAIN_MEMORY = 8,
+    /* It serves ranks of one node, so the helper thread may run it. */
+    GP_WITHIN_NODE = 16
 } gp_transport_trait_t;
 
 typedef struct gp_transport_ops {
@@ -155,6 +168,8 @@ typedef struct gp_transport_ops {
      * error and reason set, if they cannot. */
     CUdeviceptr (*map)(gp_transfer_t *transfer, gp_map_use_t use);
     void (*unmap)(gp_transfer_t *transfer);
+    /* Gives back memory that has been freed. The helper thread calls it, without the lock. */
+    void (*tend)(void);
 } gp_transport_ops_t;
 
 /* By path; NULL where there is none. */

@@ -8,9 +8,10 @@
 static void run(const char *name)
 {
     static const test_case_t *const tables[] = {
-        semantics_cases, request_cases, communicator_cases, datatype_cases, memory_cases,
-        node_cases,      refusal_cases, collective_cases,   file_cases,     speed_cases,
-        bounds_cases,    reach_cases,   scarcity_cases,     in_flight_cases};
+        semantics_cases, request_cases,   communicator_cases, datatype_cases,
+        memory_cases,    node_cases,      refusal_cases,      collective_cases,
+        file_cases,      speed_cases,     bounds_cases,       reach_cases,
+        scarcity_cases,  in_flight_cases, overlap_cases,      allocator_cases};
     for (size_t i = 0; i < COUNT(tables); i++) {
         for (const test_case_t *c = tables[i]; c->name; c++) {
             if (strcmp(c->name, name) == 0) {

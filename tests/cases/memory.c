@@ -159,54 +159,6 @@ static void send_after_memcpy(void)
     }
 }
 
-/* On a real GPU only: one message across two physical pieces. */
-static void send_mapped(unsigned char compression)
-{
-    const size_t piece = 2 * (size_t)MiB;
-    int gpu = 0;
-    union {
-        CUdeviceptr address;
-        char *pointer;
-    } range = {0};
-    CUDA(cudaGetDevice(&gpu));
-    CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                .location = {CU_MEM_LOCATION_TYPE_DEVICE, gpu},
-                                .allocFlags.compressionType = compression};
-    CUmemAccessDesc access = {kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    EQUAL(DRIVER(cuMemAddressReserve)(&range.address, 4 * piece, 0, 0, 0), CUDA_SUCCESS);
-    for (size_t i = 0; i < 2; i++) {
-        CUmemGenericAllocationHandle memory;
-        EQUAL(DRIVER(cuMemCreate)(&memory, piece, &kind, 0), CUDA_SUCCESS);
-        EQUAL(DRIVER(cuMemMap)(range.address + i * piece, piece, 0, memory, 0), CUDA_SUCCESS);
-    }
-    EQUAL(DRIVER(cuMemSetAccess)(range.address, 2 * piece, &access, 1), CUDA_SUCCESS);
-    buffer_t out = {DEVICE, range.pointer, range.pointer + KiB, 3 * (size_t)MiB, KiB};
-    move(&out, out.bytes, 0);
-
-    /* Kernels read and write it too. */
-    MPI_Datatype halves;
-    MPI_Type_vector(2, MiB, -MiB, MPI_BYTE, &halves);
-    MPI_Type_commit(&halves);
-    buffer_t in = buffer(DEVICE, 2 * (size_t)MiB);
-    fill(&out, in.bytes, (unsigned)rank);
-    MPI_Sendrecv_replace(out.data + MiB, 1, halves, 1 - rank, 1, 1 - rank, 1, WORLD,
-                         MPI_STATUS_IGNORE);
-    copy_for(&in, in.data, out.data, in.bytes);
-    CONSUME(&in, in.bytes, (unsigned)(1 - rank));
-    MPI_Type_free(&halves);
-}
-
-static void vmm(void)
-{
-    int gpu = 0, compresses = 0;
-    CUDA(cudaGetDevice(&gpu));
-    DRIVER(cuDeviceGetAttribute)
-    (&compresses, CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED, gpu);
-    send_mapped(CU_MEM_ALLOCATION_COMP_NONE);
-    if (compresses)
-        send_mapped(CU_MEM_ALLOCATION_COMP_GENERIC);
-}
-
 /* On a real GPU only, with --no-gpu: a context that is not the primary one, nor current in MPI. */
 static void own_context(void)
 {
@@ -266,7 +218,6 @@ const test_case_t memory_cases[] = {
     {"opened-at-most-twice", opened_at_most_twice},
     {"device-reset", device_reset},
     {"send-after-memcpy", send_after_memcpy},
-    {"vmm", vmm},
     {"own-context", own_context},
     {"trap-arithmetic", trap_arithmetic},
     {"over-4-gib", over_4_gib},

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -247,7 +248,15 @@ static void others_are_away(void)
         CONSUME(&buffers[i], BYTES, 1);
 }
 
+/* The connections that MPI has made stay open. */
+static void leave_network(void)
+{
+    MPI_Barrier(WORLD);
+    EQUAL(unshare(CLONE_NEWNET), 0);
+}
+
 const test_case_t scarcity_cases[] = {
+    {"leave-network", leave_network},
     {"small-stack", small_stack},
     {"deep-datatype", deep_datatype},
     {"receives-end-out-of-order", receives_end_out_of_order},

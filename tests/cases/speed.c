@@ -38,24 +38,6 @@ static buffer_t source_or_target(memory_t memory, size_t bytes)
     return rank == 0 ? filled(memory, bytes, 1) : buffer(DEVICE, bytes);
 }
 
-/* Lets gpupath's own messages go to and fro. */
-static void settle(void)
-{
-    for (int i = 0, found; i < 8; i++) {
-        MPI_Barrier(WORLD);
-        MPI_Iprobe(MPI_ANY_SOURCE, 999, WORLD, &found, MPI_STATUS_IGNORE);
-    }
-    MPI_Barrier(WORLD);
-}
-
-static void get_acquainted(int bytes)
-{
-    for (int i = 0; i < 2; i++) {
-        (rank == 0 ? send_one : receive_one)(DEVICE, bytes, 1 - rank, 0, WORLD);
-        settle();
-    }
-}
-
 /* Messages that are all waiting share one launch. */
 static void batch(void)
 {
@@ -88,21 +70,15 @@ static void ping_pong(void)
     CONSUME(&b, bytes, 1);
 }
 
-static void leave_mpi_until(const char *file)
-{
-    for (int tries = 0; access(file, F_OK) != 0; tries++, pause_ms(1))
-        CHECK(tries < 20000);
-}
-
 /* A small send may be offered, yet must finish though its receiver is not in MPI at all. */
 static void small_send_is_withdrawn(void)
 {
     get_acquainted(LARGE);
     if (rank == 0) {
         send_one(DEVICE, SMALL, 1, 2, WORLD);
-        fclose(fopen("sent", "w"));
+        give_sign("sent");
     } else {
-        leave_mpi_until("sent");
+        await_sign("sent");
         receive_one(DEVICE, SMALL, 0, 2, WORLD);
     }
 }
@@ -116,16 +92,16 @@ static void receiver_looks_once(void)
     buffer_t b = source_or_target(DEVICE, SMALL);
     if (rank == 0) {
         MPI_Isend(b.data, SMALL, MPI_BYTE, 1, 1, WORLD, &request);
-        fclose(fopen("posted", "w"));
-        leave_mpi_until("looked");
+        give_sign("posted");
+        await_sign("looked");
         MPI_Wait(&request, MPI_STATUS_IGNORE);
-        fclose(fopen("finished", "w"));
+        give_sign("finished");
     } else {
         MPI_Irecv(b.data, SMALL, MPI_BYTE, 0, 1, WORLD, &request);
-        leave_mpi_until("posted");
+        await_sign("posted");
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-        fclose(fopen("looked", "w"));
-        leave_mpi_until("finished");
+        give_sign("looked");
+        await_sign("finished");
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     CONSUME(&b, SMALL, 1);
@@ -139,11 +115,11 @@ static void small_send_to_host(void)
     buffer_t b = filled(DEVICE, SMALL, 1);
     if (rank == 0) {
         MPI_Isend(b.data, SMALL, MPI_BYTE, 1, 1, WORLD, &request);
-        leave_mpi_until("received");
+        await_sign("received");
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else {
         receive_one(PAGEABLE, SMALL, 0, 1, WORLD);
-        fclose(fopen("received", "w"));
+        give_sign("received");
     }
     release(&b);
 }
@@ -156,7 +132,7 @@ static void host_sender(void)
             send_one(PAGEABLE, 9 * MiB + 1, 1, tag, WORLD);
         else
             receive_one(tag < 5 ? DEVICE : PAGEABLE, 9 * MiB + 1, 0, tag, WORLD);
-        settle();
+        let_ranks_settle();
     }
 }
 
@@ -172,13 +148,13 @@ static void overlap(void)
     else
         MPI_Irecv(b.data, BYTES, MPI_BYTE, 0, 0, WORLD, &request);
     buffer_t work = buffer(DEVICE, MiB);
-    for (time_t began = time(NULL); access("arrived", F_OK) != 0;) {
+    for (time_t began = time(NULL); !has_sign("arrived");) {
         uint64_t last[2];
         fill(&work, work.bytes, 2); /* keeps both the CPU and the GPU busy */
         copy_for(&b, &last[0], b.data + BYTES - sizeof *last, sizeof *last);
         copy_for(&wanted, &last[1], wanted.data + BYTES - sizeof *last, sizeof *last);
         if (rank == 1 && last[0] == last[1])
-            fclose(fopen("arrived", "w"));
+            give_sign("arrived");
         CHECK(time(NULL) - began < 60);
     }
     release(&work);

@@ -64,7 +64,7 @@ static long failures(const char *call)
 
 static void nothing_is_left(void)
 {
-    static const char *const pairs[][2] = {{"cuStreamCreate", "cuStreamDestroy"},
+    static const char *const pairs[][2] = {{"cuStreamCreateWithPriority", "cuStreamDestroy"},
                                            {"cuEventCreate", "cuEventDestroy"},
                                            {"cuMemAlloc", "cuMemFree"},
                                            {"cuMemHostAlloc", "cuMemFreeHost"},

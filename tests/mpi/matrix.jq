@@ -18,10 +18,9 @@ def expected($op):
   elif (.to | on_gpu | not) then staged("host_receiver")
   elif $path == "staged" then staged("requested")
   elif $nodes == 2 and $direct != "nic_near" then staged("no_nic")
-  elif .from == "managed" or .to == "managed" then staged("managed_memory")
-  elif $nodes == 2 and (.from == "pool" or .to == "pool") then staged("unregistrable_memory")
-  elif $nodes == 2 then {path: "gdr", reason_code: $direct}
-  elif .from == "pool" then {path: "peer", reason_code: "copied_aside"}
+  elif $nodes == 2 then
+    {path: "gdr", reason_code: (if .from == "device" and .to == "device" then $direct else "copied_aside" end)}
+  elif .from != "device" then {path: "peer", reason_code: "copied_aside"}
   else {path: "peer", reason_code: $direct} end;
 
 def receipt($op):

@@ -277,6 +277,43 @@ void move(const buffer_t *out, size_t bytes, int tag)
     }
 }
 
+void let_ranks_settle(void)
+{
+    for (int i = 0, found; i < 8; i++) {
+        MPI_Barrier(WORLD);
+        MPI_Iprobe(MPI_ANY_SOURCE, 999, WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(WORLD);
+}
+
+void get_acquainted(int bytes)
+{
+    for (int i = 0; i < 2; i++) {
+        if (rank < 2)
+            (rank == 0 ? send_one : receive_one)(DEVICE, bytes, 1 - rank, 0, WORLD);
+        let_ranks_settle();
+    }
+}
+
+void give_sign(const char *name)
+{
+    FILE *file = fopen(name, "w");
+    CHECK(file);
+    fclose(file);
+}
+
+bool has_sign(const char *name)
+{
+    return access(name, F_OK) == 0;
+}
+
+void await_sign(const char *name)
+{
+    for (int tries = 0; !has_sign(name); tries++, pause_ms(1))
+        if (tries == 20000)
+            fail(__FILE__, __LINE__, "the sign \"%s\" was never given", name);
+}
+
 void (*mpi_function(const char *name))(void)
 {
     void *(*plain_dlsym)(void *, const char *);

@@ -100,6 +100,16 @@ void receive_one(memory_t memory, int bytes, int from, int tag, MPI_Comm comm);
 /* From `out` on rank 0, to a new buffer on rank 1. */
 void move(const buffer_t *out, size_t bytes, int tag);
 
+/* Lets gpupath's own messages go to and fro. */
+void let_ranks_settle(void);
+/* Two device messages from rank 0 to rank 1, after which the two are connected. */
+void get_acquainted(int bytes);
+
+/* For ranks that must agree on a moment without MPI. A sign is a file, and stays given. */
+void give_sign(const char *name);
+bool has_sign(const char *name);
+void await_sign(const char *name);
+
 /* Ints on the GPU, which Fortran uses too. */
 void *new_counting(int count, int first);
 void expect_counting(const void *data, int count, int first, int step);
@@ -124,6 +134,7 @@ const test_case_t *case_named(const test_case_t *table, const char *name);
 
 extern const test_case_t semantics_cases[], request_cases[], communicator_cases[], datatype_cases[],
     memory_cases[], node_cases[], refusal_cases[], collective_cases[], file_cases[], speed_cases[],
-    bounds_cases[], reach_cases[], scarcity_cases[], in_flight_cases[];
+    bounds_cases[], reach_cases[], scarcity_cases[], in_flight_cases[], overlap_cases[],
+    allocator_cases[];
 
 #endif

@@ -2,7 +2,7 @@
 # They are preloaded into mpirun too, so they take no sanitizer.
 sim = $(srcdir)/tests/sim
 sim_common = tests/sim/machine.c tests/sim/machine.h tests/sim/faults.c tests/sim/faults.h
-sim_driver = tests/sim/driver.h tests/sim/driver_absent.c tests/sim/driver_device.c tests/sim/driver_memory.c \
+sim_driver = tests/sim/driver.h tests/sim/driver_pools.c tests/sim/driver_device.c tests/sim/driver_memory.c \
 	tests/sim/driver_kernels.c tests/sim/driver_rdma.c tests/sim/driver_regions.c \
 	tests/sim/driver_stream.c tests/sim/driver_vmm.c tests/sim/rdma.h src/cuda/kernel_bodies.h \
 	src/cuda/direct_bodies.h src/cuda/gather_bodies.h examples/jacobi.h

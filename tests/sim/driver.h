@@ -11,7 +11,13 @@
 #if CUDA_VERSION < 12010
 CUresult cuCtxSetFlags(unsigned flags);
 #endif
+#if CUDA_VERSION < 12050
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
+#endif
 #pragma GCC visibility pop
+
+#define SIM_BY_DESCRIPTOR CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+enum { SIM_SYNC_MEMOPS = 0x80 };
 
 /* Each device has one context, its primary. */
 struct CUctx_st {
@@ -19,6 +25,7 @@ struct CUctx_st {
     unsigned long long id;
     int holders;
     unsigned flags;
+    unsigned draining; /* calls that wait for all its work, and hold new work back */
     bool active, faulted;
     bool peers[SIM_MAX_GPUS];
     size_t allocated;
@@ -69,6 +76,7 @@ typedef struct sim_region {
     CUcontext context;
     unsigned long long id;
     bool sync_memops;
+    bool shareable; /* pool memory that has, or came by, a descriptor */
     unsigned opens;
     sim_origin_t origin;
 } sim_region_t;
@@ -87,6 +95,7 @@ typedef struct sim_mapping {
     CUdeviceptr base;
     size_t bytes;
     unsigned long long id;
+    bool shareable, imported;
 } sim_mapping_t;
 
 /* In a region of VMM memory; NULL where nothing is mapped. */
@@ -95,14 +104,24 @@ bool sim_is_mapped(CUdeviceptr address, size_t bytes);
 
 /* Device memory, in the current context. */
 CUresult sim_allocate(sim_kind_t kind, CUdeviceptr *address, size_t bytes);
+/* Maps bytes of another process's device memory, from that offset; NULL if it cannot. */
+char *sim_map_origin(const sim_origin_t *origin, char *at, size_t skipped);
+/* NULL if its owner has freed it. */
+sim_region_t *sim_import(const sim_origin_t *origin);
+/* A shareable handle is a file that holds an origin. */
+CUresult sim_describe(const sim_origin_t *origin, int *descriptor);
+CUresult sim_read_descriptor(void *descriptor, sim_origin_t *origin);
+CUmemoryPool sim_pool_of(CUcontext context, bool shareable);
+size_t sim_imported_vmm_bytes(void);
 /* Frees a region, whatever its kind. */
 void sim_release(sim_region_t *region);
 CUresult sim_queue_kernel(CUstream handle, void (*run)(const void *parameter),
                           const void *parameter, size_t bytes);
 /* As another process on the GPU would, `gpuIsBusy` holds compute work up for some microseconds. */
 void sim_await_turn(void);
-/* Whether any of its streams has yet to wait for a word. */
-bool sim_context_is_held(CUcontext context);
+/* As loading, unmapping and setting flags do: waits for every stream that is held, and meanwhile
+ * lets no thread queue new work. */
+void sim_await_held_streams(CUcontext context);
 void sim_drain_context(CUcontext context);
 void sim_drain_stream(CUstream stream);
 void sim_destroy_streams(CUcontext context);

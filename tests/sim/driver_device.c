@@ -397,6 +397,8 @@ CUresult cuCtxGetFlags(unsigned *flags)
 CUresult cuCtxSetFlags(unsigned flags)
 {
     SIM_CALL(SIM_CONTEXT);
+    if (flags != sim_current()->flags)
+        sim_await_held_streams(sim_current());
     sim_current()->flags = flags;
     return CUDA_SUCCESS;
 }

@@ -189,6 +189,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     /* Code loads on any driver of the major version that built it, and on no older one. */
     if (sim_machine()->cuda_version && sim_machine()->cuda_version / 1000 < CUDA_VERSION / 1000)
         return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    sim_await_held_streams(sim_current());
     *module = sim_alloc(sizeof **module);
     **module = (struct CUmod_st){sim_current(), sim_current()->id};
     return CUDA_SUCCESS;

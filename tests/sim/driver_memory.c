@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define GPU_BYTES  (UINT64_C(32) << 30)
+#define GPU_BYTES  (UINT64_C(80) << 30)
 #define FILE_BYTES (INT64_C(1) << 56)
 /* An allocation's id stands before it, for as long as it lives. */
 enum { PREFIX = 64 << 10 };
@@ -84,6 +84,8 @@ static CUresult release_at(CUdeviceptr address, unsigned kinds)
     sim_region_t *region = sim_region_at(address);
     if (!region || region->base != address || !(kinds >> region->kind & 1))
         return CUDA_ERROR_INVALID_VALUE;
+    if (region->kind != SIM_POOL)
+        sim_await_held_streams(region->context);
     sim_drain_context(region->context);
     sim_release(region);
     return CUDA_SUCCESS;
@@ -120,7 +122,11 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
     SIM_CALL(SIM_CONTEXT);
     (void)stream;
-    return release_at(address, 1 << SIM_DEVICE | 1 << SIM_POOL);
+    sim_region_t *region = sim_region_at(address);
+    if (!region || region->kind != SIM_IMPORTED || !region->shareable || region->base != address)
+        return release_at(address, 1 << SIM_DEVICE | 1 << SIM_POOL);
+    sim_release(region);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags)
@@ -199,7 +205,8 @@ CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *bytes, CUdeviceptr addr
 static bool answer(CUdeviceptr address, CUpointer_attribute attribute, void *to)
 {
     const sim_region_t *r = sim_region_at(address);
-    sim_mapping_t mapping = r ? (sim_mapping_t){r->base, r->bytes, r->id} : (sim_mapping_t){0};
+    sim_mapping_t mapping =
+        r ? (sim_mapping_t){r->base, r->bytes, r->id, r->shareable, false} : (sim_mapping_t){0};
     if (r && r->kind == SIM_VMM) {
         r = sim_mapping_at(address) ? r : NULL;
         mapping = r ? *sim_mapping_at(address) : (sim_mapping_t){0};
@@ -235,10 +242,10 @@ static bool answer(CUdeviceptr address, CUpointer_attribute attribute, void *to)
         *(size_t *)to = mapping.bytes;
         return true;
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
-        *(void **)to = r && r->kind == SIM_POOL ? r->context : NULL;
+        *(void **)to = r && r->kind == SIM_POOL ? sim_pool_of(r->context, r->shareable) : NULL;
         return true;
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
-        *(unsigned long long *)to = CU_MEM_HANDLE_TYPE_NONE;
+        *(unsigned long long *)to = mapping.shareable ? SIM_BY_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE;
         return true;
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         *(int *)to = r ? r->context->device : CU_DEVICE_INVALID;
@@ -284,16 +291,6 @@ CUresult cuMemRangeGetAttribute(void *to, size_t room, CUmem_range_attribute att
     return CUDA_SUCCESS;
 }
 
-/* A pool's handle is its context, whose GPU alone has access. */
-CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool pool, CUmemLocation *location)
-{
-    SIM_CALL(SIM_INIT);
-    bool own = location->type == CU_MEM_LOCATION_TYPE_DEVICE &&
-               location->id == ((CUcontext)(void *)pool)->device;
-    *flags = own ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE;
-    return CUDA_SUCCESS;
-}
-
 CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
                                CUdeviceptr address)
 {
@@ -323,23 +320,46 @@ static sim_region_t *mapping_that_overlaps(const sim_origin_t *origin)
 {
     sim_region_t *region;
     for (size_t i = 0; (region = sim_region_number(i)); i++)
-        if (region->kind == SIM_IMPORTED && region->context == sim_current() &&
-            region->origin.pid == origin->pid &&
+        if (region->kind == SIM_IMPORTED && !region->shareable &&
+            region->context == sim_current() && region->origin.pid == origin->pid &&
             region->origin.base < origin->base + origin->bytes &&
             origin->base < region->origin.base + region->origin.bytes)
             break;
     return region;
 }
 
-static sim_region_t *import(const sim_origin_t *origin)
+char *sim_map_origin(const sim_origin_t *origin, char *at, size_t skipped)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", origin->pid, origin->fd);
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    char *data = map_span(fd, origin->offset, origin->bytes);
+    char *data = at ? mmap(at, origin->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+                           (off_t)(origin->offset + PREFIX + skipped))
+                    : map_span(fd, origin->offset, origin->bytes);
     close(fd);
+    return data == MAP_FAILED ? NULL : data;
+}
+
+CUresult sim_describe(const sim_origin_t *origin, int *descriptor)
+{
+    *descriptor = memfd_create("simulated-handle", MFD_CLOEXEC);
+    return write(*descriptor, origin, sizeof *origin) == sizeof *origin
+               ? CUDA_SUCCESS
+               : CUDA_ERROR_OPERATING_SYSTEM;
+}
+
+CUresult sim_read_descriptor(void *descriptor, sim_origin_t *origin)
+{
+    return pread((int)(uintptr_t)descriptor, origin, sizeof *origin, 0) == sizeof *origin
+               ? CUDA_SUCCESS
+               : CUDA_ERROR_INVALID_VALUE;
+}
+
+sim_region_t *sim_import(const sim_origin_t *origin)
+{
+    char *data = sim_map_origin(origin, NULL, 0);
     if (!data)
         return NULL;
     sim_region_t *region = sim_region_add(SIM_IMPORTED, 0, origin->bytes, data);
@@ -367,7 +387,7 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigne
     if (region && region->origin.id != origin.id)
         return CUDA_ERROR_ALREADY_MAPPED;
     if (!region)
-        region = import(&origin);
+        region = sim_import(&origin);
     if (!region)
         return CUDA_ERROR_INVALID_HANDLE;
     region->opens++;
@@ -380,7 +400,7 @@ __attribute__((visibility("default"))) size_t gpusim_mapped_bytes(void);
 size_t gpusim_mapped_bytes(void)
 {
     CUresult entered = sim_enter(__func__, NULL, SIM_NOTHING);
-    size_t bytes = 0;
+    size_t bytes = sim_imported_vmm_bytes();
     const sim_region_t *region;
     for (size_t i = 0; (region = sim_region_number(i)); i++)
         bytes += region->kind == SIM_IMPORTED ? region->bytes : 0;
@@ -395,8 +415,7 @@ CUresult cuIpcCloseMemHandle(CUdeviceptr address)
     sim_region_t *region = sim_region_at(address);
     if (!region || region->base != address || region->kind != SIM_IMPORTED)
         return CUDA_ERROR_INVALID_VALUE;
-    while (sim_context_is_held(region->context)) /* as on an H100 */
-        sim_pause();
+    sim_await_held_streams(region->context);
     if (--region->opens == 0)
         sim_release(region);
     return CUDA_SUCCESS;

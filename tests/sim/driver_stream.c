@@ -29,7 +29,7 @@ typedef struct work {
 struct CUstream_st {
     struct CUstream_st *next;
     CUcontext context;
-    bool alive, blocking;
+    bool alive, blocking, urgent;
     const char *slowness; /* the fault that holds up each of its copies and kernels, if any */
     work_t *first, *last;
     unsigned words; /* queued. Whoever watches one makes no call, so such a stream runs by itself */
@@ -39,7 +39,7 @@ struct CUevent_st {
     CUcontext context;
     unsigned long long context_id;
     bool alive, timed, recorded;
-    CUstream stream;
+    CUstream stream; /* NULL if it was recorded for the whole context */
     unsigned pending;
     double milliseconds;
 };
@@ -147,12 +147,20 @@ static void drain_streams(CUcontext context, bool blocking_only)
             sim_drain_stream(stream);
 }
 
-bool sim_context_is_held(CUcontext context)
+static bool has_held_stream(CUcontext context)
 {
     bool held = false;
     for (CUstream stream = streams; stream; stream = stream->next)
         held |= stream->context == context && stream->words;
     return held;
+}
+
+void sim_await_held_streams(CUcontext context)
+{
+    context->draining++;
+    while (has_held_stream(context))
+        sim_pause();
+    context->draining--;
 }
 
 void sim_drain_context(CUcontext context)
@@ -201,6 +209,8 @@ static void enqueue(CUstream stream, work_t work)
     if (microseconds)
         work.not_before = milliseconds_now() + microseconds / 1e3;
     static unsigned dice = 1;
+    while (stream->context->draining)
+        sim_pause();
     if (stream == stream->context->legacy)
         drain_streams(stream->context, true);
     else if (stream->blocking && stream->context->legacy)
@@ -213,15 +223,29 @@ static void enqueue(CUstream stream, work_t work)
     stream->words += work.word != NULL;
 }
 
+static CUstream create_for(const void *caller, unsigned flags, int priority)
+{
+    CUstream stream = create_stream(!(flags & CU_STREAM_NON_BLOCKING));
+    Dl_info maker;
+    stream->urgent = priority < 0;
+    if (dladdr(caller, &maker))
+        stream->slowness = strstr(maker.dli_fname, "libgpupath") ? "gpupathIsSlow"
+                           : strstr(maker.dli_fname, "libuct")   ? "ucxIsSlow"
+                                                                 : NULL;
+    return stream;
+}
+
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
     SIM_CALL(SIM_CONTEXT);
-    *stream = create_stream(!(flags & CU_STREAM_NON_BLOCKING));
-    Dl_info maker;
-    if (dladdr(__builtin_return_address(0), &maker))
-        (*stream)->slowness = strstr(maker.dli_fname, "libgpupath") ? "gpupathIsSlow"
-                              : strstr(maker.dli_fname, "libuct")   ? "ucxIsSlow"
-                                                                    : NULL;
+    *stream = create_for(__builtin_return_address(0), flags, 0);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
+{
+    SIM_CALL(SIM_CONTEXT);
+    *stream = create_for(__builtin_return_address(0), flags, priority);
     return CUDA_SUCCESS;
 }
 
@@ -336,9 +360,32 @@ CUresult cuEventRecord(CUevent event, CUstream handle)
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+    SIM_CALL(SIM_INIT);
+    await(event);
+    event->stream = NULL;
+    event->recorded = true;
+    return event->context == context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+/* Whatever can run does. */
+static bool is_idle(CUcontext context)
+{
+    bool idle = true;
+    for (CUstream stream = streams; stream; stream = stream->next) {
+        while (stream->context == context && stream->first && !is_held(stream))
+            run_first(stream);
+        idle &= stream->context != context || !stream->first;
+    }
+    return idle;
+}
+
 CUresult cuEventQuery(CUevent event)
 {
     SIM_CALL(SIM_INIT);
+    if (live(event)->recorded && !event->stream)
+        return is_idle(event->context) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
     if (live(event)->pending)
         nudge(event->stream);
     return event->pending ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
@@ -398,7 +445,8 @@ CUresult sim_queue_kernel(CUstream handle, void (*run)(const void *parameter),
     CUstream stream = stream_named(handle);
     if (stream->context != sim_current())
         return CUDA_ERROR_INVALID_HANDLE;
-    int microseconds = sim_fault("kernelIsQueued");
+    int microseconds =
+        sim_fault("kernelIsQueued") + (stream->urgent ? 0 : sim_fault("wavesAreQueued"));
     enqueue(stream,
             (work_t){.not_before = microseconds ? milliseconds_now() + microseconds / 1e3 : 0,
                      .kernel = run,
@@ -427,15 +475,15 @@ static CUresult queue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, in
 }
 
 /* A "synchronous" write to device memory returns early, unless it reads pinned or managed memory
- * or SYNC_MEMOPS is set. Pool memory ignores that, as it does on an H100. */
+ * or SYNC_MEMOPS is set. Pool memory heeds only the context's, as on an H100. */
 static CUresult copy_on_default_stream(CUdeviceptr to, CUdeviceptr from, int fill, size_t bytes)
 {
     CUstream stream = stream_named(NULL);
     CUresult result = queue_copy(stream, to, from, fill, bytes);
     const sim_region_t *ends[] = {sim_region_at(to), sim_region_at(from)};
     for (size_t i = 0; i < 2; i++)
-        if (ends[i] &&
-            (ends[i]->kind >= SIM_MANAGED || (ends[i]->sync_memops && ends[i]->kind != SIM_POOL)))
+        if (ends[i] && (ends[i]->kind >= SIM_MANAGED || stream->context->flags & SIM_SYNC_MEMOPS ||
+                        (ends[i]->sync_memops && ends[i]->kind != SIM_POOL)))
             sim_drain_stream(stream);
     return result;
 }
@@ -548,6 +596,8 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
     const sim_region_t *source = sim_region_at(from);
     if (!target || !source || target->context != to_context || source->context != from_context)
         return CUDA_ERROR_INVALID_VALUE;
+    if (source->origin.gpu == target->origin.gpu) /* within one GPU it is a kernel */
+        sim_await_turn();
     /* As with ACS or an IOMMU in the way: success is reported, and the copy never ends, brings
      * zeros, or loses a byte. */
     static uint32_t never;

@@ -1,10 +1,27 @@
 /* Virtual memory management. A reservation is one region, whose bytes all exist from the start; its
- * mappings say which of them the program may use. A handle is just its size and its device. */
+ * mappings say which of them the program may use. A handle is just its size, its device and the
+ * bits below. An imported one is mapped over the reservation's own bytes. */
 #include "driver.h"
 
 enum { MOST_MAPPINGS = 256, GRANULARITY = 2 << 20 };
+/* A handle that was retained or imported has the number of its mapping, or of its import. */
+enum { DEVICES = 1 << 8, SHAREABLE = 1 << 8, IMPORTED = 1 << 9, NUMBER = 1 << 10 };
 
 static sim_mapping_t mappings[MOST_MAPPINGS];
+static sim_origin_t imports[MOST_MAPPINGS]; /* `base` is the offset in the owner's reservation */
+
+static size_t number_of(CUmemGenericAllocationHandle handle)
+{
+    return handle / NUMBER % MOST_MAPPINGS;
+}
+
+size_t sim_imported_vmm_bytes(void)
+{
+    size_t bytes = 0;
+    for (const sim_mapping_t *mapping = mappings; mapping < mappings + MOST_MAPPINGS; mapping++)
+        bytes += mapping->imported ? mapping->bytes : 0;
+    return bytes;
+}
 
 sim_mapping_t *sim_mapping_at(CUdeviceptr address)
 {
@@ -43,9 +60,9 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
                      const CUmemAllocationProp *kind, unsigned long long flags)
 {
     (void)flags;
-    if (kind->requestedHandleTypes != CU_MEM_HANDLE_TYPE_NONE)
+    if (kind->requestedHandleTypes & ~SIM_BY_DESCRIPTOR)
         return CUDA_ERROR_NOT_SUPPORTED;
-    *handle = bytes | (unsigned)kind->location.id;
+    *handle = bytes | (unsigned)kind->location.id | (kind->requestedHandleTypes ? SHAREABLE : 0);
     return bytes % GRANULARITY ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
@@ -58,9 +75,12 @@ CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
     if (!region || region->kind != SIM_VMM || bytes != handle / GRANULARITY * GRANULARITY ||
         offset || flags || sim_mapping_at(address))
         return CUDA_ERROR_INVALID_VALUE;
+    const sim_origin_t *origin = handle & IMPORTED ? &imports[number_of(handle)] : NULL;
+    if (origin && !sim_map_origin(origin, region->data + (address - region->base), origin->base))
+        return CUDA_ERROR_INVALID_HANDLE;
     for (sim_mapping_t *mapping = mappings; mapping < mappings + MOST_MAPPINGS; mapping++) {
         if (!mapping->bytes) {
-            *mapping = (sim_mapping_t){address, bytes, ++ids};
+            *mapping = (sim_mapping_t){address, bytes, ++ids, handle & SHAREABLE, origin != NULL};
             return CUDA_SUCCESS;
         }
     }
@@ -73,7 +93,8 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t bytes)
     sim_mapping_t *mapping = sim_mapping_at(address);
     if (!mapping || mapping->base != address || mapping->bytes != bytes)
         return CUDA_ERROR_INVALID_VALUE;
-    sim_drain_context(sim_current());
+    if (!mapping->imported) /* a copy that still needs an import will abort the process */
+        sim_drain_context(sim_current());
     mapping->bytes = 0;
     return CUDA_SUCCESS;
 }
@@ -104,8 +125,35 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
     const sim_mapping_t *mapping = sim_mapping_at((uintptr_t)address);
     if (!mapping)
         return CUDA_ERROR_INVALID_VALUE;
-    *handle = mapping->bytes | (unsigned)sim_region_at(mapping->base)->context->device;
+    *handle = mapping->bytes | (unsigned)sim_region_at(mapping->base)->context->device |
+              (mapping->shareable ? SHAREABLE : 0) | (size_t)(mapping - mappings) * NUMBER;
     return CUDA_SUCCESS;
+}
+
+CUresult cuMemExportToShareableHandle(void *descriptor, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType type, unsigned long long flags)
+{
+    SIM_CALL(SIM_INIT);
+    const sim_mapping_t *mapping = &mappings[number_of(handle)];
+    if (!(handle & SHAREABLE) || type != SIM_BY_DESCRIPTOR || flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    sim_origin_t origin = sim_region_at(mapping->base)->origin;
+    origin.base = mapping->base - origin.base;
+    origin.bytes = mapping->bytes;
+    return sim_describe(&origin, descriptor);
+}
+
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *descriptor,
+                                        CUmemAllocationHandleType type)
+{
+    static size_t count;
+    SIM_CALL(SIM_INIT);
+    const size_t number = count++ % MOST_MAPPINGS;
+    const CUresult result = type == SIM_BY_DESCRIPTOR
+                                ? sim_read_descriptor(descriptor, &imports[number])
+                                : CUDA_ERROR_INVALID_VALUE;
+    *handle = imports[number].bytes | IMPORTED | number * NUMBER;
+    return result;
 }
 
 CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *kind,
@@ -113,7 +161,7 @@ CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *kind,
 {
     *kind = (CUmemAllocationProp){
         .type = CU_MEM_ALLOCATION_TYPE_PINNED,
-        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = (int)(handle % GRANULARITY)}};
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = (int)(handle % DEVICES)}};
     return CUDA_SUCCESS;
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_CALLS = 128, UNKNOWN_ERROR = 999 };
+enum { MOST_CALLS = 256, UNKNOWN_ERROR = 999 };
 
 typedef struct call {
     const char *name;

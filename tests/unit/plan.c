@@ -71,7 +71,10 @@ TEST(memory_and_size_decide)
     PLANS(0, 1, r.from.memory = GP_MEMORY_POOL, "peer", "copied_aside");
     PLANS(0, 1, r.to.memory = GP_MEMORY_POOL, "peer", "nvlink");
     PLANS(0, 1, r.from.memory = GP_MEMORY_VMM, "peer", "copied_aside");
-    PLANS(0, 1, r.to.memory = GP_MEMORY_MANAGED, "staged", "managed_memory");
+    PLANS(0, 1, (r.from.memory = GP_MEMORY_VMM, r.shared = GP_YES), "peer", "nvlink");
+    PLANS(0, 1, r.shared = GP_NO, "peer", "new_allocation");
+    PLANS(0, 1, r.from.memory = GP_MEMORY_MANAGED, "peer", "copied_aside");
+    PLANS(0, 1, r.to.memory = GP_MEMORY_MANAGED, "peer", "nvlink");
 }
 
 TEST(a_preference_holds_only_where_it_is_possible)

@@ -34,12 +34,12 @@ TEST(another_file_is_not_mistaken_for_it)
 {
     gp_ring_t *ring = gp_ring_create(2 * (size_t)GP_RING_UNIT, GP_BUS_ID_NONE);
     gp_ring_t *other = gp_ring_create(2 * (size_t)GP_RING_UNIT, GP_BUS_ID_NONE);
-    gp_ring_t *view = gp_ring_attach(&ring->id);
+    gp_ring_t *view = gp_ring_attach(&ring->id, 0);
     ring->base[5] = 'x';
     assert_int_equal(view->base[5], 'x');
     gp_ring_id_t mistaken = ring->id;
     mistaken.fd = other->id.fd;
-    assert_null(gp_ring_attach(&mistaken));
+    assert_null(gp_ring_attach(&mistaken, 0));
     gp_ring_destroy(view);
     gp_ring_destroy(other);
     gp_ring_destroy(ring);

@@ -15,23 +15,22 @@
  */
 typedef struct step {
     gp_request_state_t state;
-    size_t expected, awaited, claimed;
+    size_t expected, awaited;
 } step_t;
 
 /* clang-format off */
-#define NEW         {GP_REQ_NEW, 0, 0, 0}
-#define IN_MPI      {GP_REQ_IN_MPI, 0, 0, 0}
-#define WAIT_FIN    {GP_REQ_WAIT_FIN, 0, 1, 0}
-#define PACKING     {GP_REQ_PACKING, 0, 1, 0}
-#define DEFERRED    {GP_REQ_DEFERRED, 0, 0, 0}
-#define PROBED      {GP_REQ_PROBED, 0, 0, 0}
-#define POSTED      {GP_REQ_POSTED, 1, 0, 0}
-#define WAIT_HEADER {GP_REQ_WAIT_HEADER, 1, 1, 0}
-#define MOVING      {GP_REQ_MOVING, 0, 1, 0}
-#define CLAIMED     {GP_REQ_CLAIMED, 0, 1, 1}
-#define WAIT_REPACK {GP_REQ_WAIT_REPACK, 0, 1, 0}
-#define WAIT_EAGER  {GP_REQ_WAIT_EAGER, 0, 1, 0}
-#define DONE        {GP_REQ_DONE, 0, 0, 0}
+#define NEW         {GP_REQ_NEW, 0, 0}
+#define IN_MPI      {GP_REQ_IN_MPI, 0, 0}
+#define WAIT_FIN    {GP_REQ_WAIT_FIN, 0, 1}
+#define PACKING     {GP_REQ_PACKING, 0, 1}
+#define DEFERRED    {GP_REQ_DEFERRED, 0, 0}
+#define PROBED      {GP_REQ_PROBED, 0, 0}
+#define POSTED      {GP_REQ_POSTED, 1, 0}
+#define WAIT_HEADER {GP_REQ_WAIT_HEADER, 1, 1}
+#define MOVING      {GP_REQ_MOVING, 0, 1}
+#define WAIT_REPACK {GP_REQ_WAIT_REPACK, 0, 1}
+#define WAIT_EAGER  {GP_REQ_WAIT_EAGER, 0, 1}
+#define DONE        {GP_REQ_DONE, 0, 0}
 
 /* Each ends in FREE. */
 static const struct life {
@@ -44,7 +43,7 @@ static const struct life {
     {GP_KIND_RECEIVE, {NEW}},
     {GP_KIND_RECEIVE, {NEW, POSTED, DONE}},
     {GP_KIND_RECEIVE, {NEW, DEFERRED, POSTED, WAIT_HEADER, MOVING, WAIT_EAGER, MOVING, DONE}},
-    {GP_KIND_RECEIVE, {NEW, WAIT_HEADER, MOVING, CLAIMED, MOVING, WAIT_REPACK, MOVING, DONE}},
+    {GP_KIND_RECEIVE, {NEW, WAIT_HEADER, MOVING, WAIT_REPACK, MOVING, DONE}},
     {GP_KIND_RECEIVE, {NEW, PROBED, POSTED, DONE}},
     {GP_KIND_RECEIVE, {NEW, PROBED, MOVING, DONE}},
     {GP_KIND_PAIR, {NEW}},
@@ -66,7 +65,6 @@ TEST(every_legal_move_is_made_and_counted)
                              step->state != GP_REQ_FREE && life->kind != GP_KIND_PERSISTENT);
             assert_int_equal(gp_counters.expected, step->expected);
             assert_int_equal(gp_counters.awaited, step->awaited);
-            assert_int_equal(gp_counters.claimed, step->claimed);
         } while (step++->state != GP_REQ_FREE);
     }
     for (gp_request_kind_t kind = 0; kind < GP_KINDS; kind++)
@@ -125,7 +123,7 @@ TEST(a_message_is_claimed_or_revoked_and_never_both)
     pthread_barrier_init(&start, NULL, 2);
     receiver.start = sender.start = &start;
     assert_true(gp_shm_queue_create(&receiver.queue));
-    assert_true(gp_shm_queue_attach(&sender.queue, &receiver.queue.ring->id));
+    assert_true(gp_shm_queue_attach(&sender.queue, &receiver.queue.ring->id, 0));
     for (uint32_t claim = 1; claim <= RACES; claim++)
         assert_int_equal(gp_shm_queue_set_claim(&sender.queue), claim);
     assert_int_equal(pthread_create(&thread, NULL, race, &sender), 0);
@@ -141,7 +139,7 @@ TEST(a_late_try_cannot_take_the_claim_that_has_its_word_now)
 {
     gp_shm_queue_t receiver = {0}, sender = {0};
     assert_true(gp_shm_queue_create(&receiver));
-    assert_true(gp_shm_queue_attach(&sender, &receiver.ring->id));
+    assert_true(gp_shm_queue_attach(&sender, &receiver.ring->id, 0));
     uint32_t first = gp_shm_queue_set_claim(&sender);
     for (uint32_t i = 1; i < GP_CLAIMS; i++)
         assert_int_not_equal(gp_shm_queue_set_claim(&sender), 0);

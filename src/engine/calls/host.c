@@ -61,7 +61,7 @@ static void close_receipt(gp_receipt_handle_t receipt_handle, gp_receipt_t *rece
 /* MPI's own waiting loops would tend other transfers too seldom. */
 static bool may_wait_in_mpi(void)
 {
-    return !gp_engine.threaded && !gp_counters.requests;
+    return !gp_engine.threaded && !gp_engine.lent && !gp_counters.requests;
 }
 
 bool gp_host_send(const gp_message_t *m, int *code)

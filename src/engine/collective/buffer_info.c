@@ -89,7 +89,8 @@ static bool offer_side(const gp_buffer_t *buffer, gp_context_t **context, gp_off
     gp_transfer_t own = {.rank = GP_NO_RANK, .buffer = *buffer, .context = *context};
     const bool ready = *context && (*context)->handle == buffer->owner && buffer->sync_memops;
     if ((!ready && gp_context_for(buffer, &own.context) != CUDA_SUCCESS) ||
-        (*context && *context != own.context) || !gp_launch_is_possible(own.context))
+        (*context && *context != own.context) || gp_kernels_need(own.context) != CUDA_SUCCESS ||
+        !gp_launch_is_possible(own.context))
         return false;
     gp_offer_describe(&own, offer);
     *context = own.context;

@@ -16,6 +16,8 @@ enum {
     GP_MSG_SMALL_OFFERS,
     GP_MSG_CONNECT,
     GP_MSG_PING,
+    GP_MSG_ROLL_CALL,
+    GP_MSG_ROLL_ANSWER,
     GP_MSG_ABSENCE,
     GP_MSG_ADVICE,
     GP_MSG_PROBE,
@@ -27,8 +29,8 @@ enum {
 /* The message is aligned for any type, and lasts until this returns. */
 typedef void gp_handler_t(int rank, const void *message);
 
-/* Opens the channel, and the transports on it. */
-void gp_control_open(gp_choose_nic_t *choose_nic);
+/* Opens the channel, and the transports on it. `start_helper` is called for each new endpoint. */
+void gp_control_open(gp_choose_nic_t *choose_nic, void (*start_helper)(void));
 /* Sets the handler of a message id. */
 void gp_control_listen(int id, gp_handler_t *handler);
 /* Tells the transports that only what is under way remains to be done. */
@@ -45,10 +47,10 @@ void gp_control_receive(bool again_soon);
 void gp_control_flush(void);
 /* How long the next flush may wait for messages that are expected. */
 uint64_t gp_control_worth_holding(void);
-/* Advances only the transports that need no help from a sender. */
-void gp_control_progress_one_sided(void);
 /* Advances the transports and outgoing messages; returns whether any is under way. */
 bool gp_control_progress(void);
+/* For the helper thread, without the lock: lets the transports give back freed memory. */
+void gp_control_tend(void);
 
 /* Counted from the start. Over the whole job the two are equal when nothing is on its way. */
 typedef struct gp_traffic {

@@ -2,15 +2,18 @@
 
 #include "base/status.h"
 #include "engine/core/job.h"
+#include "transport/socket.h"
 
 #include <stdlib.h>
 
 enum { MOST_PER_PASS = 256 };
 
-/* LAST is the writer's last message through MPI, so order is kept across the change. */
+/* QUEUE precedes a rank's first RTS, so every answer comes by a queue that its helper thread can
+ * read. FIRST begins a queue, and says how many messages went through MPI before it. */
 typedef struct greeting {
-    enum { HELLO, QUEUE, LAST } step;
-    uint64_t node;
+    enum { QUEUE, FIRST } step;
+    uint32_t sent_by_wire;
+    uint64_t socket;
     gp_ring_id_t queue;
 } greeting_t;
 
@@ -19,17 +22,17 @@ typedef struct waiting {
     unsigned *unsent;
     size_t bytes;
     uint32_t id;
-    char message[];
+    _Alignas(max_align_t) char message[];
 } waiting_t;
 
 static gp_map_t by_rank;
-static GP_LIST_DEFINE(readable);
+GP_LIST_DEFINE(gp_readable_endpoints);
 static GP_LIST_DEFINE(behind);
-static gp_greeter_t *send_greeting;
+static gp_endpoint_hooks_t hooks;
 
-void gp_endpoints_open(gp_greeter_t *greeter)
+void gp_endpoints_open(gp_endpoint_hooks_t given)
 {
-    send_greeting = greeter;
+    hooks = given;
 }
 
 gp_endpoint_t *gp_endpoint_sending(int rank)
@@ -45,21 +48,39 @@ gp_endpoint_t *gp_endpoint_find(int rank)
 
 static void greet(int rank, greeting_t greeting)
 {
-    send_greeting(rank, &greeting, sizeof greeting);
+    hooks.greet(rank, &greeting, sizeof greeting);
 }
 
-static gp_endpoint_t *meet(int rank)
+static gp_endpoint_t *create(int rank)
 {
-    gp_endpoint_t *endpoint = gp_endpoint_sending(rank);
-    if (endpoint)
-        return endpoint;
-    endpoint = gp_alloc(sizeof *endpoint);
+    gp_endpoint_t *endpoint = gp_alloc(sizeof *endpoint);
     endpoint->rank = rank;
     gp_list_init(&endpoint->backlog);
+    gp_list_init(&endpoint->unhandled);
     gp_list_init(&endpoint->behind);
     gp_map_put(&by_rank, gp_key((uint64_t)rank, 0), endpoint);
-    greet(rank, (greeting_t){.step = HELLO, .node = gp_engine.node.id});
+    hooks.start_helper();
     return endpoint;
+}
+
+static void offer_queue(gp_endpoint_t *endpoint)
+{
+    greeting_t greeting = {.step = QUEUE, .socket = gp_socket_name(), .queue.fd = -1};
+    if (gp_shm_queue_create(&endpoint->in)) {
+        gp_list_append(&gp_readable_endpoints, &endpoint->reading);
+        greeting.queue = endpoint->in.ring->id;
+    }
+    greet(endpoint->rank, greeting);
+}
+
+static void attach_queue(gp_endpoint_t *endpoint, const greeting_t *offered)
+{
+    const int rank = endpoint->rank;
+    gp_socket_meet(rank, offered->socket);
+    if (offered->queue.fd < 0 || !gp_shm_queue_attach(&endpoint->out, &offered->queue, rank))
+        return;
+    endpoint->doorbell.works = gp_socket_tell(rank, GP_DATAGRAM_NOTHING, 0);
+    greet(rank, (greeting_t){.step = FIRST, .sent_by_wire = gp_wire_sent_to(rank)});
 }
 
 bool gp_endpoint_wants_host_offers(int rank)
@@ -70,25 +91,25 @@ bool gp_endpoint_wants_host_offers(int rank)
 
 gp_endpoint_t *gp_endpoint_connect(int rank)
 {
-    gp_endpoint_t *endpoint = meet(rank);
-    return endpoint->out.ring ? endpoint : NULL;
+    gp_endpoint_t *endpoint = gp_endpoint_sending(rank);
+    if (!endpoint && gp_engine.nodes[rank] == gp_engine.node.id)
+        offer_queue(endpoint = create(rank));
+    return endpoint && endpoint->out.ring ? endpoint : NULL;
 }
 
 void gp_endpoints_on_message(int rank, const void *message)
 {
     const greeting_t *greeting = message;
-    gp_shm_queue_t out = {0};
-    if (greeting->step == HELLO && greeting->node != gp_engine.node.id)
-        return;
-    gp_endpoint_t *endpoint = meet(rank);
-    if (greeting->step == HELLO && gp_shm_queue_create(&endpoint->in)) {
-        greet(rank, (greeting_t){.step = QUEUE, .queue = endpoint->in.ring->id});
-    } else if (greeting->step == QUEUE && gp_shm_queue_attach(&out, &greeting->queue)) {
-        greet(rank, (greeting_t){.step = LAST});
-        endpoint->out = out;
-    } else if (greeting->step == LAST) {
+    gp_endpoint_t *endpoint = gp_endpoint_sending(rank);
+    if (greeting->step == FIRST) {
         gp_ring_stop_sharing(endpoint->in.ring);
-        gp_list_append(&readable, &endpoint->reading);
+        endpoint->sent_by_wire = greeting->sent_by_wire;
+        endpoint->awaits_wire = true;
+    } else if (endpoint) {
+        attach_queue(endpoint, greeting);
+    } else {
+        attach_queue(endpoint = create(rank), greeting);
+        offer_queue(endpoint);
     }
 }
 
@@ -103,37 +124,68 @@ void gp_endpoint_on_small_offers(int rank, const void *message)
     gp_endpoint_sending(rank)->takes_small_offers = *(const gp_answer_t *)message;
 }
 
-void gp_endpoint_send(gp_endpoint_t *endpoint, uint32_t id, const void *message, size_t bytes,
-                      unsigned *unsent)
+static void keep(gp_list_t *list, uint32_t id, const void *message, size_t bytes, unsigned *unsent)
 {
-    if (gp_list_empty(&endpoint->backlog) && gp_shm_queue_write(&endpoint->out, id, message, bytes))
-        return;
     waiting_t *waiting = gp_alloc(sizeof *waiting + bytes);
     *waiting = (waiting_t){.unsent = unsent, .bytes = bytes, .id = id};
     memcpy(waiting->message, message, bytes);
-    gp_list_append(&endpoint->backlog, &waiting->node);
-    gp_list_move_to(&behind, &endpoint->behind);
+    gp_list_append(list, &waiting->node);
     if (unsent)
         ++*unsent;
 }
 
-bool gp_endpoints_any(void)
+void gp_endpoint_send(gp_endpoint_t *endpoint, uint32_t id, const void *message, size_t bytes,
+                      unsigned *unsent)
 {
-    return !gp_list_empty(&readable);
+    if (gp_list_empty(&endpoint->backlog)) {
+        if (gp_shm_queue_write(&endpoint->out, id, message, bytes))
+            return;
+        gp_list_append(&behind, &endpoint->behind);
+        gp_shm_queue_show_backlog(&endpoint->out, true);
+        gp_counters.helpable++;
+    }
+    keep(&endpoint->backlog, id, message, bytes, unsent);
 }
 
-void gp_endpoints_receive(void (*dispatch)(int rank, uint32_t id, const void *message))
+bool gp_endpoints_any(void)
 {
-    GP_LIST_EACH (node, &readable) {
-        gp_endpoint_t *endpoint = GP_OWNER(node, gp_endpoint_t, reading);
-        const void *message;
-        uint32_t id;
-        for (int i = 0; i < MOST_PER_PASS && (message = gp_shm_queue_peek(&endpoint->in, &id));
-             i++) {
-            dispatch(endpoint->rank, id, message);
-            gp_shm_queue_drop(&endpoint->in);
-        }
+    return !gp_list_empty(&gp_readable_endpoints);
+}
+
+static bool may_handle_any(gp_endpoint_t *endpoint)
+{
+    if (endpoint->awaits_wire)
+        endpoint->awaits_wire = gp_wire_received_from(endpoint->rank) != endpoint->sent_by_wire;
+    return !gp_engine.helping && !endpoint->awaits_wire;
+}
+
+static void receive_from(gp_endpoint_t *endpoint, gp_dispatch_t *dispatch)
+{
+    const void *message;
+    uint32_t id;
+    size_t bytes;
+    if (!gp_engine.helping)
+        gp_shm_queue_show_life(&endpoint->in);
+    for (waiting_t *waiting; (waiting = GP_LIST_FIRST(&endpoint->unhandled, waiting_t, node)) &&
+                             may_handle_any(endpoint);
+         free(waiting)) {
+        gp_list_remove(&waiting->node);
+        dispatch(endpoint->rank, waiting->id, waiting->message);
     }
+    for (int i = 0; i < MOST_PER_PASS && (message = gp_shm_queue_peek(&endpoint->in, &id, &bytes));
+         i++) {
+        if (hooks.may_overtake >> id & 1 || may_handle_any(endpoint))
+            dispatch(endpoint->rank, id, message);
+        else
+            keep(&endpoint->unhandled, id, message, bytes, NULL);
+        gp_shm_queue_drop(&endpoint->in);
+    }
+}
+
+void gp_endpoints_receive(gp_dispatch_t *dispatch)
+{
+    GP_LIST_EACH (node, &gp_readable_endpoints)
+        receive_from(GP_OWNER(node, gp_endpoint_t, reading), dispatch);
 }
 
 static void catch_up(gp_endpoint_t *endpoint)
@@ -148,6 +200,8 @@ static void catch_up(gp_endpoint_t *endpoint)
         free(waiting);
     }
     gp_list_remove(&endpoint->behind);
+    gp_shm_queue_show_backlog(&endpoint->out, false);
+    gp_counters.helpable--;
 }
 
 bool gp_endpoints_progress(void)
@@ -169,5 +223,5 @@ static void forget(void *data)
 void gp_endpoints_close(void)
 {
     gp_map_clear(&by_rank, forget);
-    gp_list_init(&readable);
+    gp_list_init(&gp_readable_endpoints);
 }

@@ -58,6 +58,7 @@ typedef struct gp_revocation {
 typedef struct gp_repack {
     gp_transfer_t *sender;
     struct gp_unexpected *unexpected;
+    bool cannot_open; /* it has tried the VMM or pool memory that was offered */
 } gp_repack_t;
 
 /* REPACKED: the sender's new offer. If it had no such memory, it offers what it has. */

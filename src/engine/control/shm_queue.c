@@ -14,6 +14,9 @@ typedef struct record {
 
 typedef struct shared {
     _Alignas(LINE) _Atomic uint64_t read;
+    _Atomic uint64_t passes;
+    atomic_bool receiving;
+    _Alignas(LINE) atomic_bool backlog;
     _Alignas(LINE) _Atomic uint32_t claims[GP_CLAIMS];
     _Alignas(LINE) char data[DATA_BYTES];
 } shared_t;
@@ -40,9 +43,9 @@ bool gp_shm_queue_create(gp_shm_queue_t *queue)
     return queue->ring != NULL;
 }
 
-bool gp_shm_queue_attach(gp_shm_queue_t *queue, const gp_ring_id_t *id)
+bool gp_shm_queue_attach(gp_shm_queue_t *queue, const gp_ring_id_t *id, int rank)
 {
-    queue->ring = gp_ring_attach(id);
+    queue->ring = gp_ring_attach(id, rank);
     return queue->ring != NULL;
 }
 
@@ -72,12 +75,14 @@ bool gp_shm_queue_write(gp_shm_queue_t *queue, uint32_t id, const void *message,
     return true;
 }
 
-const void *gp_shm_queue_peek(gp_shm_queue_t *queue, uint32_t *id)
+const void *gp_shm_queue_peek(gp_shm_queue_t *queue, uint32_t *id, size_t *bytes)
 {
     for (;; gp_shm_queue_drop(queue)) {
         const record_t *record = record_at(queue, queue->at);
-        if (!atomic_load_explicit(&record->length, memory_order_acquire))
+        const uint32_t length = atomic_load_explicit(&record->length, memory_order_acquire);
+        if (!length)
             return NULL;
+        *bytes = length - sizeof *record;
         *id = record->id;
         if (*id != SKIP_TO_START)
             return record->message;
@@ -103,4 +108,34 @@ uint32_t gp_shm_queue_set_claim(gp_shm_queue_t *queue)
 bool gp_shm_queue_take_claim(gp_shm_queue_t *queue, uint32_t claim)
 {
     return atomic_compare_exchange_strong(&shared_of(queue)->claims[claim % GP_CLAIMS], &claim, 0);
+}
+
+void gp_shm_queue_show_life(gp_shm_queue_t *queue)
+{
+    atomic_store_explicit(&shared_of(queue)->passes, ++queue->passes, memory_order_relaxed);
+}
+
+uint64_t gp_shm_queue_reader_life(const gp_shm_queue_t *queue)
+{
+    return shared_of(queue)->passes + shared_of(queue)->read;
+}
+
+void gp_shm_queue_show_receiving(gp_shm_queue_t *queue, bool receiving)
+{
+    atomic_store_explicit(&shared_of(queue)->receiving, receiving, memory_order_relaxed);
+}
+
+bool gp_shm_queue_is_receiving(const gp_shm_queue_t *queue)
+{
+    return shared_of(queue)->receiving;
+}
+
+void gp_shm_queue_show_backlog(gp_shm_queue_t *queue, bool backlog)
+{
+    shared_of(queue)->backlog = backlog;
+}
+
+bool gp_shm_queue_has_backlog(const gp_shm_queue_t *queue)
+{
+    return shared_of(queue)->backlog;
 }

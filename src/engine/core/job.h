@@ -34,6 +34,8 @@ typedef struct gp_engine {
     bool traced;           /* a tool is taking NVTX ranges */
     bool has_received;
     bool threaded;  /* several threads may be in MPI */
+    bool lent;      /* the helper thread may take the lock; only the program's thread reads this */
+    bool helping;   /* it has, so MPI may not be called */
     bool unflushed; /* a transport may be holding something back */
     unsigned owed;  /* FINs that have not left yet, and whose senders are waiting */
 } gp_engine_t;

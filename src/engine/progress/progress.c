@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "base/thread.h"
 #include "engine/control/absence.h"
 #include "engine/control/control.h"
 #include "engine/core/lock.h"
@@ -13,9 +14,7 @@
 #include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 /* A pass costs as much as MPI's own, so host traffic pays for one only now and then. */
@@ -46,17 +45,6 @@ static void flush(void)
 {
     held_since = 0;
     gp_control_flush();
-}
-
-/* A small send must not wait for this rank's program to come back to MPI. */
-static void before_release(bool leaving)
-{
-    while (leaving && gp_counters.claimed && !thread_wanted) {
-        flush();
-        gp_control_progress_one_sided();
-    }
-    if (gp_engine.unflushed)
-        flush();
 }
 
 static bool pass(bool again_soon)
@@ -119,19 +107,36 @@ static int progress_hook(void)
     return 0;
 }
 
-static void *progress_thread(void *unused)
+void gp_progress_in_passing(void)
 {
-    while (thread_wanted) {
-        gp_lock();
-        gp_handover_adopt_context();
-        bool busy = gp_progress();
-        gp_unlock();
-        if (busy)
+    if (hooked)
+        progress_hook();
+}
+
+/* A thread of the program's that has the lock makes progress by itself. */
+static void progress_thread(void)
+{
+    enum { NAPS_BEFORE_SLEEP = 200 };
+    for (unsigned naps = 0; thread_wanted;) {
+        bool busy = false;
+        if (gp_lock_if_idle()) {
+            const gp_traffic_t before = gp_control_traffic();
+            gp_handover_adopt_context();
+            busy = gp_progress();
+            if (busy || gp_counters.expected || gp_counters.awaited ||
+                gp_control_traffic().received != before.received)
+                naps = 0;
+            gp_unlock();
+        }
+        if (busy) {
             sched_yield();
-        else
+        } else if (naps < NAPS_BEFORE_SLEEP) {
+            naps++;
             gp_nap();
+        } else {
+            nanosleep(&(struct timespec){.tv_nsec = GP_MILLISECOND}, NULL);
+        }
     }
-    return unused;
 }
 
 /* The hook is internal to Open MPI, so it is used only on the versions that are tested. */
@@ -147,25 +152,11 @@ bool gp_progress_needs_thread(void)
            !find_hook_call("opal_progress_register") || !find_hook_call("opal_progress_unregister");
 }
 
-gpupath_status_t gp_thread_start(pthread_t *started, void *(*run)(void *), const char *name)
-{
-    /* The program's signals are for its own threads. A blocked SIGBUS would bypass the guard. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(started, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error ? gp_fail(GPUPATH_ERR_SYSTEM, "cannot start %s: %s", name, strerror(error))
-                 : GPUPATH_OK;
-}
-
 gpupath_status_t gp_progress_start(int thread_level, bool (*collectives)(void))
 {
     advance_collectives = collectives;
     gp_engine.threaded = thread_level == MPI_THREAD_MULTIPLE;
-    gp_lock_on_release(before_release);
+    gp_lock_open(flush);
     hooked = !gp_progress_needs_thread();
     if (hooked)
         find_hook_call("opal_progress_register")(progress_hook);
@@ -177,7 +168,7 @@ gpupath_status_t gp_progress_start(int thread_level, bool (*collectives)(void))
             GPUPATH_ERR_UNAVAILABLE,
             "the progress thread needs MPI_THREAD_MULTIPLE, which this MPI does not give");
     thread_wanted = true;
-    return gp_thread_start(&thread, progress_thread, "the progress thread");
+    return gp_thread_start(&thread, progress_thread, "gpupath-mpi");
 }
 
 void gp_progress_before_stop(void (*stop)(void))
@@ -195,4 +186,5 @@ void gp_progress_stop(void)
     if (hooked)
         find_hook_call("opal_progress_unregister")(progress_hook);
     hooked = false;
+    gp_lock_stop_lending();
 }

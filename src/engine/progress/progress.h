@@ -5,13 +5,14 @@
 #include "engine/core/lock.h"
 
 #include <gpupath.h>
-#include <pthread.h>
 #include <stdbool.h>
 
 /* One pass over everything; returns whether data is still moving. Needs the lock. */
 bool gp_progress(void);
 /* For a loop that spins with the lock held: makes progress, and lets other threads in. */
 void gp_progress_spin(void);
+/* For calls in which Open MPI may not run its own progress loop. Call without the lock. */
+void gp_progress_in_passing(void);
 
 /* Whether nothing advances while a thread is inside a call of MPI's own. Thread-safe. */
 bool gp_progress_has_stopped(void);
@@ -22,8 +23,6 @@ bool gp_progress_is_owed(void);
 bool gp_progress_needs_thread(void);
 /* Each pass calls `collectives`, which returns whether their data is moving. */
 gpupath_status_t gp_progress_start(int thread_level, bool (*collectives)(void));
-/* For gpupath's own threads, which take no signal of the program's. */
-gpupath_status_t gp_thread_start(pthread_t *started, void *(*run)(void *), const char *name);
 /* Names a function that ends the one other thread that uses the engine. Needs the lock. */
 void gp_progress_before_stop(void (*stop)(void));
 /* Afterwards the caller is the engine's only thread. It may be called again. */

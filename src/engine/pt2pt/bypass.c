@@ -74,10 +74,8 @@ static bool lacks_placeholder(const gp_envelope_t *envelope, MPI_Comm handle)
     if (gp_list_empty(&envelope->unexpected))
         return false;
     PMPI_Iprobe(envelope->source, envelope->tag, handle, &found, MPI_STATUS_IGNORE);
-    for (int wild = 0; wild < 4 && !found; wild++) {
-        const gp_envelope_t *listing =
-            gp_envelope_find(envelope->comm, wild & 1 ? MPI_ANY_SOURCE : envelope->source,
-                             wild & 2 ? MPI_ANY_TAG : envelope->tag);
+    for (int i = 0; i < GP_PATTERNS && !found; i++) {
+        const gp_envelope_t *listing = gp_envelope_find(GP_PATTERN(envelope, i));
         found = listing && any_has_matched(listing, envelope);
     }
     return !found;

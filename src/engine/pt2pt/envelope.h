@@ -12,7 +12,17 @@ typedef struct gp_envelope {
     gp_list_t unexpected; /* in the order sent */
     gp_list_t node;       /* in a list that progress watches, if it may have work */
     unsigned doubts;      /* see bypass.c */
+    unsigned covered;     /* with a wildcard: how many envelopes that it covers have headers left */
+    bool is_counted;      /* it is one of those */
+    uint64_t roll_call;   /* see roll_call.h; 0 while none is under way */
+    size_t accounted;     /* so many of its headers are known to be for receives that it lists */
 } gp_envelope_t;
+
+/* The envelopes whose receives can match one message: its own is the first. */
+enum { GP_PATTERNS = 4 };
+#define GP_PATTERN(envelope, number)                                    \
+    (envelope)->comm, (number)&1 ? MPI_ANY_SOURCE : (envelope)->source, \
+        (number)&2 ? MPI_ANY_TAG : (envelope)->tag
 
 gp_envelope_t *gp_envelope_find(uint64_t comm, int source, int tag);
 /* Makes it if need be. */

@@ -3,8 +3,9 @@
 #include "engine/pt2pt/deferred.h"
 #include "engine/pt2pt/envelope.h"
 #include "engine/pt2pt/receive.h"
+#include "engine/pt2pt/roll_call.h"
 
-/* Envelopes with both a header and a receive, and wildcard envelopes with a receive. */
+/* Envelopes with a receive, and a header that it could be for. */
 static GP_LIST_DEFINE(watched);
 /* Receives into host memory that stand in no envelope yet. Most never meet a header, so they are
  * kept here for as long as there is none. */
@@ -21,8 +22,8 @@ static bool is_wildcard(const gp_envelope_t *envelope)
 static void review(gp_envelope_t *envelope)
 {
     bool has_receives = !gp_list_empty(&envelope->receives);
-    bool has_headers = !gp_list_empty(&envelope->unexpected);
-    if (has_receives && (has_headers || is_wildcard(envelope))) {
+    bool has_headers = !gp_list_empty(&envelope->unexpected) || envelope->covered;
+    if (has_receives && has_headers) {
         if (gp_list_empty(&envelope->node))
             gp_list_append(&watched, &envelope->node);
         return;
@@ -30,6 +31,19 @@ static void review(gp_envelope_t *envelope)
     gp_list_remove(&envelope->node);
     if (!has_receives && !has_headers)
         gp_envelope_release(envelope);
+}
+
+/* Tells the wildcard envelopes that cover it whether it has headers left. */
+static void count_in_wildcards(gp_envelope_t *envelope, bool has_headers)
+{
+    if (envelope->is_counted == has_headers)
+        return;
+    envelope->is_counted = has_headers;
+    for (int i = 1; i < GP_PATTERNS; i++) {
+        gp_envelope_t *wildcard = gp_envelope_for(GP_PATTERN(envelope, i));
+        wildcard->covered += has_headers ? 1 : -1U;
+        review(wildcard);
+    }
 }
 
 static void list_in(gp_envelope_t *envelope, gp_request_t *receive)
@@ -127,7 +141,20 @@ void gp_match_take(gp_unexpected_t *unexpected)
     gp_list_remove(&unexpected->node);
     unmatched--;
     envelope->doubts = 0;
+    envelope->roll_call = 0;
+    envelope->accounted -= envelope->accounted > 0;
+    if (gp_list_empty(&envelope->unexpected))
+        count_in_wildcards(envelope, false);
     review(envelope);
+}
+
+static gp_request_t *next_receive(const gp_envelope_t *envelope)
+{
+    if (envelope->accounted)
+        GP_LIST_EACH (node, &envelope->receives)
+            if (gp_request_is(GP_OWNER(node, gp_request_t, listed), GP_REQ_WAIT_HEADER))
+                return GP_OWNER(node, gp_request_t, listed);
+    return gp_envelope_first_receive(envelope);
 }
 
 /* Hands out an envelope's headers. Returns the next one if no listed receive can want it. */
@@ -137,13 +164,15 @@ static gp_unexpected_t *settle(gp_envelope_t *envelope)
          (unexpected = GP_LIST_FIRST(&envelope->unexpected, gp_unexpected_t, node));) {
         if (unexpected->buffering)
             return NULL;
-        gp_request_t *receive = gp_envelope_first_receive(envelope);
+        gp_request_t *receive = next_receive(envelope);
         if (!receive)
             return unexpected;
         if (gp_request_is_unmatched(receive)) {
-            if (!look_at(receive))
-                return NULL;
-            continue;
+            if (look_at(receive))
+                continue;
+            if (receive->envelope != envelope)
+                gp_roll_call_begin(envelope);
+            return NULL;
         }
         bool last = unexpected->node.next == &envelope->unexpected;
         unlist(receive);
@@ -183,9 +212,11 @@ void gp_match_on_header(int rank, const void *message)
         list_as_posted(GP_OWNER(node, gp_request_t, listed));
     gp_envelope_t *envelope = gp_envelope_for(header->comm, header->source, header->tag);
     gp_list_append(&envelope->unexpected, &gp_unexpected_create(rank, header)->node);
-    unmatched++;
+    const size_t before = unmatched++;
     review(envelope);
     settle(envelope);
+    if (unmatched > before)
+        count_in_wildcards(envelope, true);
 }
 
 /* Receives are looked at only while a header is looking for one, so host traffic costs nothing

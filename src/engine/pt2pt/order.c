@@ -3,16 +3,11 @@
 
 gp_request_t *gp_envelope_first_receive(const gp_envelope_t *envelope)
 {
-    const gp_envelope_t *patterns[] = {
-        envelope,
-        gp_envelope_find(envelope->comm, envelope->source, MPI_ANY_TAG),
-        gp_envelope_find(envelope->comm, MPI_ANY_SOURCE, envelope->tag),
-        gp_envelope_find(envelope->comm, MPI_ANY_SOURCE, MPI_ANY_TAG),
-    };
     gp_request_t *first = NULL;
-    for (size_t i = 0; i < GP_COUNT(patterns); i++) {
+    for (int i = 0; i < GP_PATTERNS; i++) {
+        const gp_envelope_t *pattern = i ? gp_envelope_find(GP_PATTERN(envelope, i)) : envelope;
         gp_request_t *head =
-            patterns[i] ? GP_LIST_FIRST(&patterns[i]->receives, gp_request_t, listed) : NULL;
+            pattern ? GP_LIST_FIRST(&pattern->receives, gp_request_t, listed) : NULL;
         if (head && (!first || head->order < first->order))
             first = head;
     }

@@ -3,6 +3,7 @@
 #include "engine/route/route.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 static GP_LIST_DEFINE(spares);
@@ -34,10 +35,32 @@ gp_request_t *gp_request_create(gp_request_kind_t kind, const gp_message_t *mess
     return request;
 }
 
+/* The lock keeps other writers out, so this needs no atomic addition. */
+static void count(_Atomic unsigned *counter, int change)
+{
+    const unsigned before = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, before + (unsigned)change, memory_order_relaxed);
+}
+
+/* The kernels are loaded here, because only the program's thread can choose a safe moment. */
+static void use_context(gp_request_t *request)
+{
+    gp_context_t *context = request->transfer.context;
+    request->receipt.gpu = gp_route_own_gpu(context);
+    count(&context->messages_open, 1);
+    count(&context->messages_begun, 1);
+    if (request->view.spread.layout && !request->view.spread.piecemeal)
+        gp_kernels_need(context);
+    else if (request->machine.kind == GP_KIND_RECEIVE && gp_engine.settings.batch)
+        gp_kernels_wish(context);
+}
+
 void gp_request_destroy(gp_request_t *request)
 {
     if (request->holds_type)
         gp_type_release(request->message.type);
+    if (request->transfer.context)
+        count(&request->transfer.context->messages_open, -1);
     gp_request_set_state(request, GP_REQ_FREE);
     gp_comm_release(request->comm);
     request->comm = NULL;
@@ -57,7 +80,7 @@ void gp_request_bind(gp_request_t *request, const gp_view_t *view)
         return;
     request->unusable = gp_context_for(&view->buffer, &request->transfer.context);
     if (request->unusable == CUDA_SUCCESS)
-        request->receipt.gpu = gp_route_own_gpu(request->transfer.context);
+        use_context(request);
     else
         request->transfer.context = NULL;
 }

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/status.h"
 #include "cuda/scratch.h"
+#include "engine/control/doorbell.h"
 #include "engine/core/comm.h"
 #include "engine/core/error.h"
 #include "engine/datatype/view.h"
@@ -52,7 +53,8 @@ typedef struct gp_request {
     uint64_t ended_ns;   /* if the data had moved before the request was seen to complete */
 
     /* Sends. */
-    unsigned unsent;         /* pieces of its control messages that still need this rank's help */
+    unsigned unsent; /* pieces of its control messages that still need this rank's help */
+    gp_errand_t errand;
     uint32_t claim;          /* its claim word, if it may be revoked */
     gp_cost_choice_t choice; /* of a small send; for a large one the receiver chooses */
     bool from_copy;          /* its buffer is about to be overwritten */

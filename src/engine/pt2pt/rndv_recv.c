@@ -10,6 +10,9 @@
 
 #include <stdlib.h>
 
+/* Transfers that the helper thread has ended. Completing their receives takes MPI. */
+static GP_LIST_DEFINE(ended_by_helper);
+
 static void run(gp_unexpected_t *unexpected);
 
 /* A prefetch runs by itself: a receive that comes meanwhile stays in WAIT_EAGER. */
@@ -32,6 +35,7 @@ static bool can_stride(const gp_transport_ops_t *transport, const gp_transfer_t 
 
 static void on_buffered(gp_unexpected_t *unexpected)
 {
+    gp_errand_end(&unexpected->errand);
     unexpected->buffering = false;
     unexpected->header.kind = GP_HEADER_EAGER;
     if (unexpected->receive)
@@ -71,6 +75,14 @@ static void time_from_start(gp_unexpected_t *unexpected)
     }
 }
 
+static void pass_to_receive(gp_unexpected_t *unexpected)
+{
+    if (unexpected->buffering)
+        on_buffered(unexpected);
+    else
+        gp_receive_moved(unexpected);
+}
+
 static void conclude(gp_unexpected_t *unexpected)
 {
     const gp_request_t *receive = unexpected->buffering ? NULL : unexpected->receive;
@@ -87,23 +99,37 @@ static void conclude(gp_unexpected_t *unexpected)
                     .memory = receive ? receive->receipt.memory : GP_MEMORY_UNKNOWN,
                     .gpu = receive ? receive->receipt.gpu : GP_NO_GPU};
     gp_control_send(unexpected->transfer.rank, GP_MSG_FIN, &fin, sizeof fin, &gp_engine.owed);
-    if (receive)
-        gp_receive_moved(unexpected);
+    gp_errand_end(&unexpected->errand);
+    if (gp_engine.helping)
+        gp_list_append(&ended_by_helper, &unexpected->transfer.node);
     else
-        on_buffered(unexpected);
+        pass_to_receive(unexpected);
+}
+
+static void ask_to_repack(gp_unexpected_t *unexpected, bool cannot_open)
+{
+    const gp_transfer_t *transfer = &unexpected->transfer;
+    gp_repack_t repack = {transfer->offer->sender, unexpected, cannot_open};
+    set_receive_state(unexpected, GP_REQ_WAIT_REPACK);
+    gp_errand_begin(&unexpected->errand, transfer->rank, GP_ERRAND_ASK);
+    gp_control_send(transfer->rank, GP_MSG_REPACK, &repack, sizeof repack, NULL);
 }
 
 static void on_finished(gp_transfer_t *transfer)
 {
     gp_unexpected_t *unexpected = GP_OWNER(transfer, gp_unexpected_t, transfer);
-    if (!unexpected->buffering && gp_request_is(unexpected->receive, GP_REQ_CLAIMED))
-        set_receive_state(unexpected, GP_REQ_MOVING);
-    if (transfer->outcome.error == CUDA_SUCCESS || transfer->outcome.path == GP_PATH_STAGED) {
+    gp_outcome_t *outcome = &transfer->outcome;
+    if (outcome->error == CUDA_SUCCESS || outcome->path == GP_PATH_STAGED) {
         conclude(unexpected);
-        return;
+    } else if (outcome->reason == GP_REASON_OPEN_FAILED && !unexpected->repacked &&
+               transfer->offer->memory != GP_MEMORY_DEVICE) {
+        outcome->error = CUDA_SUCCESS;
+        outcome->reason = GP_REASON_COPIED_ASIDE;
+        ask_to_repack(unexpected, true);
+    } else {
+        *outcome = gp_route_failed(transfer);
+        run(unexpected);
     }
-    transfer->outcome = gp_route_failed(transfer);
-    run(unexpected);
 }
 
 static void decline(gp_unexpected_t *unexpected, CUresult error)
@@ -127,15 +153,44 @@ static bool receive_into_temporary(gp_unexpected_t *unexpected)
     return true;
 }
 
-static bool is_unexportable(const gp_offer_t *offer)
+static bool must_copy_aside(const gp_transfer_t *transfer)
 {
-    return offer->memory == GP_MEMORY_POOL || offer->memory == GP_MEMORY_VMM;
+    return (transport_is(transfer, GP_NEEDS_EXPORT) && transfer->offer->unshared) ||
+           (transport_is(transfer, GP_NEEDS_PLAIN_MEMORY) &&
+            transfer->offer->memory != GP_MEMORY_DEVICE);
+}
+
+/* Either rank had no scratch for its memory of that kind. */
+static void stage_instead(gp_transfer_t *transfer, gp_memory_t memory)
+{
+    const gp_reason_t reason = memory == GP_MEMORY_MANAGED ? GP_REASON_MANAGED_MEMORY
+                               : memory != GP_MEMORY_POOL && memory != GP_MEMORY_VMM
+                                   ? GP_REASON_NO_SCRATCH
+                               : !transfer->same_node     ? GP_REASON_UNREGISTRABLE
+                               : memory == GP_MEMORY_POOL ? GP_REASON_POOL_MEMORY
+                                                          : GP_REASON_VMM_MEMORY;
+    transfer->outcome = (gp_outcome_t){.path = GP_PATH_STAGED, .reason = reason};
+}
+
+/* The message will be copied to its buffer from there. */
+static void receive_into_scratch(gp_unexpected_t *unexpected)
+{
+    gp_transfer_t *transfer = &unexpected->transfer;
+    gp_request_t *receive = unexpected->receive;
+    receive->scratch = gp_scratch_take(transfer->context, transfer->bytes);
+    if (receive->scratch)
+        transfer->buffer = receive->scratch->buffer;
+    else
+        stage_instead(transfer, transfer->buffer.memory);
 }
 
 /* First makes both buffers such as the path can take. */
 static void run(gp_unexpected_t *unexpected)
 {
     gp_transfer_t *transfer = &unexpected->transfer;
+    if (transport_is(transfer, GP_NEEDS_PLAIN_MEMORY) && transfer->bytes &&
+        transfer->buffer.memory != GP_MEMORY_DEVICE)
+        receive_into_scratch(unexpected);
     const gp_transport_ops_t *transport = gp_transports[transfer->outcome.path];
     bool strides = (transfer->from_shape || transfer->to_shape) && can_stride(transport, transfer);
     if (!transport_is(transfer, GP_TIMES_ITSELF) && !transfer->began_ns)
@@ -144,16 +199,12 @@ static void run(gp_unexpected_t *unexpected)
         conclude(unexpected);
     } else if (transfer->to_shape && !strides && !receive_into_temporary(unexpected)) {
         decline(unexpected, CUDA_ERROR_OUT_OF_MEMORY);
-    } else if ((transfer->from_shape && !strides) ||
-               (transport_is(transfer, GP_NEEDS_EXPORT) && is_unexportable(transfer->offer) &&
-                transfer->rank != gp_engine.rank)) {
-        gp_repack_t repack = {transfer->offer->sender, unexpected};
-        set_receive_state(unexpected, GP_REQ_WAIT_REPACK);
-        gp_control_send(transfer->rank, GP_MSG_REPACK, &repack, sizeof repack, NULL);
+    } else if ((transfer->from_shape && !strides) || must_copy_aside(transfer)) {
+        ask_to_repack(unexpected, false);
     } else {
         gp_engine.unflushed |= transport->flush != NULL;
-        if (unexpected->header.claim && transport_is(transfer, GP_ONE_SIDED))
-            set_receive_state(unexpected, GP_REQ_CLAIMED);
+        gp_errand_begin(&unexpected->errand, transfer->rank,
+                        transport_is(transfer, GP_ONE_SIDED) ? GP_ERRAND_FETCH : GP_ERRAND_ASK);
         transport->start(transfer);
     }
 }
@@ -165,9 +216,11 @@ void gp_rndv_recv_on_repacked(int rank, const void *message)
     gp_unexpected_t *unexpected = repacked->unexpected;
     gp_transfer_t *transfer = &unexpected->transfer;
     gp_memory_t memory = repacked->offer.memory;
+    const bool in_place = repacked->offer.address == unexpected->rts.offer.address;
     unexpected->rts.offer = repacked->offer;
     unexpected->header.copy_ns += repacked->copy_ns;
     unexpected->header.flags |= repacked->flags;
+    unexpected->repacked = true;
     transfer->from_shape = NULL;
     set_receive_state(unexpected, GP_REQ_MOVING);
     if (repacked->error != CUDA_SUCCESS) {
@@ -175,11 +228,9 @@ void gp_rndv_recv_on_repacked(int rank, const void *message)
         return;
     }
     if (memory != GP_MEMORY_DEVICE)
-        transfer->outcome =
-            (gp_outcome_t){.path = GP_PATH_STAGED,
-                           .reason = memory == GP_MEMORY_POOL  ? GP_REASON_POOL_MEMORY
-                                     : memory == GP_MEMORY_VMM ? GP_REASON_VMM_MEMORY
-                                                               : GP_REASON_NO_SCRATCH};
+        stage_instead(transfer, memory);
+    else if (in_place && transfer->outcome.reason == GP_REASON_FLEETING)
+        transfer->outcome = gp_route_plan(transfer, NULL);
     run(unexpected);
 }
 
@@ -209,10 +260,13 @@ static gp_outcome_t plan(gp_unexpected_t *unexpected)
     /* A datatype needs a turn on the GPU whatever the path. */
     if (transfer->same_node && transfer->context && !unexpected->header.claim &&
         !transfer->from_shape && !unexpected->receive->view.spread.layout)
-        unexpected->choice =
-            gp_choose_by_cost(transfer->rank, transfer->bytes,
-                              (unexpected->header.blocking ? GP_COST_BLOCKING : 0) |
-                                  (is_unexportable(offer) ? GP_COST_INDIRECT : 0));
+        unexpected->choice = gp_choose_by_cost(
+            transfer->rank, transfer->bytes,
+            (unexpected->header.blocking ? GP_COST_BLOCKING : 0) |
+                (offer->unshared ? GP_COST_INDIRECT : 0) |
+                (offer->memory == GP_MEMORY_MANAGED || transfer->buffer.memory == GP_MEMORY_MANAGED
+                     ? GP_COST_MANAGED
+                     : 0));
     const gp_cost_entry_t *entry = unexpected->choice.entry;
     return gp_route_plan(transfer, entry ? &entry->estimator.costs : NULL);
 }
@@ -254,6 +308,7 @@ static void start(gp_unexpected_t *unexpected, size_t bytes)
     /* If its sender might revoke it, that is quicker than any other way through the host. */
     if (unexpected->header.claim && (!unaided || !gp_unexpected_take_claim(unexpected))) {
         set_receive_state(unexpected, GP_REQ_WAIT_EAGER);
+        gp_errand_begin(&unexpected->errand, transfer->rank, GP_ERRAND_ASK);
         unexpected->buffering = true;
         return;
     }
@@ -279,6 +334,10 @@ void gp_rndv_recv_on_revocation(int rank, const void *message)
 
 void gp_rndv_recv_progress(void)
 {
+    for (gp_transfer_t *ended; (ended = GP_LIST_FIRST(&ended_by_helper, gp_transfer_t, node));) {
+        gp_list_remove(&ended->node);
+        pass_to_receive(GP_OWNER(ended, gp_unexpected_t, transfer));
+    }
     for (gp_unexpected_t *unexpected; (unexpected = gp_unexpected_take_overdue());) {
         gp_buffer_t to = gp_host_buffer(unexpected->payload);
         unexpected->buffering = true;

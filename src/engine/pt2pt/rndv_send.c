@@ -7,6 +7,7 @@
 #include "engine/pt2pt/payload.h"
 #include "engine/route/costs.h"
 #include "engine/taps/ipc.h"
+#include "transport/memory/exports.h"
 #include "transport/memory/pattern.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@
 static const uint64_t patience_ns[] = {250000, 25000};
 static gp_list_t revocable[2] = {{&revocable[0], &revocable[0]}, {&revocable[1], &revocable[1]}};
 
-/* Pool or VMM memory on its way to scratch, which the receiver can map. */
+/* A message on its way to scratch, which another rank can map and a NIC can read. */
 typedef struct export_copy {
     gp_list_t node;
     gp_request_t *request;
@@ -79,6 +80,8 @@ bool gp_rts_prepare(gp_request_t *request, gp_rts_t *rts)
     if ((strided || request->from_copy) && !pack(request))
         return false;
     request->transfer.rank = request->receipt.peer;
+    request->transfer.bytes = request->view.bytes;
+    request->transfer.may_copy_aside = near && !strided && !request->from_copy;
     rts->strided = false;
     gp_offer_describe(&request->transfer, &rts->offer);
     return true;
@@ -87,12 +90,14 @@ bool gp_rts_prepare(gp_request_t *request, gp_rts_t *rts)
 void gp_rndv_send_await(gp_request_t *request, bool blocking)
 {
     gp_request_set_state(request, GP_REQ_WAIT_FIN);
+    gp_errand_begin(&request->errand, request->transfer.rank, GP_ERRAND_SEND);
     if (request->claim)
         gp_list_append(&revocable[blocking], &request->transfer.node);
 }
 
 static void end(gp_request_t *request, uint64_t cost_ns)
 {
+    gp_errand_end(&request->errand);
     gp_request_free_temporary(request);
     request->ended_ns = gp_now();
     gp_request_set_state(request, GP_REQ_IN_MPI);
@@ -212,6 +217,9 @@ void gp_rndv_send_on_repack(int rank, const void *message)
     (void)rank;
     gp_request_t *request = GP_OWNER(repack->sender, gp_request_t, transfer);
     gp_request_set_state(request, GP_REQ_PACKING);
+    request->transfer.may_copy_aside = false;
+    if (repack->cannot_open)
+        gp_exports_give_up(request->transfer.buffer.id);
     if (request->view.spread.layout)
         pack(request);
     else if (start_export_copy(request, repack->unexpected))

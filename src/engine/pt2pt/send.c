@@ -198,8 +198,8 @@ static void send_small(gp_request_t *request)
 {
     gp_endpoint_t *endpoint = gp_endpoint_connect(request->receipt.peer);
     /* After a nonblocking call, this rank may not be there to revoke it. */
-    if (endpoint && request->view.buffer.memory == GP_MEMORY_DEVICE && !request->from_copy &&
-        (is_blocking(request) || endpoint->takes_small_offers == GP_YES))
+    if (endpoint && endpoint->doorbell.works && request->view.buffer.memory == GP_MEMORY_DEVICE &&
+        !request->from_copy && (is_blocking(request) || endpoint->takes_small_offers == GP_YES))
         request->choice =
             gp_choose_by_cost(endpoint->rank, request->view.bytes,
                               GP_COST_AT_SENDER | (is_blocking(request) ? GP_COST_BLOCKING : 0) |

@@ -19,9 +19,7 @@ const uint16_t gp_state_moves[GP_KINDS][GP_REQ_STATES] = {
                          [GP_REQ_PROBED] = TO(POSTED) | TO(MOVING),
                          [GP_REQ_POSTED] = TO(WAIT_HEADER) | TO(DONE),
                          [GP_REQ_WAIT_HEADER] = TO(MOVING),
-                         [GP_REQ_MOVING] =
-                             TO(CLAIMED) | TO(WAIT_REPACK) | TO(WAIT_EAGER) | TO(DONE),
-                         [GP_REQ_CLAIMED] = TO(MOVING),
+                         [GP_REQ_MOVING] = TO(WAIT_REPACK) | TO(WAIT_EAGER) | TO(DONE),
                          [GP_REQ_WAIT_REPACK] = TO(MOVING),
                          [GP_REQ_WAIT_EAGER] = TO(MOVING),
                          [GP_REQ_DONE] = TO(FREE)},

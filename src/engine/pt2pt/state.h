@@ -25,10 +25,9 @@
  *            v    v header, in matching order                                          |
  *           MOVING --- the payload is in the buffer, and any FIN has been sent --------+
  *            ^ |
- *            | +--> CLAIMED      the receiver won the claim, and a direct copy is under way
  *            | +--> WAIT_REPACK  the transport cannot read the sender's buffer as it lies
  *            | +--> WAIT_EAGER   the sender will revoke the RTS, or a prefetch is under way
- *            +--------- each of these three returns to MOVING
+ *            +--------- each of these returns to MOVING
  *
  * A collective goes NEW --> MOVING --> DONE. A pair, which stands for a send and a receive, and a
  * persistent request stay NEW. */
@@ -52,7 +51,7 @@ typedef enum gp_request_kind {
 /* clang-format off */
 #define GP_REQUEST_STATES(X)                                                                      \
     X(FREE) X(NEW) X(IN_MPI) X(WAIT_FIN) X(PACKING) X(DEFERRED) X(PROBED) X(POSTED) X(WAIT_HEADER) \
-    X(MOVING) X(CLAIMED) X(WAIT_REPACK) X(WAIT_EAGER) X(DONE)
+    X(MOVING) X(WAIT_REPACK) X(WAIT_EAGER) X(DONE)
 /* clang-format on */
 
 #define GP_STATE_NAME(name) GP_REQ_##name,
@@ -90,8 +89,7 @@ static inline void gp_state_change(gp_machine_state_t *machine, gp_request_state
     const unsigned unmatched = GP_STATE_BIT(POSTED) | GP_STATE_BIT(WAIT_HEADER);
     const unsigned awaiting = GP_STATE_BIT(WAIT_FIN) | GP_STATE_BIT(PACKING) |
                               GP_STATE_BIT(WAIT_HEADER) | GP_STATE_BIT(MOVING) |
-                              GP_STATE_BIT(CLAIMED) | GP_STATE_BIT(WAIT_REPACK) |
-                              GP_STATE_BIT(WAIT_EAGER);
+                              GP_STATE_BIT(WAIT_REPACK) | GP_STATE_BIT(WAIT_EAGER);
     const gp_request_state_t from = machine->state;
     const bool expected = on_gpu && unmatched >> to & 1;
     if (!gp_state_may_change(machine->kind, from, to))
@@ -100,7 +98,6 @@ static inline void gp_state_change(gp_machine_state_t *machine, gp_request_state
         gp_counters.requests += gp_state_gain(~GP_STATE_BIT(FREE), from, to);
     gp_counters.expected += (size_t)expected - machine->expected;
     gp_counters.awaited += gp_state_gain(awaiting, from, to);
-    gp_counters.claimed += gp_state_gain(GP_STATE_BIT(CLAIMED), from, to);
     machine->state = to;
     machine->expected = expected;
 }

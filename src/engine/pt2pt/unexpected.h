@@ -13,6 +13,8 @@ typedef struct gp_unexpected {
     gp_transfer_t transfer;
     gp_request_t *receive;
     gp_cost_choice_t choice;
+    gp_errand_t errand;
+    bool repacked; /* its sender has made a second offer, and will make no third */
 
     /* A small RTS may become an eager header: its sender revokes it, or it is prefetched when no
      * receive has matched it by its deadline. It is `buffering` until the payload is here. */

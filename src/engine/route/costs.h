@@ -9,7 +9,8 @@
 enum gp_cost_kind {
     GP_COST_AT_SENDER = 1, /* a small message, for which the sender chooses */
     GP_COST_BLOCKING = 2,
-    GP_COST_INDIRECT = 4
+    GP_COST_INDIRECT = 4,
+    GP_COST_MANAGED = 8 /* its pages may be on the host */
 };
 
 typedef struct gp_cost_entry {

@@ -204,6 +204,7 @@ gp_outcome_t gp_route_plan(gp_transfer_t *transfer, const gp_costs_t *costs)
     gp_plan_request_t request =
         gp_plan_request(&gp_engine.settings, GP_NONE, GP_NONE, transfer->bytes);
     request.from.memory = offer->memory;
+    request.shared = offer->unshared ? GP_NO : GP_YES;
     request.to.memory = route ? transfer->buffer.memory : GP_MEMORY_PAGEABLE;
     request.same_node = transfer->same_node;
     request.same_machine = offer->machine == gp_engine.node.machine;

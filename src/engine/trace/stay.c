@@ -152,7 +152,7 @@ void gp_stay_begin(gp_stay_timer_t *timer, gp_call_t call, const void *caller)
     slot->tag = -1;
     atomic_thread_fence(memory_order_release);
     slot->state = GP_STATE_PENDING;
-    gp_unlock();
+    gp_unlock_unstuck();
 }
 
 void gp_stay_began_at(const gp_stay_timer_t *timer, uint64_t start_ns)
@@ -186,7 +186,7 @@ void gp_stay_end(gp_stay_timer_t *timer)
     thread->left_ns = now;
     thread->timer = NULL;
     show_outside(thread);
-    gp_unlock();
+    gp_unlock_unstuck();
 }
 
 void gp_call_ends_at(uint64_t now)
@@ -213,7 +213,7 @@ static thread_t *show(gp_op_t op, uint64_t comm, int peer, int tag)
     thread->slot->peer = peer;
     thread->slot->tag = tag;
     thread->slot->op = op;
-    gp_unlock();
+    gp_unlock_unstuck();
     return thread;
 }
 

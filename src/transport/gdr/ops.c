@@ -90,6 +90,7 @@ static void gdr_close(void)
 }
 
 const gp_transport_ops_t gp_gdr_ops = {
+    .traits = GP_NEEDS_PLAIN_MEMORY,
     .open = gdr_open,
     .offer = gdr_offer,
     .start = gp_gdr_check_and_read,

@@ -1,45 +1,79 @@
 #include "transport/memory/exports.h"
 
-#include "base/clock.h"
 #include "base/list.h"
 #include "base/map.h"
 #include "base/status.h"
+#include "transport/memory/handles.h"
+#include "transport/socket.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { MOST_EXPORTS = 1024, CHECKS_PER_EXPORT = 32, PASSES_PER_LOOK = 256 };
-#define SWEEP_PERIOD (100 * GP_MILLISECOND)
+enum { MOST_EXPORTS = 1024, CHECKS_PER_EXPORT = 32, CHECKS_PER_LOOK = 128 };
+/* A fleeting allocation has so few messages. So many of them, net of others, make it the rule. */
+enum { FEW_MESSAGES = 2, FLEETING_RULE = 3, MOST_FLEETING = 8 };
 
 typedef struct importer {
-    struct importer *next;
+    gp_list_t node; /* in its entry, and then in `to_revoke` */
+    uint64_t id;
     int rank;
 } importer_t;
 
 typedef struct entry {
-    gp_list_t node;
-    gp_export_t allocation;
+    gp_list_t node, importers;
+    gp_export_t allocation; /* only its id and memory, until it is exported */
+    bool exported;
+    unsigned messages;
     const char *inside;
-    importer_t *importers;
+    gp_context_t *context;
 } entry_t;
 
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static GP_LIST_DEFINE(entries); /* least recently used or checked first */
+static GP_LIST_DEFINE(to_revoke);
+static atomic_bool any_to_revoke;
 static gp_map_t by_id;
-static gp_revoke_t *revoke_mapping;
-static uint64_t next_sweep;
-static unsigned passes;
+static gp_revoke_t *revoke_by_channel;
+static unsigned fleeting;
+
+static entry_t *find(uint64_t id)
+{
+    return gp_map_get(&by_id, gp_key(id, 0));
+}
+
+static bool is_allocated(const entry_t *entry)
+{
+    gp_buffer_t now;
+    gp_buffer_classify(entry->inside, &now);
+    return now.memory == entry->allocation.memory && now.id == entry->allocation.id;
+}
+
+static int descriptor_for(int rank, uint64_t id)
+{
+    (void)rank;
+    int descriptor = -1;
+    pthread_mutex_lock(&mutex);
+    const entry_t *entry = find(id);
+    if (entry && entry->exported && is_allocated(entry) &&
+        gp_context_enter(entry->context) == CUDA_SUCCESS) {
+        descriptor = gp_handle_descriptor(entry->inside, entry->allocation.memory);
+        gp_context_leave();
+    }
+    pthread_mutex_unlock(&mutex);
+    return descriptor;
+}
 
 void gp_exports_open(gp_revoke_t *revoke)
 {
-    revoke_mapping = revoke;
+    revoke_by_channel = revoke;
+    gp_socket_listen(GP_DATAGRAM_ALLOCATION, descriptor_for);
 }
 
 static void forget(entry_t *entry)
 {
-    for (importer_t *importer; (importer = entry->importers); free(importer)) {
-        entry->importers = importer->next;
-        if (revoke_mapping)
-            revoke_mapping(importer->rank, entry->allocation.id);
-    }
+    gp_list_splice(&to_revoke, &entry->importers);
+    any_to_revoke = !gp_list_empty(&to_revoke);
     gp_map_remove(&by_id, gp_key(entry->allocation.id, 0));
     gp_list_remove(&entry->node);
     free(entry);
@@ -49,81 +83,126 @@ static void forget_freed(size_t checks)
 {
     for (checks = gp_min(checks, by_id.count); checks > 0; checks--) {
         entry_t *entry = GP_OWNER(entries.next, entry_t, node);
-        gp_buffer_t now;
-        gp_buffer_classify(entry->inside, &now);
-        if (now.memory == GP_MEMORY_DEVICE && now.id == entry->allocation.id)
+        if (is_allocated(entry)) {
             gp_list_move_to(&entries, &entry->node);
-        else
-            forget(entry);
+            continue;
+        }
+        fleeting += entry->messages && entry->messages <= FEW_MESSAGES && fleeting < MOST_FLEETING;
+        forget(entry);
     }
 }
 
-/* A handle names a whole allocation, so the buffer's offset travels beside it. */
-static gp_export_t export_allocation(const gp_buffer_t *buffer, gp_context_t *context)
+static entry_t *entry_for(const gp_buffer_t *buffer, gp_context_t *context)
 {
-    gp_export_t allocation = {.id = buffer->id, .error = gp_context_enter(context)};
-    if (allocation.error != CUDA_SUCCESS)
-        return allocation;
-    CUdeviceptr base = 0;
-    size_t bytes = 0;
-    allocation.error = gp_cu.address_range(&base, &bytes, gp_address(buffer->address));
-    if (allocation.error == CUDA_SUCCESS)
-        allocation.error = gp_cu.ipc_export(&allocation.handle, base);
-    allocation.base = base;
-    allocation.bytes = bytes;
-    gp_context_leave();
-    return allocation;
+    entry_t *entry = find(buffer->id);
+    if (!entry) {
+        forget_freed(CHECKS_PER_EXPORT); /* a new allocation often replaces an old one */
+        if (by_id.count >= MOST_EXPORTS)
+            forget(GP_OWNER(entries.next, entry_t, node));
+        entry = gp_alloc(sizeof *entry);
+        *entry = (entry_t){.allocation = {.id = buffer->id, .memory = buffer->memory},
+                           .inside = buffer->address,
+                           .context = context};
+        gp_list_init(&entry->node);
+        gp_list_init(&entry->importers);
+        gp_map_put(&by_id, gp_key(buffer->id, 0), entry);
+    }
+    gp_list_move_to(&entries, &entry->node);
+    return entry;
 }
 
 gp_export_t gp_exports_get(const gp_buffer_t *buffer, gp_context_t *context)
 {
-    entry_t *entry = gp_map_get(&by_id, gp_key(buffer->id, 0));
-    if (entry) {
-        gp_list_move_to(&entries, &entry->node);
-        return entry->allocation;
+    pthread_mutex_lock(&mutex);
+    entry_t *entry = entry_for(buffer, context);
+    if (!entry->exported && (entry->allocation.error = gp_context_enter(context)) == CUDA_SUCCESS) {
+        entry->allocation = gp_handle_make(buffer);
+        entry->exported = entry->allocation.error == CUDA_SUCCESS;
+        gp_context_leave();
     }
-    /* A new allocation often replaces an old one. */
-    forget_freed(CHECKS_PER_EXPORT);
-    gp_export_t allocation = export_allocation(buffer, context);
-    if (allocation.error != CUDA_SUCCESS)
-        return allocation;
-    if (by_id.count >= MOST_EXPORTS)
-        forget(GP_OWNER(entries.next, entry_t, node));
-    entry = gp_alloc(sizeof *entry);
-    entry->allocation = allocation;
-    entry->inside = buffer->address;
-    gp_list_append(&entries, &entry->node);
-    gp_map_put(&by_id, gp_key(buffer->id, 0), entry);
+    const gp_export_t allocation = entry->allocation;
+    pthread_mutex_unlock(&mutex);
     return allocation;
+}
+
+bool gp_exports_is_fleeting(const gp_buffer_t *buffer, gp_context_t *context)
+{
+    pthread_mutex_lock(&mutex);
+    entry_t *entry = entry_for(buffer, context);
+    if (entry->messages <= FEW_MESSAGES && ++entry->messages > FEW_MESSAGES && fleeting)
+        fleeting--;
+    const bool is =
+        !entry->exported && entry->messages <= FEW_MESSAGES && fleeting >= FLEETING_RULE;
+    pthread_mutex_unlock(&mutex);
+    return is;
+}
+
+void gp_exports_give_up(uint64_t id)
+{
+    pthread_mutex_lock(&mutex);
+    entry_t *entry = find(id);
+    if (entry && entry->exported)
+        entry->allocation.error = CUDA_ERROR_NOT_SUPPORTED;
+    pthread_mutex_unlock(&mutex);
+}
+
+static bool has_importer(entry_t *entry, int rank)
+{
+    GP_LIST_EACH (node, &entry->importers)
+        if (GP_OWNER(node, importer_t, node)->rank == rank)
+            return true;
+    return false;
 }
 
 void gp_exports_add_importer(uint64_t id, int rank)
 {
-    entry_t *entry = gp_map_get(&by_id, gp_key(id, 0));
-    if (!entry) {
-        revoke_mapping(rank, id);
-        return;
+    pthread_mutex_lock(&mutex);
+    entry_t *entry = find(id);
+    if (!entry || !has_importer(entry, rank)) {
+        importer_t *importer = gp_alloc(sizeof *importer);
+        *importer = (importer_t){.id = id, .rank = rank};
+        gp_list_append(entry ? &entry->importers : &to_revoke, &importer->node);
+        any_to_revoke = !gp_list_empty(&to_revoke);
     }
-    for (const importer_t *known = entry->importers; known; known = known->next)
-        if (known->rank == rank)
-            return;
-    importer_t *importer = gp_alloc(sizeof *importer);
-    *importer = (importer_t){entry->importers, rank};
-    entry->importers = importer;
+    pthread_mutex_unlock(&mutex);
 }
 
 void gp_exports_sweep(void)
 {
-    if (by_id.count && ++passes % PASSES_PER_LOOK == 0 && gp_now() >= next_sweep) {
-        forget_freed(by_id.count);
-        next_sweep = gp_now() + SWEEP_PERIOD;
+    if (!atomic_load_explicit(&any_to_revoke, memory_order_relaxed))
+        return;
+    GP_LIST_DEFINE(due);
+    pthread_mutex_lock(&mutex);
+    gp_list_splice(&due, &to_revoke);
+    any_to_revoke = false;
+    pthread_mutex_unlock(&mutex);
+    GP_LIST_EACH (node, &due) {
+        importer_t *importer = GP_OWNER(node, importer_t, node);
+        if (revoke_by_channel)
+            revoke_by_channel(importer->rank, importer->id);
+        free(importer);
     }
+}
+
+void gp_exports_tend(void)
+{
+    pthread_mutex_lock(&mutex);
+    forget_freed(CHECKS_PER_LOOK);
+    GP_LIST_EACH (node, &to_revoke) {
+        importer_t *importer = GP_OWNER(node, importer_t, node);
+        if (gp_socket_tell(importer->rank, GP_DATAGRAM_FREED, importer->id)) {
+            gp_list_remove(node);
+            free(importer);
+        }
+    }
+    pthread_mutex_unlock(&mutex);
 }
 
 void gp_exports_close(void)
 {
-    revoke_mapping = NULL;
+    revoke_by_channel = NULL;
     GP_LIST_EACH (node, &entries)
         forget(GP_OWNER(node, entry_t, node));
+    gp_exports_sweep();
     gp_map_clear(&by_id, NULL);
 }

@@ -3,10 +3,20 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/status.h"
+#include "transport/socket.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+
+/* Each import of a pool reserves much address space. */
+enum { MOST_POOL_IMPORTS = 32 };
+/* A context that is never found idle is waited for, when a mapping has been due so long. */
+#define LONGEST_DUE  GP_SECOND
+#define LONGEST_WAIT (100 * GP_MILLISECOND)
+
+/* Whether a call that waits for every kernel of the mapping's context may be made now. */
+typedef bool permission_t(gp_mapping_t *mapping);
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static GP_LIST_DEFINE(mappings); /* least recently used first */
@@ -14,13 +24,22 @@ static gp_map_t by_key;
 static struct {
     uint64_t entries, bytes;
 } idle, limit;
-static atomic_bool overdue; /* some could not be closed when they should have been */
+static unsigned pool_imports;
+static _Atomic uint64_t due_since; /* 0 unless some are to be closed */
+static _Atomic uint64_t next_sweep;
 static bool (*close_others_stale)(void);
+
+static int on_freed(int rank, uint64_t id)
+{
+    gp_mappings_revoke(rank, id);
+    return -1;
+}
 
 void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes)
 {
     limit.entries = most_entries;
     limit.bytes = most_bytes;
+    gp_socket_listen(GP_DATAGRAM_FREED, on_freed);
 }
 
 void gp_mappings_make_way_by(bool (*close_stale)(void))
@@ -40,67 +59,97 @@ static void leave_idle(const gp_mapping_t *mapping)
     idle.bytes -= mapping->allocation.bytes;
 }
 
-static void close_idle(gp_mapping_t *mapping)
+static bool at_any_time(gp_mapping_t *mapping)
 {
-    if (mapping->context->holds) {
-        overdue = true;
-        return;
-    }
-    if (gp_context_alive(mapping->context) && gp_context_enter(mapping->context) == CUDA_SUCCESS) {
-        gp_cu.ipc_close(mapping->local);
+    return !mapping->context->holds;
+}
+
+static bool when_idle(gp_mapping_t *mapping)
+{
+    const bool overdue = due_since && gp_now() - due_since > LONGEST_DUE;
+    return gp_context_await_idle(mapping->context, overdue ? LONGEST_WAIT : 0) != GP_NO;
+}
+
+static bool without_messages(gp_mapping_t *mapping)
+{
+    const unsigned seen = mapping->messages_seen;
+    mapping->messages_seen = mapping->context->messages_begun;
+    return seen == mapping->messages_seen && !mapping->context->messages_open &&
+           at_any_time(mapping);
+}
+
+/* Returns whether it did. */
+static bool close_idle(gp_mapping_t *mapping, permission_t *may_wait)
+{
+    const bool alive = gp_context_alive(mapping->context);
+    if (alive && mapping->allocation.memory == GP_MEMORY_DEVICE && !may_wait(mapping))
+        return false;
+    if (alive && gp_context_enter(mapping->context) == CUDA_SUCCESS) {
+        gp_handle_close(&mapping->allocation, mapping->context, &mapping->import);
         gp_context_leave();
     }
+    pool_imports -= mapping->allocation.memory == GP_MEMORY_POOL;
     leave_idle(mapping);
     gp_map_remove(&by_key, key_of(mapping->rank, mapping->allocation.id, mapping->context));
     gp_list_remove(&mapping->node);
     free(mapping);
+    return true;
 }
 
-static void trim(uint64_t entries, uint64_t bytes)
+static void fall_due(void)
 {
+    if (!due_since)
+        due_since = gp_now();
+}
+
+/* Closes those that are revoked, and others down to the limits. Returns whether that is done. */
+static bool trim(uint64_t entries, uint64_t bytes, permission_t *may_wait)
+{
+    bool done = true;
     GP_LIST_EACH (node, &mappings) {
         gp_mapping_t *mapping = GP_OWNER(node, gp_mapping_t, node);
-        if (idle.entries <= entries && idle.bytes <= bytes)
-            break;
-        if (!mapping->users)
-            close_idle(mapping);
+        if (!mapping->users && (mapping->revoked || idle.entries > entries || idle.bytes > bytes))
+            done &= close_idle(mapping, may_wait);
     }
+    return done;
 }
 
-static void revoke_one(gp_mapping_t *mapping)
+/* Whatever lay where a new allocation lies has been freed. The driver may refuse a new IPC handle
+ * until all of those are closed, and not only one with the same base. Returns whether they are. */
+static bool close_overlapped(int rank, const gp_export_t *fresh)
 {
-    mapping->revoked = true;
-    if (!mapping->users)
-        close_idle(mapping);
-}
-
-/* Whatever lay where a new allocation lies has been freed. The driver may refuse to map the new one
- * until all of those are closed, and not only one with the same base. */
-static void revoke_overlapped(int rank, const gp_export_t *fresh)
-{
+    bool done = true;
     GP_LIST_EACH (node, &mappings) {
         gp_mapping_t *mapping = GP_OWNER(node, gp_mapping_t, node);
         const gp_export_t *old = &mapping->allocation;
-        if (mapping->rank == rank && old->id != fresh->id &&
-            old->base < fresh->base + fresh->bytes && fresh->base < old->base + old->bytes)
-            revoke_one(mapping);
+        if (mapping->rank != rank || old->id == fresh->id ||
+            old->base >= fresh->base + fresh->bytes || fresh->base >= old->base + old->bytes)
+            continue;
+        mapping->revoked = true;
+        if (!mapping->users && !close_idle(mapping, when_idle)) {
+            done = false;
+            fall_due();
+        }
     }
+    return done;
 }
 
-static CUresult open_handle(const gp_export_t *allocation, const gp_context_t *context,
-                            CUdeviceptr *local)
+static CUresult open_handle(int rank, const gp_export_t *allocation, gp_context_t *context,
+                            gp_import_t *import)
 {
-    const unsigned flags = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
-    CUresult result = gp_cu.ipc_open(local, allocation->handle, flags);
-    if (result == CUDA_ERROR_ALREADY_MAPPED && close_others_stale && !context->holds &&
-        close_others_stale())
-        result = gp_cu.ipc_open(local, allocation->handle, flags);
+    if (allocation->memory == GP_MEMORY_POOL && pool_imports == MOST_POOL_IMPORTS)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result = gp_handle_open(rank, allocation, context, import);
+    if (result == CUDA_ERROR_ALREADY_MAPPED && close_others_stale &&
+        gp_context_await_idle(context, 0) != GP_NO && close_others_stale())
+        result = gp_handle_open(rank, allocation, context, import);
     if (idle.entries &&
         (result == CUDA_ERROR_ALREADY_MAPPED || result == CUDA_ERROR_OUT_OF_MEMORY ||
          result == CUDA_ERROR_TOO_MANY_PEERS)) {
-        trim(0, 0);
-        result = gp_cu.ipc_open(local, allocation->handle, flags);
+        trim(0, 0, when_idle);
+        result = gp_handle_open(rank, allocation, context, import);
     }
+    pool_imports += result == CUDA_SUCCESS && allocation->memory == GP_MEMORY_POOL;
     return result;
 }
 
@@ -115,19 +164,20 @@ static CUresult acquire(int rank, const gp_export_t *allocation, gp_context_t *c
             leave_idle(found);
         gp_list_remove(&found->node);
     } else {
-        CUdeviceptr local;
+        gp_import_t import;
         uint64_t began = gp_now();
-        revoke_overlapped(rank, allocation);
+        if (!close_overlapped(rank, allocation))
+            return CUDA_ERROR_ALREADY_MAPPED;
         CUresult result = gp_context_enter(context);
         if (result != CUDA_SUCCESS)
             return result;
-        result = open_handle(allocation, context, &local);
+        result = open_handle(rank, allocation, context, &import);
         gp_context_leave();
         if (result != CUDA_SUCCESS)
             return result;
         found = gp_alloc(sizeof *found);
         *found = (gp_mapping_t){
-            .local = local, .rank = rank, .allocation = *allocation, .context = context};
+            .import = import, .rank = rank, .allocation = *allocation, .context = context};
         gp_map_put(&by_key, key, found);
         *opening_ns = 1 + gp_now() - began;
     }
@@ -152,9 +202,8 @@ void gp_mapping_release(gp_mapping_t *mapping)
     if (!--mapping->users) {
         idle.entries++;
         idle.bytes += mapping->allocation.bytes;
-        if (mapping->revoked)
-            close_idle(mapping);
-        trim(limit.entries, limit.bytes);
+        if (mapping->revoked || idle.entries > limit.entries || idle.bytes > limit.bytes)
+            fall_due();
     }
     pthread_mutex_unlock(&mutex);
 }
@@ -164,32 +213,43 @@ void gp_mappings_revoke(int rank, uint64_t id)
     pthread_mutex_lock(&mutex);
     GP_LIST_EACH (node, &mappings) {
         gp_mapping_t *mapping = GP_OWNER(node, gp_mapping_t, node);
-        if (mapping->rank == rank && mapping->allocation.id == id)
-            revoke_one(mapping);
+        if (mapping->rank == rank && mapping->allocation.id == id) {
+            mapping->revoked = true;
+            fall_due();
+        }
     }
+    pthread_mutex_unlock(&mutex);
+}
+
+/* The helper thread may have the mutex, and be waiting for a kernel. */
+static void close_due(permission_t *may_wait)
+{
+    if (pthread_mutex_trylock(&mutex) != 0)
+        return;
+    if (trim(limit.entries, limit.bytes, may_wait))
+        due_since = 0;
+    else
+        next_sweep = gp_now() + GP_MILLISECOND;
     pthread_mutex_unlock(&mutex);
 }
 
 void gp_mappings_sweep(void)
 {
-    if (!overdue)
-        return;
-    pthread_mutex_lock(&mutex);
-    overdue = false;
-    GP_LIST_EACH (node, &mappings) {
-        gp_mapping_t *mapping = GP_OWNER(node, gp_mapping_t, node);
-        if (mapping->revoked)
-            revoke_one(mapping);
-    }
-    trim(limit.entries, limit.bytes);
-    pthread_mutex_unlock(&mutex);
+    if (atomic_load_explicit(&due_since, memory_order_relaxed) && gp_now() >= next_sweep)
+        close_due(when_idle);
+}
+
+void gp_mappings_tend(void)
+{
+    if (due_since)
+        close_due(without_messages);
 }
 
 bool gp_mappings_close_idle(void)
 {
     pthread_mutex_lock(&mutex);
     const uint64_t before = idle.entries;
-    trim(0, 0);
+    trim(0, 0, at_any_time);
     const bool any = idle.entries < before;
     pthread_mutex_unlock(&mutex);
     return any;
@@ -198,7 +258,7 @@ bool gp_mappings_close_idle(void)
 void gp_mappings_close(void)
 {
     pthread_mutex_lock(&mutex);
-    trim(0, 0);
+    trim(0, 0, at_any_time);
     gp_map_clear(&by_key, NULL);
     pthread_mutex_unlock(&mutex);
 }

@@ -1,21 +1,23 @@
-/* The receiver's side of CUDA IPC: a cache of other ranks' allocations, mapped here.
+/* The receiver's side of sharing: a cache of other ranks' allocations, mapped here.
  *
  * It is keyed by allocation id, never by address, since addresses come back after a free. A mapping
- * in use is never closed; idle ones are bounded in number and in bytes. */
+ * in use is never closed; idle ones are bounded in number and in bytes. Closing one of plain device
+ * memory waits for every kernel, so that is put off until the context is idle. Thread-safe. */
 #ifndef GP_TRANSPORT_MEMORY_MAPPINGS_H
 #define GP_TRANSPORT_MEMORY_MAPPINGS_H
 
 #include "base/list.h"
-#include "transport/transport.h"
+#include "transport/memory/handles.h"
 
 typedef struct gp_mapping {
     gp_list_t node;
-    CUdeviceptr local;
+    gp_import_t import;
     int rank;
     gp_export_t allocation;
     gp_context_t *context;
     unsigned users;
     bool revoked;
+    unsigned messages_seen; /* that its context had begun, when the helper thread last looked */
 } gp_mapping_t;
 
 void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes);
@@ -28,10 +30,12 @@ CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_
 void gp_mapping_release(gp_mapping_t *mapping);
 /* The exporter has freed it. */
 void gp_mappings_revoke(int rank, uint64_t id);
-/* Closes those that had to stay open while a stream was held. */
+/* Closes those that are due, if their contexts are idle. Cheap enough for every progress pass. */
 void gp_mappings_sweep(void);
-/* Returns whether it closed any. This alone may be called from any thread, without the engine's
- * lock. */
+/* The same for the helper thread, which cannot ask. It closes those of a context that has had no
+ * message since its last call, and so has no kernel that waits for one. */
+void gp_mappings_tend(void);
+/* Returns whether it closed any. It does not wait for an idle context. */
 bool gp_mappings_close_idle(void);
 void gp_mappings_close(void);
 

@@ -52,7 +52,7 @@ static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
     CUresult result = gp_context_enter(context);
     if (result != CUDA_SUCCESS)
         return result;
-    result = gp_cu.stream_create(&stream, CU_STREAM_NON_BLOCKING);
+    result = gp_stream_create(&stream);
     if (result == CUDA_SUCCESS) {
         result = gp_cu.copy_peer(to, context->handle, from, context->handle, bytes, stream);
         uint64_t deadline = gp_now() + settings->peer_timeout * GP_SECOND;
@@ -132,7 +132,7 @@ static CUresult run_trial(const gp_test_pattern_offer_t *other, uint64_t patienc
     means_t means = trial.verdict->next;
     bool writes = means >= COPY_WRITES;
     CUdeviceptr there =
-        trial.mapping->local + (gp_address(other->address) - other->allocation.base);
+        trial.mapping->import.address + (gp_address(other->address) - other->allocation.base);
     trial.write_slot = there + offsetof(gp_test_pattern_layout_t, write_slots) +
                        (size_t)(own_rank % GP_TEST_PATTERN_WRITE_SLOTS) * GP_WRITE_SLOT_BYTES;
     CUdeviceptr to = writes ? trial.write_slot : gp_address(trial.target);

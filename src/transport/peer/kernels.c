@@ -10,6 +10,9 @@
 /* This much keeps the GPU busy for longer than a launch takes, while more is being matched. */
 enum { WORTH_A_LAUNCH = 24 << 20, FEWEST_FOR_THAT = 8 };
 
+/* A kernel that takes longer to start has waited for the GPU's cores. */
+enum { LONGEST_LAUNCH_NS = 50000 };
+
 /* One signal is left for a collective, and one for a test of the path. */
 enum { MOST_RUNNING = GP_SIGNALS - GP_COLLECTIVE_SIGNALS - 2 };
 
@@ -34,7 +37,7 @@ void gp_peer_kernels_add(gp_transfer_t *transfer)
 
 uint64_t gp_peer_worth_holding(void)
 {
-    enum { LONGEST_LAUNCH_NS = 50000, PART = 4, LONGEST_HOLD_NS = 200000 };
+    enum { PART = 4, LONGEST_HOLD_NS = 200000 };
     return last_wait > LONGEST_LAUNCH_NS ? gp_min(last_wait / PART, LONGEST_HOLD_NS) : 0;
 }
 
@@ -102,6 +105,14 @@ void gp_peer_kernels_flush(void)
     }
 }
 
+/* It needs no close watch: what counts is how long the launch was seen not to have ended. */
+static void notice_busy_cores(const gp_launch_t *ran)
+{
+    const uint64_t due = gp_max(ran->queued_ns, last_ended) + ran->gpu_ns;
+    if (ran->unfinished_ns > due + LONGEST_LAUNCH_NS)
+        gp_backoff_begin(&ran->context->cores_busy, ran->looked_ns, ran->unfinished_ns - due);
+}
+
 /* Time is shared by bytes, the wait too: a small message beside large ones adds nothing to it. */
 static void finish(batch_t *batch, CUresult error)
 {
@@ -109,6 +120,7 @@ static void finish(batch_t *batch, CUresult error)
     uint64_t wall = ran->looked_ns - gp_min(gp_max(ran->queued_ns, last_ended), ran->looked_ns);
     uint64_t moving = ran->gpu_ns ? ran->gpu_ns : wall;
     last_wait = ran->watched ? wall - gp_min(wall, moving) : 0;
+    notice_busy_cores(ran);
     last_ended = ran->looked_ns;
     for (gp_transfer_t *transfer;
          (transfer = GP_LIST_FIRST(&batch->transfers, gp_transfer_t, node));) {

@@ -1,13 +1,28 @@
 /* The peer path's table of operations. */
 #include "transport/memory/exports.h"
+#include "transport/memory/handles.h"
 #include "transport/memory/mappings.h"
 #include "transport/peer/peer.h"
 
+static bool holds_message(const gp_export_t *allocation, const gp_transfer_t *transfer)
+{
+    return allocation->error == CUDA_SUCCESS &&
+           gp_address(transfer->buffer.address) + transfer->bytes <=
+               allocation->base + allocation->bytes;
+}
+
 static void peer_offer(const gp_transfer_t *transfer, gp_offer_t *offer)
 {
-    if (transfer->buffer.memory == GP_MEMORY_DEVICE && transfer->rank != gp_peer_channel()->rank &&
-        offer->preferred != GP_PATH_STAGED)
-        offer->allocation = gp_exports_get(&transfer->buffer, transfer->context);
+    const gp_buffer_t *buffer = &transfer->buffer;
+    if (!gp_memory_on_gpu(buffer->memory) || transfer->rank == gp_peer_channel()->rank ||
+        offer->preferred == GP_PATH_STAGED)
+        return;
+    offer->unshared = !gp_handle_is_possible(buffer) || gp_peer_spares_mapping(transfer);
+    if (offer->unshared)
+        return;
+    offer->allocation = gp_exports_get(buffer, transfer->context);
+    offer->unshared =
+        buffer->memory != GP_MEMORY_DEVICE && !holds_message(&offer->allocation, transfer);
 }
 
 static bool peer_can_stride(const gp_transfer_t *transfer)
@@ -34,12 +49,19 @@ static bool peer_progress(void)
         return true;
     if (!gp_peer_channel()->finishing)
         gp_exports_sweep();
-    gp_mappings_sweep();
+    if (!*gp_peer_channel()->helping)
+        gp_mappings_sweep();
     return false;
 }
 
+static void peer_tend(void)
+{
+    gp_exports_tend();
+    gp_mappings_tend();
+}
+
 const gp_transport_ops_t gp_peer_ops = {
-    .traits = GP_ONE_SIDED | GP_NEEDS_EXPORT | GP_TIMES_ITSELF,
+    .traits = GP_ONE_SIDED | GP_NEEDS_EXPORT | GP_TIMES_ITSELF | GP_WITHIN_NODE,
     .open = gp_peer_open,
     .offer = peer_offer,
     .start = peer_start,
@@ -49,6 +71,7 @@ const gp_transport_ops_t gp_peer_ops = {
     .can_stride = peer_can_stride,
     .map = gp_peer_map,
     .unmap = gp_peer_unmap,
+    .tend = peer_tend,
     .progress = peer_progress,
     .close = gp_peer_close,
 };

@@ -16,6 +16,7 @@ typedef struct message {
 
 static const gp_channel_t *channel;
 static uint64_t largest_by_kernel;
+static bool learns;
 
 static void tell(int rank, int news, uint64_t id)
 {
@@ -37,6 +38,7 @@ void gp_peer_open(const gp_channel_t *given, const gp_settings_t *settings)
 {
     channel = given;
     largest_by_kernel = settings->batch;
+    learns = settings->learn;
     gp_exports_open(revoke_at);
     gp_peer_check_open(settings, channel->rank, tell_mapped);
     gp_mappings_open(settings->map_entries, settings->map_bytes);
@@ -56,8 +58,16 @@ void gp_peer_deliver(int rank, const void *data)
         gp_mappings_revoke(rank, message->id);
 }
 
-/* A kernel would slow a large copy between GPUs, and take from the program what a copy engine does
- * not. Within one GPU the driver's copy is a kernel too. */
+bool gp_peer_spares_mapping(const gp_transfer_t *transfer)
+{
+    enum { COSTS_A_MAPPING = 128 << 20 };
+    return learns && transfer->may_copy_aside &&
+           gp_exports_is_fleeting(&transfer->buffer, transfer->context) &&
+           transfer->bytes < COSTS_A_MAPPING;
+}
+
+/* Between GPUs a kernel would slow a large copy, and a copy engine does not wait while the program
+ * has every core. Within one GPU the driver's copy is a kernel too. */
 bool gp_peer_suits_kernel(const gp_transfer_t *transfer, bool strided)
 {
     enum { LARGEST_ON_ONE_GPU = 1 << 30 };
@@ -68,6 +78,8 @@ bool gp_peer_suits_kernel(const gp_transfer_t *transfer, bool strided)
         return false;
     if (memcmp(&offer->gpu.uuid, &transfer->context->gpu.uuid, sizeof offer->gpu.uuid) == 0)
         largest = LARGEST_ON_ONE_GPU;
+    else if (learns && gp_backoff_lasts(&transfer->context->cores_busy))
+        largest = 0;
     return (strided || transfer->bytes <= largest) && gp_launch_is_possible(transfer->context);
 }
 
@@ -113,7 +125,7 @@ CUdeviceptr gp_peer_map(gp_transfer_t *transfer, gp_map_use_t use)
         gp_peer_unmap(transfer);
         return 0;
     }
-    state->source += state->mapping->local - allocation->base;
+    state->source += state->mapping->import.address - allocation->base;
     return state->source;
 }
 

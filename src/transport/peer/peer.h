@@ -26,6 +26,9 @@ void gp_peer_unmap(gp_transfer_t *transfer);
  * to wait for its turn on the GPU, which a second launch would do again. */
 uint64_t gp_peer_worth_holding(void);
 
+/* Whether copying a message aside costs less than mapping an allocation that will soon be freed. */
+bool gp_peer_spares_mapping(const gp_transfer_t *transfer);
+
 /* Whether a kernel should make the copy, and can. */
 bool gp_peer_suits_kernel(const gp_transfer_t *transfer, bool strided);
 

@@ -53,6 +53,7 @@ static void staged_close(void)
 }
 
 const gp_transport_ops_t gp_staged_ops = {
+    .traits = GP_WITHIN_NODE,
     .open = staged_open,
     .offer = staged_offer,
     .start = gp_staged_start,

@@ -58,7 +58,7 @@ static sender_t *sender_of(const gp_transfer_t *transfer)
         if (transfer->rank == gp_staged.channel->rank)
             sender->ring = gp_staged_outbound_ring(transfer->context);
         else if (transfer->same_node)
-            sender->ring = gp_ring_attach(&transfer->offer->ring);
+            sender->ring = gp_ring_attach(&transfer->offer->ring, transfer->rank);
         gp_map_put(&senders, key, sender);
     }
     return sender;
