@@ -130,8 +130,8 @@ lookup.lo: src/loader/lookup.c $(libloader_la_SOURCES) src/loader/routes.h src/l
 engine_folders = accept bench engine engine/* interpose interpose/* mpi_harness
 EXTRA_DIST += $(wildcard $(engine_folders:%=$(srcdir)/src/%/*.[ch])) src/interpose/engine.map \
 	src/api/item.c src/api/item.h \
-	src/api/messages.c src/api/stream.c src/api/stream.h src/api/stream_progress.c
-engine_needs = libgpupath.la libtransport.la libformats.la libloader.la
+	src/api/messages.c src/api/stream.c src/api/stream.h src/api/stream_op.c src/api/stream_progress.c
+engine_needs = engine.mk libgpupath.la libtransport.la libformats.la libloader.la
 engine_options = $(if $(AM_V_at),-s) --no-print-directory -f engine.mk AM_CFLAGS='$(AM_CFLAGS)' \
 	AM_CPPFLAGS="$(subst \",\\\",$(AM_CPPFLAGS) $(filter-out -DGP_LIBDIR=%,$(place_cppflags)))"
 engine_targets = $(ENGINES:%=engine-%)

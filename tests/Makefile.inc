@@ -156,6 +156,7 @@ tests_mpi_field_LDADD = $(program_libs)
 tests_mpi_field_static_SOURCES = tests/mpi/field.c
 tests_mpi_field_static_CPPFLAGS = $(program_cppflags)
 tests_mpi_field_static_LDADD = tests/mpi/libsupport.la $(MPI_LIBS) $(static_cudart_libs)
+tests_mpi_api_SOURCES = tests/mpi/api.c tests/mpi/api.h tests/mpi/api_streams.c
 tests_mpi_api_CPPFLAGS = $(program_cppflags) -I$(srcdir)/include
 tests_mpi_api_LDADD = libgpupath.la $(program_libs)
 tests_mpi_api_LDFLAGS = -no-install

@@ -42,11 +42,6 @@ static gpupath_status_t look_at_stream(target_t *target)
     return result == CUDA_SUCCESS ? GPUPATH_OK : refused(target, "looking at the stream", result);
 }
 
-static size_t bytes_of(const gp_item_t *item)
-{
-    return item->message.peer == MPI_PROC_NULL ? 0 : item->checked.view.bytes;
-}
-
 static bool is_within_reach(const gp_view_t *view, const gp_context_t *context)
 {
     CUdevice device;
@@ -57,23 +52,66 @@ static bool is_within_reach(const gp_view_t *view, const gp_context_t *context)
                                       device == context->device));
 }
 
+static gpupath_status_t check_buffers(const target_t *target, const gp_stream_op_t *stream_op)
+{
+    for (int i = 0; i < stream_op->count; i++) {
+        const gp_view_t *view = &stream_op->items[i].checked.view;
+        if (view->bytes && view->beyond)
+            return gp_fail(GPUPATH_ERR_INVALID, "%s: %s", target->call, gp_view_overrun(view).text);
+        if (view->bytes && !is_within_reach(view, stream_op->stream_queue->gate.context))
+            return gp_fail(GPUPATH_ERR_INVALID, "%s: a buffer is not memory of the stream's GPU",
+                           target->call);
+    }
+    return GPUPATH_OK;
+}
+
+/* Without the interposer a small one must be an ordinary message, as in pt2pt/send.c. */
+static bool suits_outbox(const gp_item_t *item, int rank)
+{
+    const size_t bytes = item->checked.view.bytes;
+    return item->op == GP_OP_SEND && bytes && item->checked.comm->id != GP_COMM_FOREIGN &&
+           rank != gp_engine.rank && gp_engine.nodes[rank] == gp_engine.node.id &&
+           gp_engine.settings.path != GP_PATH_STAGED &&
+           (gp_engine.interposed || bytes > gp_engine.settings.eager);
+}
+
+/* Sends that are to be staged whatever happens lose their labels. */
+static void find_outbox(gp_stream_op_t *stream_op)
+{
+    enum { LEAST_HALF = 1 << 20 };
+    gp_stream_queue_t *stream_queue = stream_op->stream_queue;
+    size_t bytes = 0, half = LEAST_HALF;
+    for (int i = 0; i < stream_op->count; i++)
+        if (suits_outbox(&stream_op->items[i], stream_op->slots[i].letter.rank))
+            bytes += gp_parcel_bytes(stream_op->slots[i].bytes);
+    while (half < bytes)
+        half *= 2;
+    if (bytes > stream_queue->outbox_bytes &&
+        (stream_op->outbox = gp_outbox_create(stream_queue->gate.context, half))) {
+        stream_queue->outbox = stream_op->outbox;
+        stream_queue->outbox_bytes = half;
+    }
+    stream_op->outbox = bytes && bytes <= stream_queue->outbox_bytes ? stream_queue->outbox : NULL;
+    for (int i = 0; i < stream_op->count; i++) {
+        struct gp_slot *slot = &stream_op->slots[i];
+        if (stream_op->outbox && suits_outbox(&stream_op->items[i], slot->letter.rank))
+            gp_outbox_offer(stream_op->outbox, slot->letter.rank);
+        else if (stream_op->items[i].op == GP_OP_SEND)
+            slot->parcel.label = NULL;
+    }
+}
+
 /* Gives each message its place in the pinned memory. Needs the lock. */
 static gpupath_status_t slot(const target_t *target, gp_stream_op_t *stream_op)
 {
     gp_gate_t *gate = &stream_op->stream_queue->gate;
     size_t room = 0, table = 0;
-    for (const gp_item_t *item = stream_op->items; item < stream_op->items + stream_op->count;
-         item++) {
-        if (bytes_of(item) && item->checked.view.beyond)
-            return gp_fail(GPUPATH_ERR_INVALID, "%s: %s", target->call,
-                           gp_view_overrun(&item->checked.view).text);
-        if (bytes_of(item) && !is_within_reach(&item->checked.view, gate->context))
-            return gp_fail(GPUPATH_ERR_INVALID, "%s: a buffer is not memory of the stream's GPU",
-                           target->call);
-        room += gp_parcel_bytes(bytes_of(item));
-        table = gp_max(table, bytes_of(item) ? gp_gate_table_bytes(&item->checked.view.spread) : 0);
+    for (int i = 0; i < stream_op->count; i++) {
+        const gp_view_t *view = &stream_op->items[i].checked.view;
+        room += gp_parcel_bytes(view->bytes);
+        table = gp_max(table, view->bytes ? gp_gate_table_bytes(&view->spread) : 0);
     }
-    CUresult result = gp_gate_reserve(gate, room, table);
+    CUresult result = gp_gate_reserve(gate, (size_t)stream_op->count, room, table);
     if (result != CUDA_SUCCESS)
         return refused(target,
                        gate->context->kernels.error ? "loading gpupath's kernels"
@@ -82,12 +120,21 @@ static gpupath_status_t slot(const target_t *target, gp_stream_op_t *stream_op)
     room = 0;
     for (int i = 0; i < stream_op->count; room += gp_parcel_bytes(stream_op->slots[i++].bytes)) {
         gp_item_t *item = &stream_op->items[i];
+        const gp_view_t *view = &item->checked.view;
         stream_op->slots[i] = (struct gp_slot){
-            gp_gate_parcel(gate, room), bytes_of(item), item->checked.view.buffer.memory,
-            gp_route_own_gpu(gate->context), gp_view_flags(&item->checked.view)};
+            .parcel =
+                gp_gate_parcel(gate, (size_t)i, item->op == GP_OP_SEND ? GP_PACK : GP_UNPACK, room),
+            .bytes = view->bytes,
+            .letter = {.rank = gp_comm_world_rank(item->checked.comm, item->message.peer),
+                       .memory = view->buffer.memory,
+                       .gpu = gp_route_own_gpu(gate->context),
+                       .reader = gate->context},
+            .flags = gp_view_flags(view)};
         item->checked.site = gp_site_of(item->message.caller, item->message.call);
         gp_item_report_unmoved(item, GPUPATH_ERR_UNAVAILABLE, CUDA_SUCCESS);
     }
+    gp_outboxes_map(gate->context);
+    find_outbox(stream_op);
     return GPUPATH_OK;
 }
 
@@ -123,7 +170,8 @@ static CUresult queue_second_half(CUstream stream, gp_stream_op_t *stream_op)
         result = result == CUDA_SUCCESS ? waited : result;
     }
     gp_lock();
-    stream_op->broken = result;
+    if (result != CUDA_SUCCESS)
+        stream_op->broken = result;
     stream_op->queued = true;
     /* The call fails, so the program need not keep its receipts. */
     for (int i = 0; i < stream_op->count && result != CUDA_SUCCESS; i++) {
@@ -134,32 +182,63 @@ static CUresult queue_second_half(CUstream stream, gp_stream_op_t *stream_op)
     return result;
 }
 
-/* `*given` says whether the stream thread has the operation now. It must before the stream is held:
+/* `*given` says whether the stream thread keeps the operation. It has it before the stream is held:
  * a thread that waits for room on a held stream could not hand it over. */
 static gpupath_status_t queue(const target_t *target, gp_stream_op_t *stream_op, bool *given)
 {
-    gp_stream_queue_t *stream_queue = stream_op->stream_queue;
-    CUresult result = gp_context_enter(stream_queue->gate.context);
+    gp_gate_t *gate = &stream_op->stream_queue->gate;
+    CUresult result = gp_context_enter(gate->context);
     if (result != CUDA_SUCCESS)
         return refused(target, "entering the stream's context", result);
-    stream_op->number = ++stream_queue->last_stream_op;
     result = queue_copies(target->stream, stream_op, GP_OP_SEND);
     if (result == CUDA_SUCCESS)
-        result = gp_gate_queue_word(&stream_queue->gate, target->stream, GP_GATE_REACHED,
-                                    stream_op->number);
+        result = gp_gate_queue_word(gate, target->stream, GP_GATE_REACHED, stream_op->number);
     *given = result == CUDA_SUCCESS;
-    if (*given) {
-        gp_comm_hold(stream_op->items->checked.comm);
-        gp_comm_pin(stream_op->items->checked.comm);
-        gp_lock();
-        gp_stream_progress_add(stream_op);
-        gp_unlock();
+    if (*given)
         result = queue_second_half(target->stream, stream_op);
-    } else {
+    else
         gp_cu.stream_wait(target->stream); /* the queue may pass to another stream now */
-    }
     gp_context_leave();
     return result == CUDA_SUCCESS ? GPUPATH_OK : refused(target, "queueing on the stream", result);
+}
+
+static gpupath_status_t submit(const target_t *target, gp_stream_op_t *stream_op, bool *given)
+{
+    const gp_item_t *first = stream_op->items;
+    gp_lock();
+    gp_comm_pin(first->checked.comm);
+    gpupath_status_t status = slot(target, stream_op);
+    const bool added = !status;
+    if (added)
+        gp_stream_progress_add(stream_op);
+    gp_unlock();
+    if (added)
+        status = queue(target, stream_op, given);
+    if (*given)
+        return status;
+    gp_lock();
+    if (added)
+        gp_stream_progress_withdraw(stream_op);
+    gp_unlock();
+    gp_comm_unpin(first->checked.comm, first->message.comm);
+    return status;
+}
+
+/* Messages to and from no rank are done at once. Returns how many others there are. */
+static int keep_real(gp_item_t *items, int count)
+{
+    int kept = 0;
+    for (gp_item_t *item = items; item < items + count; item++) {
+        if (item->message.peer != MPI_PROC_NULL) {
+            items[kept] = *item;
+            items[kept].checked.message = &items[kept].message;
+            kept++;
+            continue;
+        }
+        item->message.tag = item->op == GP_OP_RECV ? MPI_ANY_TAG : item->message.tag;
+        gp_item_report_unmoved(item, GPUPATH_OK, CUDA_SUCCESS);
+    }
+    return kept;
 }
 
 static gpupath_status_t take_stream_queue(const target_t *target, gp_stream_queue_t **stream_queue)
@@ -184,7 +263,8 @@ gpupath_status_t gp_stream_enqueue(const gp_order_t *order, CUstream stream)
     if (status)
         return status;
     status = look_at_stream(&target);
-    if (!status && order->count)
+    const int count = status ? 0 : keep_real(items, order->count);
+    if (count)
         status = take_stream_queue(&target, &stream_queue);
     if (!stream_queue) {
         free(items);
@@ -192,16 +272,14 @@ gpupath_status_t gp_stream_enqueue(const gp_order_t *order, CUstream stream)
     }
 
     gp_stream_op_t *stream_op =
-        gp_alloc(sizeof *stream_op + (size_t)order->count * sizeof *stream_op->slots);
-    *stream_op =
-        (gp_stream_op_t){.stream_queue = stream_queue, .count = order->count, .items = items};
+        gp_alloc(sizeof *stream_op + (size_t)count * sizeof *stream_op->slots);
+    *stream_op = (gp_stream_op_t){.stream_queue = stream_queue, .count = count, .items = items};
     bool given = false;
     pthread_mutex_lock(&stream_queue->queueing);
-    gp_lock();
-    status = slot(&target, stream_op);
-    gp_unlock();
+    stream_op->number = ++stream_queue->last_stream_op;
+    status = check_buffers(&target, stream_op);
     if (!status)
-        status = queue(&target, stream_op, &given);
+        status = submit(&target, stream_op, &given);
     pthread_mutex_unlock(&stream_queue->queueing);
     if (!given) {
         gp_lock();

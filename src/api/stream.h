@@ -5,6 +5,7 @@
 
 #include "api/item.h"
 #include "cuda/gate.h"
+#include "engine/pt2pt/outbox.h"
 
 #include <pthread.h>
 
@@ -17,6 +18,8 @@ typedef struct gp_stream_queue {
     unsigned long long stream_id;
     unsigned users; /* operations, from before they are queued until they have passed */
     gp_list_t stream_ops;
+    gp_outbox_t *outbox;      /* the largest, if it has any */
+    size_t outbox_bytes;      /* of one half of that */
     pthread_mutex_t queueing; /* taken before the engine's lock */
     uint32_t last_stream_op;  /* under that */
 } gp_stream_queue_t;
@@ -27,25 +30,43 @@ typedef struct gp_stream_op {
     gp_stream_queue_t *stream_queue;
     uint32_t number;
     enum { GP_STREAM_OP_COMING, GP_STREAM_OP_MOVING, GP_STREAM_OP_OPEN } stage;
-    bool queued;     /* all of it is on the stream, or as much as will be */
-    CUresult broken; /* what arrives will not be copied up */
+    bool queued;          /* all of it is on the stream, or as much as will be */
+    CUresult broken;      /* what arrives will not be copied up */
+    uint64_t examined_ns; /* when its stream was last seen to be well */
+    gp_outbox_t *outbox;  /* NULL if its sends are all staged */
     int count;
     gp_item_t *items;
     struct gp_slot {
         gp_parcel_t parcel;
         size_t bytes;
-        uint8_t memory, gpu, flags;
+        gp_letter_t letter;
+        uint8_t flags;
     } slots[];
 } gp_stream_op_t;
 
-/* These need the lock. The first finds the stream's queue, which is then in use until its operation
- * has passed or the second is called. NULL, with the cause, if the stream thread cannot be started.
+/* An operation's steps, in order. They need the lock. The first is for the next operation that its
+ * stream will pack, and says where. */
+void gp_stream_op_label_sends(gp_stream_op_t *stream_op);
+void gp_stream_op_post(gp_stream_op_t *stream_op);
+bool gp_stream_op_has_moved(const gp_stream_op_t *stream_op);
+/* Labels its receives, and fills in the program's receipts. It lets go of the lock for an error. */
+void gp_stream_op_deliver(gp_stream_op_t *stream_op);
+/* For one that is broken, in place of the last three. The other ranks are not left waiting: its
+ * sends fail there too, and its receives take their messages, unless the pinned memory has gone. */
+void gp_stream_op_post_in_vain(gp_stream_op_t *stream_op);
+void gp_stream_op_end(gp_stream_op_t *stream_op);
+
+/* These need the lock too. The first finds the stream's queue, which is then in use until its
+ * operation has passed or the second is called. NULL, with the cause, if the stream thread cannot
+ * be started.
  */
 gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
                                                         unsigned long long stream_id);
 void gp_stream_progress_leave_stream_queue(gp_stream_queue_t *stream_queue);
-/* This takes over the operation and its items, and the pin and the hold on their communicator.
- */
+/* Before anything of it is on the stream. Unless it is withdrawn, that takes over the operation and
+ * its items, and the pin and the hold on their communicator. */
 void gp_stream_progress_add(gp_stream_op_t *stream_op);
+/* For the last one of its queue, whose stream will never say that it has reached it. */
+void gp_stream_progress_withdraw(gp_stream_op_t *stream_op);
 
 #endif

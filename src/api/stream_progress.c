@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "engine/progress/helper.h"
 #include "engine/progress/progress.h"
-#include "engine/pt2pt/complete.h"
 #include "engine/pt2pt/handover.h"
-#include "plan/reason.h"
 
 #include <sched.h>
 #include <semaphore.h>
@@ -13,6 +12,9 @@
 
 /* It spins this long after anything has happened. After that a nap adds little to the wait. */
 #define EAGER_FOR (5 * GP_MILLISECOND)
+/* For so long it does not even yield its core. Between looks it leaves the lock to the program. */
+enum { GREEDY_FOR_NS = 50000, PAUSE_FOR_STREAM_NS = 2000, PAUSE_FOR_RANK_NS = 200 };
+#define EXAMINE_EVERY (50 * GP_MILLISECOND)
 
 static GP_LIST_DEFINE(stream_queues);
 static GP_LIST_DEFINE(retired); /* operations that still hold their communicator */
@@ -21,99 +23,37 @@ static bool started, closing;
 static pthread_t thread;
 static sem_t work;
 
-/* To the engine it is a host message, between pinned buffers. */
-static void post(gp_item_t *item, const struct gp_slot *slot)
+static gp_stream_op_t *neighbour(const gp_stream_op_t *stream_op, gp_list_t *node)
 {
-    gp_message_t message = item->message;
-    gp_packed_t packed = gp_packed(slot->bytes);
-    message.buffer = slot->parcel.data;
-    message.count = packed.count;
-    message.type = packed.type;
-    gp_checked_t checked = {.message = &message,
-                            .comm = item->checked.comm,
-                            .view = {.buffer = {.address = slot->parcel.data},
-                                     .bytes = slot->bytes,
-                                     .spread = {.base = slot->parcel.data, .count = slot->bytes}},
-                            .keeps_receipt = true,
-                            .site = item->checked.site};
-    checked.view.buffer.memory = GP_MEMORY_PINNED;
-    item->request = gp_post_start(item->op, &checked);
-    item->request->message.type = MPI_PACKED; /* all that it needs of a type that is freed now */
-    gp_packed_release(&packed);
-    if (item->request->recorded)
-        gp_receipt_await(item->request->receipt_handle, GP_AWAITED_SURELY);
-}
-
-static bool have_moved(const gp_stream_op_t *stream_op)
-{
-    bool all = true;
-    for (const gp_item_t *item = stream_op->items; item < stream_op->items + stream_op->count;
-         item++)
-        all &= item->request->unposted || gp_request_poll(item->request);
-    return all && !gp_progress_is_owed();
-}
-
-/* The stream's copies are not timed: that would take events, which only the driver can read. */
-static void restate(gp_receipt_t *receipt, const struct gp_slot *slot)
-{
-    if (!slot->bytes)
-        return;
-    receipt->memory = slot->memory;
-    receipt->gpu = slot->gpu;
-    if (receipt->reason == GP_REASON_EMPTY)
-        return;
-    receipt->path = GP_PATH_STAGED;
-    receipt->reason = GP_REASON_STREAM_ORDERED;
-    receipt->flags |= slot->flags;
-    receipt->timing = GP_TIMING_INCLUDES_WAIT;
-    receipt->move_ns += receipt->wait_ns;
-    receipt->wait_ns = 0;
-}
-
-/* The handler comes first: by default it ends the job before a kernel has used the wrong data. */
-static void raise_error_of(gp_request_t *request)
-{
-    gp_error_t error = request->error;
-    if (!error.why)
-        return;
-    gp_log("%s", error.why);
-    error.why = NULL;
-    gp_unlock();
-    gp_error_raise(error);
-    gp_lock();
+    return node == &stream_op->stream_queue->stream_ops ? NULL
+                                                        : GP_OWNER(node, gp_stream_op_t, node);
 }
 
 static void open_gate(gp_stream_op_t *stream_op)
 {
-    for (int i = 0; i < stream_op->count; i++) {
-        gp_request_t *request = stream_op->items[i].request;
-        bool delivered = request->recorded && gp_receipt_delivered(&request->receipt);
-        *stream_op->slots[i].parcel.arrived = delivered ? request->receipt.bytes : 0;
-        restate(&request->receipt, &stream_op->slots[i]);
-        gp_item_report(&stream_op->items[i]);
-        raise_error_of(request);
-    }
+    gp_stream_op_deliver(stream_op);
+    gp_stream_op_t *next = neighbour(stream_op, stream_op->node.next);
+    if (next)
+        gp_stream_op_label_sends(next);
     unopened--;
+    stream_op->stage = GP_STREAM_OP_OPEN;
     gp_gate_set(&stream_op->stream_queue->gate, GP_GATE_OPENED, stream_op->number);
+}
+
+static void unlist(gp_stream_op_t *stream_op)
+{
+    gp_stream_op_end(stream_op);
+    gp_list_remove(&stream_op->node);
+    if (gp_list_empty(&stream_op->stream_queue->stream_ops))
+        gp_queues_hold(-1);
+    unopened -= stream_op->stage != GP_STREAM_OP_OPEN;
+    stream_ops--;
 }
 
 static void retire(gp_stream_op_t *stream_op)
 {
-    for (gp_item_t *item = stream_op->items; item < stream_op->items + stream_op->count; item++) {
-        gp_request_t *request = item->request;
-        if (!request)
-            continue;
-        if (stream_op->broken && item->op == GP_OP_RECV) {
-            request->receipt.state = GP_STATE_FAILED;
-            request->receipt.error = (uint16_t)stream_op->broken;
-        }
-        if (request->recorded)
-            gp_receipt_close(request->receipt_handle, &request->receipt);
-        free(gp_request_retire(request).why);
-    }
-    gp_list_remove(&stream_op->node);
+    unlist(stream_op);
     gp_stream_progress_leave_stream_queue(stream_op->stream_queue);
-    stream_ops--;
     gp_unlock();
     gp_comm_unpin(stream_op->items->checked.comm, stream_op->items->message.comm);
     gp_lock();
@@ -133,52 +73,65 @@ static void free_retired(void)
     gp_list_init(&retired);
 }
 
-/* Whether its stream will never go on. Only at the end may the driver be asked: see cuda/gate.h. */
-static CUresult stream_error(const gp_context_t *context)
+/* Whether its stream will never go on. Until the end, only another thread may ask the driver: see
+ * cuda/gate.h. */
+static CUresult stream_error(gp_stream_op_t *stream_op)
 {
+    gp_context_t *context = stream_op->stream_queue->gate.context;
+    const uint64_t now = gp_now();
+    if (!stream_op->examined_ns)
+        stream_op->examined_ns = now;
+    if (context->fault || (now - stream_op->examined_ns < EXAMINE_EVERY && !closing))
+        return context->fault;
+    stream_op->examined_ns = now;
     if (!gp_context_alive(context))
-        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    CUresult result = closing ? gp_cu.stream_query(context->streams[GP_STREAM_NOW]) : CUDA_SUCCESS;
-    return result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result;
+        context->fault = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    else if (closing)
+        gp_context_look_for_fault(context);
+    else
+        gp_helper_examine(context);
+    return context->fault;
 }
 
-/* The program's receipts may be gone by now. By default the handler ends the job, whose other
- * ranks are waiting for these messages. */
+/* The program's receipts may be gone by now. By default the handler ends the job. */
 static void give_up(gp_stream_op_t *stream_op, CUresult result)
 {
     const gp_message_t *message = &stream_op->items->message;
     gp_error_t error = gp_error_of(MPI_ERR_OTHER, message->comm, gp_call_name(message->call),
                                    "its stream failed with %s", gp_driver_error(result));
     stream_op->broken = result;
-    unopened -= stream_op->stage != GP_STREAM_OP_OPEN;
+    if (stream_op->stage == GP_STREAM_OP_COMING)
+        gp_stream_op_post_in_vain(stream_op);
     gp_unlock();
     gp_error_raise(error);
     gp_lock();
     retire(stream_op);
 }
 
+static gp_gate_word_t word_awaited(const gp_stream_op_t *stream_op)
+{
+    return stream_op->stage == GP_STREAM_OP_OPEN ? GP_GATE_PASSED : GP_GATE_REACHED;
+}
+
 /* Returns whether anything happened. */
 static bool advance(gp_stream_op_t *stream_op)
 {
-    const gp_gate_t *gate = &stream_op->stream_queue->gate;
     if (stream_op->stage == GP_STREAM_OP_MOVING) {
-        if (!have_moved(stream_op))
-            return false;
-        open_gate(stream_op);
-        stream_op->stage = GP_STREAM_OP_OPEN;
-        return true;
+        const bool moved = gp_stream_op_has_moved(stream_op);
+        if (moved)
+            open_gate(stream_op);
+        return moved;
     }
     /* Asked first, since an operation that had passed by then has not failed. */
-    CUresult error = stream_op->queued ? stream_error(gate->context) : CUDA_SUCCESS;
-    if (stream_op->queued && stream_op->stage == GP_STREAM_OP_OPEN &&
-        gp_gate_shows(gate, GP_GATE_PASSED, stream_op->number)) {
+    const CUresult error = stream_op->queued ? stream_error(stream_op) : CUDA_SUCCESS;
+    const bool shows =
+        gp_gate_shows(&stream_op->stream_queue->gate, word_awaited(stream_op), stream_op->number);
+    if (shows && stream_op->queued && stream_op->stage == GP_STREAM_OP_OPEN) {
         retire(stream_op);
     } else if (error != CUDA_SUCCESS) {
         give_up(stream_op, error);
-    } else if (stream_op->stage == GP_STREAM_OP_COMING &&
-               gp_gate_shows(gate, GP_GATE_REACHED, stream_op->number)) {
-        for (int i = 0; i < stream_op->count; i++)
-            post(&stream_op->items[i], &stream_op->slots[i]);
+    } else if (shows && stream_op->stage == GP_STREAM_OP_COMING) {
+        gp_stream_op_post(stream_op);
         stream_op->stage = GP_STREAM_OP_MOVING;
     } else {
         return false;
@@ -186,40 +139,63 @@ static bool advance(gp_stream_op_t *stream_op)
     return true;
 }
 
+/* What the stream thread waits for. With no gate, that is another rank, or several things. */
+typedef struct watch {
+    const gp_gate_t *gate;
+    gp_gate_word_t word;
+    uint32_t turn;
+} watch_t;
+
 /* Queues are only ever appended, so the list may grow while the lock is let go. */
-static bool advance_all(void)
+static bool advance_all(watch_t *watch)
 {
     bool any = false;
+    unsigned waiting = 0;
     for (gp_list_t *node = stream_queues.next; node != &stream_queues; node = node->next) {
-        gp_list_t *queue = &GP_OWNER(node, gp_stream_queue_t, node)->stream_ops;
-        for (gp_stream_op_t *op; (op = GP_LIST_FIRST(queue, gp_stream_op_t, node)) && advance(op);)
+        gp_stream_queue_t *queue = GP_OWNER(node, gp_stream_queue_t, node);
+        gp_stream_op_t *op;
+        while ((op = GP_LIST_FIRST(&queue->stream_ops, gp_stream_op_t, node)) && advance(op))
             any = true;
+        if (op)
+            *watch = waiting++ || op->stage == GP_STREAM_OP_MOVING
+                         ? (watch_t){0}
+                         : (watch_t){&queue->gate, word_awaited(op), op->number};
     }
     return any;
 }
 
+static void pause_for(watch_t watch)
+{
+    const uint64_t until = gp_now() + (watch.gate ? PAUSE_FOR_STREAM_NS : PAUSE_FOR_RANK_NS);
+    while (!(watch.gate && gp_gate_shows(watch.gate, watch.word, watch.turn)) && gp_now() < until)
+        continue;
+}
+
 static void stream_progress(void)
 {
-    uint64_t last_activity = 0;
-    for (;;) {
+    for (uint64_t last_activity = 0;;) {
+        watch_t watch = {0};
         gp_lock();
         gp_handover_adopt_context();
+        bool active = advance_all(&watch);
         /* Once every gate is open, the program may be in MPI_Finalize. */
-        bool moving = unopened && gp_progress();
-        if (advance_all() || moving)
-            last_activity = gp_now();
+        if (!active && unopened)
+            active = gp_progress();
         bool idle = !stream_ops, over = idle && closing;
         gp_unlock();
         if (over)
             return;
-        if (idle) {
+        if (idle)
             sem_wait(&work);
-            last_activity = gp_now();
-        } else if (gp_now() - last_activity < EAGER_FOR) {
+        const uint64_t now = gp_now();
+        if (active || idle)
+            last_activity = now;
+        if (now - last_activity < GREEDY_FOR_NS)
+            pause_for(watch);
+        else if (now - last_activity < EAGER_FOR)
             sched_yield();
-        } else {
+        else
             gp_nap();
-        }
     }
 }
 
@@ -284,8 +260,20 @@ void gp_stream_progress_leave_stream_queue(gp_stream_queue_t *stream_queue)
 void gp_stream_progress_add(gp_stream_op_t *stream_op)
 {
     free_retired();
+    gp_comm_hold(stream_op->items->checked.comm);
     gp_list_append(&stream_op->stream_queue->stream_ops, &stream_op->node);
+    const gp_stream_op_t *before = neighbour(stream_op, stream_op->node.prev);
+    if (!before)
+        gp_queues_hold(1);
+    if (!before || before->stage == GP_STREAM_OP_OPEN)
+        gp_stream_op_label_sends(stream_op);
     unopened++;
     if (!stream_ops++)
         sem_post(&work);
+}
+
+void gp_stream_progress_withdraw(gp_stream_op_t *stream_op)
+{
+    unlist(stream_op);
+    gp_comm_release(stream_op->items->checked.comm);
 }

@@ -181,6 +181,16 @@ CUresult gp_context_of(CUcontext handle, gp_context_t **found)
     return CUDA_SUCCESS;
 }
 
+void gp_context_look_for_fault(gp_context_t *context)
+{
+    GP_RELAXED;
+    const CUresult result = gp_context_alive(context)
+                                ? gp_cu.stream_query(context->streams[GP_STREAM_NOW])
+                                : CUDA_SUCCESS;
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY)
+        context->fault = result;
+}
+
 gp_answer_t gp_context_can_reach(const gp_context_t *context, const gp_gpu_id_t *gpu)
 {
     int count = 0;

@@ -87,7 +87,8 @@ typedef struct gp_context {
     /* Streams that wait for gpupath, or for a copy that is stuck. Freeing or unmapping would wait
      * for them. */
     _Atomic unsigned holds;
-    bool contended; /* for now, other ranks are likely to be copying too */
+    _Atomic CUresult fault; /* which has stopped all of its streams, once that is known */
+    bool contended;         /* for now, other ranks are likely to be copying too */
     /* The program's unfinished messages here, and all that it has begun. The engine's lock guards
      * writing them. */
     _Atomic unsigned messages_open, messages_begun;
@@ -106,6 +107,8 @@ CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context);
 CUresult gp_context_of(CUcontext handle, gp_context_t **found);
 /* False once the program has destroyed it, and with it everything gpupath made there. */
 bool gp_context_alive(const gp_context_t *context);
+/* Sets its `fault`, if a kernel has had one. Thread-safe. */
+void gp_context_look_for_fault(gp_context_t *context);
 /* GP_UNKNOWN if this process cannot see the other GPU. */
 gp_answer_t gp_context_can_reach(const gp_context_t *context, const gp_gpu_id_t *gpu);
 void gp_contexts_close(void);
@@ -128,6 +131,12 @@ bool gp_context_is_capturing(void);
  * spoils a capture on a non-blocking stream, so ask only when such a call is due. gpupath's own
  * threads get GP_UNKNOWN, as does any under a driver before CUDA 12.5. */
 gp_answer_t gp_context_await_idle(gp_context_t *context, uint64_t patience_ns);
+
+/* Counts the program's streams that wait for gpupath. Both are thread-safe. */
+void gp_queues_hold(int change);
+/* Streams share a few hardware queues. Once as many are held, no kernel starts on any other stream,
+ * nor does a copy within a GPU. Copies to and from the host go on. */
+bool gp_queues_are_held(void);
 
 /* After a NIC has written to this GPU. */
 CUresult gp_context_flush_rdma(const gp_context_t *context);

@@ -6,8 +6,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* Each thread reads the count of bytes across PCIe, and a few blocks fill that link. */
-enum { LINE = 128, LEAST_ROOM = 256 << 10, LARGEST_WORD = 16, MOST_BLOCKS = 128 };
+/* Each block reads the label across PCIe. */
+enum {
+    LINE = 128,
+    LEAST_ROOM = 256 << 10,
+    FEWEST_MESSAGES = 64,
+    LARGEST_WORD = 16,
+    MOST_BLOCKS = 512
+};
 
 struct gp_gate_words {
     _Alignas(LINE) uint32_t turn;
@@ -15,6 +21,7 @@ struct gp_gate_words {
 
 #define WORDS_BYTES ((GP_GATE_PASSED + 1) * sizeof(struct gp_gate_words))
 
+/* The parcels follow it, and then two labels for each message. */
 typedef struct gp_gate_room {
     _Alignas(LINE) struct gp_gate_room *older;
 } room_t;
@@ -26,7 +33,7 @@ typedef struct gp_gate_table {
 
 size_t gp_parcel_bytes(size_t bytes)
 {
-    return LINE + (bytes + LINE - 1) / LINE * LINE;
+    return (bytes + LINE - 1) / LINE * LINE;
 }
 
 size_t gp_gate_table_bytes(const gp_spread_t *spread)
@@ -68,16 +75,20 @@ static CUresult make_words(gp_gate_t *gate)
     return result;
 }
 
-/* It at least doubles, so the older ones together are smaller than the newest. */
-static CUresult grow_room(gp_gate_t *gate, size_t bytes)
+/* What is short at least doubles, so there are few older ones. */
+static CUresult grow_room(gp_gate_t *gate, size_t messages, size_t bytes)
 {
     void *memory = NULL;
-    bytes = gp_max(gp_max(bytes, LEAST_ROOM), 2 * gate->room_bytes);
-    CUresult result = pin(gate, sizeof(room_t) + bytes, &memory);
+    bytes = bytes > gate->room_bytes ? gp_max(bytes, 2 * gate->room_bytes) : gate->room_bytes;
+    bytes = gp_max(bytes, LEAST_ROOM);
+    messages = gp_max(gp_max(2 * messages, FEWEST_MESSAGES), gate->messages);
+    CUresult result =
+        pin(gate, sizeof(room_t) + bytes + 2 * messages * sizeof(gp_label_t), &memory);
     if (result == CUDA_SUCCESS) {
         *(room_t *)memory = (room_t){gate->room};
         gate->room = memory;
         gate->room_bytes = bytes;
+        gate->messages = messages;
     }
     return result;
 }
@@ -93,22 +104,24 @@ static CUresult grow_table(gp_gate_t *gate, size_t bytes)
     return CUDA_SUCCESS;
 }
 
-CUresult gp_gate_reserve(gp_gate_t *gate, size_t room_bytes, size_t table_bytes)
+CUresult gp_gate_reserve(gp_gate_t *gate, size_t messages, size_t room_bytes, size_t table_bytes)
 {
     CUresult result = gp_kernels_load(gate->context);
     if (result == CUDA_SUCCESS && !gate->words)
         result = make_words(gate);
-    if (result == CUDA_SUCCESS && room_bytes > gate->room_bytes)
-        result = grow_room(gate, room_bytes);
+    if (result == CUDA_SUCCESS && (messages > gate->messages || room_bytes > gate->room_bytes))
+        result = grow_room(gate, messages, room_bytes);
     if (result == CUDA_SUCCESS && table_bytes > gate->table_bytes)
         result = grow_table(gate, table_bytes);
     return result;
 }
 
-gp_parcel_t gp_gate_parcel(const gp_gate_t *gate, size_t offset)
+gp_parcel_t gp_gate_parcel(const gp_gate_t *gate, size_t number, gp_direction_t direction,
+                           size_t offset)
 {
-    char *start = (char *)(gate->room + 1) + offset;
-    return (gp_parcel_t){(volatile uint64_t *)(void *)start, start + LINE};
+    char *parcels = (char *)(gate->room + 1);
+    volatile gp_label_t *labels = (void *)(parcels + gate->room_bytes);
+    return (gp_parcel_t){&labels[2 * number + (direction == GP_UNPACK)], parcels + offset};
 }
 
 void gp_gate_destroy(gp_gate_t *gate)
@@ -117,7 +130,8 @@ void gp_gate_destroy(gp_gate_t *gate)
         gate->table = table->older;
         gp_scratch_give(table->scratch);
     }
-    if (gate->context->holds || !gate->words) /* freeing would wait for a copy that is stuck */
+    /* Freeing would wait for a copy that is stuck; and after a fault MPI may still write here. */
+    if (gate->context->holds || gate->context->fault || !gate->words)
         return;
     /* A device reset has taken the pinned memory along. */
     if (gp_context_alive(gate->context)) {
@@ -137,14 +151,15 @@ CUresult gp_gate_queue_copy(const gp_gate_t *gate, CUstream stream, const gp_spr
 {
     if (!bytes)
         return CUDA_SUCCESS;
-    if (!spread->layout && direction == GP_PACK)
+    if (!spread->layout && !parcel.label)
         return gp_cu.copy(gp_address(parcel.data), gp_address(spread->base), bytes, stream);
 
-    gp_pack_job_t job = {.base = gp_address(spread->base), .unpack = true, .root.size = bytes};
+    gp_pack_job_t job = {
+        .base = gp_address(spread->base), .unpack = direction == GP_UNPACK, .root.size = bytes};
     uint64_t bits =
         LARGEST_WORD | (spread->layout ? gp_spread_job(spread, direction, &job) | bytes : job.base);
     job.packed = gp_address(parcel.data);
-    job.arrived = direction == GP_UNPACK ? gp_address((const void *)parcel.arrived) : 0;
+    job.label = gp_address((const void *)parcel.label);
     job.word_bytes = (uint32_t)(bits & -bits);
     job.words = bytes / job.word_bytes;
     job.table_bytes = gp_gate_table_bytes(spread);

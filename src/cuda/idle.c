@@ -1,9 +1,28 @@
-/* Finding a moment for the driver's calls that wait for every kernel. */
+/* Finding a moment for the driver's calls that would wait for the program's work. */
 #include "base/thread.h"
 #include "cuda/context.h"
 
+#include <stdatomic.h>
+#include <stdlib.h>
+
 /* gpupath's own kernels signal a little before they end. */
 enum { SHORTEST_WAIT_NS = 100000 };
+enum { USUAL_QUEUES = 8, MOST_QUEUES = 32 };
+
+static atomic_int held_streams, hardware_queues = USUAL_QUEUES;
+
+void gp_queues_hold(int change)
+{
+    const char *asked = held_streams ? NULL : getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    if (asked)
+        hardware_queues = (int)gp_max(gp_min(strtoul(asked, NULL, 10), MOST_QUEUES), 1);
+    held_streams += change;
+}
+
+bool gp_queues_are_held(void)
+{
+    return held_streams >= hardware_queues;
+}
 
 bool gp_context_is_capturing(void)
 {

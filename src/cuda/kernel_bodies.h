@@ -51,12 +51,17 @@ GP_BODY int64_t gp_step_locate(const gp_step_t *step, const gp_step_t *table, ui
 
 enum { GP_FEW_STEPS = 16 };
 
+/* Where a message's packed bytes are, and how many. */
+typedef struct gp_label {
+    uint64_t address, bytes;
+} gp_label_t;
+
 /* Moves `words` words, from packed byte `begin` on, between a datatype at `base` and `packed`. */
 typedef struct gp_pack_job {
     uint64_t base, packed, begin, words;
     uint32_t word_bytes, unpack;
     uint64_t table, table_bytes; /* 0 if the table is `few` */
-    uint64_t arrived; /* if not 0, the address of a count of bytes that stands for `words` */
+    uint64_t label; /* if not 0, the address of one that stands for `packed` and `words` */
     gp_step_t root, few[GP_FEW_STEPS];
 } gp_pack_job_t;
 
@@ -80,27 +85,37 @@ GP_BODY void gp_move_word(uint64_t to, uint64_t from, uint32_t bytes)
         GP_MOVE(uint8_t);
 }
 
-GP_BODY void gp_pack_word(const gp_pack_job_t *job, const gp_step_t *table, uint64_t at,
-                          uint32_t bytes)
+GP_BODY void gp_pack_word(const gp_pack_job_t *job, const gp_step_t *table, uint64_t packed,
+                          uint64_t at, uint32_t bytes)
 {
     uint64_t run;
     uint64_t spread =
         job->base + (uint64_t)gp_step_locate(&job->root, table, job->begin + at, &run);
-    gp_move_word(job->unpack ? spread : job->packed + at, job->unpack ? job->packed + at : spread,
-                 bytes);
+    gp_move_word(job->unpack ? spread : packed + at, job->unpack ? packed + at : spread, bytes);
 }
 
-GP_BODY void gp_pack_body(const gp_pack_job_t *job, uint64_t first, uint64_t stride)
+GP_BODY gp_label_t gp_pack_label(const gp_pack_job_t *job)
+{
+    gp_label_t label = {job->packed, job->words * job->word_bytes};
+    if (job->label) {
+        const volatile gp_label_t *late =
+            (const volatile gp_label_t *)GP_REACH(job->label, sizeof label);
+        label.address = late->address;
+        label.bytes = late->bytes;
+    }
+    return label;
+}
+
+GP_BODY void gp_pack_body(const gp_pack_job_t *job, gp_label_t label, uint64_t first,
+                          uint64_t stride)
 {
     const gp_step_t *table =
         job->table ? (const gp_step_t *)GP_REACH(job->table, job->table_bytes) : job->few;
-    uint64_t bytes = job->arrived ? *(const volatile uint64_t *)GP_REACH(job->arrived, sizeof bytes)
-                                  : job->words * job->word_bytes;
-    uint64_t in_words = bytes & -(uint64_t)job->word_bytes;
+    uint64_t in_words = label.bytes & -(uint64_t)job->word_bytes;
     for (uint64_t at = first * job->word_bytes; at < in_words; at += stride * job->word_bytes)
-        gp_pack_word(job, table, at, job->word_bytes);
-    for (uint64_t at = in_words + first; at < bytes; at += stride)
-        gp_pack_word(job, table, at, 1);
+        gp_pack_word(job, table, label.address, at, job->word_bytes);
+    for (uint64_t at = in_words + first; at < label.bytes; at += stride)
+        gp_pack_word(job, table, label.address, at, 1);
 }
 
 #define GP_INTEGERS(X) \

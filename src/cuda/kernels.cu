@@ -14,7 +14,11 @@
 
 extern "C" __global__ void gpupath_pack(const SHARED_BY_THREADS gp_pack_job_t job)
 {
-    gp_pack_body(&job, THIS_THREAD, ALL_THREADS);
+    __shared__ gp_label_t label; /* it may lie across PCIe */
+    if (threadIdx.x == 0)
+        label = gp_pack_label(&job);
+    __syncthreads();
+    gp_pack_body(&job, label, THIS_THREAD, ALL_THREADS);
 }
 
 extern "C" __global__ void gpupath_reduce(const SHARED_BY_THREADS gp_reduce_job_t job)

@@ -10,7 +10,8 @@ enum { ASK_EVERY_NS = 20000 };
 
 bool gp_launch_is_possible(const gp_context_t *context)
 {
-    return context->pinned && context->kernels.tried && context->kernels.error == CUDA_SUCCESS;
+    return context->pinned && context->kernels.tried && context->kernels.error == CUDA_SUCCESS &&
+           !gp_queues_are_held();
 }
 
 bool gp_copy_job_add(gp_copy_job_t *job, uint64_t to, uint64_t from, size_t bytes)

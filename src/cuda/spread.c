@@ -157,7 +157,8 @@ static bool move_by_kernel(gp_context_t *context, const gp_spread_t *spread,
 {
     gp_pack_job_t job;
     uint64_t bits = gp_spread_job(spread, direction, &job);
-    if (gp_kernels_need(context) != CUDA_SUCCESS || !add_table(context, spread->layout, &job))
+    if (gp_queues_are_held() || gp_kernels_need(context) != CUDA_SUCCESS ||
+        !add_table(context, spread->layout, &job))
         return false;
     return near ? launch(context, &job, bits, packed, 0, bytes)
                 : move_through_window(context, &job, bits, packed, bytes);

@@ -21,6 +21,7 @@
 #include "engine/pt2pt/eager_limit.h"
 #include "engine/pt2pt/envelope.h"
 #include "engine/pt2pt/match.h"
+#include "engine/pt2pt/outbox.h"
 #include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
 #include "engine/pt2pt/roll_call.h"
@@ -173,6 +174,7 @@ static void stop_moving(void)
     gp_bypass_settle(NULL);
     sum_up();
     gp_helper_stop();
+    gp_outboxes_close();
     gp_control_close();
     gp_bypass_close();
     gp_absences_close();
@@ -256,6 +258,7 @@ static void listen_for_protocol(void)
     gp_control_listen(GP_MSG_PING, gp_bypass_on_ping);
     gp_control_listen(GP_MSG_ROLL_CALL, gp_roll_call_on_question);
     gp_control_listen(GP_MSG_ROLL_ANSWER, gp_roll_call_on_answer);
+    gp_control_listen(GP_MSG_OUTBOX, gp_outbox_on_message);
     gp_control_listen(GP_MSG_ABSENCE, gp_absence_on_message);
     gp_control_listen(GP_MSG_ADVICE, gp_movers_on_advice);
     gp_control_listen(GP_MSG_BALLOT, gp_agreement_on_ballot);

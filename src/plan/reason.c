@@ -132,8 +132,8 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
               "below GPUPATH_COLLECTIVE_MIN, and no kernel could do it, so it ran on host copies"),
     [GP_REASON_NO_ALGORITHM] =
         PLAIN("no_gpu_algorithm", "this call has no GPU algorithm, so MPI ran it on host copies"),
-    [GP_REASON_MIXED_MEMORY] =
-        PLAIN("mixed_memory", "another rank had no device buffer, so MPI ran it on host copies"),
+    [GP_REASON_MIXED_MEMORY] = PLAIN(
+        "mixed_memory", "another rank had no device buffer to use, so MPI ran it on host copies"),
     [GP_REASON_NO_DUPLICATE] =
         PLAIN("no_private_comm",
               "gpupath has no duplicate of this communicator, so MPI ran it on host copies"),
@@ -150,7 +150,11 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         PLAIN("new_allocation", "the sender's allocations have been short-lived, so the message "
                                 "was copied aside in place of mapping another"),
     [GP_REASON_STREAM_ORDERED] =
-        PLAIN("stream_ordered", "stream-ordered messages go through pinned memory"),
+        PLAIN("stream_ordered", "a stream-ordered message goes through pinned memory, unless its "
+                                "receiver has mapped its sender's outbox"),
+    [GP_REASON_QUEUES_HELD] = FALLBACK(
+        "queues_held", "stream-ordered calls held all of the GPU's queues, so no kernel could run",
+        "queue them on fewer streams, or raise CUDA_DEVICE_MAX_CONNECTIONS"),
     [GP_REASON_PEER_WRONG] =
         FALLBACK("peer_copy_wrong", "a test copy between the two GPUs delivered wrong data",
                  "see ACS and the IOMMU in `gpupath doctor`"),

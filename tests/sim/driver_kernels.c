@@ -42,13 +42,13 @@ static void run_pack(const void *parameter)
 {
     const gp_pack_job_t *job = parameter;
     const gp_step_t *table = job->table ? reach(job->table, job->table_bytes) : job->few;
-    require_aligned(job->packed, job->word_bytes);
+    require_aligned(gp_pack_label(job).address, job->word_bytes);
     for (uint64_t at = 0, run; at < job->words * job->word_bytes; at += run) {
         int64_t offset = gp_step_locate(&job->root, table, job->begin + at, &run);
         bool last = at + run >= job->words * job->word_bytes;
         require_aligned((job->base + (uint64_t)offset) | (last ? 0 : run), job->word_bytes);
     }
-    gp_pack_body(job, 0, 1);
+    gp_pack_body(job, gp_pack_label(job), 0, 1);
 }
 
 #define ALIGNMENT(type) _Alignof(type),

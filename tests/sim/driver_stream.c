@@ -22,7 +22,7 @@ typedef struct work {
     int fill;       /* the byte, if there is no source */
     CUevent event;
     uint32_t *word, value; /* to write, or to wait for */
-    bool waits;
+    bool waits, needs_cores;
 } work_t;
 
 /* Handles are never freed, so that using a dead one is caught. */
@@ -74,13 +74,36 @@ static double milliseconds_now(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+static bool waits_for_word(CUstream stream)
+{
+    const work_t *work = stream->first;
+    return work && work->waits &&
+           (int32_t)(__atomic_load_n(work->word, __ATOMIC_ACQUIRE) - work->value) < 0;
+}
+
+/* Whether each of the hardware queues that streams share has one that waits for a word. */
+static bool queues_are_held(CUcontext context)
+{
+    const char *asked = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    long free_queues = asked ? strtol(asked, NULL, 10) : 8;
+    for (CUstream stream = streams; stream; stream = stream->next)
+        free_queues -= stream->context == context && waits_for_word(stream);
+    return free_queues <= 0;
+}
+
 static bool is_held(CUstream stream)
 {
     const work_t *work = stream->first;
-    if (work && work->not_before > 0)
-        return milliseconds_now() < work->not_before;
-    return work && work->waits &&
-           (int32_t)(__atomic_load_n(work->word, __ATOMIC_ACQUIRE) - work->value) < 0;
+    return work && (waits_for_word(stream) ||
+                    (work->not_before > 0 && milliseconds_now() < work->not_before) ||
+                    (work->needs_cores && queues_are_held(stream->context)));
+}
+
+static bool is_within_gpu(CUdeviceptr to, CUdeviceptr from)
+{
+    const sim_region_t *target = sim_region_at(to), *source = sim_region_at(from);
+    return target && source && target->kind < SIM_MANAGED && source->kind < SIM_MANAGED &&
+           target->origin.gpu == source->origin.gpu;
 }
 
 /* If that is a wait, other threads get a moment instead, and may run the stream on. */
@@ -217,6 +240,7 @@ static void enqueue(CUstream stream, work_t work)
         sim_drain_stream(stream->context->legacy);
     work_t *queued = sim_alloc(sizeof *queued);
     *queued = work;
+    queued->needs_cores = work.kernel || is_within_gpu(work.to, work.from);
     queued->patience = 1 + (unsigned)rand_r(&dice) % 4;
     *(stream->first ? &stream->last->next : &stream->first) = queued;
     stream->last = queued;
@@ -596,7 +620,7 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
     const sim_region_t *source = sim_region_at(from);
     if (!target || !source || target->context != to_context || source->context != from_context)
         return CUDA_ERROR_INVALID_VALUE;
-    if (source->origin.gpu == target->origin.gpu) /* within one GPU it is a kernel */
+    if (is_within_gpu(to, from)) /* then it is a kernel */
         sim_await_turn();
     /* As with ACS or an IOMMU in the way: success is reported, and the copy never ends, brings
      * zeros, or loses a byte. */

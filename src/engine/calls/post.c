@@ -17,6 +17,7 @@ int gp_post_check(const gp_message_t *message, gp_op_t op, gp_checked_t *checked
     checked->comm = NULL;
     checked->site = 0;
     checked->keeps_receipt = false;
+    checked->letter = NULL;
     checked->from_copy = message && (message->call == GP_CALL_Sendrecv_replace ||
                                      message->call == GP_CALL_Isendrecv_replace);
     int code = message ? gp_check_envelope(message, op, &checked->comm) : MPI_SUCCESS;
@@ -55,6 +56,7 @@ gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked)
                                               checked->message, checked->comm);
     request->receipt.site = checked->site;
     request->keeps_receipt = checked->keeps_receipt;
+    request->letter = checked->letter;
     gp_request_bind(request, &checked->view);
     if (op == GP_OP_SEND) {
         request->from_copy = checked->from_copy;

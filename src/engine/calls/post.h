@@ -12,6 +12,7 @@ typedef struct gp_checked {
     /* For a message that is posted on another thread's behalf. */
     bool keeps_receipt;
     uint16_t site;
+    struct gp_letter *letter;
 } gp_checked_t;
 
 /* As the gp_check functions. `message` may be NULL. Call without the lock. */

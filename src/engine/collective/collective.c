@@ -77,6 +77,8 @@ gp_choice_t gp_collective_choose(const gp_operation_t *o, const gp_inspection_t 
     choice.on_duplicate = o->form == GP_FORM_NONBLOCKING && comm->size > 1;
     if (small && !(on_gpu && suits_kernel(&seen->out) && suits_kernel(&seen->in)))
         choice.against = GP_REASON_SMALL_COLLECTIVE;
+    else if (on_gpu && gp_queues_are_held())
+        choice.against = GP_REASON_QUEUES_HELD;
     /* A large blocking call has time to ask, so host buffers can take part in it too. */
     else if (!on_gpu && (common ? o->form != GP_FORM_BLOCKING || comm->size == 1
                                 : !joins_empty_handed(o, seen)))

@@ -6,10 +6,11 @@
 #include "transport/transport.h"
 
 typedef enum gp_header_kind {
-    GP_HEADER_EMPTY, /* the message really is empty */
-    GP_HEADER_EAGER, /* the payload follows the header */
-    GP_HEADER_RTS,   /* a gp_rts_t follows it */
-    GP_HEADER_FAILED /* there will be no data; the cause follows, as text */
+    GP_HEADER_EMPTY,  /* the message really is empty */
+    GP_HEADER_EAGER,  /* the payload follows the header */
+    GP_HEADER_RTS,    /* a gp_rts_t follows it */
+    GP_HEADER_OUTBOX, /* a gp_outbox_place_t follows it */
+    GP_HEADER_FAILED  /* there will be no data; the cause follows, as text */
 } gp_header_kind_t;
 
 /* Why gpupath moves a message, and not MPI. */
@@ -44,6 +45,12 @@ static inline size_t gp_rts_bytes(const gp_rts_t *rts)
 {
     return rts->strided ? sizeof *rts : offsetof(gp_rts_t, shape);
 }
+
+/* Where a stream-ordered message lies: see pt2pt/outbox.h. */
+typedef struct gp_outbox_place {
+    struct gp_outbox *outbox; /* in the sender's process */
+    uint64_t offset;
+} gp_outbox_place_t;
 
 /* REVOKE: the sender has won a small message's claim word, and the payload follows this. */
 typedef struct gp_revocation {

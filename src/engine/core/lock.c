@@ -23,12 +23,18 @@ static _Thread_local struct {
     unsigned spins, arrivals;
 } waiter;
 
+/* Most holds end sooner than a thread could be put to sleep and woken. */
 static void take_mutex(void)
 {
+    enum { LONGEST_SPIN_NS = 5000 };
     if (pthread_mutex_trylock(&mutex) == 0)
         return;
     contenders++;
-    pthread_mutex_lock(&mutex);
+    bool taken = false;
+    for (const uint64_t until = gp_now() + LONGEST_SPIN_NS; !taken && gp_now() < until;)
+        taken = pthread_mutex_trylock(&mutex) == 0;
+    if (!taken)
+        pthread_mutex_lock(&mutex);
     contenders--;
 }
 

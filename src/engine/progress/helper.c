@@ -17,6 +17,7 @@ enum { AWAKE_NS = 500000, TEND_EVERY_MS = 20 };
 
 static pthread_t thread;
 static atomic_bool wanted;
+static gp_context_t *_Atomic suspect;
 static uint64_t awake_until; /* 0 while it sleeps */
 
 static int wake(int rank, uint64_t id)
@@ -51,6 +52,13 @@ static void help(void)
         sched_yield();
 }
 
+static void examine_suspect(void)
+{
+    gp_context_t *context = atomic_exchange(&suspect, NULL);
+    if (context && context->holds)
+        gp_context_look_for_fault(context);
+}
+
 static void run(void)
 {
     for (uint64_t tend_at = 0; wanted;) {
@@ -59,6 +67,7 @@ static void run(void)
             help();
         if (gp_now() >= tend_at) {
             gp_control_tend();
+            examine_suspect();
             tend_at = gp_now() + TEND_EVERY_MS * GP_MILLISECOND;
         }
     }
@@ -78,6 +87,12 @@ void gp_helper_start(void)
     gp_log("transfers will advance only while this rank is in MPI: %s", gp_cause());
     wanted = false;
     gp_socket_close();
+}
+
+void gp_helper_examine(gp_context_t *context)
+{
+    gp_helper_start();
+    atomic_compare_exchange_strong(&suspect, &(gp_context_t *){NULL}, context);
 }
 
 void gp_helper_stop(void)

@@ -4,8 +4,12 @@
 #ifndef GP_ENGINE_PROGRESS_HELPER_H
 #define GP_ENGINE_PROGRESS_HELPER_H
 
+#include "cuda/context.h"
+
 /* Only the first call does anything. Needs the lock. */
 void gp_helper_start(void);
+/* Has it ask the driver soon whether the context has faulted, which sets its `fault`. */
+void gp_helper_examine(gp_context_t *context);
 /* Once no other rank can need this one. */
 void gp_helper_stop(void);
 

@@ -11,6 +11,7 @@
 #include "engine/pt2pt/deferred.h"
 #include "engine/pt2pt/handover.h"
 #include "engine/pt2pt/match.h"
+#include "engine/pt2pt/outbox.h"
 #include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
 
@@ -52,8 +53,10 @@ static bool pass(bool again_soon)
     /* So that the report of a job that hangs can say for how long. */
     enum { PASSES_PER_SIGN_OF_LIFE = 256 };
     static unsigned passes;
-    if (++passes % PASSES_PER_SIGN_OF_LIFE == 0)
+    if (++passes % PASSES_PER_SIGN_OF_LIFE == 0) {
         gp_writer_mark_alive(gp_engine.writer, gp_now() - gp_engine.started_ns);
+        gp_outboxes_sweep();
+    }
     gp_control_receive(again_soon);
     gp_match_progress();
     bool collecting = advance_collectives();

@@ -6,7 +6,8 @@
 
 bool gp_request_make_temporary(gp_request_t *request, size_t bytes, bool on_gpu, gp_buffer_t *room)
 {
-    request->scratch = on_gpu ? gp_scratch_take(request->transfer.context, bytes) : NULL;
+    request->scratch =
+        on_gpu && !gp_queues_are_held() ? gp_scratch_take(request->transfer.context, bytes) : NULL;
     request->copy = request->scratch ? NULL : malloc(bytes);
     *room = request->scratch ? request->scratch->buffer : gp_host_buffer(request->copy);
     if (!room->address)

@@ -5,6 +5,7 @@
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/bounce.h"
 #include "engine/pt2pt/handover.h"
+#include "engine/pt2pt/outbox.h"
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/payload.h"
 
@@ -221,6 +222,8 @@ void gp_receive_take(gp_unexpected_t *unexpected, size_t bytes)
     gp_request_t *receive = unexpected->receive;
     if (unexpected->header.kind == GP_HEADER_EAGER)
         take_eager(receive, unexpected, bytes);
+    else if (unexpected->header.kind == GP_HEADER_OUTBOX)
+        gp_outbox_take(receive, unexpected, bytes);
     else if (unexpected->header.kind == GP_HEADER_FAILED)
         gp_request_fail(receive, MPI_ERR_OTHER, "rank %d could not send the message: %s",
                         receive->status.MPI_SOURCE, unexpected->payload);

@@ -44,6 +44,7 @@ typedef struct gp_request {
     void *copy;
     gp_layout_t *host_layout;
     struct gp_sighting *sighting; /* while MPI has been given its device buffer */
+    struct gp_letter *letter;     /* of a stream-ordered message */
 
     bool recorded;
     bool keeps_receipt; /* whoever posted it will close that */

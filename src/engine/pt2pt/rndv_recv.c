@@ -253,6 +253,8 @@ static gp_outcome_t plan(gp_unexpected_t *unexpected)
     const gp_offer_t *offer = transfer->offer;
     if (!gp_memory_on_gpu(unexpected->header.memory))
         return (gp_outcome_t){.path = GP_PATH_STAGED, .reason = GP_REASON_HOST_SENDER};
+    if (transfer->context && gp_queues_are_held())
+        return (gp_outcome_t){.path = GP_PATH_STAGED, .reason = GP_REASON_QUEUES_HELD};
     /* Either rank may have had to pack on the host. */
     if (!gp_memory_on_gpu(offer->memory) ||
         (!transfer->context && unexpected->receive->view.by_gpu))

@@ -200,7 +200,7 @@ static bool start_export_copy(gp_request_t *request, struct gp_unexpected *unexp
 {
     gp_context_t *context = request->transfer.context;
     export_copy_t export_copy = {.request = request, .unexpected = unexpected, .began = gp_now()};
-    request->scratch = gp_scratch_take(context, request->view.bytes);
+    request->scratch = gp_queues_are_held() ? NULL : gp_scratch_take(context, request->view.bytes);
     if (!request->scratch ||
         gp_context_copy(context, GP_STREAM_PEER, request->scratch->buffer.address,
                         request->view.buffer.address, request->view.bytes,

@@ -6,6 +6,7 @@
 #include "engine/pt2pt/bypass.h"
 #include "engine/pt2pt/eager_limit.h"
 #include "engine/pt2pt/handover.h"
+#include "engine/pt2pt/outbox.h"
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/payload.h"
 #include "engine/pt2pt/rndv_send.h"
@@ -18,9 +19,10 @@ static struct {
     gp_header_t header;
     union {
         gp_rts_t rts;
+        gp_outbox_place_t place;
         char payload[GP_EAGER_MAX];
     };
-} outbox;
+} outgoing;
 
 static send_mode_t mode_of(const gp_request_t *request)
 {
@@ -82,7 +84,7 @@ static bool post_placeholder(gp_request_t *request)
 
 static void send_header(gp_request_t *request, gp_header_kind_t kind, size_t trailing_bytes)
 {
-    outbox.header = (gp_header_t){
+    outgoing.header = (gp_header_t){
         .comm = request->comm->id,
         .bytes = kind == GP_HEADER_FAILED ? 0 : request->view.bytes,
         .copy_ns = request->receipt.move_ns,
@@ -99,8 +101,8 @@ static void send_header(gp_request_t *request, gp_header_kind_t kind, size_t tra
         .blocking = is_blocking(request),
         .handover = request->handover,
     };
-    gp_control_send(request->receipt.peer, GP_MSG_HEADER, &outbox,
-                    sizeof outbox.header + trailing_bytes,
+    gp_control_send(request->receipt.peer, GP_MSG_HEADER, &outgoing,
+                    sizeof outgoing.header + trailing_bytes,
                     kind == GP_HEADER_FAILED ? NULL : &request->unsent);
 }
 
@@ -120,7 +122,7 @@ static void send_copy(gp_request_t *request)
 static void send_eager(gp_request_t *request)
 {
     gp_receipt_through_mpi(&request->receipt, GP_PATH_STAGED, GP_REASON_SMALL_MESSAGE);
-    gp_buffer_t payload = gp_host_buffer(outbox.payload);
+    gp_buffer_t payload = gp_host_buffer(outgoing.payload);
     if (!gp_request_move(request, GP_PACK, &payload, request->view.bytes) ||
         !post_placeholder(request))
         return;
@@ -137,18 +139,32 @@ static void send_eager(gp_request_t *request)
 static void send_rts(gp_request_t *request)
 {
     gp_rndv_send_await(request, is_blocking(request));
-    send_header(request, GP_HEADER_RTS, gp_rts_bytes(&outbox.rts));
+    send_header(request, GP_HEADER_RTS, gp_rts_bytes(&outgoing.rts));
 }
 
 static void start_rendezvous(gp_request_t *request)
 {
     send_mode_t mode = gp_engine.interposed ? mode_of(request) : SYNCHRONOUS;
-    if (!gp_rts_prepare(request, &outbox.rts) ||
+    if (!gp_rts_prepare(request, &outgoing.rts) ||
         !give_to_mpi_as(mode, request, NULL, 0, request->message.type))
         return;
     send_rts(request);
     if (!gp_engine.interposed && request->comm->id != GP_COMM_PRIVATE)
         gp_bypass_watch_send(request);
+}
+
+/* A large one waits for its receive, by which time its receiver has read the one before. */
+static void send_from_outbox(gp_request_t *request)
+{
+    const bool waits = request->view.bytes > gp_engine.settings.eager;
+    gp_request_set_outcome(request, &request->letter->outcome);
+    request->receipt.memory = request->letter->memory;
+    request->receipt.gpu = request->letter->gpu;
+    outgoing.place = request->letter->place;
+    if (!give_to_mpi_as(waits ? SYNCHRONOUS : STANDARD, request, NULL, 0, request->message.type))
+        return;
+    send_header(request, GP_HEADER_OUTBOX, sizeof outgoing.place);
+    request->letter->place.outbox = NULL;
 }
 
 /* MPI has been given a copy of the message, and is left to finish with that by itself. */
@@ -206,7 +222,7 @@ static void send_small(gp_request_t *request)
                                   (request->view.spread.layout ? GP_COST_INDIRECT : 0));
     if (request->choice.entry &&
         gp_transport_is(gp_candidates[request->choice.candidate].path, GP_ONE_SIDED) &&
-        gp_rts_in_place(request, &outbox.rts))
+        gp_rts_in_place(request, &outgoing.rts))
         request->claim = gp_shm_queue_set_claim(&endpoint->out);
     if (!request->claim)
         send_eager(request);
@@ -256,7 +272,7 @@ static bool tell_receiver(gp_request_t *request)
         return false;
     PMPI_Request_free(&placeholder);
     send_header(request, GP_HEADER_FAILED,
-                (size_t)(stpcpy(outbox.payload, request->error.why) + 1 - outbox.payload));
+                (size_t)(stpcpy(outgoing.payload, request->error.why) + 1 - outgoing.payload));
     return true;
 }
 
@@ -266,6 +282,10 @@ void gp_send_post(gp_request_t *request)
     gp_request_record(request, GP_OP_SEND, gp_call_began(m->call));
     if (m->peer == MPI_PROC_NULL) {
         post_placeholder(request);
+    } else if (request->letter && request->letter->broken) {
+        gp_request_fail_cuda(request, "its stream", request->letter->broken);
+    } else if (request->letter && request->letter->place.outbox) {
+        send_from_outbox(request);
     } else if (request->view.bytes == 0) {
         gp_receipt_through_mpi(&request->receipt, GP_PATH_HOST, GP_REASON_EMPTY);
         if (post_placeholder(request) && request->comm->id != GP_COMM_FOREIGN)

@@ -62,6 +62,8 @@ gp_unexpected_t *gp_unexpected_create(int rank, const gp_header_t *header)
         keep_payload(unexpected, header + 1, header->copy_ns, header->flags);
     else if (header->kind == GP_HEADER_RTS)
         memcpy(&unexpected->rts, header + 1, gp_rts_bytes((const gp_rts_t *)(header + 1)));
+    else if (header->kind == GP_HEADER_OUTBOX)
+        unexpected->place = *(const gp_outbox_place_t *)(header + 1);
     else if (header->kind == GP_HEADER_FAILED)
         unexpected->payload = gp_text_copy((const char *)(header + 1));
     if (header->claim)

@@ -25,6 +25,7 @@ typedef struct gp_unexpected {
 
     /* From here on nothing is cleared. */
     gp_rts_t rts;
+    gp_outbox_place_t place;
     gp_shape_t to_shape;
     char short_payload[256];
 } gp_unexpected_t;
