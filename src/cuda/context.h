@@ -47,7 +47,6 @@ enum { GP_SIGNALS = 64, GP_COLLECTIVE_SIGNALS = 14 };
 typedef struct gp_pinned {
     char bounce[GP_EAGER_MAX]; /* for small copies */
     volatile gp_signal_t signals[GP_SIGNALS];
-    volatile uint32_t copies_ended;
 } gp_pinned_t;
 
 typedef struct gp_event {
@@ -83,12 +82,10 @@ typedef struct gp_context {
      * to the driver once it is destroyed, but its memory may be asked about. */
     uint64_t pinned_id;
     uint64_t signals_taken;
-    uint32_t copies_begun;
     /* Streams that wait for gpupath, or for a copy that is stuck. Freeing or unmapping would wait
      * for them. */
     _Atomic unsigned holds;
     _Atomic CUresult fault; /* which has stopped all of its streams, once that is known */
-    bool contended;         /* for now, other ranks are likely to be copying too */
     /* The program's unfinished messages here, and all that it has begun. The engine's lock guards
      * writing them. */
     _Atomic unsigned messages_open, messages_begun;

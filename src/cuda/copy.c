@@ -1,5 +1,4 @@
 /* Copies, and the events that tell when they have finished. */
-#include "base/clock.h"
 #include "base/status.h"
 #include "cuda/context.h"
 
@@ -8,7 +7,7 @@
 
 /* The driver hands a short copy to a GPU to its compute engine, where it waits for the program's
  * kernels and for other processes' turns. A copy of two rows goes to a copy engine. */
-enum { LONGEST_BY_COMPUTE = 32 << 10, LONGEST_SPIN_NS = 25000 };
+enum { LONGEST_BY_COMPUTE = 32 << 10 };
 
 static CUresult queue_rows(CUstream stream, char *device, const char *host, size_t bytes)
 {
@@ -58,19 +57,6 @@ static CUresult queue(CUstream stream, void *to, const void *from, size_t bytes,
     return gp_copy_queue(stream, to, from, bytes);
 }
 
-/* A word that the stream writes is seen a microsecond sooner than the driver would return. But it
- * is one more job for a copy engine, so it loses when several ranks copy at once. */
-static CUresult await_briefly(gp_context_t *context, CUstream stream)
-{
-    const volatile uint32_t *ended = &context->pinned->copies_ended;
-    uint32_t mine = ++context->copies_begun;
-    if (gp_cu.stream_write(stream, gp_address((const void *)ended), mine, 0) == CUDA_SUCCESS)
-        for (uint64_t until = gp_now() + LONGEST_SPIN_NS; gp_now() < until;)
-            if (__atomic_load_n(ended, __ATOMIC_ACQUIRE) == mine)
-                return CUDA_SUCCESS;
-    return gp_cu.stream_wait(stream);
-}
-
 static CUresult bounce(gp_context_t *context, void *to, const void *from, size_t bytes, bool up)
 {
     CUstream stream = context->streams[GP_STREAM_NOW];
@@ -79,7 +65,7 @@ static CUresult bounce(gp_context_t *context, void *to, const void *from, size_t
         return result;
     result = queue(stream, to, from, bytes, up);
     if (result == CUDA_SUCCESS)
-        result = context->contended ? gp_cu.stream_wait(stream) : await_briefly(context, stream);
+        result = gp_cu.stream_wait(stream);
     gp_context_leave();
     return result;
 }

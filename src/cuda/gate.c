@@ -120,7 +120,7 @@ gp_parcel_t gp_gate_parcel(const gp_gate_t *gate, size_t number, gp_direction_t 
                            size_t offset)
 {
     char *parcels = (char *)(gate->room + 1);
-    volatile gp_label_t *labels = (void *)(parcels + gate->room_bytes);
+    gp_label_t *labels = (void *)(parcels + gate->room_bytes);
     return (gp_parcel_t){&labels[2 * number + (direction == GP_UNPACK)], parcels + offset};
 }
 
@@ -159,7 +159,7 @@ CUresult gp_gate_queue_copy(const gp_gate_t *gate, CUstream stream, const gp_spr
     uint64_t bits =
         LARGEST_WORD | (spread->layout ? gp_spread_job(spread, direction, &job) | bytes : job.base);
     job.packed = gp_address(parcel.data);
-    job.label = gp_address((const void *)parcel.label);
+    job.label = gp_address(parcel.label);
     job.word_bytes = (uint32_t)(bits & -bits);
     job.words = bytes / job.word_bytes;
     job.table_bytes = gp_gate_table_bytes(spread);

@@ -27,7 +27,7 @@ typedef struct gp_gate {
 /* One message's place in the pinned memory. */
 typedef struct gp_parcel {
     /* A send's may be written while the turn before still has its receives' to read. */
-    volatile gp_label_t *label;
+    gp_label_t *label;
     char *data;
 } gp_parcel_t;
 

@@ -52,7 +52,7 @@ GP_BODY int64_t gp_step_locate(const gp_step_t *step, const gp_step_t *table, ui
 enum { GP_FEW_STEPS = 16 };
 
 /* Where a message's packed bytes are, and how many. */
-typedef struct gp_label {
+typedef struct __attribute__((aligned(16))) gp_label {
     uint64_t address, bytes;
 } gp_label_t;
 
@@ -94,16 +94,11 @@ GP_BODY void gp_pack_word(const gp_pack_job_t *job, const gp_step_t *table, uint
     gp_move_word(job->unpack ? spread : packed + at, job->unpack ? packed + at : spread, bytes);
 }
 
+/* Not a volatile load: those would cross PCIe one after another. */
 GP_BODY gp_label_t gp_pack_label(const gp_pack_job_t *job)
 {
-    gp_label_t label = {job->packed, job->words * job->word_bytes};
-    if (job->label) {
-        const volatile gp_label_t *late =
-            (const volatile gp_label_t *)GP_REACH(job->label, sizeof label);
-        label.address = late->address;
-        label.bytes = late->bytes;
-    }
-    return label;
+    const gp_label_t own = {job->packed, job->words * job->word_bytes};
+    return job->label ? *(const gp_label_t *)GP_REACH(job->label, sizeof own) : own;
 }
 
 GP_BODY void gp_pack_body(const gp_pack_job_t *job, gp_label_t label, uint64_t first,

@@ -20,6 +20,7 @@ static CUresult context_on_device(int ordinal, CUcontext *handle)
     if (result != CUDA_SUCCESS)
         return result;
     if (gp_cu.context_current(handle) == CUDA_SUCCESS && *handle &&
+        gp_cu.context_id(*handle, &(unsigned long long){0}) == CUDA_SUCCESS &&
         gp_cu.context_device(&current) == CUDA_SUCCESS && current == device)
         return CUDA_SUCCESS;
 

@@ -57,7 +57,9 @@ static CUresult move_runs(gp_context_t *context, const gp_spread_t *spread,
         char *to = direction == GP_PACK ? packed + at : there;
         char *from = direction == GP_PACK ? there : packed + at;
         run = gp_min(run, bytes - at);
-        if (context)
+        if (context && direction == GP_UNPACK && gp_queues_are_held())
+            result = gp_context_write(context, to, from, run);
+        else if (context)
             result = gp_copy_queue(context->streams[GP_STREAM_NOW], to, from, run);
         else
             memcpy(to, from, run);

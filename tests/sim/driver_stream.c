@@ -240,7 +240,7 @@ static void enqueue(CUstream stream, work_t work)
         sim_drain_stream(stream->context->legacy);
     work_t *queued = sim_alloc(sizeof *queued);
     *queued = work;
-    queued->needs_cores = work.kernel || is_within_gpu(work.to, work.from);
+    queued->needs_cores |= work.kernel || is_within_gpu(work.to, work.from);
     queued->patience = 1 + (unsigned)rand_r(&dice) % 4;
     *(stream->first ? &stream->last->next : &stream->first) = queued;
     stream->last = queued;
@@ -541,9 +541,13 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
 {
     STREAM_CALL(SIM_CONTEXT, handle);
     const sim_region_t *target = sim_region_at(to);
-    if (bytes <= LONGEST_BY_COMPUTE && target && target->kind < SIM_MANAGED)
+    const bool by_compute = bytes <= LONGEST_BY_COMPUTE && target && target->kind < SIM_MANAGED;
+    if (by_compute)
         sim_await_turn();
-    return from || !bytes ? queue_copy(stream, to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
+    const CUresult result = from || !bytes ? queue_copy(stream, to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
+    if (result == CUDA_SUCCESS && bytes && by_compute && stream->first)
+        stream->last->needs_cores = true;
+    return result;
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream handle)

@@ -9,10 +9,22 @@
 #include "engine/pt2pt/match.h"
 #include "engine/trace/recent.h"
 
+#include <stdatomic.h>
+
+/* An address in the last GPU allocation that was seen here is left to the general path unasked,
+ * which asks anyway and serves any memory. */
 static gp_memory_t memory_of(const gp_message_t *m)
 {
+    static _Atomic uintptr_t from, bytes;
     gp_buffer_t buffer;
+    if ((uintptr_t)m->buffer - atomic_load_explicit(&from, memory_order_relaxed) <
+        atomic_load_explicit(&bytes, memory_order_relaxed))
+        return GP_MEMORY_DEVICE;
     gp_buffer_classify(m->buffer, &buffer);
+    if (gp_memory_on_gpu(buffer.memory)) {
+        atomic_store_explicit(&from, buffer.range_start, memory_order_relaxed);
+        atomic_store_explicit(&bytes, buffer.range_bytes, memory_order_relaxed);
+    }
     return buffer.memory;
 }
 

@@ -13,9 +13,10 @@ static void count(const gp_errand_t *errand, int change)
     gp_endpoint_t *endpoint = errand->endpoint;
     if (!endpoint)
         return;
-    endpoint->errands[errand->kind] += (unsigned)change;
+    const bool turns =
+        change > 0 ? !endpoint->errands[errand->kind]++ : !--endpoint->errands[errand->kind];
     gp_counters.helpable += (size_t)change;
-    if (errand->kind != GP_ERRAND_SEND && endpoint->in.ring)
+    if (turns && errand->kind != GP_ERRAND_SEND && endpoint->in.ring)
         gp_shm_queue_show_receiving(&endpoint->in, endpoint->errands[GP_ERRAND_FETCH] ||
                                                        endpoint->errands[GP_ERRAND_ASK]);
 }

@@ -72,14 +72,10 @@ CUresult gp_host_copy_move(const gp_host_copy_t *host_copy, gp_direction_t direc
     CUresult result = view.by_gpu ? gp_context_for(&view.buffer, &context) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         return result;
-    if (context) {
+    if (context)
         receipt->gpu = gp_route_own_gpu(context);
-        context->contended = true;
-    }
     uint64_t began = gp_now();
     result = copy(host_copy, &view, context, direction);
-    if (context)
-        context->contended = false;
     receipt->move_ns += gp_now() - began;
     receipt->flags |= gp_view_flags(&view);
     return result;

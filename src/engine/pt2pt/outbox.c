@@ -161,10 +161,13 @@ void gp_outbox_withdraw(gp_letter_t *letter)
 static void map_anew(inbox_t *inbox, gp_context_t *context)
 {
     const gp_buffer_t any = {.memory = GP_MEMORY_POOL, .ordinal = inbox->transfer.context->device};
-    if (context || gp_context_for(&any, &context) == CUDA_SUCCESS)
+    const CUresult result = context ? CUDA_SUCCESS : gp_context_for(&any, &context);
+    if (result == CUDA_SUCCESS) {
         map(inbox, context);
-    else
+    } else {
         unmap(inbox);
+        inbox->transfer.outcome.error = result;
+    }
 }
 
 /* Whatever the receive's memory, the message comes to this rank's GPU first, if there is room. */
@@ -199,8 +202,8 @@ void gp_outbox_take(gp_request_t *receive, const gp_unexpected_t *unexpected, si
     if (inbox->address)
         gp_request_set_outcome(receive, &inbox->transfer.outcome);
     if (!inbox->address) {
-        gp_request_fail(receive, MPI_ERR_OTHER, "rank %d's outbox could not be mapped again",
-                        letter.rank);
+        gp_request_fail_cuda(receive, "mapping the sender's outbox again",
+                             inbox->transfer.outcome.error);
     } else if (reader && reader == inbox->transfer.context) {
         receive->letter->place = letter.place;
         receive->letter->rank = letter.rank;
