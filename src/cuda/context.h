@@ -150,15 +150,24 @@ CUresult gp_kernels_need(gp_context_t *context);
 /* For a message that can do without them: they are loaded if the context is idle now. */
 void gp_kernels_wish(gp_context_t *context);
 /* Queues a job of kernel_bodies.h that has `items` items. After a failure it has not run. */
-CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, void *job, uint64_t items);
+CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,
+                          uint64_t items);
+/* For those on GP_STREAM_NOW. */
 CUresult gp_kernel_wait(const gp_context_t *context);
-/* The same, for kernels that have been loaded. */
+/* As gp_kernel_launch, for kernels that have been loaded. */
 CUresult gp_kernel_queue(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,
                          unsigned blocks);
 
 /* As cuMemcpyAsync, with the context current. The driver refuses a copy that runs out of a pinned
  * range or an allocation, so such a one is cut there. */
 CUresult gp_copy_queue(CUstream stream, void *to, const void *from, size_t bytes);
+typedef struct gp_rows {
+    char *first;
+    size_t pitch;
+} gp_rows_t;
+
+/* As cuMemcpy2DAsync, with the context current. */
+CUresult gp_rows_queue(CUstream stream, gp_rows_t to, gp_rows_t from, size_t width, size_t count);
 /* Queues a copy. After a failure nothing is left running. */
 CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,
                          size_t bytes, gp_event_t **finished);

@@ -9,20 +9,25 @@
  * kernels and for other processes' turns. A copy of two rows goes to a copy engine. */
 enum { LONGEST_BY_COMPUTE = 32 << 10 };
 
-static CUresult queue_rows(CUstream stream, char *device, const char *host, size_t bytes)
+CUresult gp_rows_queue(CUstream stream, gp_rows_t to, gp_rows_t from, size_t width, size_t count)
 {
-    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-                          .srcPitch = bytes / 2,
-                          .dstPitch = bytes / 2,
-                          .WidthInBytes = bytes / 2,
-                          .Height = 2};
+    const CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .srcDevice = gp_address(from.first),
+                                .dstDevice = gp_address(to.first),
+                                .srcPitch = from.pitch,
+                                .dstPitch = to.pitch,
+                                .WidthInBytes = width,
+                                .Height = count};
+    return gp_cu.copy_rows(&rows, stream);
+}
+
+static CUresult queue_halves(CUstream stream, char *device, const char *host, size_t bytes)
+{
     CUresult result = CUDA_SUCCESS;
-    for (size_t shift = 0; shift <= bytes % 2 && result == CUDA_SUCCESS; shift++) {
-        rows.srcDevice = gp_address(host + shift);
-        rows.dstDevice = gp_address(device + shift);
-        result = gp_cu.copy_rows(&rows, stream);
-    }
+    for (size_t shift = 0; shift <= bytes % 2 && result == CUDA_SUCCESS; shift++)
+        result = gp_rows_queue(stream, (gp_rows_t){device + shift, bytes / 2},
+                               (gp_rows_t){(char *)host + shift, bytes / 2}, bytes / 2, 2);
     return result;
 }
 
@@ -52,7 +57,7 @@ CUresult gp_copy_queue(CUstream stream, void *to, const void *from, size_t bytes
 static CUresult queue(CUstream stream, void *to, const void *from, size_t bytes, bool up)
 {
     if (up && bytes >= 2 && bytes <= LONGEST_BY_COMPUTE &&
-        queue_rows(stream, to, from, bytes) == CUDA_SUCCESS)
+        queue_halves(stream, to, from, bytes) == CUDA_SUCCESS)
         return CUDA_SUCCESS;
     return gp_copy_queue(stream, to, from, bytes);
 }

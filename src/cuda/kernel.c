@@ -66,12 +66,13 @@ CUresult gp_kernel_queue(gp_context_t *context, gp_kernel_t kernel, gp_stream_t 
     return result;
 }
 
-CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, void *job, uint64_t items)
+CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,
+                          uint64_t items)
 {
     CUresult result = gp_kernels_need(context);
     if (result != CUDA_SUCCESS || !items)
         return result;
-    return gp_kernel_queue(context, kernel, GP_STREAM_NOW, job,
+    return gp_kernel_queue(context, kernel, stream, job,
                            (unsigned)gp_min((items + GP_THREADS - 1) / GP_THREADS, MOST_BLOCKS));
 }
 

@@ -119,15 +119,21 @@ static bool add_table(gp_context_t *context, gp_layout_t *layout, gp_pack_job_t 
 }
 
 /* In the largest words that every address involved is aligned for. */
-static bool launch(gp_context_t *context, gp_pack_job_t *job, uint64_t bits, const void *packed,
-                   size_t begin, size_t bytes)
+static void aim(gp_pack_job_t *job, uint64_t bits, const void *packed, size_t begin, size_t bytes)
 {
     job->packed = gp_address(packed);
     job->begin = begin;
     bits |= job->packed | begin | bytes | LARGEST_WORD;
     job->word_bytes = (uint32_t)(bits & -bits);
     job->words = bytes / job->word_bytes;
-    return gp_kernel_launch(context, GP_KERNEL_PACK, job, job->words) == CUDA_SUCCESS &&
+}
+
+static bool launch(gp_context_t *context, gp_pack_job_t *job, uint64_t bits, const void *packed,
+                   size_t begin, size_t bytes)
+{
+    aim(job, bits, packed, begin, bytes);
+    return gp_kernel_launch(context, GP_KERNEL_PACK, GP_STREAM_NOW, job, job->words) ==
+               CUDA_SUCCESS &&
            gp_kernel_wait(context) == CUDA_SUCCESS;
 }
 
@@ -154,22 +160,72 @@ static bool move_through_window(gp_context_t *context, gp_pack_job_t *job, uint6
     return moved;
 }
 
+static bool prepare_job(gp_context_t *context, const gp_spread_t *spread, gp_direction_t direction,
+                        gp_pack_job_t *job, uint64_t *bits)
+{
+    *bits = gp_spread_job(spread, direction, job);
+    return !spread->piecemeal && !gp_queues_are_held() &&
+           gp_kernels_need(context) == CUDA_SUCCESS && add_table(context, spread->layout, job);
+}
+
 static bool move_by_kernel(gp_context_t *context, const gp_spread_t *spread,
                            gp_direction_t direction, char *packed, bool near, size_t bytes)
 {
     gp_pack_job_t job;
-    uint64_t bits = gp_spread_job(spread, direction, &job);
-    if (gp_queues_are_held() || gp_kernels_need(context) != CUDA_SUCCESS ||
-        !add_table(context, spread->layout, &job))
+    uint64_t bits;
+    return prepare_job(context, spread, direction, &job, &bits) &&
+           (near ? launch(context, &job, bits, packed, 0, bytes)
+                 : move_through_window(context, &job, bits, packed, bytes));
+}
+
+bool gp_spread_queue(gp_context_t *context, const gp_spread_t *spread, gp_direction_t direction,
+                     void *packed, size_t bytes, gp_event_t **ended)
+{
+    gp_pack_job_t job;
+    uint64_t bits;
+    if (!prepare_job(context, spread, direction, &job, &bits) ||
+        gp_context_enter(context) != CUDA_SUCCESS)
         return false;
-    return near ? launch(context, &job, bits, packed, 0, bytes)
-                : move_through_window(context, &job, bits, packed, bytes);
+    aim(&job, bits, packed, 0, bytes);
+    const bool queued = gp_kernel_launch(context, GP_KERNEL_PACK, GP_STREAM_PEER, &job,
+                                         job.words) == CUDA_SUCCESS &&
+                        gp_event_record(context, GP_STREAM_PEER, false, ended) == CUDA_SUCCESS;
+    gp_context_leave();
+    return queued;
+}
+
+/* A short column goes to or from the host by a copy engine, which waits for no kernel. */
+static bool move_by_rows(gp_context_t *context, const gp_spread_t *spread, gp_direction_t direction,
+                         void *packed, size_t bytes)
+{
+    enum { MOST_ROWS = 4096 };
+    const gp_step_t root = gp_layout_times(spread->layout, spread->count).step;
+    const bool up = direction == GP_UNPACK;
+    if (spread->piecemeal || !context->pinned || bytes > GP_EAGER_MAX || root.count || !root.size ||
+        bytes <= root.size || bytes % root.size || bytes / root.size > MOST_ROWS ||
+        root.stride < (int64_t)root.size || gp_context_enter(context) != CUDA_SUCCESS)
+        return false;
+    CUstream stream = context->streams[GP_STREAM_NOW];
+    const gp_rows_t host = {context->pinned->bounce, root.size};
+    const gp_rows_t device = {gp_displaced(spread->base, root.offset), (size_t)root.stride};
+    if (up)
+        memcpy(host.first, packed, bytes);
+    const bool moved = gp_rows_queue(stream, up ? device : host, up ? host : device, root.size,
+                                     bytes / root.size) == CUDA_SUCCESS &&
+                       gp_cu.stream_wait(stream) == CUDA_SUCCESS;
+    gp_context_leave();
+    if (moved && !up)
+        memcpy(packed, host.first, bytes);
+    return moved;
 }
 
 CUresult gp_spread_move(gp_context_t *context, gp_spread_t *spread, gp_direction_t direction,
-                        void *packed, bool near, size_t bytes)
+                        void *packed, gp_packed_place_t place, size_t bytes)
 {
-    if (!spread->piecemeal && move_by_kernel(context, spread, direction, packed, near, bytes))
+    const bool near = place == GP_PACKED_NEAR;
+    spread->by_rows =
+        place == GP_PACKED_ON_HOST && move_by_rows(context, spread, direction, packed, bytes);
+    if (spread->by_rows || move_by_kernel(context, spread, direction, packed, near, bytes))
         return CUDA_SUCCESS;
     spread->piecemeal = true;
     return move_piecemeal(context, spread, direction, packed, bytes);

@@ -44,6 +44,7 @@ typedef struct gp_offer {
     uint8_t memory;    /* at `address`, which may hold a copy of the program's buffer */
     uint8_t preferred; /* gp_path_t */
     bool unshared;     /* for a peer copy, the sender must first copy it aside */
+    bool unready;      /* it is still being packed, and the receiver must ask for it */
     gp_export_t allocation;
     gp_test_pattern_offer_t test_pattern;
     gp_ring_id_t ring;

@@ -242,20 +242,38 @@ static double longest_seconds(void)
     return strtod(text, NULL) / 1e3;
 }
 
+static void poll_briefly(const buffer_t *b, int count, MPI_Datatype type)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    for (int done = 0; !done;) {
+        const double began = MPI_Wtime();
+        if (request == MPI_REQUEST_NULL && rank == 0)
+            MPI_Isend(b->data, count, type, 1, 1, WORLD, &request);
+        else if (request == MPI_REQUEST_NULL)
+            MPI_Irecv(b->data, count, type, 0, 1, WORLD, &request);
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        CHECK(MPI_Wtime() - began < longest_seconds());
+    }
+}
+
+/* Plain messages, and then the odd and even columns of a grid, short and long. */
 static void calls_return_at_once(void)
 {
     get_acquainted(LARGE);
-    for (int tag = 1; tag <= 2; tag++) {
-        buffer_t b = source_or_target(DEVICE, DEVICE, tag == 1 ? SMALL : LARGE, tag);
-        MPI_Request request = MPI_REQUEST_NULL;
-        for (int done = 0; !done;) {
-            const double began = MPI_Wtime();
-            if (request == MPI_REQUEST_NULL)
-                request = post(&b, tag);
-            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-            CHECK(MPI_Wtime() - began < longest_seconds());
-        }
-        CONSUME(&b, b.bytes, (unsigned)tag);
+    for (int large = 0; large <= 1; large++) {
+        const int rows = large ? 30000 : 100;
+        buffer_t b = source_or_target(DEVICE, DEVICE, 16 * (size_t)rows, 1);
+        poll_briefly(&b, (int)b.bytes, MPI_BYTE);
+        EXPECT(&b, b.bytes, 1);
+        if (rank == 1)
+            wipe(&b);
+        MPI_Datatype column;
+        MPI_Type_vector(rows, 8, 16, MPI_BYTE, &column);
+        MPI_Type_commit(&column);
+        poll_briefly(&b, 1, column);
+        poll_briefly(&(buffer_t){.data = b.data + 8}, 1, column);
+        MPI_Type_free(&column);
+        CONSUME(&b, b.bytes, 1);
     }
 }
 

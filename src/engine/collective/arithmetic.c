@@ -140,7 +140,7 @@ void gp_arithmetic_apply(gp_coll_t *coll, const gp_arithmetic_t *arithmetic, gp_
         gp_reduce_body(&job, 0, 1);
         return;
     }
-    CUresult refusal = gp_kernel_launch(context, GP_KERNEL_REDUCE, &job, job.count);
+    CUresult refusal = gp_kernel_launch(context, GP_KERNEL_REDUCE, GP_STREAM_NOW, &job, job.count);
     CUresult error = refusal == CUDA_SUCCESS
                          ? gp_kernel_wait(context)
                          : apply_through_host(arithmetic, context, result, left, right, bytes);

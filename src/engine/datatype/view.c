@@ -147,14 +147,28 @@ CUresult gp_view_move(gp_view_t *view, gp_context_t *context, gp_direction_t dir
         return CUDA_SUCCESS;
     }
     bool on_gpu = gp_memory_on_gpu(packed->memory);
+    const bool near = packed->ordinal == view->buffer.ordinal &&
+                      (!packed->owner || packed->owner == context->handle);
     if (view->spread.layout)
         return gp_spread_move(context, &view->spread, direction, packed->address,
-                              on_gpu && packed->ordinal == view->buffer.ordinal &&
-                                  (!packed->owner || packed->owner == context->handle),
+                              !on_gpu ? GP_PACKED_ON_HOST
+                              : near  ? GP_PACKED_NEAR
+                                      : GP_PACKED_AFAR,
                               bytes);
     return on_gpu                 ? gp_context_move(context, to, from, bytes)
            : direction == GP_PACK ? gp_context_read(context, to, from, bytes)
                                   : gp_context_write(context, to, from, bytes);
+}
+
+bool gp_view_queue(const gp_view_t *view, gp_context_t *context, gp_direction_t direction,
+                   char *scratch, size_t bytes, gp_event_t **ended)
+{
+    char *own = view->buffer.address;
+    return view->spread.layout
+               ? gp_spread_queue(context, &view->spread, direction, scratch, bytes, ended)
+               : gp_context_copy(context, GP_STREAM_PEER, direction == GP_PACK ? scratch : own,
+                                 direction == GP_PACK ? own : scratch, bytes,
+                                 ended) == CUDA_SUCCESS;
 }
 
 bool gp_view_shape(const gp_view_t *view, gp_shape_t *shape, char **lowest)
@@ -169,7 +183,7 @@ bool gp_view_shape(const gp_view_t *view, gp_shape_t *shape, char **lowest)
 
 uint8_t gp_view_flags(const gp_view_t *view)
 {
-    if (!view->by_gpu || !view->spread.layout)
+    if (!view->by_gpu || !view->spread.layout || view->spread.by_rows)
         return 0;
     return view->spread.piecemeal ? GP_FLAG_PIECEMEAL : GP_FLAG_PACKED;
 }

@@ -34,6 +34,9 @@ gp_overrun_text_t gp_view_overrun(const gp_view_t *view);
  * Needs the lock. */
 CUresult gp_view_move(gp_view_t *view, gp_context_t *context, gp_direction_t direction,
                       const gp_buffer_t *packed, size_t bytes);
+/* The same between a view on a GPU and scratch there, but only queued. False if it cannot be. */
+bool gp_view_queue(const gp_view_t *view, gp_context_t *context, gp_direction_t direction,
+                   char *scratch, size_t bytes, gp_event_t **ended);
 /* Its datatype as a shape, and the address that goes with it. False if it needs more. */
 bool gp_view_shape(const gp_view_t *view, gp_shape_t *shape, char **lowest);
 /* The receipt's flags for what that did. */

@@ -12,6 +12,7 @@
 #include "engine/pt2pt/handover.h"
 #include "engine/pt2pt/match.h"
 #include "engine/pt2pt/outbox.h"
+#include "engine/pt2pt/packing.h"
 #include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
 
@@ -63,12 +64,13 @@ static bool pass(bool again_soon)
     if (gp_engine.unflushed && !(again_soon && holds_launch()))
         flush();
     gp_rndv_recv_progress();
+    const bool unpacking = gp_packing_progress(GP_UNPACK);
     gp_requests_progress();
     gp_deferred_progress();
     gp_absences_progress();
     gp_bypass_progress();
     bool offering = gp_rndv_send_progress();
-    moving = gp_control_progress() || offering || collecting;
+    moving = gp_control_progress() || offering || collecting || unpacking;
     return moving;
 }
 

@@ -7,6 +7,7 @@
 #include "engine/pt2pt/handover.h"
 #include "engine/pt2pt/outbox.h"
 #include "engine/pt2pt/outcome.h"
+#include "engine/pt2pt/packing.h"
 #include "engine/pt2pt/payload.h"
 
 /* MPI has done with whatever the receive was posted on. */
@@ -232,6 +233,11 @@ void gp_receive_take(gp_unexpected_t *unexpected, size_t bytes)
     conclude(receive, unexpected, bytes);
 }
 
+static void on_unpacked(gp_request_t *receive, gp_unexpected_t *unexpected)
+{
+    conclude(receive, unexpected, unexpected->transfer.bytes);
+}
+
 void gp_receive_moved(gp_unexpected_t *unexpected)
 {
     gp_request_t *receive = unexpected->receive;
@@ -241,10 +247,10 @@ void gp_receive_moved(gp_unexpected_t *unexpected)
     if (gp_transport_is(outcome->path, GP_TIMES_ITSELF) && outcome->cost_ns > outcome->move_ns)
         gp_receipt_add_delay(&receive->receipt, GP_DELAY_GPU_QUEUE,
                              outcome->cost_ns - outcome->move_ns);
-    if ((receive->copy || receive->scratch) && receive->error.code == MPI_SUCCESS)
-        gp_request_move(receive, GP_UNPACK, &unexpected->transfer.buffer,
-                        unexpected->transfer.bytes);
-    else
+    const size_t bytes = unexpected->transfer.bytes;
+    if (!(receive->copy || receive->scratch) || receive->error.code != MPI_SUCCESS)
         receive->ended_ns = unexpected->transfer.ended_ns;
-    conclude(receive, unexpected, unexpected->transfer.bytes);
+    else if (!gp_packing_start(receive, GP_UNPACK, bytes))
+        gp_request_move(receive, GP_UNPACK, &unexpected->transfer.buffer, bytes);
+    gp_packing_then(receive, on_unpacked, unexpected);
 }

@@ -41,6 +41,7 @@ typedef struct gp_request {
     CUresult unusable; /* why its buffer's context cannot be used */
     /* The message in packed form, on the GPU or on the host, if it needs one. */
     gp_scratch_t *scratch;
+    struct gp_packing *packing; /* while a copy to or from that is under way */
     void *copy;
     gp_layout_t *host_layout;
     struct gp_sighting *sighting; /* while MPI has been given its device buffer */

@@ -199,7 +199,8 @@ static void run(gp_unexpected_t *unexpected)
         conclude(unexpected);
     } else if (transfer->to_shape && !strides && !receive_into_temporary(unexpected)) {
         decline(unexpected, CUDA_ERROR_OUT_OF_MEMORY);
-    } else if ((transfer->from_shape && !strides) || must_copy_aside(transfer)) {
+    } else if ((transfer->from_shape && !strides) || transfer->offer->unready ||
+               must_copy_aside(transfer)) {
         ask_to_repack(unexpected, false);
     } else {
         gp_engine.unflushed |= transport->flush != NULL;

@@ -4,29 +4,16 @@
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/outcome.h"
+#include "engine/pt2pt/packing.h"
 #include "engine/pt2pt/payload.h"
 #include "engine/route/costs.h"
 #include "engine/taps/ipc.h"
 #include "transport/memory/exports.h"
 #include "transport/memory/pattern.h"
 
-#include <stdlib.h>
-
 /* By whether the program is waiting for it. A few eager sends would cost as much. */
 static const uint64_t patience_ns[] = {250000, 25000};
 static gp_list_t revocable[2] = {{&revocable[0], &revocable[0]}, {&revocable[1], &revocable[1]}};
-
-/* A message on its way to scratch, which another rank can map and a NIC can read. */
-typedef struct export_copy {
-    gp_list_t node;
-    gp_request_t *request;
-    struct gp_unexpected *unexpected;
-    gp_event_t *copied;
-    uint64_t began;
-} export_copy_t;
-
-static GP_LIST_DEFINE(export_copies);
-static uint64_t last_export_copy_ended;
 
 void gp_offer_describe(gp_transfer_t *transfer, gp_offer_t *offer)
 {
@@ -64,26 +51,28 @@ bool gp_rts_in_place(gp_request_t *request, gp_rts_t *rts)
                                   allocation->base + allocation->bytes));
 }
 
-static bool pack(gp_request_t *request)
+static bool pack(gp_request_t *request, bool at_once)
 {
     gp_buffer_t *packed = &request->transfer.buffer;
     return gp_request_make_temporary(request, request->view.bytes, true, packed) &&
-           gp_request_move(request, GP_PACK, packed, request->view.bytes);
+           ((!at_once && gp_packing_start(request, GP_PACK, request->view.bytes)) ||
+            gp_request_move(request, GP_PACK, packed, request->view.bytes));
 }
 
-bool gp_rts_prepare(gp_request_t *request, gp_rts_t *rts)
+bool gp_rts_prepare(gp_request_t *request, bool blocking, gp_rts_t *rts)
 {
     bool strided = request->view.spread.layout != NULL;
     bool near = gp_endpoint_connect(request->receipt.peer) != NULL;
     if (strided && near && gp_rts_in_place(request, rts))
         return true;
-    if ((strided || request->from_copy) && !pack(request))
+    if ((strided || request->from_copy) && !pack(request, blocking || request->from_copy))
         return false;
     request->transfer.rank = request->receipt.peer;
     request->transfer.bytes = request->view.bytes;
     request->transfer.may_copy_aside = near && !strided && !request->from_copy;
     rts->strided = false;
     gp_offer_describe(&request->transfer, &rts->offer);
+    rts->offer.unready = request->packing != NULL;
     return true;
 }
 
@@ -98,6 +87,7 @@ void gp_rndv_send_await(gp_request_t *request, bool blocking)
 static void end(gp_request_t *request, uint64_t cost_ns)
 {
     gp_errand_end(&request->errand);
+    gp_packing_await(request);
     gp_request_free_temporary(request);
     request->ended_ns = gp_now();
     gp_request_set_state(request, GP_REQ_IN_MPI);
@@ -180,10 +170,10 @@ static void revoke_overdue(gp_list_t *list, uint64_t patience)
     }
 }
 
-static void offer_again(gp_request_t *request, struct gp_unexpected *unexpected, uint64_t copy_ns)
+static void offer_again(gp_request_t *request, struct gp_unexpected *unexpected)
 {
     gp_repacked_t answer = {.unexpected = unexpected,
-                            .copy_ns = copy_ns,
+                            .copy_ns = request->receipt.move_ns,
                             .error = request->error.code == MPI_SUCCESS ? CUDA_SUCCESS
                                      : request->receipt.error           ? request->receipt.error
                                                                         : CUDA_ERROR_OUT_OF_MEMORY,
@@ -195,20 +185,14 @@ static void offer_again(gp_request_t *request, struct gp_unexpected *unexpected,
     gp_control_send(request->transfer.rank, GP_MSG_REPACKED, &answer, sizeof answer, NULL);
 }
 
-/* False if the buffer must be staged from where it is. */
-static bool start_export_copy(gp_request_t *request, struct gp_unexpected *unexpected)
+/* To scratch, which another rank can map and a NIC can read. Else it is staged from where it is. */
+static void copy_aside(gp_request_t *request)
 {
-    gp_context_t *context = request->transfer.context;
-    export_copy_t export_copy = {.request = request, .unexpected = unexpected, .began = gp_now()};
-    request->scratch = gp_queues_are_held() ? NULL : gp_scratch_take(context, request->view.bytes);
-    if (!request->scratch ||
-        gp_context_copy(context, GP_STREAM_PEER, request->scratch->buffer.address,
-                        request->view.buffer.address, request->view.bytes,
-                        &export_copy.copied) != CUDA_SUCCESS)
-        return false;
-    export_copy_t *kept = memcpy(gp_alloc(sizeof export_copy), &export_copy, sizeof export_copy);
-    gp_list_append(&export_copies, &kept->node);
-    return true;
+    request->scratch = gp_queues_are_held()
+                           ? NULL
+                           : gp_scratch_take(request->transfer.context, request->view.bytes);
+    if (gp_packing_start(request, GP_PACK, request->view.bytes))
+        request->transfer.buffer = request->scratch->buffer;
 }
 
 void gp_rndv_send_on_repack(int rank, const void *message)
@@ -220,36 +204,17 @@ void gp_rndv_send_on_repack(int rank, const void *message)
     request->transfer.may_copy_aside = false;
     if (repack->cannot_open)
         gp_exports_give_up(request->transfer.buffer.id);
-    if (request->view.spread.layout)
-        pack(request);
-    else if (start_export_copy(request, repack->unexpected))
-        return;
-    offer_again(request, repack->unexpected, request->receipt.move_ns);
-}
-
-static void finish_export_copies(void)
-{
-    GP_LIST_EACH (node, &export_copies) {
-        export_copy_t *export_copy = GP_OWNER(node, export_copy_t, node);
-        CUresult result = gp_event_query(export_copy->copied);
-        if (result == CUDA_ERROR_NOT_READY)
-            return;
-        uint64_t began = gp_max(export_copy->began, last_export_copy_ended);
-        last_export_copy_ended = gp_now();
-        if (result == CUDA_SUCCESS)
-            export_copy->request->transfer.buffer = export_copy->request->scratch->buffer;
-        offer_again(export_copy->request, export_copy->unexpected, last_export_copy_ended - began);
-        gp_event_release(export_copy->copied);
-        gp_list_remove(node);
-        free(export_copy);
-    }
+    if (!request->scratch && request->view.spread.layout)
+        pack(request, false);
+    else if (!request->scratch)
+        copy_aside(request);
+    gp_packing_then(request, offer_again, repack->unexpected);
 }
 
 bool gp_rndv_send_progress(void)
 {
-    finish_export_copies();
+    const bool packing = gp_packing_progress(GP_PACK);
     for (size_t i = 0; i < GP_COUNT(revocable); i++)
         revoke_overdue(&revocable[i], patience_ns[i]);
-    return !gp_list_empty(&export_copies) || !gp_list_empty(&revocable[0]) ||
-           !gp_list_empty(&revocable[1]);
+    return packing || !gp_list_empty(&revocable[0]) || !gp_list_empty(&revocable[1]);
 }

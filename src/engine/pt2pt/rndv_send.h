@@ -11,8 +11,9 @@ void gp_offer_describe(gp_transfer_t *transfer, gp_offer_t *offer);
 /* Fills in an RTS for the program's own buffer, if a kernel of the receiver's could read it as it
  * lies. */
 bool gp_rts_in_place(gp_request_t *request, gp_rts_t *rts);
-/* Fills in an RTS in any case, packing the data first if need be. False with the error set. */
-bool gp_rts_prepare(gp_request_t *request, gp_rts_t *rts);
+/* Fills in an RTS in any case, packing the data first if need be; for a nonblocking call, that is
+ * only begun. False with the error set. */
+bool gp_rts_prepare(gp_request_t *request, bool blocking, gp_rts_t *rts);
 /* Call as the send's RTS leaves. A small send must not depend on its receiver, so one that is not
  * soon claimed is revoked, and its payload sent eagerly.
  */
@@ -20,8 +21,8 @@ void gp_rndv_send_await(gp_request_t *request, bool blocking);
 
 void gp_rndv_send_on_repack(int rank, const void *message);
 void gp_rndv_send_on_fin(int rank, const void *message);
-/* Revokes overdue sends and ends export copies. Returns whether any send needs this rank to look
- * again. */
+/* Revokes overdue sends and ends copies to scratch. Returns whether any send needs this rank to
+ * look again. */
 bool gp_rndv_send_progress(void);
 
 #endif

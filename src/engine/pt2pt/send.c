@@ -8,6 +8,7 @@
 #include "engine/pt2pt/handover.h"
 #include "engine/pt2pt/outbox.h"
 #include "engine/pt2pt/outcome.h"
+#include "engine/pt2pt/packing.h"
 #include "engine/pt2pt/payload.h"
 #include "engine/pt2pt/rndv_send.h"
 #include "engine/route/costs.h"
@@ -145,9 +146,11 @@ static void send_rts(gp_request_t *request)
 static void start_rendezvous(gp_request_t *request)
 {
     send_mode_t mode = gp_engine.interposed ? mode_of(request) : SYNCHRONOUS;
-    if (!gp_rts_prepare(request, &outgoing.rts) ||
-        !give_to_mpi_as(mode, request, NULL, 0, request->message.type))
+    if (!gp_rts_prepare(request, is_blocking(request), &outgoing.rts) ||
+        !give_to_mpi_as(mode, request, NULL, 0, request->message.type)) {
+        gp_packing_await(request);
         return;
+    }
     send_rts(request);
     if (!gp_engine.interposed && request->comm->id != GP_COMM_PRIVATE)
         gp_bypass_watch_send(request);
