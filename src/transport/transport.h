@@ -109,8 +109,9 @@ typedef struct gp_channel {
     /* This rank is in MPI_Finalize. It may answer messages, but must start no exchange by the
      * clock: the job may already have counted itself quiet. */
     bool finishing;
-    const bool
-        *helping; /* the caller is the helper thread, and the program may be doing anything */
+    /* The caller is the helper thread, and the program may be doing anything. */
+    const bool *helping;
+    void (*start_helper)(void); /* for a transport that has something to tend */
     gp_choose_nic_t *choose_nic;
     /* Copies a message to the same transport on another rank. Order is kept. */
     void (*send)(int rank, gp_path_t transport, const void *message, size_t bytes);

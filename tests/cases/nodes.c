@@ -30,9 +30,8 @@ static void registrations_are_kept_then_dropped(void)
     EQUAL(driver_calls("ucpMemMap"), most == 4 ? 4 : 12);
     for (size_t i = 0; i < COUNT(buffers); i++)
         release(&buffers[i]);
-    int flag;
-    for (double until = MPI_Wtime() + 20; registrations() && MPI_Wtime() < until;)
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &flag, MPI_STATUS_IGNORE);
+    for (int tries = 0; registrations() && tries < 20000; tries++)
+        pause_ms(1);
     EQUAL(registrations(), 0);
 }
 

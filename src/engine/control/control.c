@@ -132,6 +132,7 @@ void gp_control_open(gp_choose_nic_t *choose_nic, void (*start_helper)(void))
     channel.rank = gp_engine.rank;
     channel.ranks = gp_engine.ranks;
     channel.choose_nic = choose_nic;
+    channel.start_helper = start_helper;
     for (int path = 0; path < GP_PATH_COUNT; path++) {
         if (gp_transports[path]) {
             gp_transports[path]->open(&channel, &gp_engine.settings);

@@ -73,8 +73,8 @@ typedef struct gp_registration {
 /* Covers the first `bytes` of the transfer's buffer. NULL if the NIC refuses. */
 gp_registration_t *gp_registration_acquire(gp_rail_t *rail, gp_transfer_t *transfer, size_t bytes);
 void gp_registration_release(gp_registration_t *registration);
-/* Now and then drops those whose memory has been freed. */
-void gp_registrations_sweep(void);
+/* Looks at some, and drops those whose memory has been freed. */
+void gp_registrations_tend(void);
 void gp_registrations_close(void);
 
 /* Reads once the sender's test pattern has come whole by the same NICs; see memory/pattern.h. */

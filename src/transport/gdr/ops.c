@@ -4,10 +4,21 @@
 #include "base/status.h"
 #include "base/traps.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* Keeps the helper thread out of UCX. It is recursive because a transfer's end can start another.
+ */
+static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static bool used;
 static size_t loans;
+
+static void enter(void)
+{
+    pthread_mutex_lock(&mutex);
+    used = true;
+}
 
 static void gdr_open(const gp_channel_t *channel, const gp_settings_t *settings)
 {
@@ -17,6 +28,13 @@ static void gdr_open(const gp_channel_t *channel, const gp_settings_t *settings)
 static void gdr_offer(const gp_transfer_t *transfer, gp_offer_t *offer)
 {
     (void)transfer, (void)offer;
+}
+
+static void gdr_start(gp_transfer_t *transfer)
+{
+    enter();
+    gp_gdr_check_and_read(transfer);
+    pthread_mutex_unlock(&mutex);
 }
 
 static void on_ask(int rank, const gp_gdr_message_t *ask)
@@ -50,6 +68,7 @@ static void gdr_deliver(int rank, const void *data)
 {
     GP_HOLD_TRAPS;
     const gp_gdr_message_t *message = data;
+    enter();
     switch (message->type) {
     case GP_GDR_ASK:
         on_ask(rank, message);
@@ -68,17 +87,28 @@ static void gdr_deliver(int rank, const void *data)
         gp_gdr_on_pong(rank);
         gp_gdr_checks_on_pong(rank);
     }
+    pthread_mutex_unlock(&mutex);
 }
 
 static bool gdr_progress(void)
 {
+    static bool busy;
+    if (!used || pthread_mutex_trylock(&mutex) != 0)
+        return busy;
     /* A sender's worker has to answer the first connection. */
     if (loans)
         gp_rails_progress();
-    bool busy = gp_gdr_read_progress() || loans;
-    if (!busy)
-        gp_registrations_sweep();
+    busy = gp_gdr_read_progress() || loans;
+    pthread_mutex_unlock(&mutex);
     return busy;
+}
+
+static void gdr_tend(void)
+{
+    if (pthread_mutex_trylock(&mutex) != 0)
+        return;
+    gp_registrations_tend();
+    pthread_mutex_unlock(&mutex);
 }
 
 static void gdr_close(void)
@@ -93,8 +123,9 @@ const gp_transport_ops_t gp_gdr_ops = {
     .traits = GP_NEEDS_PLAIN_MEMORY,
     .open = gdr_open,
     .offer = gdr_offer,
-    .start = gp_gdr_check_and_read,
+    .start = gdr_start,
     .deliver = gdr_deliver,
+    .tend = gdr_tend,
     .progress = gdr_progress,
     .close = gdr_close,
 };

@@ -8,15 +8,12 @@
 
 #include <stdlib.h>
 
-enum { CHECKS_PER_MISS = 32, PASSES_PER_LOOK = 256 };
-#define SWEEP_PERIOD  (100 * GP_MILLISECOND)
+enum { CHECKS_PER_MISS = 32, CHECKS_PER_LOOK = 128 };
 #define REFUSAL_LASTS (60 * GP_SECOND)
 
 static GP_LIST_DEFINE(idle); /* least recently used first */
 static gp_map_t cache;
 static size_t idle_count, idle_bytes;
-static uint64_t next_sweep;
-static unsigned passes;
 
 static gp_key_t key_of(const gp_rail_t *rail, const gp_buffer_t *buffer)
 {
@@ -52,12 +49,18 @@ static void trim(size_t most, size_t most_bytes)
     }
 }
 
-static void drop_freed(size_t checks)
+/* From the most recently used on. */
+static void drop_freed(size_t skipped, size_t checks)
 {
-    for (gp_list_t *node = idle.prev, *before; node != &idle && checks--; node = before) {
+    for (gp_list_t *node = idle.prev, *before; node != &idle && checks; node = before) {
         const gp_buffer_t *was = &GP_OWNER(node, gp_registration_t, node)->buffer;
         gp_buffer_t now;
         before = node->prev;
+        if (skipped) {
+            skipped--;
+            continue;
+        }
+        checks--;
         gp_buffer_classify(was->address, &now);
         if (now.memory != was->memory || now.id != was->id)
             destroy(wake(node));
@@ -107,7 +110,7 @@ static gp_registration_t *register_allocation(gp_rail_t *rail, const gp_buffer_t
 {
     gp_registration_t *whole = create(rail, buffer, 0);
     CUdeviceptr base;
-    drop_freed(CHECKS_PER_MISS); /* a new allocation often replaces one just used */
+    drop_freed(0, CHECKS_PER_MISS); /* a new allocation often replaces one just used */
     if (gp_cu.address_range(&base, &whole->bytes, gp_address(buffer->address)) == CUDA_SUCCESS &&
         whole->bytes <= gp_gdr.settings->register_bytes) {
         whole->buffer.address -= gp_address(buffer->address) - base;
@@ -118,6 +121,7 @@ static gp_registration_t *register_allocation(gp_rail_t *rail, const gp_buffer_t
         whole->least_refused = SIZE_MAX;
         whole->retry_at = gp_now() + REFUSAL_LASTS;
     }
+    gp_gdr.channel->start_helper();
     whole->cached = true;
     gp_map_put(&cache, key_of(rail, buffer), whole);
     return whole;
@@ -174,12 +178,11 @@ void gp_registration_release(gp_registration_t *registration)
     trim(gp_gdr.settings->register_entries, gp_gdr.settings->register_bytes);
 }
 
-void gp_registrations_sweep(void)
+void gp_registrations_tend(void)
 {
-    if (idle_count && ++passes % PASSES_PER_LOOK == 0 && gp_now() >= next_sweep) {
-        drop_freed(idle_count);
-        next_sweep = gp_now() + SWEEP_PERIOD;
-    }
+    static size_t checked;
+    drop_freed(checked, CHECKS_PER_LOOK);
+    checked = checked + CHECKS_PER_LOOK < idle_count ? checked + CHECKS_PER_LOOK : 0;
 }
 
 void gp_registrations_close(void)
