@@ -318,7 +318,7 @@ gpupath_status_t gpupath_exchange(const gpupath_message_t *messages, int count, 
  * swap data must use one gpupath_stream_exchange(), and not a send followed by a receive.
  *
  * - MPI must run with MPI_THREAD_MULTIPLE. The buffers are memory of the stream's GPU.
- * - The data is staged through pinned memory.
+ * - Inside a node the data goes by peer copy, after the first calls. Otherwise it is staged.
  * - A receipt must stay in place until the stream has passed the call, and is filled in by then.
  *   Until that, its status is GPUPATH_ERR_UNAVAILABLE.
  * - If the call fails with a CUDA error, its messages may still go, but its receipts are let go.

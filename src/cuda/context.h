@@ -42,6 +42,9 @@ typedef enum gp_kernel {
     GP_KERNEL_COUNT
 } gp_kernel_t;
 
+/* A context's flag, which older headers lack. */
+enum { GP_SYNC_MEMOPS = 0x80 };
+
 enum { GP_SIGNALS = 64, GP_COLLECTIVE_SIGNALS = 14 };
 
 typedef struct gp_pinned {

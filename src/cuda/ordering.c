@@ -9,7 +9,7 @@
 
 /* A kernel on the default stream may be waiting for this very message. */
 #define LONGEST_WAIT (20 * GP_MILLISECOND)
-enum { LOOKS_BEFORE_FLAG = 16, FLAG_SYNC_MEMOPS = 0x80 };
+enum { LOOKS_BEFORE_FLAG = 16 };
 
 /* Pool and VMM memory belong to a device only: use a context that the program has there. */
 static CUresult context_on_device(int ordinal, CUcontext *handle)
@@ -49,7 +49,7 @@ static CUresult order_after_program(gp_context_t *context, const gp_buffer_t *bu
     unsigned on = 1, flags = 0;
     bool waited = false;
     const bool has_flags = gp_cu.context_flags(&flags) == CUDA_SUCCESS && gp_cu.context_set_flags;
-    if (flags & FLAG_SYNC_MEMOPS || gp_context_is_capturing())
+    if (flags & GP_SYNC_MEMOPS || gp_context_is_capturing())
         return CUDA_SUCCESS;
     if (has_attribute)
         gp_cu.pointer_set(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, gp_address(buffer->address));
@@ -58,7 +58,7 @@ static CUresult order_after_program(gp_context_t *context, const gp_buffer_t *bu
         context->default_stream_looks += !has_attribute && waited ? LOOKS_BEFORE_FLAG : 1;
     if (result == CUDA_SUCCESS && has_flags && context->default_stream_looks >= LOOKS_BEFORE_FLAG &&
         gp_context_await_idle(context, 0) == GP_YES)
-        gp_cu.context_set_flags(flags | FLAG_SYNC_MEMOPS);
+        gp_cu.context_set_flags(flags | GP_SYNC_MEMOPS);
     return result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
                ? CUDA_SUCCESS
                : result;

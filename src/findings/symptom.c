@@ -94,7 +94,7 @@ static void look_at_reason(gp_examination_t *e, const gp_receipt_t *t)
     which_t which = {.trouble = GP_TROUBLE_UNSHARED_MEMORY, .reason = t->reason};
     switch (t->reason) {
     case GP_REASON_COPIED_ASIDE:
-        if (sending)
+        if (sending ? t->memory != GP_MEMORY_DEVICE : t->peer_memory == GP_MEMORY_DEVICE)
             charge(e, which, t, t->move_ns, t->count * ASIDE_NS + t->bytes / ASIDE_GB_PER_S);
         return;
     case GP_REASON_POOL_MEMORY:

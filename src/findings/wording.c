@@ -106,10 +106,10 @@ static words_t words_for(const gp_symptom_t *s)
     case GP_TROUBLE_UNSHARED_MEMORY:
         return (words_t){
             s->reason == GP_REASON_COPIED_ASIDE
-                ? "pool or VMM memory cannot be shared, so each message was copied twice"
+                ? "pool, VMM or managed memory cannot be shared, so each message was copied twice"
                 : "pool or VMM memory cannot be shared, so it went through the host",
             "allocate message buffers once with cudaMalloc, and not with "
-            "cudaMallocAsync or cuMemCreate"};
+            "cudaMallocAsync, cuMemCreate or cudaMallocManaged"};
     case GP_TROUBLE_FAR_NIC:
         return (words_t){s->reason ? "messages were staged, since the NIC is far from the GPU"
                                    : "RDMA ran through a NIC that is far from the GPU",

@@ -46,8 +46,7 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
         FALLBACK("vmm_memory", "CUDA IPC cannot export this memory (cuMemCreate, or a mapping)",
                  "allocate send buffers with cudaMalloc"),
     [GP_REASON_MANAGED_MEMORY] =
-        FALLBACK("managed_memory",
-                 "managed memory cannot be shared, and there was no device memory to copy it to",
+        FALLBACK("managed_memory", "managed memory cannot be copied directly",
                  "allocate message buffers with cudaMalloc"),
     [GP_REASON_EXPORT_FAILED] = FALLBACK("ipc_export_failed", "cuIpcGetMemHandle failed",
                                          "check that this system supports CUDA IPC"),
@@ -152,6 +151,8 @@ static const gp_reason_info_t reasons[GP_REASON_COUNT] = {
     [GP_REASON_STREAM_ORDERED] =
         PLAIN("stream_ordered", "a stream-ordered message goes through pinned memory, unless its "
                                 "receiver has mapped its sender's outbox"),
+    [GP_REASON_GPU_BUSY] =
+        PLAIN("gpu_busy", "preparing the GPU for RDMA would have waited for the program's kernels"),
     [GP_REASON_QUEUES_HELD] = FALLBACK(
         "queues_held", "stream-ordered calls held all of the GPU's queues, so no kernel could run",
         "queue them on fewer streams, or raise CUDA_DEVICE_MAX_CONNECTIONS"),

@@ -82,6 +82,7 @@ typedef enum gp_reason {
     GP_REASON_NO_DUPLICATE,
     GP_REASON_FLEETING,
     GP_REASON_QUEUES_HELD,
+    GP_REASON_GPU_BUSY,
     GP_REASON_COUNT
 } gp_reason_t;
 

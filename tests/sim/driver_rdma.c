@@ -85,6 +85,8 @@ CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
 int gpusim_set_context_flags(unsigned flags)
 {
     SIM_CALL(SIM_CONTEXT);
+    if (flags != sim_current()->flags)
+        sim_await_held_streams(sim_current());
     sim_current()->flags = flags;
     return 0;
 }

@@ -246,7 +246,8 @@ gp_outcome_t gp_route_failed(const gp_transfer_t *transfer)
         .cause = failed->error == GP_NO_DRIVER_ERROR ? 0 : (uint16_t)failed->error};
     route_t *route = route_of(transfer);
     uint64_t now = gp_now();
-    if (!failed->one_buffer && now >= route->retry_at) { /* one fault can fail many copies */
+    const bool lasts = !failed->one_buffer && failed->reason != GP_REASON_GPU_BUSY;
+    if (lasts && now >= route->retry_at) { /* one fault can fail many copies */
         bool again = route->pause && now < route->retry_at + LONGEST_PAUSE;
         route->fallback = fallback;
         route->pause = again ? gp_min(2 * route->pause, LONGEST_PAUSE) : FIRST_PAUSE;

@@ -46,6 +46,8 @@ gp_reason_t gp_rail_for(const gp_transfer_t *transfer, bool sending, gp_path_t p
     gp_reason_t reason = gp_gdr.channel->choose_nic(transfer, sending, preferred, &nic);
     if (reason)
         return reason;
+    if (!gp_ucx_may_enter(transfer->context))
+        return GP_REASON_GPU_BUSY;
     for (*rail = rails; *rail && (*rail)->nic.number != nic.number;)
         *rail = (*rail)->next;
     if (!*rail) {

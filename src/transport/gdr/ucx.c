@@ -111,6 +111,15 @@ gp_reason_t gp_ucx_open(const char *port, int ranks, ucp_context_h *context)
                    gp_ucp.minor);
 }
 
+bool gp_ucx_may_enter(gp_context_t *context)
+{
+    unsigned flags;
+    if (!gp_ucx_enter(context, &flags))
+        return true;
+    gp_context_leave();
+    return flags & GP_SYNC_MEMOPS || gp_context_await_idle(context, 100 * GP_MILLISECOND) != GP_NO;
+}
+
 bool gp_ucx_enter(const gp_context_t *context, unsigned *flags)
 {
     if (gp_context_enter(context) != CUDA_SUCCESS)

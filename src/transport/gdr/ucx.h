@@ -35,5 +35,8 @@ gp_reason_t gp_ucx_open(const char *port, int ranks, ucp_context_h *context);
  * and in doing so clears the program's other flags, such as blocking synchronisation. */
 bool gp_ucx_enter(const gp_context_t *context, unsigned *flags);
 void gp_ucx_leave(unsigned flags);
+/* UCX sets SYNC_MEMOPS on a context that lacks it, which waits for every kernel there. One of those
+ * may be waiting for this message. */
+bool gp_ucx_may_enter(gp_context_t *context);
 
 #endif
