@@ -25,6 +25,7 @@ gp_answer_t gp_device_under_mps(CUdevice device);
 typedef enum gp_stream {
     GP_STREAM_NOW,
     GP_STREAM_PEER,
+    GP_STREAM_PACK,
     GP_STREAM_DIRECT,
     GP_STREAM_DOWN,
     GP_STREAM_UP,
@@ -96,6 +97,7 @@ typedef struct gp_context {
     struct {
         CUevent event;
         gp_backoff_t looking, waiting;
+        _Atomic gp_answer_t last;
     } idle;
     gp_backoff_t cores_busy; /* a kernel of gpupath's has lately had to wait for the GPU's cores */
     struct gp_context *next;
@@ -129,11 +131,13 @@ bool gp_context_is_capturing(void);
  *
  * With no patience it only takes a look. After a no, it looks or waits ever more rarely. Asking
  * spoils a capture on a non-blocking stream, so ask only when such a call is due. gpupath's own
- * threads get GP_UNKNOWN, as does any under a driver before CUDA 12.5. */
+ * threads may not ask: they get GP_NO if that was the last answer, and otherwise GP_UNKNOWN, as
+ * does any thread under a driver before CUDA 12.5. */
 gp_answer_t gp_context_await_idle(gp_context_t *context, uint64_t patience_ns);
 
-/* Counts the program's streams that wait for gpupath. Both are thread-safe. */
+/* Counts the program's streams that wait for gpupath. These three are thread-safe. */
 void gp_queues_hold(int change);
+bool gp_any_queue_is_held(void);
 /* Streams share a few hardware queues. Once as many are held, no kernel starts on any other stream,
  * nor does a copy within a GPU. Copies to and from the host go on. */
 bool gp_queues_are_held(void);

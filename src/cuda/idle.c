@@ -19,6 +19,11 @@ void gp_queues_hold(int change)
     held_streams += change;
 }
 
+bool gp_any_queue_is_held(void)
+{
+    return held_streams > 0;
+}
+
 bool gp_queues_are_held(void)
 {
     return held_streams >= hardware_queues;
@@ -50,7 +55,7 @@ gp_answer_t gp_context_await_idle(gp_context_t *context, uint64_t patience_ns)
     if (context->holds)
         return GP_NO;
     if (!gp_cu.context_record || gp_thread_is_own())
-        return GP_UNKNOWN;
+        return context->idle.last == GP_NO ? GP_NO : GP_UNKNOWN;
     const bool patient = patience_ns && !gp_backoff_lasts(&context->idle.waiting);
     if (!patience_ns && gp_backoff_lasts(&context->idle.looking))
         return GP_NO;
@@ -59,6 +64,7 @@ gp_answer_t gp_context_await_idle(gp_context_t *context, uint64_t patience_ns)
     const uint64_t longest = patient ? patience_ns : SHORTEST_WAIT_NS;
     const gp_answer_t idle = await_all_work(context, gp_now() + longest);
     gp_context_leave();
+    context->idle.last = idle;
     if (idle == GP_NO)
         gp_backoff_begin(patient ? &context->idle.waiting : &context->idle.looking, gp_now(),
                          longest);

@@ -169,7 +169,8 @@ void gp_layout_destroy(gp_layout_t *layout)
 {
     if (!layout)
         return;
-    gp_scratch_give(layout->on_gpu);
+    for (gp_scratch_t *copy; (copy = layout->on_gpu); gp_scratch_give(copy))
+        layout->on_gpu = copy->next;
     free(layout->islands);
     free(layout->table);
     free(layout);

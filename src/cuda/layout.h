@@ -30,7 +30,7 @@ typedef struct gp_layout {
     int64_t *islands;
     size_t island_count;
 
-    struct gp_scratch *on_gpu; /* a copy of a long table */
+    struct gp_scratch *on_gpu; /* copies of a long table, one for each context */
 } gp_layout_t;
 
 /* Memory of two kinds cannot lie between bytes that are nearer than this. */

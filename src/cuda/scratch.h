@@ -11,7 +11,7 @@ typedef struct gp_scratch {
     gp_buffer_t buffer; /* plain device memory, which any path can move */
     gp_context_t *context;
     struct gp_slab *slab;
-    struct gp_scratch *next;
+    struct gp_scratch *next; /* its taker may use this */
 } gp_scratch_t;
 
 void gp_scratch_open(uint64_t most_bytes);

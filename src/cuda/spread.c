@@ -97,23 +97,26 @@ uint64_t gp_spread_job(const gp_spread_t *spread, gp_direction_t direction, gp_p
            (uint64_t)job->root.stride;
 }
 
+/* Each context keeps its copy for as long as the layout lives, since queued kernels read it. */
 static bool add_table(gp_context_t *context, gp_layout_t *layout, gp_pack_job_t *job)
 {
     size_t bytes = layout->steps * sizeof *layout->table;
     if (layout->steps <= GP_FEW_STEPS)
         return true;
-    if (!layout->on_gpu || layout->on_gpu->context != context) {
-        gp_scratch_give(layout->on_gpu);
-        gp_scratch_t *copy = gp_scratch_take(context, bytes);
-        bool written = copy && gp_context_write(context, copy->buffer.address, layout->table,
-                                                bytes) == CUDA_SUCCESS;
-        layout->on_gpu = written ? copy : NULL;
-        if (!written) {
+    gp_scratch_t *copy = layout->on_gpu;
+    while (copy && copy->context != context)
+        copy = copy->next;
+    if (!copy) {
+        copy = gp_scratch_take(context, bytes);
+        if (!copy ||
+            gp_context_write(context, copy->buffer.address, layout->table, bytes) != CUDA_SUCCESS) {
             gp_scratch_give(copy);
             return false;
         }
+        copy->next = layout->on_gpu;
+        layout->on_gpu = copy;
     }
-    job->table = gp_address(layout->on_gpu->buffer.address);
+    job->table = gp_address(copy->buffer.address);
     job->table_bytes = bytes;
     return true;
 }
@@ -187,9 +190,9 @@ bool gp_spread_queue(gp_context_t *context, const gp_spread_t *spread, gp_direct
         gp_context_enter(context) != CUDA_SUCCESS)
         return false;
     aim(&job, bits, packed, 0, bytes);
-    const bool queued = gp_kernel_launch(context, GP_KERNEL_PACK, GP_STREAM_PEER, &job,
+    const bool queued = gp_kernel_launch(context, GP_KERNEL_PACK, GP_STREAM_PACK, &job,
                                          job.words) == CUDA_SUCCESS &&
-                        gp_event_record(context, GP_STREAM_PEER, false, ended) == CUDA_SUCCESS;
+                        gp_event_record(context, GP_STREAM_PACK, false, ended) == CUDA_SUCCESS;
     gp_context_leave();
     return queued;
 }

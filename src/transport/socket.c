@@ -1,7 +1,9 @@
 #include "transport/socket.h"
 
+#include "base/clock.h"
 #include "base/status.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdatomic.h>
@@ -132,8 +134,10 @@ static bool take(int socket, received_t *received)
 
 static bool post_to(int rank, gp_datagram_t kind, uint64_t id, int descriptor)
 {
-    if (!names || !names[rank])
+    if (!names || !names[rank]) {
+        errno = ENOTCONN;
         return false;
+    }
     address_t address = address_of(names[rank]);
     return post(own, &address, (datagram_t){id, own_rank, kind}, descriptor);
 }
@@ -141,6 +145,12 @@ static bool post_to(int rank, gp_datagram_t kind, uint64_t id, int descriptor)
 bool gp_socket_tell(int rank, gp_datagram_t kind, uint64_t id)
 {
     return post_to(rank, kind, id, -1);
+}
+
+/* A socket's queue may hold as few as ten datagrams. */
+bool gp_socket_reaches(int rank)
+{
+    return gp_socket_tell(rank, GP_DATAGRAM_NOTHING, 0) || errno == EAGAIN;
 }
 
 static bool await_datagram(int socket, int milliseconds)
@@ -155,7 +165,10 @@ int gp_socket_ask(int rank, gp_datagram_t kind, uint64_t id)
     received_t answer = {.descriptor = -1};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
         return -1;
-    const bool asked = post_to(rank, kind, id, pair[1]);
+    const uint64_t deadline = gp_now() + LONGEST_ANSWER_MS * GP_MILLISECOND;
+    bool asked;
+    while (!(asked = post_to(rank, kind, id, pair[1])) && errno == EAGAIN && gp_now() < deadline)
+        gp_nap();
     close(pair[1]);
     if (asked && await_datagram(pair[0], LONGEST_ANSWER_MS))
         take(pair[0], &answer);

@@ -29,6 +29,7 @@ uint64_t gp_socket_name(void);
 void gp_socket_meet(int rank, uint64_t name);
 /* Never waits. False if the datagram was not taken. */
 bool gp_socket_tell(int rank, gp_datagram_t kind, uint64_t id);
+bool gp_socket_reaches(int rank);
 /* The descriptor with which that rank answers within a second; or -1. */
 int gp_socket_ask(int rank, gp_datagram_t kind, uint64_t id);
 /* Waits so long for a datagram, and handles those that have come. */

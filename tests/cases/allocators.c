@@ -95,6 +95,17 @@ static void shareable_vmm(void)
         }
     }
     move(&across, across.bytes, 5);
+
+    /* The same memory at a lower address. */
+    CUmemGenericAllocationHandle memory;
+    const CUmemAccessDesc access = {this_gpu(), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    EQUAL(DRIVER(cuMemRetainAllocationHandle)(&memory, inside.data), CUDA_SUCCESS);
+    EQUAL(DRIVER(cuMemUnmap)(range.number + PIECE, PIECE), CUDA_SUCCESS);
+    EQUAL(DRIVER(cuMemUnmap)(range.number, PIECE), CUDA_SUCCESS);
+    EQUAL(DRIVER(cuMemMap)(range.number, PIECE, 0, memory, 0), CUDA_SUCCESS);
+    EQUAL(DRIVER(cuMemSetAccess)(range.number, PIECE, &access, 1), CUDA_SUCCESS);
+    const buffer_t lower = buffer_in(range, KiB, MiB);
+    move(&lower, lower.bytes, 6);
 }
 
 /* Two allocations at a time, whose addresses come again. */

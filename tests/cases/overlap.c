@@ -54,6 +54,24 @@ static void sender_is_away(void)
     }
 }
 
+/* Each has asked the other for a queue, and rank 0 leaves before it has heard of rank 1's. */
+static void first_exchange_while_away(void)
+{
+    MPI_Request request;
+    buffer_t out = filled(DEVICE, 9 * (size_t)MiB, 1);
+    if (rank == 1)
+        await_sign("left");
+    MPI_Isend(out.data, (int)out.bytes, MPI_BYTE, 1 - rank, 1, WORLD, &request);
+    if (rank == 0) {
+        give_sign("left");
+        await_sign("received");
+    }
+    receive_one(PAGEABLE, (int)out.bytes, 1 - rank, 1, WORLD);
+    give_sign("received");
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    release(&out);
+}
+
 /* More than its queue to the receiver holds. */
 static void sender_has_backlog(void)
 {
@@ -384,6 +402,7 @@ static void idle_listener(void)
 
 const test_case_t overlap_cases[] = {
     {"sender-is-away", sender_is_away},
+    {"first-exchange-while-away", first_exchange_while_away},
     {"sender-has-backlog", sender_has_backlog},
     {"receiver-is-away", receiver_is_away},
     {"sleeper-uses-no-core", sleeper_uses_no_core},

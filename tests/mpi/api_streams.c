@@ -258,6 +258,9 @@ static void stream_runs_ahead(void)
     enum { MESSAGES = 6 };
     cudaStream_t stream = new_stream();
     open_outboxes(stream, LARGE);
+    /* Rank 1 gives the outbox back a little after its stream has passed. */
+    pause_ms(300);
+    get_acquainted(LARGE);
     for (int tag = 1; tag <= MESSAGES && rank == 0; tag++) {
         buffer_t b = filled(DEVICE, SMALL, (unsigned)tag);
         OK(gpupath_stream_send(b.data, SMALL, MPI_BYTE, 1, tag, WORLD, stream, NULL));
@@ -360,6 +363,30 @@ static void stream_captured(void)
     CHECK(!real || cudaStreamEndCapture(stream, &graph) == cudaSuccess);
 }
 
+/* Rank 1 frees memory, which waits for its stream, while a plain receive of its own is matched. */
+static void stream_beside_host_receive(void)
+{
+    cudaStream_t stream = new_stream();
+    MPI_Request request;
+    buffer_t first = rank ? buffer(PAGEABLE, LARGE) : filled(DEVICE, LARGE, 1);
+    buffer_t second = rank ? buffer(DEVICE, LARGE) : filled(DEVICE, LARGE, 2);
+    buffer_t spare = buffer(DEVICE, LARGE);
+    open_outboxes(stream, LARGE);
+    if (rank == 0) {
+        pause_ms(300);
+        OK(gpupath_stream_send(first.data, LARGE, MPI_BYTE, 1, 1, WORLD, stream, NULL));
+        OK(gpupath_stream_send(second.data, LARGE, MPI_BYTE, 1, 2, WORLD, stream, NULL));
+        release(&spare);
+    } else {
+        MPI_Irecv(first.data, LARGE, MPI_BYTE, 0, 1, WORLD, &request);
+        OK(gpupath_stream_recv(second.data, LARGE, MPI_BYTE, 0, 2, WORLD, stream, NULL));
+        release(&spare);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    CONSUME(&first, LARGE, 1);
+    CONSUME(&second, LARGE, 2);
+}
+
 const test_case_t stream_cases[] = {
     {"stream-order", stream_order},
     {"stream-does-not-block", stream_does_not_block},
@@ -373,6 +400,7 @@ const test_case_t stream_cases[] = {
     {"stream-pipeline", stream_pipeline},
     {"stream-runs-ahead", stream_runs_ahead},
     {"stream-to-plain-receives", stream_to_plain_receives},
+    {"stream-beside-host-receive", stream_beside_host_receive},
     {"streams-beside-plain-calls", streams_beside_plain_calls},
     {"stream-never-starts", stream_never_starts},
     {"stream-needs-threads", stream_needs_threads},

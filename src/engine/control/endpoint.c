@@ -9,7 +9,9 @@
 enum { MOST_PER_PASS = 256 };
 
 /* QUEUE precedes a rank's first RTS, so every answer comes by a queue that its helper thread can
- * read. FIRST begins a queue, and says how many messages went through MPI before it. */
+ * read. FIRST begins a queue, and says how many messages went through MPI before it. It repeats a
+ * QUEUE that is among those, so that a rank's answers never change from MPI to a queue midway:
+ * staged chunks would be taken out of order. */
 typedef struct greeting {
     enum { QUEUE, FIRST } step;
     uint32_t sent_by_wire;
@@ -63,24 +65,35 @@ static gp_endpoint_t *create(int rank)
     return endpoint;
 }
 
+static greeting_t own_queue(const gp_endpoint_t *endpoint)
+{
+    return (greeting_t){.step = QUEUE,
+                        .socket = gp_socket_name(),
+                        .queue =
+                            endpoint->in.ring ? endpoint->in.ring->id : (gp_ring_id_t){.fd = -1}};
+}
+
 static void offer_queue(gp_endpoint_t *endpoint)
 {
-    greeting_t greeting = {.step = QUEUE, .socket = gp_socket_name(), .queue.fd = -1};
-    if (gp_shm_queue_create(&endpoint->in)) {
+    if (gp_shm_queue_create(&endpoint->in))
         gp_list_append(&gp_readable_endpoints, &endpoint->reading);
-        greeting.queue = endpoint->in.ring->id;
-    }
-    greet(endpoint->rank, greeting);
+    greet(endpoint->rank, own_queue(endpoint));
 }
 
 static void attach_queue(gp_endpoint_t *endpoint, const greeting_t *offered)
 {
     const int rank = endpoint->rank;
     gp_socket_meet(rank, offered->socket);
-    if (offered->queue.fd < 0 || !gp_shm_queue_attach(&endpoint->out, &offered->queue, rank))
+    if (offered->queue.fd < 0 || endpoint->tried_to_attach)
         return;
-    endpoint->doorbell.works = gp_socket_tell(rank, GP_DATAGRAM_NOTHING, 0);
-    greet(rank, (greeting_t){.step = FIRST, .sent_by_wire = gp_wire_sent_to(rank)});
+    endpoint->tried_to_attach = true;
+    if (!gp_shm_queue_attach(&endpoint->out, &offered->queue, rank))
+        return;
+    endpoint->doorbell.works = gp_socket_reaches(rank);
+    greeting_t first = own_queue(endpoint);
+    first.step = FIRST;
+    first.sent_by_wire = gp_wire_sent_to(rank);
+    greet(rank, first);
 }
 
 bool gp_endpoint_wants_host_offers(int rank)
@@ -105,7 +118,8 @@ void gp_endpoints_on_message(int rank, const void *message)
         gp_ring_stop_sharing(endpoint->in.ring);
         endpoint->sent_by_wire = greeting->sent_by_wire;
         endpoint->awaits_wire = true;
-    } else if (endpoint) {
+    }
+    if (endpoint) {
         attach_queue(endpoint, greeting);
     } else {
         attach_queue(endpoint = create(rank), greeting);

@@ -24,7 +24,7 @@ typedef struct gp_endpoint {
      * messages that it sent through MPI before it had the queue. */
     gp_list_t unhandled;
     uint32_t sent_by_wire;
-    bool awaits_wire;
+    bool awaits_wire, tried_to_attach;
     int rank;
     unsigned errands[GP_ERRAND_KINDS];
     struct gp_doorbell {

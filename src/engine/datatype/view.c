@@ -166,7 +166,7 @@ bool gp_view_queue(const gp_view_t *view, gp_context_t *context, gp_direction_t 
     char *own = view->buffer.address;
     return view->spread.layout
                ? gp_spread_queue(context, &view->spread, direction, scratch, bytes, ended)
-               : gp_context_copy(context, GP_STREAM_PEER, direction == GP_PACK ? scratch : own,
+               : gp_context_copy(context, GP_STREAM_PACK, direction == GP_PACK ? scratch : own,
                                  direction == GP_PACK ? own : scratch, bytes,
                                  ended) == CUDA_SUCCESS;
 }

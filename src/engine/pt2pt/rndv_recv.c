@@ -1,6 +1,7 @@
 #include "engine/pt2pt/rndv_recv.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/payload.h"
@@ -12,6 +13,7 @@
 
 /* Transfers that the helper thread has ended. Completing their receives takes MPI. */
 static GP_LIST_DEFINE(ended_by_helper);
+static GP_LIST_DEFINE(left_in_outboxes); /* for plain receives */
 
 static void run(gp_unexpected_t *unexpected);
 
@@ -319,6 +321,18 @@ static void start(gp_unexpected_t *unexpected, size_t bytes)
     run(unexpected);
 }
 
+/* The thread that opens a stream's gate may not wait for the driver: see cuda/gate.h. */
+static bool may_read_outboxes(void)
+{
+    return !gp_thread_is_own() || !gp_any_queue_is_held();
+}
+
+static void leave_in_outbox(gp_unexpected_t *unexpected, size_t bytes)
+{
+    unexpected->transfer.bytes = bytes;
+    gp_list_append(&left_in_outboxes, &unexpected->transfer.node);
+}
+
 void gp_rndv_recv_deliver(gp_request_t *receive, gp_unexpected_t *unexpected)
 {
     size_t bytes = gp_receive_accept(receive, unexpected);
@@ -326,8 +340,10 @@ void gp_rndv_recv_deliver(gp_request_t *receive, gp_unexpected_t *unexpected)
         gp_request_set_state(receive, GP_REQ_WAIT_EAGER);
     else if (unexpected->header.kind == GP_HEADER_RTS)
         start(unexpected, bytes);
-    else
+    else if (unexpected->header.kind != GP_HEADER_OUTBOX || receive->letter || may_read_outboxes())
         gp_receive_take(unexpected, bytes);
+    else
+        leave_in_outbox(unexpected, bytes);
 }
 
 void gp_rndv_recv_on_revocation(int rank, const void *message)
@@ -340,6 +356,11 @@ void gp_rndv_recv_progress(void)
     for (gp_transfer_t *ended; (ended = GP_LIST_FIRST(&ended_by_helper, gp_transfer_t, node));) {
         gp_list_remove(&ended->node);
         pass_to_receive(GP_OWNER(ended, gp_unexpected_t, transfer));
+    }
+    for (gp_transfer_t *left;
+         (left = GP_LIST_FIRST(&left_in_outboxes, gp_transfer_t, node)) && may_read_outboxes();) {
+        gp_list_remove(&left->node);
+        gp_receive_take(GP_OWNER(left, gp_unexpected_t, transfer), left->bytes);
     }
     for (gp_unexpected_t *unexpected; (unexpected = gp_unexpected_take_overdue());) {
         gp_buffer_t to = gp_host_buffer(unexpected->payload);

@@ -50,6 +50,16 @@ static CUresult export_pool_pointer(gp_export_t *allocation)
     return gp_cu.pool_export_pointer(&allocation->pool_pointer, allocation->base);
 }
 
+/* VMM memory may have been mapped again elsewhere. */
+bool gp_handle_covers(const gp_export_t *allocation, const void *address, size_t bytes)
+{
+    CUdeviceptr base = allocation->base;
+    if (allocation->memory == GP_MEMORY_VMM)
+        attribute_of(address, CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, &base);
+    return allocation->error == CUDA_SUCCESS && base == allocation->base &&
+           gp_address(address) + bytes <= base + allocation->bytes;
+}
+
 gp_export_t gp_handle_make(const gp_buffer_t *buffer)
 {
     gp_export_t allocation = {.id = buffer->id, .memory = buffer->memory};

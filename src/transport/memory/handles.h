@@ -25,4 +25,7 @@ CUresult gp_handle_open(int rank, const gp_export_t *allocation, const gp_contex
 void gp_handle_close(const gp_export_t *allocation, const gp_context_t *context,
                      const gp_import_t *import);
 
+/* Whether another rank can find those bytes by this export. */
+bool gp_handle_covers(const gp_export_t *allocation, const void *address, size_t bytes);
+
 #endif

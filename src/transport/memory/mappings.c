@@ -61,7 +61,8 @@ static void leave_idle(const gp_mapping_t *mapping)
 
 static bool at_any_time(gp_mapping_t *mapping)
 {
-    return !mapping->context->holds;
+    (void)mapping;
+    return true;
 }
 
 static bool when_idle(gp_mapping_t *mapping)
@@ -74,15 +75,15 @@ static bool without_messages(gp_mapping_t *mapping)
 {
     const unsigned seen = mapping->messages_seen;
     mapping->messages_seen = mapping->context->messages_begun;
-    return seen == mapping->messages_seen && !mapping->context->messages_open &&
-           at_any_time(mapping);
+    return seen == mapping->messages_seen && !mapping->context->messages_open;
 }
 
 /* Returns whether it did. */
 static bool close_idle(gp_mapping_t *mapping, permission_t *may_wait)
 {
     const bool alive = gp_context_alive(mapping->context);
-    if (alive && mapping->allocation.memory == GP_MEMORY_DEVICE && !may_wait(mapping))
+    if (alive && (mapping->context->holds ||
+                  (mapping->allocation.memory == GP_MEMORY_DEVICE && !may_wait(mapping))))
         return false;
     if (alive && gp_context_enter(mapping->context) == CUDA_SUCCESS) {
         gp_handle_close(&mapping->allocation, mapping->context, &mapping->import);
@@ -134,20 +135,31 @@ static bool close_overlapped(int rank, const gp_export_t *fresh)
     return done;
 }
 
+/* The exporter may be asking for a descriptor too, so the helper thread must not find the mutex
+ * taken. The engine's lock keeps every other opener out. */
+static CUresult open_unlocked(int rank, const gp_export_t *allocation, const gp_context_t *context,
+                              gp_import_t *import)
+{
+    pthread_mutex_unlock(&mutex);
+    const CUresult result = gp_handle_open(rank, allocation, context, import);
+    pthread_mutex_lock(&mutex);
+    return result;
+}
+
 static CUresult open_handle(int rank, const gp_export_t *allocation, gp_context_t *context,
                             gp_import_t *import)
 {
     if (allocation->memory == GP_MEMORY_POOL && pool_imports == MOST_POOL_IMPORTS)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult result = gp_handle_open(rank, allocation, context, import);
+    CUresult result = open_unlocked(rank, allocation, context, import);
     if (result == CUDA_ERROR_ALREADY_MAPPED && close_others_stale &&
         gp_context_await_idle(context, 0) != GP_NO && close_others_stale())
-        result = gp_handle_open(rank, allocation, context, import);
+        result = open_unlocked(rank, allocation, context, import);
     if (idle.entries &&
         (result == CUDA_ERROR_ALREADY_MAPPED || result == CUDA_ERROR_OUT_OF_MEMORY ||
          result == CUDA_ERROR_TOO_MANY_PEERS)) {
         trim(0, 0, when_idle);
-        result = gp_handle_open(rank, allocation, context, import);
+        result = open_unlocked(rank, allocation, context, import);
     }
     pool_imports += result == CUDA_SUCCESS && allocation->memory == GP_MEMORY_POOL;
     return result;

@@ -24,7 +24,7 @@ void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes);
 /* Names what closes stale mappings that are not gpupath's, in the current context. It returns
  * whether there were any. */
 void gp_mappings_make_way_by(bool (*close_stale)(void));
-/* `opening_ns` is 0 if it was in the cache. */
+/* One thread at a time. `opening_ns` is 0 if it was in the cache. */
 CUresult gp_mapping_acquire(int rank, const gp_export_t *allocation, gp_context_t *context,
                             gp_mapping_t **mapping, uint64_t *opening_ns);
 void gp_mapping_release(gp_mapping_t *mapping);
@@ -33,7 +33,7 @@ void gp_mappings_revoke(int rank, uint64_t id);
 /* Closes those that are due, if their contexts are idle. Cheap enough for every progress pass. */
 void gp_mappings_sweep(void);
 /* The same for the helper thread, which cannot ask. It closes those of a context that has had no
- * message since its last call, and so has no kernel that waits for one. */
+ * message since its last call, so no kernel there waits for one that has been posted. */
 void gp_mappings_tend(void);
 /* Returns whether it closed any. It does not wait for an idle context. */
 bool gp_mappings_close_idle(void);

@@ -1,15 +1,9 @@
 /* The peer path's table of operations. */
+#include "base/thread.h"
 #include "transport/memory/exports.h"
 #include "transport/memory/handles.h"
 #include "transport/memory/mappings.h"
 #include "transport/peer/peer.h"
-
-static bool holds_message(const gp_export_t *allocation, const gp_transfer_t *transfer)
-{
-    return allocation->error == CUDA_SUCCESS &&
-           gp_address(transfer->buffer.address) + transfer->bytes <=
-               allocation->base + allocation->bytes;
-}
 
 static void peer_offer(const gp_transfer_t *transfer, gp_offer_t *offer)
 {
@@ -21,8 +15,8 @@ static void peer_offer(const gp_transfer_t *transfer, gp_offer_t *offer)
     if (offer->unshared)
         return;
     offer->allocation = gp_exports_get(buffer, transfer->context);
-    offer->unshared =
-        buffer->memory != GP_MEMORY_DEVICE && !holds_message(&offer->allocation, transfer);
+    offer->unshared = buffer->memory != GP_MEMORY_DEVICE &&
+                      !gp_handle_covers(&offer->allocation, buffer->address, transfer->bytes);
 }
 
 static bool peer_can_stride(const gp_transfer_t *transfer)
@@ -49,7 +43,7 @@ static bool peer_progress(void)
         return true;
     if (!gp_peer_channel()->finishing)
         gp_exports_sweep();
-    if (!*gp_peer_channel()->helping)
+    if (!gp_thread_is_own())
         gp_mappings_sweep();
     return false;
 }
