@@ -201,7 +201,7 @@ bool gp_spread_queue(gp_context_t *context, const gp_spread_t *spread, gp_direct
 static bool move_by_rows(gp_context_t *context, const gp_spread_t *spread, gp_direction_t direction,
                          void *packed, size_t bytes)
 {
-    enum { MOST_ROWS = 4096 };
+    enum { MOST_ROWS = 2048 }; /* each costs up to 7 ns, so beyond this a kernel is far quicker */
     const gp_step_t root = gp_layout_times(spread->layout, spread->count).step;
     const bool up = direction == GP_UNPACK;
     if (spread->piecemeal || !context->pinned || bytes > GP_EAGER_MAX || root.count || !root.size ||

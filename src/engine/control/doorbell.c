@@ -50,7 +50,7 @@ static void look_at(gp_endpoint_t *endpoint, uint64_t now)
         return;
     }
     const uint64_t life = gp_shm_queue_reader_life(&endpoint->out) + endpoint->in.at;
-    if (life != bell->life || !bell->pause) {
+    if (life != bell->life || !bell->pause || gp_shm_queue_reader_is_in_pass(&endpoint->out)) {
         *bell = (struct gp_doorbell){true, life, now, LOOK_EVERY_NS};
     } else if (now - bell->since >= bell->pause) {
         gp_socket_tell(endpoint->rank, GP_DATAGRAM_WAKE, 0);

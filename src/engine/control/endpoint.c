@@ -178,8 +178,6 @@ static void receive_from(gp_endpoint_t *endpoint, gp_dispatch_t *dispatch)
     const void *message;
     uint32_t id;
     size_t bytes;
-    if (!gp_engine.helping)
-        gp_shm_queue_show_life(&endpoint->in);
     for (waiting_t *waiting; (waiting = GP_LIST_FIRST(&endpoint->unhandled, waiting_t, node)) &&
                              may_handle_any(endpoint);
          free(waiting)) {
@@ -194,6 +192,12 @@ static void receive_from(gp_endpoint_t *endpoint, gp_dispatch_t *dispatch)
             keep(&endpoint->unhandled, id, message, bytes, NULL);
         gp_shm_queue_drop(&endpoint->in);
     }
+}
+
+void gp_endpoints_show_pass(bool begins)
+{
+    GP_LIST_EACH (node, &gp_readable_endpoints)
+        gp_shm_queue_show_pass(&GP_OWNER(node, gp_endpoint_t, reading)->in, begins);
 }
 
 void gp_endpoints_receive(gp_dispatch_t *dispatch)

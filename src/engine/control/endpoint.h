@@ -67,6 +67,8 @@ void gp_endpoint_on_host_offers(int rank, const void *message);
 void gp_endpoint_on_small_offers(int rank, const void *message);
 /* Whether any shared-memory queue leads here. */
 bool gp_endpoints_any(void);
+/* Around each pass of progress, so that the other ranks do not wake this one's helper thread. */
+void gp_endpoints_show_pass(bool begins);
 void gp_endpoints_receive(gp_dispatch_t *dispatch);
 /* Returns whether any message still waits for room. */
 bool gp_endpoints_progress(void);

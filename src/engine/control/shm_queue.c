@@ -110,9 +110,16 @@ bool gp_shm_queue_take_claim(gp_shm_queue_t *queue, uint32_t claim)
     return atomic_compare_exchange_strong(&shared_of(queue)->claims[claim % GP_CLAIMS], &claim, 0);
 }
 
-void gp_shm_queue_show_life(gp_shm_queue_t *queue)
+/* The count is odd during a pass. */
+void gp_shm_queue_show_pass(gp_shm_queue_t *queue, bool begins)
 {
-    atomic_store_explicit(&shared_of(queue)->passes, ++queue->passes, memory_order_relaxed);
+    queue->passes = (queue->passes | 1) + 1 + begins;
+    atomic_store_explicit(&shared_of(queue)->passes, queue->passes, memory_order_relaxed);
+}
+
+bool gp_shm_queue_reader_is_in_pass(const gp_shm_queue_t *queue)
+{
+    return shared_of(queue)->passes & 1;
 }
 
 uint64_t gp_shm_queue_reader_life(const gp_shm_queue_t *queue)

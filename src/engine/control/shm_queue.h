@@ -31,7 +31,8 @@ bool gp_shm_queue_take_claim(gp_shm_queue_t *queue, uint32_t claim);
 
 /* The reader shows that it is in MPI, and whether it is moving any of the writer's messages. Its
  * life changes with each sign and each message that it reads. */
-void gp_shm_queue_show_life(gp_shm_queue_t *queue);
+void gp_shm_queue_show_pass(gp_shm_queue_t *queue, bool begins);
+bool gp_shm_queue_reader_is_in_pass(const gp_shm_queue_t *queue);
 uint64_t gp_shm_queue_reader_life(const gp_shm_queue_t *queue);
 void gp_shm_queue_show_receiving(gp_shm_queue_t *queue, bool receiving);
 bool gp_shm_queue_is_receiving(const gp_shm_queue_t *queue);

@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "engine/control/absence.h"
 #include "engine/control/control.h"
+#include "engine/control/endpoint.h"
 #include "engine/core/lock.h"
 #include "engine/pt2pt/bypass.h"
 #include "engine/pt2pt/complete.h"
@@ -58,6 +59,7 @@ static bool pass(bool again_soon)
         gp_writer_mark_alive(gp_engine.writer, gp_now() - gp_engine.started_ns);
         gp_outboxes_sweep();
     }
+    gp_endpoints_show_pass(true);
     gp_control_receive(again_soon);
     gp_match_progress();
     bool collecting = advance_collectives();
@@ -71,6 +73,7 @@ static bool pass(bool again_soon)
     gp_bypass_progress();
     bool offering = gp_rndv_send_progress();
     moving = gp_control_progress() || offering || collecting || unpacking;
+    gp_endpoints_show_pass(false);
     return moving;
 }
 
