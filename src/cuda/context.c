@@ -181,12 +181,14 @@ CUresult gp_context_of(CUcontext handle, gp_context_t **found)
     return CUDA_SUCCESS;
 }
 
+/* The program may reset the device meanwhile, after which no stream of gpupath's may be named. */
 void gp_context_look_for_fault(gp_context_t *context)
 {
     GP_RELAXED;
-    const CUresult result = gp_context_alive(context)
-                                ? gp_cu.stream_query(context->streams[GP_STREAM_NOW])
-                                : CUDA_SUCCESS;
+    if (!gp_context_alive(context) || gp_context_enter(context) != CUDA_SUCCESS)
+        return;
+    const CUresult result = gp_cu.stream_query(CU_STREAM_PER_THREAD);
+    gp_context_leave();
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY)
         context->fault = result;
 }

@@ -279,14 +279,17 @@ static void stream_to_plain_receives(void)
     cudaStream_t stream = new_stream();
     open_outboxes(stream, LARGE);
     for (int tag = 1; tag <= (int)COUNT(kinds); tag++) {
+        const char sign[] = {'r', (char)('0' + tag), '\0'};
         if (rank == 0) {
             buffer_t b = filled(DEVICE, LARGE, (unsigned)tag);
             OK(gpupath_stream_send(b.data, LARGE, MPI_BYTE, 1, tag, WORLD, stream, NULL));
             release(&b);
+            await_sign(sign);
         } else {
             if (tag == (int)COUNT(kinds))
                 CUDA(cudaDeviceReset());
             receive_one(kinds[tag - 1], LARGE, 0, tag, WORLD);
+            give_sign(sign);
         }
     }
 }

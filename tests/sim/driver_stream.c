@@ -544,7 +544,8 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
     const bool by_compute = bytes <= LONGEST_BY_COMPUTE && target && target->kind < SIM_MANAGED;
     if (by_compute)
         sim_await_turn();
-    const CUresult result = from || !bytes ? queue_copy(stream, to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
+    const CUresult result =
+        from || !bytes ? queue_copy(stream, to, from, 0, bytes) : CUDA_ERROR_INVALID_VALUE;
     if (result == CUDA_SUCCESS && bytes && by_compute && stream->first)
         stream->last->needs_cores = true;
     return result;

@@ -178,11 +178,13 @@ static void receive_from(gp_endpoint_t *endpoint, gp_dispatch_t *dispatch)
     const void *message;
     uint32_t id;
     size_t bytes;
-    for (waiting_t *waiting; (waiting = GP_LIST_FIRST(&endpoint->unhandled, waiting_t, node)) &&
-                             may_handle_any(endpoint);
-         free(waiting)) {
-        gp_list_remove(&waiting->node);
+    GP_LIST_EACH (node, &endpoint->unhandled) {
+        waiting_t *waiting = GP_OWNER(node, waiting_t, node);
+        if (!may_handle_any(endpoint))
+            break;
+        gp_list_remove(node);
         dispatch(endpoint->rank, waiting->id, waiting->message);
+        free(waiting);
     }
     for (int i = 0; i < MOST_PER_PASS && (message = gp_shm_queue_peek(&endpoint->in, &id, &bytes));
          i++) {

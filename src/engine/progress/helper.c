@@ -78,7 +78,8 @@ void gp_helper_start(void)
     static bool tried;
     if (tried)
         return;
-    tried = wanted = true;
+    tried = true;
+    wanted = true;
     gp_socket_listen(GP_DATAGRAM_WAKE, wake);
     if (!gp_socket_open(gp_engine.rank, gp_engine.ranks))
         gp_set_cause("cannot make a Unix socket: %s", strerror(errno));

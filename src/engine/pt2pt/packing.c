@@ -68,8 +68,8 @@ static bool has_ended(packing_t *packing)
 
 void gp_packing_await(gp_request_t *request)
 {
-    while (request->packing)
-        has_ended(request->packing);
+    while (request->packing && !has_ended(request->packing))
+        continue;
 }
 
 bool gp_packing_progress(gp_direction_t direction)
