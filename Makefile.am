@@ -5,7 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(CODE_CFLAGS)
 
 include_HEADERS = include/gpupath.h
-dist_doc_DATA = README.md LICENSE NEWS doc/mpis.md doc/api.md doc/clusters.md doc/findings.md doc/page.png doc/reports.md \
+dist_doc_DATA = README.md LICENSE NEWS doc/mpis.md doc/api.md doc/clusters.md doc/findings.md doc/page.md doc/page.png doc/reports.md \
 	doc/architecture.md doc/bench.md doc/binding.md doc/calls.md doc/doctor.md \
 	doc/files.md doc/limits.md doc/machine.svg doc/nodes.md doc/paths.md \
 	doc/performance.md doc/performance.svg doc/receipts.md doc/running.md doc/settings.md doc/testing.md doc/topology.md \
@@ -177,25 +177,33 @@ libreport_la_SOURCES = \
 	src/report/clocks.c src/report/clocks.h src/report/forms/expect.c src/report/filter.c \
 	src/report/filter.h src/report/forms/forms.h src/report/gauge.c src/report/gauge.h src/report/groups.c \
 	src/report/groups.h src/report/join.c src/report/join.h \
-	src/report/forms/html.c src/report/forms/listing.c src/report/matrix.c \
-	src/report/matrix.h src/report/nodes.c src/report/nodes.h src/report/page.h src/report/pairs.c \
+	src/report/label.c src/report/label.h src/report/forms/listing.c src/report/matrix.c \
+	src/report/matrix.h src/report/nodes.c src/report/nodes.h src/report/pairs.c \
 	src/report/pairs.h src/report/pending.c src/report/pending.h src/report/forms/perfetto.c \
 	src/report/places.c src/report/places.h src/report/report.c src/report/report.h \
-	src/report/rows.c src/report/rows.h src/report/rule.c src/report/rule.h src/report/forms/sample.c \
-	src/report/forms/sample.h src/report/forms/survey.c src/report/forms/survey.h src/report/forms/tables.c \
+	src/report/rows.c src/report/rows.h src/report/rule.c src/report/rule.h \
+	src/report/forms/survey.c src/report/forms/survey.h src/report/forms/tables.c \
 	src/report/transfers.c src/report/transfers.h src/report/words.c src/report/words.h \
 	src/report/forms/runs.c src/report/identity.c src/report/identity.h src/report/spells.c src/report/spells.h \
 	src/report/waiting/arrivals.c src/report/waiting/arrivals.h src/report/waiting/culprits.c \
 	src/report/waiting/culprits.h src/report/waiting/history.c src/report/waiting/history.h \
 	src/report/waiting/rank_tables.c src/report/waiting/rank_tables.h src/report/waiting/trace.c \
-	src/report/waiting/waits.c src/report/waiting/waits.h
+	src/report/waiting/waits.c src/report/waiting/waits.h src/report/waiting/stays.c src/report/waiting/stays.h \
+	src/report/html/best.c src/report/html/best.h src/report/html/drawings.c src/report/html/files.h \
+	src/report/html/html.c src/report/html/html.h src/report/html/labels.c src/report/html/labels.h \
+	src/report/html/page.c src/report/html/page.h src/report/html/parts.h src/report/html/timeline.c \
+	src/report/html/totals.c src/report/html/transfers.c src/report/html/waits.c
 nodist_libreport_la_SOURCES = page_files.c
 libreport_la_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS)
 libreport_la_LIBADD = libformats.la $(LIBDW_LIBS)
 
-page_files = src/report/page/embed.sh src/report/page/page.html src/report/page/page.css \
-	src/report/page/common.js src/report/page/tables.js src/report/page/charts.js \
-	src/report/page/timeline.js src/report/page/main.js
+page_files = src/report/page/embed.sh src/report/page/frame.html src/report/page/page.css \
+	src/report/page/report.html src/report/page/diff.html src/report/page/common.js \
+	src/report/page/table.js src/report/page/verdict.js src/report/page/diff.js src/report/page/run.js \
+	src/report/page/filter.js src/report/page/selection.js src/report/page/sums.js src/report/page/chart.js \
+	src/report/page/tables.js src/report/page/heat_map.js src/report/page/sizes.js \
+	src/report/page/drawing.js src/report/page/lanes.js src/report/page/chain.js \
+	src/report/page/timeline.js src/report/page/report.js
 EXTRA_DIST += $(page_files)
 CLEANFILES += page_files.c
 page_files.c: $(page_files)

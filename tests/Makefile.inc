@@ -25,6 +25,7 @@ EXTRA_DIST += $(script_tests) tests/harness.sh tests/mpi/matrix.jq tests/mpi/sou
 	tests/rdma.sh tests/transport/rdma.test tests/fuzz/run.sh tests/fuzz/topology.c tests/fuzz/topology.dict \
 	tests/mpi/count_tool.c tests/mpi/no_order_rule.c tests/fuzz/receipts.c tests/fuzz/rule.c tests/sanitize.sh \
 	tests/report/same_numbers.py tests/mpi/device_arrays.py tests/mpi/bindings.F90 tests/page/browse.js \
+	tests/page/reader.js tests/page/numbers.js tests/page/looks.js \
 	tests/page/eslint.config.js tests/page/package.json tests/page/package-lock.json
 
 CLEANFILES += tests/gpu.lock tests/cores.lock tests/*.figures

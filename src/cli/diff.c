@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "output/table.h"
 #include "plan/reason.h"
+#include "report/html/html.h"
 #include "report/pairs.h"
 #include "report/words.h"
 
@@ -234,6 +235,25 @@ static json_t *describe_side(const gp_pair_t *row)
     return row ? gp_pair_describe(row, true) : json_null();
 }
 
+static json_t *describe_change(const flow_t *flow)
+{
+    return json_pack("{ss sI ss so so}", "what", name_of(flow).text, "size_from",
+                     (json_int_t)gp_size_from(either(flow)->kind.size_class), "change",
+                     what_changed(flow), "a", describe_side(flow->sides[0]), "b",
+                     describe_side(flow->sides[1]));
+}
+
+static void print_page(gp_report_t runs[2], changes_t *changes)
+{
+    enum { MOST_SHOWN = 2000 };
+    json_t *shown = json_array();
+    if (changes->count)
+        qsort(changes->all, changes->count, sizeof *changes->all, by_time_changed);
+    for (size_t i = 0; i < gp_min(changes->count, MOST_SHOWN); i++)
+        json_array_append_new(shown, describe_change(&changes->all[i]));
+    gp_diff_html(runs, shown, changes->count);
+}
+
 static void print_json(const gp_report_t runs[2], const changes_t *changes)
 {
     json_t *about = json_pack("{si sb s{so so} s{so so}}", "schema", GP_SCHEMA, "simulated",
@@ -244,30 +264,27 @@ static void print_json(const gp_report_t runs[2], const changes_t *changes)
     gp_json_begin_object(about);
     json_decref(about);
     gp_json_begin_list("changes");
-    for (size_t i = 0; i < changes->count; i++) {
-        const flow_t *flow = &changes->all[i];
-        gp_json_print_item(json_pack("{ss sI ss so so}", "what", name_of(flow).text, "size_from",
-                                     (json_int_t)gp_size_from(either(flow)->kind.size_class),
-                                     "change", what_changed(flow), "a",
-                                     describe_side(flow->sides[0]), "b",
-                                     describe_side(flow->sides[1])),
-                           i == 0);
-    }
+    for (size_t i = 0; i < changes->count; i++)
+        gp_json_print_item(describe_change(&changes->all[i]), i == 0);
     gp_json_end_list(!changes->count);
     gp_json_end_object();
 }
 
 int gp_cli_diff(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'},        {"run-a", required_argument, NULL, 'a'},
-        {"run-b", required_argument, NULL, 'b'}, {"fail-on", required_argument, NULL, 'f'},
-        {"help", no_argument, NULL, 'h'},        {0}};
-    bool json = false;
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"run-a", required_argument, NULL, 'a'},
+                                            {"run-b", required_argument, NULL, 'b'},
+                                            {"fail-on", required_argument, NULL, 'f'},
+                                            {"html", no_argument, NULL, 'm'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    bool json = false, html = false;
     changes_t changes = {.most_slower = -1};
     const char *names[2] = {NULL, NULL};
     for (int option; (option = gp_cli_option(argc, argv, options, false)) != -1;) {
         json |= option == 'j';
+        html |= option == 'm';
         if (option == 'f' && !add_conditions(&changes, optarg))
             return gp_cli_misuse("--fail-on takes path, slower=10%% or both, and not \"%s\"",
                                  optarg);
@@ -276,6 +293,8 @@ int gp_cli_diff(int argc, char **argv)
     }
     if (argc - optind != 2)
         return gp_cli_misuse("diff needs two folders of receipts");
+    if (json && html)
+        return gp_cli_misuse("--json and --html are different reports");
     gp_report_t runs[2] = {0};
     gp_pairs_t pairs[2] = {0};
     gpupath_status_t status = GPUPATH_OK;
@@ -294,12 +313,14 @@ int gp_cli_diff(int argc, char **argv)
         judge_runs(&changes, runs);
     for (size_t at[2] = {0}; at[0] < pairs[0].count || at[1] < pairs[1].count;)
         compare_next(pairs, at, &changes);
-    if (status != GPUPATH_OK)
-        gp_log("%s", gp_cause());
-    else if (json)
+    if (status == GPUPATH_OK && html)
+        print_page(runs, &changes);
+    else if (status == GPUPATH_OK && json)
         print_json(runs, &changes);
-    else
+    else if (status == GPUPATH_OK)
         print_text(runs, &changes);
+    if ((status = runs[0].status ? runs[0].status : runs[1].status) != GPUPATH_OK)
+        gp_log("%s", gp_cause());
     free(changes.all);
     for (int i = 0; i < 2; i++) {
         free(pairs[i].rows);

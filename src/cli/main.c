@@ -82,11 +82,12 @@ static const gp_command_t commands[] = {
      "Filters, for any of those:\n"
      "  --rank 0-3,7   --peer 4-   --path peer,gdr   --size 4K-1M   --time 1.5-3\n",
      gp_cli_report},
-    {"diff", " DIR DIR [--run-a NAME] [--run-b NAME] [--fail-on WHAT] [--json]",
+    {"diff", " DIR DIR [--run-a NAME] [--run-b NAME] [--fail-on WHAT] [--json | --html]",
      "Show the paths and bandwidths that differ between two runs.",
      "  --run-a NAME, --run-b NAME  read this run, and not the newest in the first or second DIR\n"
      "  --fail-on path,slower=10%   exit with 1 if a path has changed, or B is that much slower\n"
-     "  --json                      print JSON\n",
+     "  --json                      print JSON\n"
+     "  --html                      print one page, with the time gained or lost by call site\n",
      gp_cli_diff},
     {"settings", "", "List the GPUPATH_* variables.", "", list_settings},
 };

@@ -1,6 +1,7 @@
 /* gpupath report: its options. */
 #include "cli/cli.h"
 #include "report/forms/forms.h"
+#include "report/html/html.h"
 
 enum { MOST_RULES = 256 };
 

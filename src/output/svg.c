@@ -26,8 +26,12 @@ void gp_svg_box(gp_svg_t *svg, gp_layer_t layer, const char *style, int x, int y
                 int height)
 {
     fprintf(svg->layers[layer],
-            "<rect class=\"%s\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"5\"/>\n", style,
-            x, y, width, height);
+            "<rect class=\"%s\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"5\"", style, x, y,
+            width, height);
+    if (*svg->subject.text)
+        fprintf(svg->layers[layer], " data-subject=\"%s\"", svg->subject.text);
+    fputs("/>\n", svg->layers[layer]);
+    *svg->subject.text = '\0';
     reach(svg, x + width);
 }
 
@@ -71,10 +75,10 @@ void gp_svg_finish(gp_svg_t *svg, const char *title, const char *styles, int hei
             "%d\">\n<title>",
             width, height, width, height);
     gp_xml_write_text(title, to);
-    fprintf(
-        to,
-        "</title>\n<style>\n%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-        styles);
+    fputs("</title>\n", to);
+    if (styles)
+        fprintf(to, "<style>\n%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+                styles);
     for (int i = 0; i < GP_LAYERS; i++) {
         fclose(svg->layers[i]);
         fwrite(svg->texts[i], 1, svg->bytes[i], to);

@@ -15,6 +15,7 @@ typedef struct gp_traffic {
     uint64_t *pcie;   /* over each device's own link, both ways */
 } gp_traffic_t;
 
+/* For a report's page, which has the styles. */
 void gp_topo_write_traffic(const gp_topo_t *topo, const gp_traffic_t *traffic, FILE *to);
 
 #endif

@@ -36,11 +36,6 @@ static const char styles[] =
     "57606a}\n"
     ".gpu{fill:#d9f2d0;stroke:#2f8f2f}.nic{fill:#d8ebff;stroke:#0969da}\n";
 
-static const char traffic_styles[] = ".idle{stroke:#afb8c1;stroke-width:1.5;stroke-dasharray:4 "
-                                     "3}.light{stroke:#2f8f2f;stroke-width:2}\n"
-                                     ".heavy{stroke:#2f8f2f;stroke-width:7}.busy{stroke:#d9730d;"
-                                     "stroke-width:4}.rail{stroke:#d0d7de}\n";
-
 typedef struct picture {
     const gp_traffic_t *traffic; /* may be NULL */
     uint64_t busiest;            /* of the GPUs, on NVLink */
@@ -120,6 +115,8 @@ static int draw_device(picture_t *p, int device)
         describe_traffic(p, device, detail, sizeof detail);
     if (gpu)
         p->gpu_y[device] = y;
+    if (p->traffic)
+        p->svg.subject = gp_device_name(topo, device);
     gp_svg_box(&p->svg, GP_FRONT, gpu ? "gpu" : "nic", p->device_x, y - BOX / 2, DEVICE_WIDTH, BOX);
     int first_line = *detail ? y - 3 : y + 5;
     gp_svg_text(&p->svg, "name", p->device_x + 8, first_line, 8, "%s",
@@ -267,11 +264,16 @@ static void draw_sockets(picture_t *p)
     draw_numa(p, NULL);
 }
 
-static void tag(picture_t *p, int x, int y, int links, uint64_t bytes)
+/* `other` is as for nvlink_bytes. */
+static void tag(picture_t *p, int x, int y, int links, int gpu, int other)
 {
+    const uint64_t bytes = nvlink_bytes(p, gpu, other);
     int width = p->traffic ? TRAFFIC_LANE - 4 : LANE - 4;
     if (p->traffic && !bytes)
         return;
+    if (p->traffic)
+        snprintf(p->svg.subject.text, sizeof p->svg.subject.text,
+                 other == GP_NONE ? "GPU%hhu-" : "GPU%hhu-GPU%hhu", (uint8_t)gpu, (uint8_t)other);
     gp_svg_box(&p->svg, GP_FRONT, "tag", x - width / 2, y - 8, width, 16);
     if (p->traffic)
         gp_svg_text(&p->svg, "count", x, y + 4, 12, "%s", gp_size_name(bytes).text);
@@ -312,7 +314,7 @@ static int draw_direct_links(picture_t *p, int x)
                     p->gpu_y[b]);
         gp_svg_dot(&p->svg, "end", at, p->gpu_y[a]);
         gp_svg_dot(&p->svg, "end", at, p->gpu_y[b]);
-        tag(p, at, p->gpu_y[a] + ROW / 2, topo->gpus[a].links_to[b], nvlink_bytes(p, a, b));
+        tag(p, at, p->gpu_y[a] + ROW / 2, topo->gpus[a].links_to[b], a, b);
         rail_ends[a] = at > rail_ends[a] ? at : rail_ends[a];
         rail_ends[b] = at > rail_ends[b] ? at : rail_ends[b];
     }
@@ -338,7 +340,7 @@ static void draw_switched_links(picture_t *p, int x)
             continue;
         gp_svg_wire(&p->svg, nvlink_style(p, nvlink_bytes(p, gpu, GP_NONE)),
                     p->device_x + DEVICE_WIDTH, y, x, left, y);
-        tag(p, x + 32, y, gp_topo_switch_links(p->topo, gpu), nvlink_bytes(p, gpu, GP_NONE));
+        tag(p, x + 32, y, gp_topo_switch_links(p->topo, gpu), gpu, GP_NONE);
         top = top && top < y ? top : y;
         bottom = bottom > y ? bottom : y;
     }
@@ -363,10 +365,11 @@ static void draw_notes(picture_t *p)
 {
     const gp_topo_t *topo = p->topo;
     const char *gaps[GP_MOST_GAPS];
-    add_note(p, p->traffic ? "Green: NVLink, with its bytes both ways; dashed if it carried none. "
-                             "Orange: a device's PCIe link in use."
-                           : "Grey: PCIe, in GB/s one way. Green: NVLinks, and how many. Brown: "
-                             "the link between NUMA nodes.");
+    add_note(p, p->traffic
+                    ? "A boxed figure is an NVLink's bytes, both ways. A line is thicker where it "
+                      "carried more. A dashed NVLink carried nothing."
+                    : "Grey: PCIe, in GB/s one way. Green: NVLinks, and how many. Brown: "
+                      "the link between NUMA nodes.");
     for (int gpu = 0; gpu < topo->gpu_count; gpu++) {
         if (topo->gpus[gpu].cpu_links) {
             add_note(p, "GPUs marked \"CPU\" also have that many NVLinks to their own socket.");
@@ -391,8 +394,6 @@ void gp_topo_write_traffic(const gp_topo_t *topo, const gp_traffic_t *traffic, F
     gp_topo_t *sketch = topo->stated ? gp_topo_sketch(topo) : NULL;
     picture_t p = {.traffic = traffic, .topo = topo, .tree = sketch ? sketch : topo, .y = 46};
     char title[128];
-    char sheet[sizeof styles + sizeof traffic_styles];
-    snprintf(sheet, sizeof sheet, "%s%s", styles, traffic ? traffic_styles : "");
     for (int gpu = 0; gpu < topo->gpu_count; gpu++)
         p.busiest = gp_max(p.busiest, nvlink_bytes(&p, gpu, GP_NONE));
     gp_topo_headline(topo, title, sizeof title);
@@ -404,7 +405,7 @@ void gp_topo_write_traffic(const gp_topo_t *topo, const gp_traffic_t *traffic, F
     draw_sockets(&p);
     draw_switched_links(&p, draw_direct_links(&p, p.right + 8));
     draw_notes(&p);
-    gp_svg_finish(&p.svg, title, sheet, p.y + 16, to);
+    gp_svg_finish(&p.svg, title, traffic ? NULL : styles, p.y + 16, to);
     gp_topo_destroy(sketch);
 }
 

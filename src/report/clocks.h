@@ -4,6 +4,17 @@
 
 #include "report/transfers.h"
 
+typedef struct gp_job_clock {
+    uint64_t shift_ns;
+    double rate;
+} gp_job_clock_t;
+
+static inline uint64_t gp_job_time(gp_job_clock_t clock, uint64_t ns)
+{
+    const double time = (double)(ns + clock.shift_ns) * clock.rate;
+    return time < 1e18 ? (uint64_t)time : UINT64_C(1000000000000000000);
+}
+
 /* For each file, the nanoseconds to add to its times. Ranks on one node share a clock. Nodes are
  * lined up by the broadcast that ends MPI_Init, and not by their dates. Free the array. */
 uint64_t *gp_clocks_by_start(const gp_report_t *report);

@@ -1,8 +1,7 @@
 #include "report/groups.h"
 
-#include "base/hash.h"
 #include "base/ranks.h"
-#include "plan/reason.h"
+#include "report/label.h"
 #include "report/words.h"
 
 #include <stdlib.h>
@@ -74,20 +73,8 @@ const gp_column_t gp_call_columns[] = {WORD("site", "Call site"),
                                        WORD("where", "Ranks"),
                                        {0}};
 
-/* The ends of a link: a GPU's number, or one of these. */
-enum { IN_HOST = 256, ON_OTHER_NODE };
-
-/* What a group's members share. The rest is zero. */
-typedef struct label {
-    uint8_t path, reason, size_class, op;
-    gp_link_t link;
-    uint16_t call; /* plus one */
-    uint16_t from, to;
-    const char *site, *region, *nic;
-} label_t;
-
 typedef struct group {
-    label_t label;
+    gp_label_t label;
     uint64_t count, bytes, move_ns, wait_ns, late_ns, mpi_ns;
     uint64_t timed_bytes, by_path[GP_PATH_COUNT];
     double rated_bytes, longest_ns, shortest_ns;
@@ -95,12 +82,9 @@ typedef struct group {
     gp_ranks_t ranks;
 } group_t;
 
-static group_t *group_of(gp_map_t *map, const label_t *label)
+static group_t *group_of(gp_map_t *map, const gp_label_t *label)
 {
-    gp_key_t key;
-    memcpy(&key.a, label, sizeof key.a);
-    key.b = gp_hash_pair((uintptr_t)label->site ^ (uintptr_t)label->nic,
-                         (uintptr_t)label->region ^ (uint32_t)(label->from << 16 | label->to));
+    const gp_key_t key = gp_label_key(label);
     group_t *group = gp_map_get(map, key);
     if (!group) {
         gp_map_put(map, key, group = gp_alloc(sizeof *group));
@@ -109,10 +93,14 @@ static group_t *group_of(gp_map_t *map, const label_t *label)
     return group;
 }
 
-/* A message that is timed alone also pays to start. */
+double gp_expected_start_ns(const gp_receipt_t *receipt)
+{
+    return receipt->timing == GP_TIMING_WHOLE ? gp_path_start_ns(receipt->path) : 0;
+}
+
 static void add_expectation(group_t *group, const gp_receipt_t *t, gp_rate_t expected)
 {
-    double fixed = t->timing == GP_TIMING_WHOLE ? (double)t->count * gp_path_start_ns(t->path) : 0;
+    const double fixed = (double)t->count * gp_expected_start_ns(t);
     group->rated_bytes += (double)t->bytes;
     group->longest_ns += fixed + (double)t->bytes / expected.low;
     group->shortest_ns += fixed + (double)t->bytes / expected.high;
@@ -133,64 +121,47 @@ static void add(group_t *group, const gp_receipt_t *t, gp_rate_t expected)
         add_expectation(group, t, expected);
 }
 
-static uint16_t end_at(unsigned memory, uint8_t gpu)
-{
-    return gp_memory_on_gpu(memory) ? gpu : IN_HOST;
-}
-
 void gp_groups_add_message(gp_groups_t *groups, gp_source_t *source, const gp_receipt_t *t,
                            gp_rate_t expected)
 {
-    label_t label = {.path = t->path, .link = t->link};
-    label_t of_link = label;
-    uint16_t here = end_at(t->memory, t->gpu);
-    uint16_t there =
-        gp_source_is_near(source, t) ? end_at(t->peer_memory, t->peer_gpu) : ON_OTHER_NODE;
-    of_link.from = t->op == GP_OP_SEND ? here : there;
-    of_link.to = t->op == GP_OP_SEND ? there : here;
-    of_link.nic = t->link.class_ == GP_LINK_NIC ? gp_source_nic(source, t->link) : NULL;
+    gp_label_t label = {.path = t->path, .link = t->link};
+    const gp_label_t of_link = gp_label_of_link(source, t);
     add(group_of(&groups->by[GP_BY_LINK], &of_link), t, expected);
 
     if (label.link.class_ == GP_LINK_NIC)
         label.link.number = 0;
-    label_t of_size = label;
+    gp_label_t of_size = label;
     of_size.size_class = t->size_class;
     add(group_of(&groups->by[GP_BY_SIZE], &of_size), t, expected);
     label.reason = t->reason;
     add(group_of(&groups->by[GP_BY_PATH], &label), t, expected);
 }
 
-static label_t label_of_site(gp_source_t *source, unsigned site, gp_op_t op)
-{
-    const gp_fact_t *fact = gp_facts_find(&source->facts, GP_FACT_SITE, site);
-    return (label_t){.op = op,
-                     .call = fact ? (uint8_t)fact->b + 1 : 0,
-                     .site = gp_source_place(source, site),
-                     .region = gp_source_region(source, site)};
-}
-
 /* NULL if it is in none. */
-static group_t *region_of(gp_groups_t *groups, const label_t *site)
+static group_t *region_of(gp_groups_t *groups, const gp_label_t *site)
 {
     return *site->region ? group_of(&groups->by[GP_BY_REGION],
-                                    &(label_t){.op = site->op, .region = site->region})
+                                    &(gp_label_t){.op = site->op, .region = site->region})
                          : NULL;
+}
+
+uint64_t gp_own_late_ns(const gp_source_t *source, const gp_receipt_t *t)
+{
+    return !(source->file->header.flags & GP_FILE_HAS_STAYS) && t->delay == GP_DELAY_LATE_SENDER
+               ? t->delay_ns
+               : 0;
 }
 
 void gp_groups_add_call(gp_groups_t *groups, gp_source_t *source, const gp_receipt_t *t,
                         gp_rate_t expected)
 {
     const bool inner = t->flags & GP_FLAG_IN_COLLECTIVE;
-    label_t label = label_of_site(source, t->site, inner ? GP_OP_COLLECTIVE : t->op);
-    if (!label.call && t->op == GP_OP_COLLECTIVE)
-        label.call = t->call + 1;
+    const gp_label_t label = gp_label_of_call(source, t);
     group_t *both[] = {group_of(&groups->by[GP_BY_SITE], &label), region_of(groups, &label)};
     for (size_t i = 0; i < GP_COUNT(both) && both[i]; i++) {
         if (!inner)
             add(both[i], t, expected);
-        /* An older file has its own measure of waiting, which also covers dropped receipts. */
-        if (!(source->file->header.flags & GP_FILE_HAS_STAYS) && t->delay == GP_DELAY_LATE_SENDER)
-            both[i]->late_ns += t->delay_ns;
+        both[i]->late_ns += gp_own_late_ns(source, t);
         gp_ranks_add(&both[i]->ranks, source->rank, source->rank);
     }
 }
@@ -198,7 +169,7 @@ void gp_groups_add_call(gp_groups_t *groups, gp_source_t *source, const gp_recei
 void gp_groups_add_transfers_wait(gp_groups_t *groups, gp_source_t *source, unsigned site,
                                   gp_op_t op, uint64_t ns)
 {
-    const label_t label = label_of_site(source, site, op);
+    const gp_label_t label = gp_label_of_site(source, site, op);
     group_t *region = region_of(groups, &label);
     group_of(&groups->by[GP_BY_SITE], &label)->late_ns += ns;
     if (region)
@@ -208,7 +179,7 @@ void gp_groups_add_transfers_wait(gp_groups_t *groups, gp_source_t *source, unsi
 /* NULL unless the filter has the rank. */
 static group_t *calls_at(gp_groups_t *groups, gp_source_t *source, unsigned site)
 {
-    const label_t label = label_of_site(source, site, GP_OP_CALL);
+    const gp_label_t label = gp_label_of_site(source, site, GP_OP_CALL);
     return gp_filter_has_rank(&source->report->filter, source->rank)
                ? group_of(&groups->by[GP_BY_CALL], &label)
                : NULL;
@@ -269,14 +240,6 @@ static int compare(const void *left, const void *right, void *argument)
     return order ? order : compare_texts(a->label.nic, b->label.nic);
 }
 
-static json_t *end_name(unsigned end)
-{
-    return end == ON_OTHER_NODE ? json_string("other node")
-           : end == IN_HOST     ? json_string("host")
-           : end == GP_NO_GPU   ? json_string("GPU")
-                                : json_sprintf("GPU%u", end);
-}
-
 static json_t *ratio(double bytes, double ns)
 {
     return gp_json_rate(ns > 0 ? bytes / ns : 0);
@@ -285,29 +248,27 @@ static json_t *ratio(double bytes, double ns)
 /* Everything that any of the tables has. */
 static json_t *describe(const group_t *g, gp_grouping_t by, bool watched)
 {
-    const label_t *label = &g->label;
-    const gp_reason_info_t *reason = gp_reason_info(label->reason);
-    unsigned path = 0;
-    for (unsigned other = 0; other < GP_PATH_COUNT; other++)
-        path = g->by_path[other] > g->by_path[path] ? other : path;
-    bool timed = g->timed_bytes >= g->bytes / 2;
-    bool any_nic = label->link.class_ == GP_LINK_NIC && by != GP_BY_LINK;
-    return json_pack(
-        "{so so so so so so so so so sI ss ss sb ss sI sI sI sI sf sf so sf so ss so so}", "from",
-        end_name(label->from), "to", end_name(label->to), "site", gp_json_text(label->site), "call",
-        gp_json_text(gp_call_name(label->call - 1U)), "op", gp_json_text(gp_op_name(label->op)),
-        "region", gp_json_text(label->region), "path", gp_json_text(gp_path_name(path)), "link",
-        gp_json_text(any_nic ? "NIC" : gp_link_name(label->link).text), "nic",
-        gp_json_text(label->nic), "size_from", (json_int_t)gp_size_from(label->size_class),
-        "reason_code", reason->code, "reason", reason->text, "fallback", reason->fallback, "where",
-        gp_ranks_name(&g->ranks).text, "messages", (json_int_t)g->count, "transfers",
-        (json_int_t)g->count, "calls", (json_int_t)g->count, "bytes", (json_int_t)g->bytes,
-        "mpi_us", (double)g->mpi_ns / 1e3, "move_us", (double)g->move_ns / 1e3, "wait_us",
-        path == GP_PATH_HOST || watched ? json_null() : json_real((double)g->wait_ns / 1e3),
+    gp_label_t label = g->label;
+    label.path = 0;
+    for (uint8_t other = 0; other < GP_PATH_COUNT; other++)
+        label.path = g->by_path[other] > g->by_path[label.path] ? other : label.path;
+    const bool timed = g->timed_bytes >= g->bytes / 2;
+    json_t *row = gp_label_describe(&label);
+    json_t *amounts = json_pack(
+        "{ss sI sI sI sI sf sf so sf so ss so so}", "where", gp_ranks_name(&g->ranks).text,
+        "messages", (json_int_t)g->count, "transfers", (json_int_t)g->count, "calls",
+        (json_int_t)g->count, "bytes", (json_int_t)g->bytes, "mpi_us", (double)g->mpi_ns / 1e3,
+        "move_us", (double)g->move_ns / 1e3, "wait_us",
+        label.path == GP_PATH_HOST || watched ? json_null() : json_real((double)g->wait_ns / 1e3),
         "late_us", (double)g->late_ns / 1e3, "gb_per_s",
         ratio((double)g->bytes, (double)g->move_ns), "timing", gp_timing_name(g->timing),
         "expected_low", ratio(g->rated_bytes, timed ? g->longest_ns : 0), "expected_high",
         ratio(g->rated_bytes, timed ? g->shortest_ns : 0));
+    json_object_update(row, amounts);
+    json_decref(amounts);
+    if (label.link.class_ == GP_LINK_NIC && by != GP_BY_LINK)
+        json_object_set_new(row, "link", json_string("NIC"));
+    return row;
 }
 
 json_t *gp_groups_describe(const gp_groups_t *groups, gp_grouping_t grouping, bool watched)

@@ -23,6 +23,11 @@ typedef struct gp_groups {
 extern const gp_column_t gp_path_columns[], gp_link_columns[], gp_size_columns[], gp_site_columns[],
     gp_region_columns[], gp_call_columns[];
 
+/* A message that is timed alone is also expected to take this long to start. */
+double gp_expected_start_ns(const gp_receipt_t *receipt);
+/* An older file has its own measure of waiting, which also covers dropped receipts. */
+uint64_t gp_own_late_ns(const gp_source_t *source, const gp_receipt_t *total);
+
 /* A message, counted once. */
 void gp_groups_add_message(gp_groups_t *groups, gp_source_t *source, const gp_receipt_t *total,
                            gp_rate_t expected);

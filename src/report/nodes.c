@@ -23,12 +23,6 @@ typedef struct gp_gpu_use {
     uint64_t least[2], most[2];
 } gpu_use_t;
 
-/* The reason of the largest total that was staged instead. */
-typedef struct gp_excuse {
-    uint64_t bytes;
-    uint8_t reason;
-} excuse_t;
-
 static gp_node_use_t *add_node(gp_nodes_t *nodes, const gp_source_t *source, const gp_topo_t *topo)
 {
     size_t gpus = (size_t)topo->gpu_count;
@@ -39,7 +33,7 @@ static gp_node_use_t *add_node(gp_nodes_t *nodes, const gp_source_t *source, con
                         .traffic.nvlink = gp_alloc(gpus * gpus * sizeof(uint64_t)),
                         .traffic.pcie = gp_alloc((size_t)gp_device_count(topo) * sizeof(uint64_t)),
                         .gpus = gp_alloc(gpus * sizeof(gpu_use_t)),
-                        .excuses = gp_alloc((gpus * gpus + 1) * sizeof(excuse_t))};
+                        .excuses = gp_alloc((gpus * gpus + 1) * sizeof(gp_excuse_t))};
     nodes->all = gp_grow(nodes->all, nodes->count, sizeof(gp_node_use_t *));
     nodes->all[nodes->count++] = node;
     gp_map_put(&nodes->by_machine, gp_key(source->file->header.machine, 0), node);
@@ -78,10 +72,10 @@ gp_node_use_t *gp_nodes_add_rank(gp_nodes_t *nodes, gp_source_t *source)
     return node;
 }
 
-static void excuse(excuse_t *kept, const gp_receipt_t *total)
+static void excuse(gp_excuse_t *kept, const gp_receipt_t *total)
 {
     if (total->path == GP_PATH_STAGED && total->bytes > kept->bytes)
-        *kept = (excuse_t){total->bytes, total->reason};
+        *kept = (gp_excuse_t){total->bytes, total->reason};
 }
 
 /* A message inside the node is taken at one end, and one that leaves it at this node's end. */
@@ -94,7 +88,6 @@ static void add_to_node(gp_node_use_t *node, const gp_source_t *source, const gp
     bool there = near && gp_memory_on_gpu(t->peer_memory) && t->peer_gpu < gpus;
     if ((near && !counted) || t->link.class_ == GP_LINK_SAME_GPU)
         return;
-    node->bytes += t->bytes;
     if (here && there && t->link.class_ == GP_LINK_NVLINK) {
         node->traffic.nvlink[t->op == GP_OP_SEND ? t->gpu * gpus + t->peer_gpu
                                                  : t->peer_gpu * gpus + t->gpu] += t->bytes;
@@ -114,10 +107,23 @@ static void add_to_node(gp_node_use_t *node, const gp_source_t *source, const gp
         excuse(&node->excuses[(size_t)gpus * (size_t)gpus], t);
 }
 
+static void add_to_network(gp_nodes_t *nodes, const gp_source_t *source, const gp_receipt_t *t)
+{
+    if (t->op == GP_OP_COLLECTIVE || t->path == GP_PATH_HOST ||
+        (t->path != GP_PATH_GDR && gp_source_is_near(source, t)))
+        return;
+    nodes->network_bytes += t->bytes;
+    nodes->gdr_bytes += t->path == GP_PATH_GDR ? t->bytes : 0;
+    nodes->unseen_bytes += t->path == GP_PATH_NONE ? t->bytes : 0;
+    excuse(&nodes->network_excuse, t);
+}
+
 void gp_nodes_add_total(gp_nodes_t *nodes, gp_node_use_t *node, gp_source_t *source,
                         const gp_receipt_t *total)
 {
     bool counted = gp_source_speaks_in_run(source, total);
+    if (counted)
+        add_to_network(nodes, source, total);
     if (total->mover == GP_MOVER_MPI && total->link.class_ == GP_LINK_UNKNOWN) {
         /* Where the path is gdr, it is only the NIC that is unknown. */
         nodes->unplaced_bytes += counted && total->path != GP_PATH_GDR ? total->bytes : 0;
@@ -153,7 +159,7 @@ static void add_idle(json_t *rows, const char *between, const char *link, const 
 static void add_idle_nvlink(json_t *rows, const gp_node_use_t *node, int a, int b)
 {
     const int gpus = node->topo->gpu_count;
-    const excuse_t *staged = &node->excuses[a * gpus + b];
+    const gp_excuse_t *staged = &node->excuses[a * gpus + b];
     char between[32];
     if (gp_topo_nvlinks(node->topo, a, b) <= 0 || node->traffic.nvlink[a * gpus + b] ||
         node->traffic.nvlink[b * gpus + a])
@@ -174,7 +180,7 @@ static void add_idle_nvlink(json_t *rows, const gp_node_use_t *node, int a, int 
 static void add_idle_nics(json_t *rows, const gp_node_use_t *node)
 {
     const gp_topo_t *topo = node->topo;
-    const excuse_t *staged = &node->excuses[(size_t)topo->gpu_count * (size_t)topo->gpu_count];
+    const gp_excuse_t *staged = &node->excuses[(size_t)topo->gpu_count * (size_t)topo->gpu_count];
     const uint64_t *bytes = node->traffic.pcie + topo->gpu_count;
     bool any = false;
     for (int nic = 0; nic < topo->nic_count; nic++)
@@ -273,6 +279,12 @@ static const char *why_no_nvlink(const gp_nodes_t *nodes, const json_t *idle)
     return nodes->count ? "it joins no two GPUs of the job's nodes" : NULL;
 }
 
+/* Rounded down, so that 100 means all. */
+static double percent(uint64_t part, uint64_t whole)
+{
+    return (double)(uint64_t)(1000.0 * (double)part / (double)gp_max(whole, 1)) / 10;
+}
+
 gp_sentence_t gp_nodes_verdict(const gp_nodes_t *nodes, const json_t *idle, const json_t *counters)
 {
     gp_sentence_t verdict = {""};
@@ -284,9 +296,7 @@ gp_sentence_t gp_nodes_verdict(const gp_nodes_t *nodes, const json_t *idle, cons
     if (nodes->nvlink_bytes)
         SAY("NVLink carried %s, %.1f%% of what went from GPU to GPU.",
             gp_size_name(nodes->nvlink_bytes).text,
-            (double)(uint64_t)(1000.0 * (double)nodes->nvlink_bytes /
-                               (double)gp_max(nodes->device_bytes, 1)) /
-                10);
+            percent(nodes->nvlink_bytes, nodes->device_bytes));
     else if (nodes->unplaced_bytes)
         SAY("NVLink was not seen to carry anything.");
     else if (!nodes->device_bytes)
@@ -303,6 +313,26 @@ gp_sentence_t gp_nodes_verdict(const gp_nodes_t *nodes, const json_t *idle, cons
             disagreeing == 1 ? "" : "s");
     else if (nodes->nvlink_bytes && json_array_size(counters))
         SAY(" NVML's counters agree.");
+    return verdict;
+}
+
+gp_sentence_t gp_nodes_gdr_verdict(const gp_nodes_t *nodes)
+{
+    gp_sentence_t verdict = {""};
+    if (nodes->gdr_bytes)
+        SAY("GPUDirect RDMA carried %s, %.1f%% of what GPUs exchanged between nodes.",
+            gp_size_name(nodes->gdr_bytes).text, percent(nodes->gdr_bytes, nodes->network_bytes));
+    else if (nodes->unseen_bytes)
+        SAY("GPUDirect RDMA was not seen to carry anything.");
+    else if (nodes->network_excuse.bytes)
+        SAY("GPUDirect RDMA was not used: %s.", gp_reason_info(nodes->network_excuse.reason)->text);
+    else if (nodes->network_bytes)
+        SAY("GPUDirect RDMA was not used: peer copies carried all that went between nodes.");
+    else
+        SAY("GPUDirect RDMA was not used: no message of a GPU's went between nodes.");
+    if (nodes->unseen_bytes)
+        SAY(" That leaves out %s, whose path was not seen.",
+            gp_size_name(nodes->unseen_bytes).text);
     return verdict;
 }
 

@@ -194,6 +194,13 @@ gp_topo_t *gp_source_machine(gp_source_t *source)
     return topo;
 }
 
+gp_rank_t gp_source_rank(gp_source_t *source)
+{
+    return (gp_rank_t){.header = &source->file->header,
+                       .facts = &source->facts,
+                       .topo = gp_source_machine(source)};
+}
+
 static const char *name_of(gp_source_t *source, gp_fact_kind_t kind, uint64_t key)
 {
     const char *name = gp_map_get(&source->names, gp_key(kind, key));

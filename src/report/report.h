@@ -28,6 +28,12 @@ typedef struct gp_source {
     gp_map_t names; /* by the fact that gives each */
 } gp_source_t;
 
+/* The place of its file in the run. */
+static inline int gp_source_index(const gp_source_t *source)
+{
+    return (int)(source->file - source->report->run.files);
+}
+
 /* As gp_run_open. Set the filter first, and zero the rest. */
 gpupath_status_t gp_report_open(gp_report_t *report, const char *path, const char *name);
 void gp_report_close(gp_report_t *report);
@@ -69,6 +75,8 @@ void gp_report_one_rank(gp_report_t *report, size_t file, gp_source_visit_t *vis
 
 /* Its node's, or NULL. The report owns it. */
 gp_topo_t *gp_source_machine(gp_source_t *source);
+/* For the bandwidths that it expects. Clear it with gp_rank_clear. */
+gp_rank_t gp_source_rank(gp_source_t *source);
 /* These give "" for what is unknown, and text that lasts as long as the report. */
 const char *gp_source_place(gp_source_t *source, unsigned site);
 const char *gp_source_region(gp_source_t *source, unsigned site);

@@ -177,6 +177,17 @@ static void late_and_strided(void)
     release(&b);
 }
 
+/* Its receives are left pending. */
+static void abandoned(void)
+{
+    enum { RECEIVES = 12000 };
+    static MPI_Request requests[RECEIVES];
+    static int words[RECEIVES];
+    for (int i = 0; i < RECEIVES; i++)
+        MPI_Irecv(&words[i], 1, MPI_INT, 0, i, WORLD, &requests[i]);
+    MPI_Abort(WORLD, 3);
+}
+
 static void named(void)
 {
     MPI_Comm comm;
@@ -334,6 +345,7 @@ int main(int argc, char **argv)
                                            {"late-collective", late_collective},
                                            {"overlapped", overlapped},
                                            {"named", named},
+                                           {"abandoned", abandoned},
                                            {"wrong-tag", wrong_tag},
                                            {"circle", circle},
                                            {"forgotten", forgotten},

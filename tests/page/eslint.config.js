@@ -1,9 +1,9 @@
 const js = require("@eslint/js");
 const globals = require("globals");
 
-// The page's scripts share one scope, so they are linted as the page has them: joined, on standard input.
+// A page's scripts share one scope, so they are linted as the page has them: joined, on standard input.
 module.exports = [
   js.configs.recommended,
   { languageOptions: { sourceType: "script", globals: globals.browser } },
-  { files: ["browse.js", "eslint.config.js"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
+  { files: ["*.js"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
 ];

@@ -11,7 +11,6 @@ gpupath_status_t gp_tables_parse(const char *names, unsigned *tables);
 /* With no `tables`: the overview in text, everything in JSON, and the pairs in CSV. */
 void gp_report_tables(gp_report_t *report, unsigned tables, bool by_size, gp_format_t format);
 void gp_report_listing(gp_report_t *report, gp_format_t format);
-void gp_report_html(gp_report_t *report);
 void gp_report_perfetto(gp_report_t *report);
 
 gpupath_status_t gp_report_runs(const gp_run_choice_t *runs, gp_format_t format);

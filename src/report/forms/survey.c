@@ -79,8 +79,8 @@ static void add_rank(gp_source_t *source, void *argument)
     gp_symptoms_t *symptoms = &pass->survey->symptoms;
     gp_file_header_t header = source->file->header;
     header.active_ns = time_in_view(&source->report->filter.times, header.active_ns);
-    gp_rank_t rank = {
-        .header = &header, .facts = &source->facts, .topo = gp_source_machine(source)};
+    gp_rank_t rank = gp_source_rank(source);
+    rank.header = &header;
     size_t first = symptoms->count;
     pass->examination = (gp_examination_t){.rank = &rank};
     pass->node = gp_nodes_add_rank(&pass->survey->nodes, source);
@@ -205,32 +205,51 @@ static json_t *why_no_findings(const gp_report_t *report, const gp_waits_t *wait
                            : "No findings: nothing that gpupath looks for slowed this run.");
 }
 
+/* Of the time of all ranks together. Older files do not have it. */
+static void add_shares(const gp_report_t *report, const gp_waits_t *waits, json_t *json)
+{
+    double all_ns = 0, mpi_ns = 0, wait_ns = 0;
+    for (size_t i = 0; i < waits->rank_count; i++) {
+        if (!(report->run.files[i].header.flags & GP_FILE_HAS_STAYS))
+            continue;
+        all_ns += (double)gp_file_length_ns(&report->run.files[i]);
+        mpi_ns += (double)waits->ranks[i].mpi_ns;
+        wait_ns += (double)waits->ranks[i].wait_ns;
+    }
+    json_object_set_new(json, "mpi_share", all_ns > 0 ? json_real(mpi_ns / all_ns) : json_null());
+    json_object_set_new(json, "wait_share", all_ns > 0 ? json_real(wait_ns / all_ns) : json_null());
+}
+
 gp_survey_t gp_survey_read(gp_report_t *report)
 {
     static const char *const names[GP_GROUPINGS] = {"paths", "links",   "sizes",
                                                     "sites", "regions", "calls"};
     gp_survey_t survey = {.matrix = gp_matrix_create(report->run.files[0].header.ranks)};
     pass_t pass = {.survey = &survey};
-    gp_waits_t waits = gp_waits_read(report, &pass.groups);
+    survey.waits = gp_waits_read(report, &pass.groups);
+    const gp_waits_t *waits = &survey.waits;
     gp_report_each_rank(report, "reading receipts", add_rank, &pass);
     gp_pending_t pending = gp_pending_read(report);
     json_t *idle = gp_nodes_idle(&survey.nodes);
     json_t *counters = gp_nodes_counters(&survey.nodes);
     survey.json = gp_report_describe(report);
-    add_warnings(report, &waits, &pending, json_object_get(survey.json, "warnings"));
+    add_warnings(report, waits, &pending, json_object_get(survey.json, "warnings"));
     json_t *parts = json_pack(
         "{sI sI so so sI so so ss+ sI sI so so}", "truncated", (json_int_t)pass.truncated, "failed",
-        (json_int_t)pass.failed, "findings", find(&survey, report, &waits), "if_no_findings",
-        why_no_findings(report, &waits), "pending_count", (json_int_t)pending.count, "pending",
+        (json_int_t)pass.failed, "findings", find(&survey, report, waits), "if_no_findings",
+        why_no_findings(report, waits), "pending_count", (json_int_t)pending.count, "pending",
         pending.rows, "circle", pending.circle, "nvlink",
         *report->filter.words ? "In the whole run: " : "",
         gp_nodes_verdict(&survey.nodes, idle, counters).text, "nvlink_bytes",
         (json_int_t)survey.nodes.nvlink_bytes, "device_bytes",
-        (json_int_t)survey.nodes.device_bytes, "by_rank", gp_ranks_describe(report, &waits),
-        "nodes", gp_ranks_describe_by_node(report, &waits));
-    gp_waits_free(&waits);
+        (json_int_t)survey.nodes.device_bytes, "by_rank", gp_ranks_describe(report, waits), "nodes",
+        gp_ranks_describe_by_node(report, waits));
     json_object_update(survey.json, parts);
     json_decref(parts);
+    json_object_set_new(survey.json, "gdr",
+                        json_pack("s+", *report->filter.words ? "In the whole run: " : "",
+                                  gp_nodes_gdr_verdict(&survey.nodes).text));
+    add_shares(report, waits, survey.json);
     for (gp_grouping_t by = 0; by < GP_GROUPINGS; by++)
         json_object_set_new(survey.json, names[by],
                             gp_groups_describe(&pass.groups, by, report->watched));
@@ -249,4 +268,5 @@ void gp_survey_close(gp_survey_t *survey)
     free(survey->findings);
     free(survey->matrix.cells);
     gp_nodes_clear(&survey->nodes);
+    gp_waits_free(&survey->waits);
 }

@@ -8,6 +8,7 @@
 #include "report/matrix.h"
 #include "report/nodes.h"
 #include "report/pending.h"
+#include "report/waiting/waits.h"
 
 typedef struct gp_survey {
     json_t *json; /* as `--json` prints it */
@@ -16,6 +17,7 @@ typedef struct gp_survey {
     size_t finding_count;
     gp_matrix_t matrix;
     gp_nodes_t nodes;
+    gp_waits_t waits;
 } gp_survey_t;
 
 extern const gp_column_t gp_finding_columns[];

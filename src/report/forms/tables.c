@@ -182,6 +182,8 @@ static void print_text(page_t *page, unsigned wanted)
         if (table == FINDINGS)
             printf("%s%s\n", page->survey.finding_count ? "\n" : "",
                    gp_row_text(page->survey.json, "nvlink"));
+        if (table == FINDINGS && page->survey.nodes.network_bytes)
+            puts(gp_row_text(page->survey.json, "gdr"));
     }
     if (page->timings & BIT(GP_TIMING_INCLUDES_WAIT))
         puts("* The time includes waiting for the other rank, so the path is faster than this.");

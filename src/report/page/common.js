@@ -1,10 +1,8 @@
-// What every part of the page shares. Names come from users, and only ever become text nodes.
+// What both pages share. Names come from users, and only ever become text nodes.
 "use strict";
 
-const report = JSON.parse(document.getElementById("data").textContent);
-const UNSEEN_COLOUR = "#c9d1d9";
-const COLOURS = { peer: "#2f8f2f", gdr: "#0969da", staged: "#d9730d", host: "#7d8590" };
-const FAULT_COLOUR = "#cf222e";
+const data = JSON.parse(document.getElementById("data").textContent);
+const PATHS = ["peer", "gdr", "staged", "host", "unobserved"];
 const MARKS = { includes_wait: "*", gpu_copies: "+" };
 
 function element(tag, properties = {}, ...children) {
@@ -13,84 +11,44 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-function addTo(id, ...children) {
-  document.getElementById(id).append(...children);
+const byId = (id) => document.getElementById(id);
+const faint = (...words) => element("p", { className: "faint" }, ...words);
+const note = (...words) => element("p", { className: "note" }, ...words);
+const line = (className, ...children) => element("div", { className: `line ${className}` }, ...children);
+const sum = (rows, amountOf) => rows.reduce((total, row) => total + amountOf(row), 0);
+const most = (rows, amountOf) => rows.reduce((found, row) => Math.max(found, amountOf(row)), 0);
+
+// gpupath's own sentences have commands between backticks.
+function sentence(text) {
+  return element("span", {}, ...text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part)));
 }
 
-function faint(text) {
-  return element("p", { className: "faint" }, text);
+// Sizes and times are rounded as in the text report.
+function sizeName(bytes) {
+  const unit = Math.max(0, Math.min(6, Math.floor(Math.log2(bytes) / 10)));
+  const scale = 1024 ** unit;
+  return `${(bytes / scale).toFixed(unit && bytes % scale ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit]}`;
 }
 
-function scaled(value, step, units) {
-  let unit = 0;
-  for (; value >= step && unit + 1 < units.length; unit++) value /= step;
-  return `${Number(value.toPrecision(value < 1000 ? 3 : 4))} ${units[unit]}`;
+function timeName(us) {
+  const unit = us >= 999500 ? 2 : Number(us >= 999.5);
+  const value = us / 1000 ** unit;
+  return `${value.toFixed(us && value < 99.95 ? 1 : 0)} ${["\u00b5s", "ms", "s"][unit]}`;
 }
 
-const sizeName = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
-const timeName = (us) => scaled(us, 1000, ["\u00b5s", "ms", "s"]);
-const rateName = (rate) => String(Number(rate.toPrecision(3)));
-const countName = (count) => count.toLocaleString("en");
-const colourOf = (path) => (path === null ? UNSEEN_COLOUR : COLOURS[path] ?? FAULT_COLOUR);
+const secondsName = (seconds) => timeName(seconds * 1e6);
+const rateName = (rate) => (rate < 0.01 ? rate.toPrecision(1) : rate.toFixed(rate < 10 ? 2 : Number(rate < 100)));
+const shareName = (share) => `${(100 * share).toFixed(1)}%`;
+const countName = new Intl.NumberFormat("en").format;
+const counted = (count, noun) => `${countName(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-function ranksName(first, block) {
-  const last = Math.min(first + block, report.ranks) - 1;
-  return last > first ? `ranks ${first}-${last}` : `rank ${first}`;
+function swatch(hue, label, opacity = 1) {
+  return element("span", { className: "keyed" }, element("span", { className: `swatch ${hue}`, style: `opacity: ${opacity}` }), label);
 }
 
-function swatch(colour, label) {
-  const square = element("span", { className: "swatch" });
-  square.style.background = colour;
-  return element("span", {}, square, label);
-}
-
-function legend(paths, ...more) {
-  const used = Object.keys(COLOURS).filter((path) => paths.has(path));
-  return element("div", { className: "controls" }, ...used.map((path) => swatch(COLOURS[path], path)),
-    ...(paths.has(null) ? [swatch(UNSEEN_COLOUR, "unobserved")] : []), ...more);
-}
-
-// From faint, at a thousandth of the most, to solid.
-function strength(bytes, most) {
-  return Math.max(0.15, 1 + (0.85 * Math.log2(bytes / most)) / 10);
-}
-
-// A canvas that redraws itself at its width. `describe` gives the words for a point, if any.
-function chart(label, heightAt, draw, describe) {
-  const canvas = element("canvas", { role: "img", ariaLabel: label });
-  const tip = document.getElementById("tip");
-  const redraw = () => {
-    const width = canvas.clientWidth;
-    const height = heightAt(width);
-    canvas.style.height = `${height}px`;
-    canvas.width = width * devicePixelRatio;
-    canvas.height = height * devicePixelRatio;
-    const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = "11px system-ui, sans-serif";
-    pen.textBaseline = "middle";
-    draw(pen, width, height);
-  };
-  canvas.addEventListener("pointermove", (event) => {
-    tip.textContent = describe(event.offsetX, event.offsetY) ?? "";
-    tip.hidden = !tip.textContent;
-    tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${event.clientY + 14}px`;
-  });
-  canvas.addEventListener("pointerleave", () => (tip.hidden = true));
-  addEventListener("resize", redraw);
-  return { canvas, redraw };
-}
-
-function write(pen, text, x, y, align) {
-  pen.globalAlpha = 1;
-  pen.fillStyle = "#57606a";
-  pen.textAlign = align;
-  pen.fillText(text, x, y);
-}
-
-function fill(pen, colour, alpha, x, y, width, height) {
-  pen.globalAlpha = alpha;
-  pen.fillStyle = colour;
-  pen.fillRect(x, y, width, height);
-}
+// A browser prints only what is unfolded.
+addEventListener("beforeprint", () => {
+  const closed = [...document.querySelectorAll("details:not([open])")];
+  closed.forEach((details) => (details.open = true));
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
+});

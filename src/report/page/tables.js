@@ -1,125 +1,176 @@
-// Tables that sort and turn pages, and the one of transfers, which also filters.
+// The report's tables. Each function puts its tables in place, and returns what shows a view in them.
 
-const word = (key, heading) => ({ key, heading, show: String });
-const prose = (key, heading) => ({ key, heading, show: String, className: "prose" });
-const number = (key, heading, show = String) => ({ key, heading, show, className: "number" });
-const answer = (key, heading) => ({ key, heading, show: (yes) => (yes ? "yes" : "no") });
-const pathColumn = (heading) => ({ key: "path", heading, show: (path) => swatch(colourOf(path), path) });
-const rateColumn = number("gb_per_s", "GB/s", (rate, row) => rateName(rate) + (MARKS[row.timing] ?? ""));
-const expectedColumn = number("expected_low", "Expected", (low, row) =>
-  row.expected_high > 1.1 * low ? `${rateName(low)}-${rateName(row.expected_high)}` : rateName(low));
-const amountColumns = [number("bytes", "Bytes", sizeName), number("move_us", "Moving", timeName)];
+const selecting = (column, key) => ({ ...column, show: (value, row) => link(column.show(value, row), { [key]: value }) });
+const prose = (key, heading) => ({ key, heading, show: sentence, className: "prose" });
+const linked = (key, heading, filterKey = key) => selecting(word(key, heading), filterKey);
+const rankColumn = (key, heading) => selecting(number(key, heading), "rank");
+const pathColumn = (heading) => selecting(word("path", heading, (path) => swatch(path, path)), "path");
+const amountColumns = (heading) => [number("count", heading, countName), number("bytes", "Bytes", sizeName), number("move_us", "Moving", timeName)];
+const expectedName = (low, row) => (row.expected_high > 1.1 * low ? `${rateName(low)}-${rateName(row.expected_high)}` : rateName(low));
+const RATES = [rateColumn("gb_per_s", "GB/s"), number("expected_low", "Expected", expectedName)];
+const SITE = [linked("site", "Call site"), linked("call", "Call")];
+const LATE = number("late_us", "For others", timeName);
 
-function compareValues(a, b) {
-  return typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b;
+function tableIn(section, columns, pageSize) {
+  const made = table(section, columns, pageSize);
+  byId(section).append(made.node);
+  return made;
 }
 
-// Columns that are empty in `allRows` are left out. `show` gives it other rows.
-function table(allColumns, allRows, pageSize = 15) {
-  const columns = allColumns.filter(({ key }) => allRows.some((row) => row[key] !== null));
-  const body = element("tbody");
-  const position = element("span", { className: "position" });
-  let rows = allRows;
-  let first = 0;
-  let order = null;
-
-  const turn = (pages) => () => {
-    first += pages * pageSize;
-    draw();
+function foldedIn(section, tableName, title, columns) {
+  const made = table(tableName, columns);
+  const summary = element("summary");
+  const folded = element("details", {}, summary, made.node);
+  byId(section).append(folded);
+  return (rows) => {
+    folded.hidden = !rows.length;
+    summary.textContent = `${title} (${countName(rows.length)})`;
+    made.show(rows);
   };
-  const back = element("button", { onclick: turn(-1) }, "Previous");
-  const next = element("button", { onclick: turn(1) }, "Next");
-  const pager = element("div", { className: "controls" }, back, next, position);
+}
 
-  function draw() {
-    const cell = (row, { key, show, className = "" }) =>
-      element("td", { className }, row[key] === null ? "-" : show(row[key], row));
-    const page = rows.slice(first, first + pageSize);
-    body.replaceChildren(...page.map((row) => element("tr", {}, ...columns.map((column) => cell(row, column)))));
-    back.disabled = first === 0;
-    next.disabled = first + pageSize >= rows.length;
-    position.textContent = rows.length
-      ? `${countName(first + 1)}-${countName(first + page.length)} of ${countName(rows.length)}`
-      : "No row matches.";
-    pager.style.display = allRows.length > pageSize || !rows.length ? "" : "none";
-  }
+// The time that each rank spent on what is selected; null if that is all that it did.
+function selectedTimes(view) {
+  if (!view.narrows && !view.times) return null;
+  const onlyCalls = Object.keys(state.selection).every((key) => ["rank", "node", "gpu", "site", "call", "region"].includes(key));
+  const sums = addUp(onlyCalls ? view.callsByRank() : view.ownByRank(), (row) => row.rank);
+  return new Map(sums.map((one) => [one.first.rank, (onlyCalls ? one.mpiNs : one.moveNs + one.waitNs) / 1e3]));
+}
 
-  // What is unknown comes last either way.
-  function show(chosen) {
-    rows = [...chosen];
-    if (order) {
-      const { key, sign } = order;
-      rows.sort((a, b) =>
-        a[key] === null || b[key] === null ? (a[key] === null) - (b[key] === null) : sign * compareValues(a[key], b[key]));
-    }
-    first = 0;
-    draw();
-  }
+// The ranks and the nodes that a view is about, the worst first.
+function ranksAndNodes(view) {
+  const times = selectedTimes(view);
+  const worstFirst = (rows) => (times ? rows.sort((a, b) => b.selected_us - a.selected_us) : rows);
+  const ranks = report.by_rank
+    .filter((row) => (view.ranks ? view.ranks.has(row.rank) : !times || times.has(row.rank)))
+    .map((row) => ({ ...row, selected_us: times && (times.get(row.rank) ?? 0) }));
+  const hosts = new Map();
+  for (const row of ranks) hosts.set(row.host, (hosts.get(row.host) ?? 0) + row.selected_us);
+  const nodes = report.nodes.filter((row) => hosts.has(row.host)).map((row) => ({ ...row, selected_us: times && hosts.get(row.host) }));
+  return { ranks: worstFirst(ranks), nodes: worstFirst(nodes) };
+}
 
-  const heads = columns.map(({ key, heading, className = "" }) => {
-    const onclick = () => {
-      order = { key, sign: order?.key === key ? -order.sign : className === "number" ? -1 : 1 };
-      heads.forEach((other) => other.removeAttribute("aria-sort"));
-      head.setAttribute("aria-sort", order.sign > 0 ? "ascending" : "descending");
-      show(rows);
+function rankTables() {
+  const times = [
+    number("selected_us", "Selected", timeName), gauged(number("caused_s", "Cost others", secondsName), "waiting"),
+    number("wait_s", "For others", secondsName), number("mpi_s", "In MPI", secondsName),
+  ];
+  const ranks = tableIn("ranks", [rankColumn("rank", "Rank"), linked("host", "Host", "node"), word("gpu", "GPU"), ...times], 8);
+  const nodes = tableIn("nodes", [linked("host", "Host", "node"), word("where", "Ranks"), ...times], 8);
+  const meaning = faint();
+  byId("ranks").append(meaning);
+  return (view) => {
+    ranks.show(view.worst.ranks);
+    nodes.show(view.worst.nodes);
+    meaning.textContent = view.narrows || view.times ? "Selected is the time of what is selected. The rest is of the whole run." : "";
+  };
+}
+
+function pairTable() {
+  const pair = (from, row) => link(`${from} \u2192 ${row.to}`, { from, to: row.to });
+  const pairs = tableIn("pairs", [
+    word("from", "Pair", pair), gauged(number("lost_us", "Lost", timeName), "loss"), number("late_us", "Waiting", timeName),
+    pathColumn("Longest on"), linked("link", "Link"), ...amountColumns("Messages"), ...RATES, prose("why", "Why"),
+  ], 8);
+  const limit = note();
+  byId("pairs").append(limit);
+  return (view) => {
+    pairs.show(view.pairs, "No such message was delivered.");
+    limit.hidden = view.byRank || view.bySingles || !(data.cut.length || (view.bySize && lacksSizes));
+    limit.textContent = data.cut.length
+      ? "This table, the heat map and the ranks' selected times have only the costliest pairs, and those that the findings point to."
+      : "By size, this table and the heat map have only the pairs that the findings point to.";
+  };
+}
+
+function pathTables() {
+  const why = (code, row) => element("span", {}, link(code, { reason: code }), ": ", sentence(row.reason));
+  const ends = (from, row) => link(`${from} \u2192 ${row.to}`, { from, to: row.to, link: row.link });
+  const paths = tableIn("paths", [pathColumn("Path"), linked("any_link", "Link", "link"), ...amountColumns("Messages"), ...RATES,
+    { ...prose("reason_code", "Why"), show: why }]);
+  const links = foldedIn("paths", "links", "By link, summed over nodes",
+    [word("from", "Between", ends), pathColumn("Path"), linked("link", "Link"), linked("nic", "NIC"), ...amountColumns("Messages"), ...RATES]);
+  foldedIn("paths", "idle", "Links that carried nothing in the whole run",
+    [word("between", "Between"), word("link", "Link"), number("nodes", "Nodes"), prose("reason", "Why")])(report.idle);
+  const counters = foldedIn("paths", "counters", "NVML's counters of NVLink", [
+    linked("host", "Host", "node"), word("gpu", "GPU"), number("sent", "Sent", sizeName), number("nvml_sent", "By NVML", sizeName),
+    number("received", "Received", sizeName), number("nvml_received", "By NVML", sizeName), word("agrees", "Agrees", (yes) => (yes ? "yes" : "no")),
+  ]);
+  const by = (view, rows, ...keys) =>
+    labelled(addUp(view.messages, (row) => ROW_OF[rows][row.way.number]), "way", ...keys).sort((a, b) => b.bytes - a.bytes);
+  return (view) => {
+    const hosts = new Set(view.worst.nodes.map((row) => row.host));
+    paths.show(by(view, "paths", "any_link", "reason_code", "reason"), "No such message was delivered.");
+    links(by(view, "links", "from", "to", "link", "nic"));
+    counters(report.counters.filter((row) => hosts.has(row.host)));
+  };
+}
+
+function siteTables() {
+  const amounts = [linked("op", "Op"), pathColumn("Mostly"), ...amountColumns("Count"), { ...LATE, key: "known_late_us" }, ...RATES];
+  const calls = tableIn("calls", [...SITE, linked("region", "Region"), number("count", "Count", countName), gauged(number("mpi_us", "In MPI", timeName), "ink"), LATE], 8);
+  const posts = tableIn("sites", [...SITE, linked("region", "Region"), ...amounts], 8);
+  const regions = foldedIn("sites", "regions", "By region", [linked("region", "Region"), ...amounts]);
+  const by = (rows, keyOf) => labelled(addUp(rows, keyOf), "site", "site", "call", "op", "region");
+  return (view) => {
+    const withWaiting = (sums) => {
+      for (const one of sums) one.known_late_us = view.bySingles || !view.knowsWaits ? null : one.late_us;
+      return sums.sort((a, b) => b.moveNs + b.waitNs - a.moveNs - a.waitNs);
     };
-    const head = element("th", { className }, element("button", { onclick }, heading));
-    return head;
-  });
-  const grid = element("table", {}, element("thead", {}, element("tr", {}, ...heads)), body);
-  draw();
-  return { node: element("div", {}, element("div", { className: "scroll" }, grid), pager), show };
+    calls.show(by(view.calls, (row) => row.site.number).sort((a, b) => b.mpiNs - a.mpiNs), "No such time in MPI was recorded.");
+    posts.show(withWaiting(by(view.own, (row) => row.site.number)), "No such transfer has ended.");
+    regions(withWaiting(by(view.own.filter((row) => row.site.region), (row) => ROW_OF.regions[row.site.number])));
+  };
 }
 
-function folded(title, columns, rows) {
-  return rows.length
-    ? element("details", {}, element("summary", {}, `${title} (${rows.length})`), table(columns, rows).node)
-    : "";
+function transferRow(row) {
+  const { way, site, envelope } = row;
+  const ran = hasEnded(row);
+  return {
+    ...site, ...envelope, rank: row.rank, op: way.op, peer: row.peer < 0 ? null : row.peer, tag: row.tag < 0 ? null : row.tag,
+    bytes: row.bytes, path: way.path, link: way.link, start_us: row.start_ns / 1e3, timing: way.timing,
+    wait_us: ran && way.mover !== "mpi" ? row.wait_ns / 1e3 : null, move_us: ran ? row.ns / 1e3 : null,
+    gb_per_s: ran && row.ns && row.bytes ? row.bytes / row.ns : null,
+    reason_code: ran ? way.reason_code : null, state: way.state === "done" ? null : way.state, source: row,
+  };
 }
 
-// Returns a function that narrows it to a span of time, or with null widens it again.
-function showTransfers(transfers) {
-  if (!transfers.length) {
-    addTo("transfers", faint("No single receipts were kept."));
-    return () => {};
-  }
-  const list = table(
-    [
-      number("rank", "Rank"), word("call", "Call"), word("op", "Op"), number("peer", "Peer"), word("comm", "Comm"),
-      number("tag", "Tag"), number("bytes", "Bytes", sizeName), pathColumn("Path"), word("link", "Link"),
-      number("start_us", "Start", timeName), number("wait_us", "Wait", timeName), number("move_us", "Moving", timeName),
-      rateColumn, word("why", "Why"), word("site", "Call site"), word("region", "Region"),
-    ],
-    transfers, 25);
-  const whole = { type: "number", min: 0, style: "width: 6em" };
-  const paths = Object.keys(COLOURS).map((path) => element("option", {}, path));
-  const fields = {
-    Rank: element("input", { id: "rank", ...whole }),
-    Peer: element("input", { id: "peer", ...whole }),
-    Path: element("select", { id: "path" }, element("option", { value: "" }, "any"), ...paths),
-    "Least bytes": element("input", { id: "least", ...whole, style: "width: 8em" }),
-    Words: element("input", { id: "words", type: "search", placeholder: "call, reason, site..." }),
-  };
-  let span = null;
+// A transfer's start is a link to its surroundings in time.
+function startLink(us, { source }) {
+  const to = Math.min(source.end_ns, runEnd);
+  const margin = Math.max(to - source.start_ns, 1e4);
+  return link(timeName(us), { time: timeRange(Math.max(0, source.start_ns - margin), to + margin) });
+}
 
-  function filter() {
-    const words = fields.Words.value.toLowerCase().split(/\s+/);
-    const is = (field, value) => field.value === "" || field.value === String(value);
-    const textOf = (row) => [row.call, row.op, row.comm, row.link, row.why, row.site, row.region].join(" ").toLowerCase();
-    list.show(transfers.filter((row) =>
-      is(fields.Rank, row.rank) && is(fields.Peer, row.peer) && is(fields.Path, row.path) &&
-      row.bytes >= Number(fields["Least bytes"].value) &&
-      (!span || (row.start_us <= span[1] && row.end_us >= span[0])) &&
-      words.every((part) => textOf(row).includes(part))));
-  }
+function transferTable() {
+  const limit = note();
+  byId("transfers").append(limit);
+  const list = tableIn("transfers", [
+    rankColumn("rank", "Rank"), linked("call", "Call"), word("op", "Op"), rankColumn("peer", "Peer"), linked("comm", "Comm"), number("tag", "Tag"),
+    selecting(number("bytes", "Bytes", sizeName), "size"), pathColumn("Path"), linked("link", "Link"), number("start_us", "Start", startLink),
+    number("wait_us", "Not moving", timeName), number("move_us", "Moving", timeName), RATES[0], linked("reason_code", "Why", "reason"),
+    linked("state", "State"), linked("site", "Call site"), linked("region", "Region"),
+  ], 15);
+  limit.hidden = data.has_all_transfers;
+  limit.textContent = `This page holds ${countName(transfers.filter((row) => row.way.own).length)} of the ${countName(data.transfer_count)} transfers: ` +
+    "those that the findings point to, the longest, and others at random. For more of some part, give gpupath report a filter.";
+  return (view) => list.show(view.transfers.map((row) => (row.shown ??= transferRow(row))), "The page holds no such transfer.");
+}
 
-  const labels = Object.entries(fields).map(([label, field]) => element("label", {}, `${label} `, field));
-  if (transfers.length < report.transfers.count)
-    addTo("transfers", faint(`This page holds ${countName(transfers.length)} of the ${countName(report.transfers.count)} ` +
-      "transfers: the longest, and others at random. For more of some part, give gpupath report a filter."));
-  addTo("transfers", element("div", { className: "controls", oninput: filter }, ...labels), list.node);
-  return (chosen) => {
-    span = chosen;
-    filter();
-  };
+function pendingTable() {
+  const { pending, pending_count: count } = report;
+  byId("pending").hidden = !count;
+  byId("pending").append(
+    report.circle.length ? note("If a second report shows the same circle of waiting, it is a deadlock.") : "",
+    count > pending.length ? note(`These are ${countName(pending.length)} of the ${countName(count)}, with those that block a rank first. ` +
+      "For the others, give gpupath report --rank.") : "");
+  const list = tableIn("pending", [
+    rankColumn("rank", "Rank"), number("thread", "Thread"), linked("call", "Call"), rankColumn("peer", "Peer"), word("comm", "Comm"), word("comm_name", "Name"),
+    number("tag", "Tag"), number("bytes", "Bytes", sizeName), number("start_us", "Posted at", timeName), linked("site", "Call site"),
+    word("blocked", "Blocked", (yes) => (yes ? "yes" : "no")), prose("why", "Why"),
+  ], 8);
+  return (view) => list.show(pending.filter((row) => {
+    const [from, to] = row.op === "send" ? [row.rank, row.peer] : [row.peer, row.rank];
+    return view.isOwn({ ...row, from, to }) && ["site", "call", "op"].every((key) => allows(state.selection[key], row[key]));
+  }));
 }

@@ -109,6 +109,8 @@ static void take_receipt(gp_source_t *source, const gp_receipt_t *receipt, void 
                         .bytes = (float)receipt->bytes,
                         .site = receipt->site,
                         .thread = receipt->thread,
+                        .path = receipt->path,
+                        .size_class = gp_size_class(receipt->bytes),
                         .op = receipt->op,
                         .selected = !(receipt->flags & GP_FLAG_UNLISTED) &&
                                     gp_source_selects(source, receipt) &&

@@ -2,7 +2,7 @@
 #ifndef GP_REPORT_WAITING_HISTORY_H
 #define GP_REPORT_WAITING_HISTORY_H
 
-#include "report/report.h"
+#include "report/clocks.h"
 
 typedef struct gp_event {
     uint64_t start_ns, end_ns; /* one that is pending never ends */
@@ -13,6 +13,7 @@ typedef struct gp_event {
     };
     float bytes;
     uint16_t site, thread;
+    uint8_t path, size_class;
     uint8_t op;          /* GP_OP_CALL for a probe that found this receive's message */
     bool awaits_all : 1; /* a collective that cannot end before every member has come */
     bool in_world : 1;
@@ -26,17 +27,6 @@ typedef struct gp_history {
     size_t stay_count, event_count;
     size_t looked_at; /* the next search mostly ends near the last */
 } gp_history_t;
-
-typedef struct gp_job_clock {
-    uint64_t shift_ns;
-    double rate;
-} gp_job_clock_t;
-
-static inline uint64_t gp_job_time(gp_job_clock_t clock, uint64_t ns)
-{
-    const double time = (double)(ns + clock.shift_ns) * clock.rate;
-    return time < 1e18 ? (uint64_t)time : UINT64_C(1000000000000000000);
-}
 
 gp_history_t gp_history_read(gp_source_t *source, uint16_t thread, gp_job_clock_t clock);
 /* The stay that holds that time, or NULL. */

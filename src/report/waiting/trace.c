@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { MOST_LOOKED_AT = 64 };
+
 typedef struct earlier {
     uint64_t ns;
     uint32_t origin; /* that most of it goes back to */
@@ -14,7 +16,6 @@ typedef struct earlier {
 static earlier_t waited_since(const gp_waits_t *waits, int file, size_t traced, uint64_t *since,
                               int other)
 {
-    enum { MOST_LOOKED_AT = 64 };
     const gp_wait_t *own = waits->all + waits->ranks[file].first_wait;
     earlier_t earlier = {0};
     int64_t lead = 0; /* of the origin's rank, in a running vote */
@@ -24,8 +25,7 @@ static earlier_t waited_since(const gp_waits_t *waits, int file, size_t traced, 
             break;
         }
         const uint64_t ns = gp_min((uint64_t)own[i].ns, own[i].end_ns - *since);
-        const gp_wait_t *root =
-            gp_wait_blame(waits, &own[i], own[i].passed_ns > own[i].ns / 2).root;
+        const gp_wait_t *root = gp_wait_root(waits, &own[i]);
         earlier.ns += ns;
         lead += root->late == waits->all[earlier.origin].late && lead ? (int64_t)ns : -(int64_t)ns;
         if (lead < 0) {
@@ -93,4 +93,24 @@ void gp_waits_trace(gp_waits_t *waits)
     }
     free(heap);
     free(traced);
+}
+
+const gp_wait_t *gp_wait_before(const gp_waits_t *waits, const gp_wait_t *wait)
+{
+    const gp_wait_t *theirs = waits->all + waits->ranks[wait->late].first_wait;
+    const gp_wait_t *origin = &waits->all[wait->origin];
+    if (wait->passed_ns <= 0)
+        return NULL;
+    size_t ended = 0;
+    for (size_t end = waits->ranks[wait->late].wait_count; ended < end;) {
+        const size_t middle = ended + (end - ended) / 2;
+        if (theirs[middle].end_ns <= wait->end_ns)
+            ended = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t i = ended; i-- > 0 && ended - i <= MOST_LOOKED_AT;)
+        if (gp_wait_root(waits, &theirs[i]) == origin)
+            return &theirs[i];
+    return origin;
 }

@@ -3,6 +3,7 @@
 #include "findings/mpi_time.h"
 #include "report/clocks.h"
 #include "report/waiting/arrivals.h"
+#include "report/waiting/stays.h"
 
 #include <stdlib.h>
 
@@ -10,21 +11,14 @@ typedef struct search {
     gp_waits_t waits;
     gp_groups_t *groups;
     gp_arrivals_t *arrivals;
-    uint64_t *shifts, horizon;
-    double *rates;
+    uint64_t horizon;
     bool has_nodes, has_stays;
     /* Of the rank at hand. */
     gp_source_t *source;
     uint64_t first_end_ns, piece_began_ns;
     gp_mpi_time_t time;
-    bool reading_slots, has_open_call;
     gp_map_t met, waited_for; /* by series or rank: the last event, and the last wait's end */
 } search_t;
-
-static int file_of(const gp_source_t *source)
-{
-    return (int)(source->file - source->report->run.files);
-}
 
 static void add_stays(const gp_stay_t *total, void *argument)
 {
@@ -32,65 +26,29 @@ static void add_stays(const gp_stay_t *total, void *argument)
     s->has_stays = true;
     gp_mpi_time_add(&s->time, total);
     if (total->call >= GP_FIRST_UNTRACED_CALL)
-        s->waits.ranks[file_of(s->source)].untraced_ns += total->ns;
+        s->waits.ranks[gp_source_index(s->source)].untraced_ns += total->ns;
     gp_groups_add_stays(s->groups, s->source, total->site, total->count, total->ns);
 }
 
 static void add_total(gp_source_t *source, const gp_receipt_t *total, void *argument)
 {
     search_t *s = argument;
-    const gp_stay_t own = gp_stays_of_total(total);
-    if (own.ns)
-        add_stays(&own, s);
     if (total->gpu != GP_NO_GPU)
-        s->waits.ranks[file_of(source)].gpu = total->gpu;
+        s->waits.ranks[gp_source_index(source)].gpu = total->gpu;
     s->has_stays |= total->delay == GP_DELAY_LATE_SENDER;
-}
-
-/* The call that a thread was in when its rank was last seen. Its slot shows that, unless it is a
- * send or receive that times itself. */
-static void add_open_call(gp_source_t *source, const gp_receipt_t *r, void *argument)
-{
-    search_t *s = argument;
-    const uint64_t now = gp_file_length_ns(source->file);
-    const bool is_slot = r->flags & GP_FLAG_OF_THREAD;
-    if (r->state == GP_STATE_PENDING &&
-        (s->reading_slots ? is_slot : !s->has_open_call && r->awaited == GP_AWAITED_SURELY)) {
-        add_stays(&(gp_stay_t){.count = 1,
-                               .ns = now - gp_min(now, r->start_ns),
-                               .site = r->site,
-                               .thread = r->thread,
-                               .call = r->call},
-                  s);
-        s->has_open_call = true;
-    }
-}
-
-static void add_open_calls(search_t *s)
-{
-    if ((s->source->file->header.flags & (GP_FILE_HAS_STAYS | GP_FILE_FINISHED)) !=
-        GP_FILE_HAS_STAYS)
-        return;
-    s->has_open_call = false;
-    s->reading_slots = true;
-    gp_source_read_raw(s->source, GP_BLOCK_PENDING, add_open_call, s);
-    s->reading_slots = false;
-    gp_source_read_raw(s->source, GP_BLOCK_PENDING, add_open_call, s);
-    gp_source_read_raw(s->source, GP_BLOCK_TRANSFERS, add_open_call, s);
 }
 
 static void add_up_time(gp_source_t *source, void *argument)
 {
     search_t *s = argument;
-    gp_rank_time_t *rank = &s->waits.ranks[file_of(source)];
+    gp_rank_time_t *rank = &s->waits.ranks[gp_source_index(source)];
     s->source = source;
     rank->gpu = GP_NO_GPU;
     for (size_t i = 0; i < source->facts.count; i++)
         if (source->facts.all[i]->kind == GP_FACT_GPU)
             rank->gpu = (uint8_t)source->facts.all[i]->key;
-    gp_source_stays(source, GP_BLOCK_STAY_TOTALS, add_stays, s);
+    gp_source_stay_totals(source, add_stays, s);
     gp_source_read_raw(source, GP_BLOCK_TOTALS, add_total, s);
-    add_open_calls(s);
     rank->threads = (unsigned)s->time.threads.count;
     const gp_thread_time_t busiest = gp_mpi_time_take(&s->time);
     rank->mpi_ns = busiest.ns;
@@ -99,16 +57,15 @@ static void add_up_time(gp_source_t *source, void *argument)
 
 static gp_history_t history_of(const search_t *s, gp_source_t *source)
 {
-    const int file = file_of(source);
-    return gp_history_read(source, s->waits.ranks[file].thread,
-                           (gp_job_clock_t){s->shifts[file], s->rates[file]});
+    const gp_rank_time_t *rank = &s->waits.ranks[gp_source_index(source)];
+    return gp_history_read(source, rank->thread, rank->clock);
 }
 
 static void add_arrivals(gp_source_t *source, void *argument)
 {
     const search_t *s = argument;
     gp_history_t history = history_of(s, source);
-    gp_arrivals_add(s->arrivals, file_of(source), &history);
+    gp_arrivals_add(s->arrivals, gp_source_index(source), &history);
     gp_history_free(&history);
 }
 
@@ -185,23 +142,27 @@ static void add_wait(search_t *s, const gp_stay_t *stay, const gp_event_t *event
     if (end <= began)
         return;
     const gp_op_t op = event->op == GP_OP_CALL ? GP_OP_RECV : event->op;
-    const gp_wait_t wait = {.end_ns = end,
-                            .starts_rank = s->first_end_ns >= stay->start_ns,
-                            .op = op,
-                            .ns = (float)(end - began),
-                            .bytes = event->bytes,
-                            .window_ns =
-                                (float)(end - gp_min(end, last_meeting(s, event, late.file))),
-                            .late = late.file,
-                            .site = event->site,
-                            .late_site = late.site};
+    const gp_wait_t wait = {
+        .end_ns = end,
+        .starts_rank = s->first_end_ns >= stay->start_ns,
+        .op = op,
+        .ns = (float)(end - began),
+        .bytes = event->bytes,
+        .window_ns = (float)(end - gp_min(end, last_meeting(s, event, late.file))),
+        .late = late.file,
+        .site = event->site,
+        .late_site = late.site,
+        .call_site = stay->site,
+        .path = event->path,
+        .size_class = event->size_class,
+        .selected = event->selected && s->source->file->header.flags & GP_FILE_HAS_STAYS};
     waits->all = gp_grow(waits->all, waits->count, sizeof wait);
     waits->all[waits->count++] = wait;
-    waits->ranks[file_of(s->source)].wait_ns += (uint64_t)wait.ns;
+    waits->ranks[gp_source_index(s->source)].wait_ns += (uint64_t)wait.ns;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     gp_map_put(&s->waited_for, key_of_rank(late.file), (void *)waits->count);
     gp_groups_add_wait(s->groups, s->source, stay->site, (uint64_t)wait.ns);
-    if (event->selected && s->source->file->header.flags & GP_FILE_HAS_STAYS)
+    if (wait.selected)
         gp_groups_add_transfers_wait(s->groups, s->source, event->site, op, (uint64_t)wait.ns);
 }
 
@@ -218,7 +179,8 @@ static void look_at_stay(search_t *s, const gp_stay_t *stay, const gp_event_t *f
                 continue;
             const gp_arrival_t found =
                 returns ? awaited_back(s, event, since) : awaited_in(s, stay, event);
-            if (found.file >= 0 && found.file != file_of(s->source) && found.ns > latest.ns) {
+            if (found.file >= 0 && found.file != gp_source_index(s->source) &&
+                found.ns > latest.ns) {
                 latest = found;
                 cause = event;
             }
@@ -237,7 +199,7 @@ static int by_end(const void *left, const void *right)
 static void find_waits(gp_source_t *source, void *argument)
 {
     search_t *s = argument;
-    gp_rank_time_t *rank = &s->waits.ranks[file_of(source)];
+    gp_rank_time_t *rank = &s->waits.ranks[gp_source_index(source)];
     gp_history_t h = history_of(s, source);
     s->source = source;
     rank->first_wait = s->waits.count;
@@ -288,11 +250,15 @@ gp_waits_t gp_waits_read(gp_report_t *report, gp_groups_t *groups)
     const gp_run_t *run = &report->run;
     search_t s = {.waits = {gp_alloc(run->count * sizeof *s.waits.ranks), .rank_count = run->count},
                   .groups = groups,
-                  .shifts = gp_clocks_by_start(report),
                   .horizon = gp_waits_horizon(report)};
-    s.rates = gp_clocks_rates(report, s.shifts);
-    for (size_t i = 0; i < run->count; i++)
+    uint64_t *shifts = gp_clocks_by_start(report);
+    double *rates = gp_clocks_rates(report, shifts);
+    for (size_t i = 0; i < run->count; i++) {
+        s.waits.ranks[i].clock = (gp_job_clock_t){shifts[i], rates[i]};
         s.has_nodes |= run->files[i].header.machine != run->files[0].header.machine;
+    }
+    free(shifts);
+    free(rates);
     gp_report_each_rank(report, "adding up time in MPI", add_up_time, &s);
     if (s.has_stays) {
         s.arrivals = gp_arrivals_create(report);
@@ -301,8 +267,6 @@ gp_waits_t gp_waits_read(gp_report_t *report, gp_groups_t *groups)
         gp_arrivals_destroy(s.arrivals);
         gp_waits_trace(&s.waits);
     }
-    free(s.shifts);
-    free(s.rates);
     return s.waits;
 }
 
