@@ -203,7 +203,7 @@ page_files = src/report/page/embed.sh src/report/page/frame.html src/report/page
 	src/report/page/filter.js src/report/page/selection.js src/report/page/sums.js src/report/page/chart.js \
 	src/report/page/tables.js src/report/page/heat_map.js src/report/page/sizes.js \
 	src/report/page/drawing.js src/report/page/lanes.js src/report/page/chain.js \
-	src/report/page/timeline.js src/report/page/report.js
+	src/report/page/timeline.js src/report/page/caveats.js src/report/page/report.js
 EXTRA_DIST += $(page_files)
 CLEANFILES += page_files.c
 page_files.c: $(page_files)

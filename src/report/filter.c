@@ -128,6 +128,11 @@ bool gp_filter_has_peer(const gp_filter_t *filter, int peer)
     return has(&filter->peers, peer);
 }
 
+bool gp_filter_has_time(const gp_filter_t *filter, uint64_t from_ns, uint64_t to_ns)
+{
+    return meets(&filter->times, from_ns, to_ns);
+}
+
 static bool has_path(const gp_filter_t *filter, const gp_receipt_t *r)
 {
     return !filter->paths || (r->state != GP_STATE_PENDING && r->path < GP_PATH_COUNT &&
@@ -138,7 +143,7 @@ bool gp_filter_has_transfer(const gp_filter_t *filter, const gp_receipt_t *r)
 {
     uint64_t end = r->state == GP_STATE_PENDING ? UINT64_MAX : gp_receipt_end(r);
     return has_path(filter, r) && meets(&filter->sizes, r->bytes, r->bytes) &&
-           meets(&filter->times, r->start_ns, end);
+           gp_filter_has_time(filter, r->start_ns, end);
 }
 
 bool gp_filter_has_total(const gp_filter_t *filter, const gp_receipt_t *total)

@@ -32,6 +32,7 @@ bool gp_filter_needs_singles(const gp_filter_t *filter);
 
 bool gp_filter_has_rank(const gp_filter_t *filter, int rank);
 bool gp_filter_has_peer(const gp_filter_t *filter, int peer);
+bool gp_filter_has_time(const gp_filter_t *filter, uint64_t from_ns, uint64_t to_ns);
 /* By path, size and time. */
 bool gp_filter_has_transfer(const gp_filter_t *filter, const gp_receipt_t *receipt);
 bool gp_filter_has_total(const gp_filter_t *filter, const gp_receipt_t *total);

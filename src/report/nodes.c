@@ -107,14 +107,29 @@ static void add_to_node(gp_node_use_t *node, const gp_source_t *source, const gp
         excuse(&node->excuses[(size_t)gpus * (size_t)gpus], t);
 }
 
+/* A collective that MPI carried out has no messages to speak for it. */
+static gp_answer_t leaves_node(const gp_source_t *source, const gp_receipt_t *t)
+{
+    if (t->op == GP_OP_COLLECTIVE && t->mover != GP_MOVER_MPI && t->algorithm != GP_ALGORITHM_MPI)
+        return GP_NO;
+    if (t->path == GP_PATH_GDR)
+        return GP_YES;
+    if (t->op == GP_OP_COLLECTIVE)
+        return source->report->has_nodes && t->path != GP_PATH_PEER ? GP_YES : GP_NO;
+    return gp_source_is_near(source, t)              ? GP_NO
+           : gp_report_file(source->report, t->peer) ? GP_YES
+                                                     : GP_UNKNOWN;
+}
+
 static void add_to_network(gp_nodes_t *nodes, const gp_source_t *source, const gp_receipt_t *t)
 {
-    if (t->op == GP_OP_COLLECTIVE || t->path == GP_PATH_HOST ||
-        (t->path != GP_PATH_GDR && gp_source_is_near(source, t)))
+    const gp_answer_t leaves = t->path == GP_PATH_HOST ? GP_NO : leaves_node(source, t);
+    if (leaves == GP_UNKNOWN || (leaves == GP_YES && t->path == GP_PATH_NONE))
+        nodes->unseen_bytes += t->bytes;
+    if (leaves != GP_YES)
         return;
     nodes->network_bytes += t->bytes;
     nodes->gdr_bytes += t->path == GP_PATH_GDR ? t->bytes : 0;
-    nodes->unseen_bytes += t->path == GP_PATH_NONE ? t->bytes : 0;
     excuse(&nodes->network_excuse, t);
 }
 
@@ -331,8 +346,7 @@ gp_sentence_t gp_nodes_gdr_verdict(const gp_nodes_t *nodes)
     else
         SAY("GPUDirect RDMA was not used: no message of a GPU's went between nodes.");
     if (nodes->unseen_bytes)
-        SAY(" That leaves out %s, whose path was not seen.",
-            gp_size_name(nodes->unseen_bytes).text);
+        SAY(" That leaves out %s, whose way is not known.", gp_size_name(nodes->unseen_bytes).text);
     return verdict;
 }
 

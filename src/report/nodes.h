@@ -29,7 +29,7 @@ typedef struct gp_nodes {
     gp_map_t by_machine;
     uint64_t device_bytes, nvlink_bytes; /* from GPU to GPU */
     uint64_t unplaced_bytes; /* of a GPU's, which MPI moved over a link that was not seen */
-    /* Of a GPU's between nodes: all, those by gdr, and those whose path was not seen. */
+    /* Of a GPU's between nodes: all, those by gdr, and those whose way is not known. */
     uint64_t network_bytes, gdr_bytes, unseen_bytes;
     gp_excuse_t network_excuse;
 } gp_nodes_t;

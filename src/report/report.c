@@ -14,8 +14,11 @@ gpupath_status_t gp_report_open(gp_report_t *report, const char *path, const cha
 {
     report->status = gp_run_open(path, name, &report->run);
     uint32_t flags = 0;
-    for (size_t i = 0; i < report->run.count; i++)
+    for (size_t i = 0; i < report->run.count; i++) {
         flags |= report->run.files[i].header.flags;
+        report->has_nodes |=
+            report->run.files[i].header.machine != report->run.files[0].header.machine;
+    }
     report->simulated = flags & GP_FILE_SIMULATED;
     report->watched = flags & GP_FILE_WATCHED;
     report->joins = flags & (GP_FILE_WATCHED | GP_FILE_HANDED_OVER);

@@ -13,6 +13,7 @@ typedef struct gp_report {
     bool simulated;
     bool watched;            /* MPI moved every message */
     bool joins;              /* it moved some device messages at least */
+    bool has_nodes;          /* its files are from more than one */
     gpupath_status_t status; /* after a failure, nothing more is read */
     gp_map_t machines, names;
     struct gp_places *places;

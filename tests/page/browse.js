@@ -84,6 +84,7 @@ async function readsFilters(reader) {
     ["ranks 0-1, 3", (row) => row.rank !== 2], ["--rank=1 --path peer,host", (row) => row.rank === 1 && ["peer", "host"].includes(row.path)],
     [`${large}M`, (row) => row.bytes === large << 20], [`${large} MiB`, (row) => row.bytes === large << 20],
     ["4 KiB-1 MiB", (row) => row.bytes >= 4096 && row.bytes <= 2 ** 20], ["recv", (row) => row.op === "recv"],
+    ["send", (row) => row.op === "send"], [`host ${all[0].host}`, () => true],
     ["ALLREDUCE", (row) => row.call === "MPI_Allreduce"], ["NV*", (row) => row.link?.startsWith("NV")], ["world", (row) => row.comm === "world"],
   ]) {
     await reader.type(words);
@@ -198,6 +199,32 @@ const scenes = {
     await page.locator("#paths summary").first().click();
     await reader.type("");
     await assertOtherMedia(reader, "nodes");
+  },
+
+  async filtered(reader) {
+    const pairWaiting = async (words) => reader.type(words).then(async () => Number((await reader.rows("pairs"))[0].known_late_us));
+    assertClose(await pairWaiting("from 5 to 6 time 0-"), await pairWaiting("from 5 to 6"), "waiting");
+    await reader.type("from 5 to 6 MPI");
+    assert.equal((await reader.rows("pairs"))[0].known_late_us, undefined);
+    assert.match(await reader.text("#caveats"), /Waiting is not known by link/);
+    await reader.click(".finding p a:text-is('node0')");
+    assert.equal(await reader.text("#mistake"), "");
+    await reader.type("rank 5 size 1.5 MiB-4 MiB time 20\u00b5s-1");
+    assert.match(await reader.text("#caveats"), /was made with --rank 6[^]*--rank 5 --size 1520436-4194304 --time 0.00002-1\./);
+  },
+
+  async dropped(reader) {
+    await reader.type("time 0-");
+    assert.match(await reader.text("#caveats"), new RegExp(`cannot see the ${reader.json().dropped} that were dropped`));
+  },
+
+  async watchedWaits(reader) {
+    const { seconds } = reader.json();
+    for (const words of ["rank 3 peer 2", "rank 3 time 0-"]) {
+      await reader.type(words);
+      const [{ selected_us: selected }] = await reader.rows("ranks");
+      assert.ok(selected > 0.5e6 * seconds && selected <= 1.05e6 * seconds, `${words}: ${selected} us of ${seconds} s`);
+    }
   },
 
   async watched(reader) {

@@ -9,7 +9,7 @@
 void gp_page_add_totals(gp_page_t *page);
 /* "transfers" and their "envelopes": all, or a sample. "transfer_count", "has_all_transfers". */
 void gp_page_add_transfers(gp_page_t *page);
-/* "waits": all, or some with their chains. "wait_count", "has_all_waits". */
+/* "waits": all, or some with their chains. "has_all_waits". */
 void gp_page_add_waits(gp_page_t *page);
 /* "clocks", and with `in_bins` "bins": all waiting and moving, by rank and time. */
 void gp_page_add_timeline(gp_page_t *page, bool in_bins);

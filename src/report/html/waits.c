@@ -1,4 +1,5 @@
-/* The single waits that the page holds, with the links of their chains. */
+/* The single waits that the page holds: those of the filter's ranks and times, and the findings',
+ * with the links of their chains. */
 #include "report/html/best.h"
 #include "report/html/labels.h"
 #include "report/html/parts.h"
@@ -6,7 +7,7 @@
 #include <stdlib.h>
 
 enum { MOST_WAITS = 20000, MOST_LONGEST = 2000, MOST_OF_RANKS = 2000, MOST_OF_CULPRIT = 100 };
-enum { LONGEST, LONGEST_OF_EACH_RANK, OF_FIRST_CULPRIT };
+enum { ALL_IF_FEW, LONGEST, LONGEST_OF_EACH_RANK, OF_FIRST_CULPRIT };
 enum { LONGEST_CHAIN = 32 };
 
 /* A wait that is held. Its two ranks each name their own sites. */
@@ -19,7 +20,7 @@ typedef struct choice {
     gp_page_t *page;
     const gp_waits_t *waits;
     held_t *held;
-    size_t count;
+    size_t count, wanted;
     gp_map_t places; /* by wait: one more than its place among those held */
     size_t *by_rank; /* the first of each file's list in `next`, plus one */
     size_t *next;    /* two for each that is held: as the one that waited, and as the late one */
@@ -54,52 +55,59 @@ static void hold(choice_t *c, const gp_wait_t *wait)
 }
 
 /* Its origin always comes with it, and the links between while there is room. */
-static void hold_chain(choice_t *c, const gp_wait_t *wait, size_t room)
+static void hold_chain(choice_t *c, const gp_wait_t *wait)
 {
     const gp_wait_t *origin = wait->passed_ns > 0 ? &c->waits->all[wait->origin] : wait;
     hold(c, wait);
     hold(c, origin);
-    for (int links = 0; wait && wait != origin && links < LONGEST_CHAIN && c->count < room; links++)
+    for (int links = 0; wait && wait != origin && links < LONGEST_CHAIN && c->count < MOST_WAITS;
+         links++)
         if ((wait = gp_wait_before(c->waits, wait)))
             hold(c, wait);
 }
 
-static void offer_rank(const choice_t *c, gp_best_t *lists, size_t file)
+static void offer_rank(choice_t *c, gp_best_t *lists, size_t file)
 {
     const gp_symptoms_t *symptoms = &c->page->survey.symptoms;
     const gp_file_t *files = c->page->report->run.files;
+    const gp_filter_t *filter = &c->page->report->filter;
     const gp_rank_time_t *rank = &c->waits->ranks[file];
     gp_score_t longest = {0};
     for (size_t i = rank->first_wait; i < rank->first_wait + rank->wait_count; i++) {
         const gp_wait_t *wait = &c->waits->all[i];
         const gp_score_t score = {(uint64_t)wait->ns, i};
         const int cause = files[gp_wait_root(c->waits, wait)->late].header.rank;
-        longest = score.score >= longest.score ? score : longest;
-        gp_best_offer(&lists[LONGEST], &score);
         for (size_t culprit = 0; culprit < symptoms->culprit_count; culprit++)
             if (symptoms->culprits[culprit].rank == cause)
                 gp_best_offer(&lists[OF_FIRST_CULPRIT + culprit], &score);
+        if (!gp_filter_has_rank(filter, files[file].header.rank) ||
+            !gp_filter_has_time(filter, wait->end_ns - gp_min(wait->end_ns, score.score),
+                                wait->end_ns))
+            continue;
+        longest = score.score > longest.score ? score : longest;
+        gp_best_offer(&lists[LONGEST], &score);
+        if (++c->wanted <= MOST_WAITS)
+            gp_best_offer(&lists[ALL_IF_FEW], &score);
     }
-    if (rank->wait_count)
+    if (longest.score)
         gp_best_offer(&lists[LONGEST_OF_EACH_RANK], &longest);
 }
 
-static void hold_some(choice_t *c)
+static void choose(choice_t *c)
 {
+    static const size_t limits[] = {MOST_WAITS, MOST_LONGEST, MOST_OF_RANKS, MOST_OF_CULPRIT};
     const size_t list_count = OF_FIRST_CULPRIT + c->page->survey.symptoms.culprit_count;
     gp_best_t *lists = gp_alloc(list_count * sizeof *lists);
     for (size_t i = 0; i < list_count; i++)
-        lists[i] = (gp_best_t){.most = i == LONGEST                ? MOST_LONGEST
-                                       : i == LONGEST_OF_EACH_RANK ? MOST_OF_RANKS
-                                                                   : MOST_OF_CULPRIT,
+        lists[i] = (gp_best_t){.most = limits[gp_min(i, OF_FIRST_CULPRIT)],
                                .item_bytes = sizeof(gp_score_t)};
     for (size_t file = 0; file < c->waits->rank_count; file++)
         offer_rank(c, lists, file);
     for (size_t list = list_count; list-- > 0;) {
         size_t count;
         gp_score_t *chosen = gp_best_unite(&lists[list], 1, &count);
-        for (size_t i = 0; i < count; i++)
-            hold_chain(c, &c->waits->all[chosen[i].serial], MOST_WAITS);
+        for (size_t i = 0; i < count && (list != ALL_IF_FEW || c->wanted <= MOST_WAITS); i++)
+            hold_chain(c, &c->waits->all[chosen[i].serial]);
         free(chosen);
     }
     free(lists);
@@ -126,11 +134,7 @@ void gp_page_add_waits(gp_page_t *page)
 {
     const gp_file_t *files = page->report->run.files;
     choice_t c = {.page = page, .waits = &page->survey.waits};
-    if (c.waits->count > MOST_WAITS)
-        hold_some(&c);
-    else
-        for (size_t i = 0; i < c.waits->count; i++)
-            hold(&c, &c.waits->all[i]);
+    choose(&c);
     c.by_rank = gp_alloc(c.waits->rank_count * sizeof *c.by_rank);
     c.next = gp_alloc(2 * c.count * sizeof *c.next);
     for (size_t i = 0; i < 2 * c.count; i++) {
@@ -139,9 +143,9 @@ void gp_page_add_waits(gp_page_t *page)
         *first = i + 1;
     }
     gp_report_each_rank(page->report, NULL, name_sites, &c);
-    json_t *values = gp_page_add_table(
-        page, "waits",
-        "rank late site call_site late_site way size_class end_ns ns passed_ns before origin");
+    json_t *values = gp_page_add_table(page, "waits",
+                                       "rank late site call_site late_site way size_class end_ns "
+                                       "ns passed_ns before origin selected");
     for (const held_t *held = c.held; held < c.held + c.count; held++) {
         const gp_wait_t *wait = held->wait, *before = gp_wait_before(c.waits, wait);
         const int64_t before_place = before ? place_of(&c, before) : -1;
@@ -150,10 +154,9 @@ void gp_page_add_waits(gp_page_t *page)
                     held->site, held->call_site, held->late_site,
                     gp_page_way_of_waiting(page, wait->path), wait->size_class,
                     (int64_t)wait->end_ns, (int64_t)wait->ns, (int64_t)wait->passed_ns,
-                    before_place, origin_place);
+                    before_place, origin_place, wait->selected);
     }
-    json_object_set_new(page->data, "wait_count", json_integer((json_int_t)c.waits->count));
-    json_object_set_new(page->data, "has_all_waits", json_boolean(c.count == c.waits->count));
+    json_object_set_new(page->data, "has_all_waits", json_boolean(c.wanted <= MOST_WAITS));
     gp_map_clear(&c.places, NULL);
     free(c.held);
     free(c.by_rank);

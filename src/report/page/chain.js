@@ -35,7 +35,7 @@ function tellChain(chain) {
   const rank = (number) => link(`rank ${number}`, { rank: number });
   const place = ({ call, site }) => [call ?? "MPI", ...(site ? [" at ", link(site, { site })] : [])];
   const [first, last] = [chain[0], chain.at(-1)];
-  const { host, gpu } = rankRows.get(last.late) ?? {};
+  const [host, gpu] = [hostOf.get(last.late), rankRows.get(last.late)?.gpu];
   const steps = chain.map((wait, index) => element("li", {},
     index && chain[index - 1].late !== wait.rank ? "Through other ranks, " : "", rank(wait.rank), ` ${index ? "had " : ""}waited ${timeName(wait.ns / 1e3)} in `,
     ...place(wait.call_site), " for ", rank(wait.late), "."));

@@ -8,7 +8,7 @@ script() { # PAGE
     case $1 in
     diff) cat diff.js ;;
     report) cat run.js filter.js selection.js sums.js tables.js chart.js heat_map.js sizes.js drawing.js \
-        lanes.js chain.js timeline.js report.js ;;
+        lanes.js chain.js timeline.js caveats.js report.js ;;
     esac
 }
 

@@ -4,6 +4,7 @@ class Mistake extends Error {}
 
 function readSize(text) {
   const [, digits, decimals, unit] = /^(\d+(\.\d+)?) ?(?:([KMGTP])(?:i?B)?|B?)$/i.exec(text) ?? [];
+  if (decimals && !unit) return [NaN, NaN];
   const scale = 1024 ** " KMGTP".indexOf(unit?.toUpperCase() ?? " ");
   // A size with decimals stands for all that the page would show as it.
   const slack = decimals ? 0.5 / 10 ** (decimals.length - 1) : 0;
@@ -34,14 +35,14 @@ function spanOf(key, text) {
 // Every word that the page shows, by the key that selects it. A bare word has the first key that knows it.
 const WORDS = Object.fromEntries(Object.entries({
   path: PATHS,
-  node: report.by_rank.map((row) => row.host),
+  node: [...hostOf.values()],
   gpu: report.by_rank.map((row) => row.gpu),
   link: ways.flatMap((way) => [way.link, way.any_link]),
   nic: ways.map((way) => way.nic),
   reason: [...ways, ...report.findings].map((way) => way.reason_code),
   site: [...sites.map((site) => site.site), ...report.pending.map((row) => row.site)],
-  call: [...sites, ...data.envelopes, ...report.pending].map((site) => site.call),
   op: ["send", "recv", "collective"],
+  call: [...sites, ...data.envelopes, ...report.pending].map((site) => site.call),
   region: sites.map((site) => site.region),
   comm: data.envelopes.map((envelope) => envelope.comm),
   state: ["done", "pending", "truncated", "cancelled", "failed"],
@@ -89,7 +90,8 @@ function unquoted(token) {
 function keyAt(tokens) {
   const name = tokens[0].replace(/^--/, "").toLowerCase();
   const key = Object.hasOwn(ALIASES, name) ? ALIASES[name] : name;
-  const plain = PATHS.includes(tokens[0]) && tokens[1] !== "=" && !(name === "peer" && spanOf("peer", tokens[1] ?? ""));
+  const plain = PATHS.includes(tokens[0]) && tokens[1] !== "=" &&
+    !(name === "peer" ? spanOf("peer", tokens[1] ?? "") : name === "host" && WORDS.node.includes(tokens[1]));
   if (tokens[0].startsWith("--") && !isKey(key)) throw new Mistake(`There is no filter ${tokens[0]}.`);
   return isKey(key) && !plain && !WORDS.link.includes(tokens[0]) ? key : null;
 }

@@ -95,7 +95,7 @@ function heatMap() {
     for (const [rank, index] of spaced(rows, 16 / cellHeight)) words.push(label(rank, LEFT - 6, TOP + (index + 0.5) * cellHeight, "end"));
     const ground = shape("path", { class: "ground", d: box(LEFT, TOP, columns.length * cellWidth, rows.length * cellHeight) });
     map.draw(width, TOP + rows.length * cellHeight + 6, [ground, ...paint.shapes(), ...words]);
-    map.legend.replaceChildren(element("b", {}, HEAT[choice.value].title), ...scale.legend);
+    map.legend.replaceChildren(element("b", {}, HEAT[choice.value].title), ...(choice.value === "waiting" && !view.knowsWaits ? ["Not known."] : scale.legend));
 
     const endsOf = ({ left, right, top, bottom }) => [rows.slice(top, bottom + 1).flat(), columns.slice(left, right + 1).flat()];
     map.use({
@@ -103,8 +103,9 @@ function heatMap() {
       describe(area) {
         const inside = cells.filter(({ row, column }) => row >= area.top && row <= area.bottom && column >= area.left && column <= area.right);
         const [all] = addUp(inside.flatMap((one) => one.pairs).flatMap((pair) => pair.rows), () => 0);
+        const waited = view.knowsWaits ? `; ${timeName(sum(inside, (one) => one.late_us))} of waiting` : "";
         return `${endsOf(area).map(ranksName).join(" to ")}: ${!all ? "nothing" :
-          `${sizeName(all.bytes)} in ${counted(all.count, "message")}, mostly ${all.path}; ${timeName(sum(inside, (one) => one.late_us))} of waiting`}`;
+          `${sizeName(all.bytes)} in ${counted(all.count, "message")}, mostly ${all.path}${waited}`}`;
       },
       choose(area) {
         const [from, to] = endsOf(area).map(rangesOf);

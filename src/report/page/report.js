@@ -68,20 +68,6 @@ function selectionBar() {
   };
 }
 
-// Says where a selection's figures are of less than the whole, and how to get the rest.
-function showCaveats(view) {
-  const options = Object.entries(state.selection).filter(([key]) => ["peer", "size", "time"].includes(key)).map(([key, values]) => ` --${key} ${values}`);
-  const ranks = view.ranks?.size ? rangesOf([...view.ranks].sort((a, b) => a - b)) : [];
-  const command = element("code", {}, `gpupath report DIR --html${ranks.length && ranks.length <= 8 ? ` --rank ${ranks}` : ""}${options.join("")}`);
-  const lostSizes = view.bySize && lacksSizes && !(view.ranks && [...view.ranks].every((rank) => culprits.includes(rank)));
-  const isCut = view.byRank && !view.bySingles && (lostSizes || data.cut.some((rank) => !view.ranks || view.ranks.has(rank)));
-  const words = view.bySingles && data.bins
-    ? `The totals below are of a sample: the page holds ${countName(transfers.length)} of the ${countName(data.transfer_count)} transfers.`
-    : isCut && "The totals below leave out some of these ranks' traffic, for which the page had no room.";
-  byId("caveats").replaceChildren(words ? note(`${words} For all of it, run `, command, ".") : "",
-    view.bySingles && ways.some((way) => way.inner) ? note("This selection reads single receipts, so the messages inside collectives are left out.") : "");
-}
-
 const views = [
   verdictAndFindings(), selectionBar(), showCaveats, pendingTable(), timeline(), waitTable(), rankTables(), pairTable(), heatMap(), sizeChart(),
   nodeDrawing(), pathTables(), siteTables(), transferTable(),

@@ -61,6 +61,7 @@ const transfers = rowsOf(data.transfers, (row) => {
   row.ended = clocks.get(row.rank)(row.end_ns);
   row.began = clocks.get(row.rank)(row.start_ns);
 }).sort((a, b) => a.began - b.began);
+const transfersHeld = transfers.filter((row) => row.way.own).length;
 
 const waits = rowsOf(data.waits, (row, index) => {
   row.number = index;
@@ -75,6 +76,9 @@ const rootOf = (wait) => (wait.passed_ns > wait.ns / 2 && waits[wait.origin]) ||
 const runEnd = Math.max(1, report.seconds * 1e9, most(transfers, (row) => (row.ended === Infinity ? row.began : row.ended)));
 const allRanks = Array.from({ length: report.ranks }, (_, rank) => rank);
 const rankRows = new Map(report.by_rank.map((row) => [row.rank, row]));
+// Under the command's filter, a finding's cause may have no row.
+const causes = report.findings.filter((finding) => finding.cause_rank !== null);
+const hostOf = new Map([...causes.map((finding) => [finding.cause_rank, finding.cause_host]), ...report.by_rank.map((row) => [row.rank, row.host])]);
 
 // "0-3,7", of ranks in rising order.
 function rangesOf(ranks) {

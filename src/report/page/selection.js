@@ -37,7 +37,8 @@ function changed(change, selection = state.selection) {
 const urlFor = (change) => urlOf({ selection: changed(change) });
 const link = (words, change) => element("a", { href: urlFor(change) }, words);
 const select = (change) => (location.hash = urlFor(change));
-const timeRange = (from, to) => [from, to].map((ns) => (ns / 1e9).toFixed(9).replace(/\.?0+$/, "")).join("-");
+const secondsText = (ns) => (ns / 1e9).toFixed(9).replace(/\.?0+$/, "");
+const timeRange = (from, to) => `${secondsText(from)}-${secondsText(to)}`;
 
 const meets = (spans, least, highest = least) => !spans || spans.some((span) => least <= span[1] && highest >= span[0]);
 const allows = (values, value) => !values || values.includes(value);
@@ -54,7 +55,7 @@ function testsOf(selection) {
   const [rankSpans, sizes, times] = ["rank", "size", "time"].map(spans);
   const [peers, senders, receivers] = ["peer", "from", "to"].map((key) => ranksIn(spans(key)));
   const ranks = !has("rank", "node", "gpu") ? null : new Set(allRanks.filter((rank) =>
-    meets(rankSpans, rank) && allows(selection.node, rankRows.get(rank)?.host) && allows(selection.gpu, rankRows.get(rank)?.gpu)));
+    meets(rankSpans, rank) && allows(selection.node, hostOf.get(rank)) && allows(selection.gpu, rankRows.get(rank)?.gpu)));
   const holds = (set, rank) => !set || set.has(rank);
   const isPowerOfTwo = (bytes) => !bytes || bytes === Infinity || 2 ** Math.round(Math.log2(bytes)) === bytes;
   const oddSizes = sizes?.some(([least, highest]) => !isPowerOfTwo(least) || !isPowerOfTwo(highest + 1));
@@ -71,7 +72,7 @@ function testsOf(selection) {
   const hasSize = (row) => (row.envelope ? meets(sizes, row.bytes) : row.size_class !== ANY_SIZE && meets(sizes, sizeFrom(row.size_class)));
   const hasEnds = (row) => holds(senders, row.from) && holds(receivers, row.to);
   return {
-    times, knowsWaits, bySize: Boolean(sizes), byPlace: has(...PLACE),
+    sizes, times, knowsWaits, bySize: Boolean(sizes), byPlace: has(...PLACE),
     byRank: Boolean(ranks || peers || senders || receivers),
     // Totals do not have these.
     bySingles: Boolean(times || oddSizes || has("comm", "state")),
@@ -93,11 +94,14 @@ function testsOf(selection) {
 const isMoving = (row) => row.way.part === "moving";
 const hasEnded = (row) => row.way.state === "done" || row.way.state === "truncated";
 
-// The part of a wait that lies in the selected times.
-function clipped(wait, times) {
-  const inside = ([from, to]) => Math.max(0, Math.min(to, wait.end_ns) - Math.max(from, wait.start_ns));
-  return times ? { ...wait, ns: Math.min(wait.ns, sum(times, inside)) } : wait;
+// The part of a wait, or of a transfer's moving, that lies in the selected times.
+function clipped(row, times) {
+  const inside = ([from, to]) => Math.max(0, Math.min(to, row.end_ns) - Math.max(from, row.end_ns - row.ns));
+  return times ? { ...row, ns: Math.min(row.ns, sum(times, inside)) } : row;
 }
+
+// The command's filter selects a wait by its transfer. A barrier has none.
+const isCounted = (wait) => wait.selected || !report.filter;
 
 // A message counts once, at its receiver. Where only sends' call sites are selected, it counts at those.
 function messagesAmong(rows, tests) {
@@ -111,7 +115,7 @@ function viewOf(selection) {
   const ofTransfers = (rows) => rows.filter((row) => row.site.op !== "call" && tests.isOfKind(row));
   const singles = transfers.filter((row) => tests.isOfKind(row) && tests.isInTime(row));
   const singleWaits = waits.filter((row) => tests.isOfKind(row) && tests.isInTime(row));
-  const byRank = tests.bySingles ? [...singles.filter(hasEnded), ...singleWaits.map((wait) => clipped(wait, tests.times))] : ofTransfers(details);
+  const byRank = tests.bySingles ? [...singles.filter(hasEnded), ...singleWaits.filter(isCounted).map((wait) => clipped(wait, tests.times))] : ofTransfers(details);
   const rows = tests.bySingles || tests.byRank ? byRank : ofTransfers(totals);
   const ownAmong = (some) => some.filter((row) => row.way.own !== false && !row.way.inner && tests.isOwn(row));
   const callsAmong = (some) => some.filter((row) => row.site.op === "call" && tests.isAt(row) && (!tests.ranks || tests.ranks.has(row.rank)));
@@ -126,7 +130,7 @@ function viewOf(selection) {
     // These know their ranks.
     messagesByRank,
     waitingByPair: byRank.filter((row) => !isMoving(row) && row.peer !== NO_RANK && tests.hasEitherEnd(row)),
-    ownByRank: () => ownAmong(byRank),
+    ownByRank: () => ownAmong(byRank).map((row) => (isMoving(row) ? clipped(row, tests.times) : row)),
     callsByRank: () => callsAmong(details),
   };
 }

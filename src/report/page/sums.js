@@ -49,6 +49,8 @@ class Sum {
   get move_us() { return this.moveNs / 1e3; }
   get late_us() { return this.waitNs / 1e3; }
   get mpi_us() { return this.mpiNs / 1e3; }
+  // A time that includes waiting already has it.
+  get spent_us() { return (this.moveNs + (this.timing === "includes_wait" && !this.timedBytes ? 0 : this.waitNs)) / 1e3; }
   get gb_per_s() { return this.moveNs && this.bytes ? this.bytes / this.moveNs : null; }
   get expected_low() { return this.expected(this.longestNs); }
   get expected_high() { return this.expected(this.shortestNs); }
@@ -80,6 +82,7 @@ class Pair extends Sum {
 function pairsOf(view) {
   const known = view.messagesByRank.filter((row) => row.peer !== NO_RANK && row.peer < report.ranks);
   const pairs = addUp(known.concat(view.waitingByPair), (row) => row.from * report.ranks + row.to, Pair);
+  for (const pair of pairs) pair.known_late_us = view.knowsWaits ? pair.late_us : null;
   return pairs.filter((pair) => pair.count).sort((a, b) => b.lost_us - a.lost_us || b.moveNs - a.moveNs);
 }
 

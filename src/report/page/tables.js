@@ -32,9 +32,9 @@ function foldedIn(section, tableName, title, columns) {
 // The time that each rank spent on what is selected; null if that is all that it did.
 function selectedTimes(view) {
   if (!view.narrows && !view.times) return null;
-  const onlyCalls = Object.keys(state.selection).every((key) => ["rank", "node", "gpu", "site", "call", "region"].includes(key));
+  const onlyCalls = report.mpi_share !== null && Object.keys(state.selection).every((key) => ["rank", "node", "gpu", "site", "call", "region"].includes(key));
   const sums = addUp(onlyCalls ? view.callsByRank() : view.ownByRank(), (row) => row.rank);
-  return new Map(sums.map((one) => [one.first.rank, (onlyCalls ? one.mpiNs : one.moveNs + one.waitNs) / 1e3]));
+  return new Map(sums.map((one) => [one.first.rank, onlyCalls ? one.mpi_us : one.spent_us]));
 }
 
 // The ranks and the nodes that a view is about, the worst first.
@@ -69,7 +69,7 @@ function rankTables() {
 function pairTable() {
   const pair = (from, row) => link(`${from} \u2192 ${row.to}`, { from, to: row.to });
   const pairs = tableIn("pairs", [
-    word("from", "Pair", pair), gauged(number("lost_us", "Lost", timeName), "loss"), number("late_us", "Waiting", timeName),
+    word("from", "Pair", pair), gauged(number("lost_us", "Lost", timeName), "loss"), number("known_late_us", "Waiting", timeName),
     pathColumn("Longest on"), linked("link", "Link"), ...amountColumns("Messages"), ...RATES, prose("why", "Why"),
   ], 8);
   const limit = note();
@@ -79,7 +79,7 @@ function pairTable() {
     limit.hidden = view.byRank || view.bySingles || !(data.cut.length || (view.bySize && lacksSizes));
     limit.textContent = data.cut.length
       ? "This table, the heat map and the ranks' selected times have only the costliest pairs, and those that the findings point to."
-      : "By size, this table and the heat map have only the pairs that the findings point to.";
+      : "By size, this table, the heat map and the ranks' selected times have only the pairs that the findings point to.";
   };
 }
 
@@ -115,7 +115,7 @@ function siteTables() {
   return (view) => {
     const withWaiting = (sums) => {
       for (const one of sums) one.known_late_us = view.bySingles || !view.knowsWaits ? null : one.late_us;
-      return sums.sort((a, b) => b.moveNs + b.waitNs - a.moveNs - a.waitNs);
+      return sorted(sums, { key: "spent_us", sign: -1 });
     };
     calls.show(by(view.calls, (row) => row.site.number).sort((a, b) => b.mpiNs - a.mpiNs), "No such time in MPI was recorded.");
     posts.show(withWaiting(by(view.own, (row) => row.site.number)), "No such transfer has ended.");
@@ -152,7 +152,7 @@ function transferTable() {
     linked("state", "State"), linked("site", "Call site"), linked("region", "Region"),
   ], 15);
   limit.hidden = data.has_all_transfers;
-  limit.textContent = `This page holds ${countName(transfers.filter((row) => row.way.own).length)} of the ${countName(data.transfer_count)} transfers: ` +
+  limit.textContent = `This page holds ${countName(transfersHeld)} of the ${countName(data.transfer_count)} transfers: ` +
     "those that the findings point to, the longest, and others at random. For more of some part, give gpupath report a filter.";
   return (view) => list.show(view.transfers.map((row) => (row.shown ??= transferRow(row))), "The page holds no such transfer.");
 }
@@ -171,6 +171,8 @@ function pendingTable() {
   ], 8);
   return (view) => list.show(pending.filter((row) => {
     const [from, to] = row.op === "send" ? [row.rank, row.peer] : [row.peer, row.rank];
-    return view.isOwn({ ...row, from, to }) && ["site", "call", "op"].every((key) => allows(state.selection[key], row[key]));
+    const words = { ...row, state: "pending", comm: row.comm_name ?? row.comm };
+    return view.isOwn({ ...row, from, to }) && meets(view.sizes, row.bytes) && meets(view.times, row.start_us * 1e3, Infinity) &&
+      ["site", "call", "op", "comm", "state", ...HOW].every((key) => allows(state.selection[key], words[key]));
   }));
 }

@@ -13,7 +13,7 @@ function spanShown(view, chain) {
 function lanesShown(view, chain) {
   const MOST_LANES = 32;
   const inChain = chain?.flatMap((wait) => [wait.late, wait.rank]).reverse() ?? [];
-  const ranks = allRanks.filter((rank) => !view.ranks || view.ranks.has(rank) || inChain.includes(rank));
+  const ranks = allRanks.filter((rank) => (rankRows.has(rank) && (!view.ranks || view.ranks.has(rank))) || inChain.includes(rank));
   const blocks = inBlocks(ranks, MOST_LANES);
   const pinned = blocks.length < ranks.length ? new Set([...inChain, ...culprits.filter((rank) => ranks.includes(rank)).slice(0, 4)]) : [];
   return [...[...pinned].map((rank) => [rank]), ...blocks];

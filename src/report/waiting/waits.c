@@ -12,7 +12,7 @@ typedef struct search {
     gp_groups_t *groups;
     gp_arrivals_t *arrivals;
     uint64_t horizon;
-    bool has_nodes, has_stays;
+    bool has_stays;
     /* Of the rank at hand. */
     gp_source_t *source;
     uint64_t first_end_ns, piece_began_ns;
@@ -75,7 +75,7 @@ static gp_arrival_t awaited_in(const search_t *s, const gp_stay_t *stay, const g
 {
     const uint64_t by = event->op == GP_OP_RECV || event->awaits_all
                             ? UINT64_MAX
-                            : event->end_ns + (s->has_nodes ? stay->ns / 8 : 0);
+                            : event->end_ns + (s->source->report->has_nodes ? stay->ns / 8 : 0);
     if (event->op == GP_OP_COLLECTIVE)
         return gp_arrivals_last(s->arrivals, event, by);
     const gp_arrival_t post = gp_arrivals_post(s->arrivals, event);
@@ -142,27 +142,27 @@ static void add_wait(search_t *s, const gp_stay_t *stay, const gp_event_t *event
     if (end <= began)
         return;
     const gp_op_t op = event->op == GP_OP_CALL ? GP_OP_RECV : event->op;
-    const gp_wait_t wait = {
-        .end_ns = end,
-        .starts_rank = s->first_end_ns >= stay->start_ns,
-        .op = op,
-        .ns = (float)(end - began),
-        .bytes = event->bytes,
-        .window_ns = (float)(end - gp_min(end, last_meeting(s, event, late.file))),
-        .late = late.file,
-        .site = event->site,
-        .late_site = late.site,
-        .call_site = stay->site,
-        .path = event->path,
-        .size_class = event->size_class,
-        .selected = event->selected && s->source->file->header.flags & GP_FILE_HAS_STAYS};
+    const gp_wait_t wait = {.end_ns = end,
+                            .starts_rank = s->first_end_ns >= stay->start_ns,
+                            .op = op,
+                            .ns = (float)(end - began),
+                            .bytes = event->bytes,
+                            .window_ns =
+                                (float)(end - gp_min(end, last_meeting(s, event, late.file))),
+                            .late = late.file,
+                            .site = event->site,
+                            .late_site = late.site,
+                            .call_site = stay->site,
+                            .path = event->path,
+                            .size_class = event->size_class,
+                            .selected = event->selected};
     waits->all = gp_grow(waits->all, waits->count, sizeof wait);
     waits->all[waits->count++] = wait;
     waits->ranks[gp_source_index(s->source)].wait_ns += (uint64_t)wait.ns;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     gp_map_put(&s->waited_for, key_of_rank(late.file), (void *)waits->count);
     gp_groups_add_wait(s->groups, s->source, stay->site, (uint64_t)wait.ns);
-    if (wait.selected)
+    if (wait.selected && s->source->file->header.flags & GP_FILE_HAS_STAYS)
         gp_groups_add_transfers_wait(s->groups, s->source, event->site, op, (uint64_t)wait.ns);
 }
 
@@ -253,10 +253,8 @@ gp_waits_t gp_waits_read(gp_report_t *report, gp_groups_t *groups)
                   .horizon = gp_waits_horizon(report)};
     uint64_t *shifts = gp_clocks_by_start(report);
     double *rates = gp_clocks_rates(report, shifts);
-    for (size_t i = 0; i < run->count; i++) {
+    for (size_t i = 0; i < run->count; i++)
         s.waits.ranks[i].clock = (gp_job_clock_t){shifts[i], rates[i]};
-        s.has_nodes |= run->files[i].header.machine != run->files[0].header.machine;
-    }
     free(shifts);
     free(rates);
     gp_report_each_rank(report, "adding up time in MPI", add_up_time, &s);

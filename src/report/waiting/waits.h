@@ -10,7 +10,7 @@
  * of their files in the run. */
 typedef struct __attribute__((packed, aligned(4))) gp_wait {
     uint64_t end_ns : 60;
-    uint64_t selected : 1;    /* the filter has its transfer, whose call site is charged for it */
+    uint64_t selected : 1;    /* the filter has its transfer */
     uint64_t starts_rank : 1; /* nothing had ended on this rank before */
     uint64_t op : 2;          /* of the side that waited */
     float ns, bytes;
