@@ -159,6 +159,9 @@ static void outlive(void)
                 MPI_Recv(b.data, length, MPI_BYTE, !rank, tag, WORLD, MPI_STATUS_IGNORE);
         }
         CONSUME(&b, length, tag);
+        /* gpupath's own mappings close once the GPU is seen idle, which leaves only MPI's. */
+        MPI_Barrier(WORLD);
+        pause_ms(300);
     }
 }
 

@@ -30,6 +30,7 @@ typedef struct outbound {
 typedef struct inbound {
     gp_estimator_t estimator;
     uint64_t last_ended;
+    int64_t overrun_ns;     /* of the last receive and those that were under way with it */
     unsigned poor;          /* how steadily the first mover has given cause to try the other */
     unsigned plain_to_come; /* before MPI may be advised again, after an awkward receive */
     bool advised_mpi;
@@ -166,13 +167,18 @@ static void advise(int rank, inbound_t *entry, gp_advice_t advice)
     gp_control_send(rank, GP_MSG_ADVICE, &advice, sizeof advice, NULL);
 }
 
-/* Whether MPI may have something better than what gpupath has just done inside a node. Its own
- * time leaves out a late sender. */
-static bool leaves_room(const gp_receipt_t *receive)
+/* How much longer than is fair gpupath took inside a node, leaving out a late sender. */
+static int64_t overrun_of(const gp_receipt_t *receive)
 {
     enum { FAIR_START_NS = 30000, FAIR_BYTES_PER_NS = 20 };
     uint64_t ns = receive->move_ns + (receive->delay == GP_DELAY_GPU_QUEUE ? receive->delay_ns : 0);
-    return ns > FAIR_START_NS + receive->bytes / FAIR_BYTES_PER_NS ||
+    return (int64_t)ns - (int64_t)(FAIR_START_NS + receive->bytes / FAIR_BYTES_PER_NS);
+}
+
+/* Whether MPI may have something better than what gpupath has just done inside a node. */
+static bool leaves_room(const gp_receipt_t *receive, int64_t overrun_ns)
+{
+    return overrun_ns > 0 ||
            (receive->bytes > GP_EAGER_MAX ? receive->path == GP_PATH_STAGED : has_gdrcopy);
 }
 
@@ -181,7 +187,7 @@ bool gp_movers_attend_to(int rank, const gp_receipt_t *receive)
     enum { SPAN = 64 };
     other_rank_t *other = &others[rank];
     if (other->far || other->classes_mpi & bit_of(gp_cost_size_class(receive->bytes)) ||
-        leaves_room(receive))
+        leaves_room(receive, overrun_of(receive)))
         other->attention = SPAN;
     return other->attention && other->attention--;
 }
@@ -197,7 +203,10 @@ static void add_time(inbound_t *entry, gp_lesson_t lesson, const gp_receipt_t *r
     const int candidate = (receive->mover == GP_MOVER_MPI || failed) != far;
     const uint64_t posted = gp_engine.started_ns + receive->start_ns, now = gp_now();
     if (candidate == 0) {
-        bool poor = far ? lesson == GP_LESSON_STAGED_TIME : leaves_room(receive);
+        /* The first copy of a window may bear a delay that held them all up. */
+        const bool carries_over = posted < entry->last_ended && entry->overrun_ns > 0;
+        entry->overrun_ns = overrun_of(receive) + (carries_over ? entry->overrun_ns : 0);
+        bool poor = far ? lesson == GP_LESSON_STAGED_TIME : leaves_room(receive, entry->overrun_ns);
         /* Of receives that share a buffer, few hear that it was staged. */
         entry->poor = poor ? gp_min(entry->poor + (far ? STEADY : 1), MOST_POOR)
                            : entry->poor - (entry->poor && receive->path != GP_PATH_NONE);
