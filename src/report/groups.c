@@ -250,8 +250,8 @@ static json_t *describe(const group_t *g, gp_grouping_t by, bool watched)
 {
     gp_label_t label = g->label;
     label.path = 0;
-    for (uint8_t other = 0; other < GP_PATH_COUNT; other++)
-        label.path = g->by_path[other] > g->by_path[label.path] ? other : label.path;
+    for (int other = 0; other < GP_PATH_COUNT; other++)
+        label.path = g->by_path[other] > g->by_path[label.path] ? (uint8_t)other : label.path;
     const bool timed = g->timed_bytes >= g->bytes / 2;
     json_t *row = gp_label_describe(&label);
     json_t *amounts = json_pack(

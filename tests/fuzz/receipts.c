@@ -1,5 +1,6 @@
 /* libFuzzer's entry: any bytes are refused as a receipt file, or give a report. */
 #include "report/forms/forms.h"
+#include "report/html/html.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -243,7 +243,7 @@ const scenes = {
       .map((row) => ({ ...row, a_mpi_us: timeAt(a, row), b_mpi_us: timeAt(b, row), change_us: timeAt(b, row) - timeAt(a, row) }));
     await assertTable(reader, "calls", calls, ["site", "call"], ["a_mpi_us", "b_mpi_us", "change_us"]);
     assert.match(await reader.text("[data-table=calls] tbody tr"), /MPI_Allreduce\s+\u2212/);
-    assertClose(/B took (\d+) ms less than A/.exec(await reader.text("h1"))[1], Math.round(1e3 * (a.seconds - b.seconds)), "the difference");
+    assert.ok((await reader.text("h1")).startsWith(`B took ${(a.seconds - b.seconds).toFixed(1)} s less than A`), await reader.text("h1"));
     assert.match(await reader.text("#a"), /rank 2 on .* is late/);
     assert.doesNotMatch(await reader.text("#b"), /rank 2 on .* is late/);
     assert.equal(await reader.count("changes"), new Reader(null, [gpupath, "diff", ...folders]).json().changes.length);
