@@ -4,6 +4,7 @@ sim = $(srcdir)/tests/sim
 sim_common = tests/sim/machine.c tests/sim/machine.h tests/sim/faults.c tests/sim/faults.h
 sim_driver = tests/sim/driver.h tests/sim/driver_pools.c tests/sim/driver_device.c tests/sim/driver_memory.c \
 	tests/sim/driver_kernels.c tests/sim/driver_rdma.c tests/sim/driver_regions.c \
+	tests/sim/queue.h tests/sim/driver_queue.c tests/sim/driver_event.c tests/sim/driver_copy.c \
 	tests/sim/driver_stream.c tests/sim/driver_vmm.c tests/sim/rdma.h src/cuda/kernel_bodies.h \
 	src/cuda/direct_bodies.h src/cuda/gather_bodies.h examples/jacobi.h
 sim_runtime = tests/sim/runtime.h tests/sim/runtime_device.c tests/sim/runtime_hints.c \
