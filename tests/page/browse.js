@@ -213,6 +213,12 @@ const scenes = {
     assert.match(await reader.text("#caveats"), /was made with --rank 6[^]*--rank 5 --size 1520436-4194304 --time 0.00002-1\./);
   },
 
+  async causeOutsideFilter(reader) {
+    assert.deepEqual(reader.json().by_rank.map((row) => row.host), ["node1"]);
+    await reader.click(".finding p a:text-is('node0')");
+    assert.equal(await reader.text("#mistake"), "");
+  },
+
   async dropped(reader) {
     await reader.type("time 0-");
     assert.match(await reader.text("#caveats"), new RegExp(`cannot see the ${reader.json().dropped} that were dropped`));
