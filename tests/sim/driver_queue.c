@@ -238,7 +238,7 @@ CUresult sim_queue_kernel(CUstream handle, void (*run)(const void *parameter),
 
 static void run_to_words(CUstream stream)
 {
-    while (stream->words && !is_held(stream))
+    while (stream->first && stream->words && !is_held(stream))
         sim_run_first(stream);
 }
 
