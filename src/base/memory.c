@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -68,4 +69,13 @@ void gp_copy_past_cache(void *to, const void *from, size_t bytes)
     _mm_sfence();
 #endif
     memcpy((char *)to + at, (const char *)from + at, bytes - at);
+}
+
+void gp_populate(void *mapping, size_t bytes)
+{
+#ifdef MADV_POPULATE_WRITE
+    madvise(mapping, bytes, MADV_POPULATE_WRITE);
+#else
+    (void)mapping, (void)bytes;
+#endif
 }

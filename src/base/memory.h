@@ -12,6 +12,9 @@ void gp_heap_find(void);
  * device memory can lie there, so this spares a call to the driver. */
 bool gp_is_heap_or_stack(const void *address);
 
+/* Makes one call in place of a fault for each page, where the kernel can. */
+void gp_populate(void *mapping, size_t bytes);
+
 /* As memcpy, for a piece of something too large for the caches: it does not read `to` first. */
 void gp_copy_past_cache(void *to, const void *from, size_t bytes);
 

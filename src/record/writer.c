@@ -1,6 +1,7 @@
 #include "record/writer.h"
 
 #include "base/list.h"
+#include "base/memory.h"
 #include "base/status.h"
 #include "record/guard.h"
 #include "record/total.h"
@@ -92,9 +93,7 @@ static void *extend_file(gp_writer_t *w, size_t bytes)
         w->stuck = true;
         return NULL;
     }
-#ifdef MADV_POPULATE_WRITE
-    madvise(memory, bytes, MADV_POPULATE_WRITE); /* one call in place of a fault for each page */
-#endif
+    gp_populate(memory, bytes);
     w->header->file_bytes += bytes;
     return memory;
 }

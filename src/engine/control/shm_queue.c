@@ -1,5 +1,7 @@
 #include "engine/control/shm_queue.h"
 
+#include "base/memory.h"
+
 #include <stdatomic.h>
 #include <string.h>
 
@@ -33,6 +35,14 @@ static record_t *record_at(const gp_shm_queue_t *queue, uint64_t at)
     return (record_t *)(void *)&shared_of(queue)->data[at % DATA_BYTES];
 }
 
+/* Page faults would slow the first few hundred messages. */
+static bool populate(const gp_shm_queue_t *queue)
+{
+    if (queue->ring)
+        gp_populate(shared_of(queue), sizeof(shared_t));
+    return queue->ring != NULL;
+}
+
 bool gp_shm_queue_create(gp_shm_queue_t *queue)
 {
     gp_ring_t *ring = gp_ring_create(sizeof(shared_t) + GP_RING_UNIT, GP_BUS_ID_NONE);
@@ -40,13 +50,13 @@ bool gp_shm_queue_create(gp_shm_queue_t *queue)
         queue->ring = ring;
     else
         gp_ring_destroy(ring);
-    return queue->ring != NULL;
+    return populate(queue);
 }
 
 bool gp_shm_queue_attach(gp_shm_queue_t *queue, const gp_ring_id_t *id, int rank)
 {
     queue->ring = gp_ring_attach(id, rank);
-    return queue->ring != NULL;
+    return populate(queue);
 }
 
 static void publish(gp_shm_queue_t *queue, uint32_t id, uint32_t length)
