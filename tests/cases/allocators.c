@@ -168,27 +168,38 @@ static size_t free_bytes(void)
     return bytes;
 }
 
-/* Neither rank calls MPI between the free and the memory's return. */
+/* Rank 1 calls no MPI between the free and the memory's return. Nor does rank 0, unless it is to
+ * send from its next allocation. */
 static void freed_without_mpi(void)
 {
-    const size_t bytes = 256 * (size_t)MiB;
+    const size_t bytes = (driver_calls("cuInit") < 0 ? 256 : 4) * (size_t)MiB;
     buffer_t out = buffer(DEVICE, rank == 0 ? bytes : 0);
     for (int tag = 0; tag < 3; tag++)
         move(&out, LARGE, tag);
+    buffer_t next = filled(DEVICE, LARGE, 5);
     let_ranks_settle();
     const size_t before = free_bytes();
     const long closed = driver_calls("cuIpcCloseMemHandle");
     MPI_Barrier(WORLD);
     release(&out);
-    if (rank != (closed < 0 ? 0 : 1)) {
-        await_sign("returned");
-        return;
+    const bool sends_on = getenv("SENDS_ON");
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (sends_on && rank == 0) {
+        MPI_Isend(next.data, LARGE, MPI_BYTE, 1, 5, WORLD, &request);
+        MPI_Test(&request, &(int){0}, MPI_STATUS_IGNORE);
     }
-    for (int tries = 0; closed < 0 ? free_bytes() < before + bytes / 2
-                                   : driver_calls("cuIpcCloseMemHandle") == closed;
-         pause_ms(1))
-        CHECK(++tries < 2000);
-    give_sign("returned");
+    if (rank == (closed < 0 ? 0 : 1)) {
+        for (int tries = 0; closed < 0 ? free_bytes() < before + bytes / 2
+                                       : driver_calls("cuIpcCloseMemHandle") == closed;
+             pause_ms(1))
+            CHECK(++tries < 2000);
+        give_sign("returned");
+    }
+    await_sign("returned");
+    if (sends_on && rank == 1)
+        receive_one(DEVICE, LARGE, 0, 5, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    release(&next);
 }
 
 const test_case_t allocator_cases[] = {

@@ -15,7 +15,7 @@ enum { MOST_EXPORTS = 1024, CHECKS_PER_EXPORT = 32, CHECKS_PER_LOOK = 128 };
 enum { FEW_MESSAGES = 2, FLEETING_RULE = 3, MOST_FLEETING = 8 };
 
 typedef struct importer {
-    gp_list_t node; /* in its entry, and then in `to_revoke` */
+    gp_list_t node; /* in its entry, then in `to_revoke`, and then in `to_repeat` */
     uint64_t id;
     int rank;
 } importer_t;
@@ -32,6 +32,9 @@ typedef struct entry {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static GP_LIST_DEFINE(entries); /* least recently used or checked first */
 static GP_LIST_DEFINE(to_revoke);
+/* Told by the channel, which a rank reads only in MPI. The helper thread tells them again. */
+static GP_LIST_DEFINE(to_repeat);
+static size_t repeats;
 static atomic_bool any_to_revoke;
 static gp_map_t by_id;
 static gp_revoke_t *revoke_by_channel;
@@ -167,6 +170,24 @@ void gp_exports_add_importer(uint64_t id, int rank)
     pthread_mutex_unlock(&mutex);
 }
 
+static void trim_repeats(size_t most)
+{
+    for (; repeats > most; repeats--) {
+        importer_t *oldest = GP_OWNER(to_repeat.next, importer_t, node);
+        gp_list_remove(&oldest->node);
+        free(oldest);
+    }
+}
+
+static void repeat_later(importer_t *importer)
+{
+    pthread_mutex_lock(&mutex);
+    gp_list_move_to(&to_repeat, &importer->node);
+    repeats++;
+    trim_repeats(MOST_EXPORTS);
+    pthread_mutex_unlock(&mutex);
+}
+
 void gp_exports_sweep(void)
 {
     if (!atomic_load_explicit(&any_to_revoke, memory_order_relaxed))
@@ -180,21 +201,31 @@ void gp_exports_sweep(void)
         importer_t *importer = GP_OWNER(node, importer_t, node);
         if (revoke_by_channel)
             revoke_by_channel(importer->rank, importer->id);
-        free(importer);
+        repeat_later(importer);
     }
+}
+
+/* Returns how many it has told. */
+static size_t tell_by_socket(gp_list_t *importers)
+{
+    size_t told = 0;
+    GP_LIST_EACH (node, importers) {
+        importer_t *importer = GP_OWNER(node, importer_t, node);
+        if (gp_socket_tell(importer->rank, GP_DATAGRAM_FREED, importer->id)) {
+            gp_list_remove(node);
+            free(importer);
+            told++;
+        }
+    }
+    return told;
 }
 
 void gp_exports_tend(void)
 {
     pthread_mutex_lock(&mutex);
     forget_freed(CHECKS_PER_LOOK);
-    GP_LIST_EACH (node, &to_revoke) {
-        importer_t *importer = GP_OWNER(node, importer_t, node);
-        if (gp_socket_tell(importer->rank, GP_DATAGRAM_FREED, importer->id)) {
-            gp_list_remove(node);
-            free(importer);
-        }
-    }
+    tell_by_socket(&to_revoke);
+    repeats -= tell_by_socket(&to_repeat);
     pthread_mutex_unlock(&mutex);
 }
 
@@ -204,5 +235,6 @@ void gp_exports_close(void)
     GP_LIST_EACH (node, &entries)
         forget(GP_OWNER(node, entry_t, node));
     gp_exports_sweep();
+    trim_repeats(0);
     gp_map_clear(&by_id, NULL);
 }
