@@ -12,6 +12,7 @@ unit_tests = tests/unit/base tests/unit/formats tests/unit/estimator tests/unit/
 script_tests = \
 	tests/calls/collectives.test tests/calls/datatypes.test tests/calls/languages.test \
 	tests/calls/applications.test tests/calls/semantics.test tests/calls/matching.test tests/calls/api.test \
+	tests/calls/stalls.test \
 	tests/transport/speed.test tests/transport/paths.test tests/transport/memory.test \
 	tests/transport/nodes.test tests/transport/gdr.test tests/transport/overlap.test tests/transport/allocators.test \
 	tests/safety/field.test tests/safety/faults.test tests/safety/soak.test tests/safety/safety.test \
@@ -157,7 +158,7 @@ tests_mpi_field_LDADD = $(program_libs)
 tests_mpi_field_static_SOURCES = tests/mpi/field.c
 tests_mpi_field_static_CPPFLAGS = $(program_cppflags)
 tests_mpi_field_static_LDADD = tests/mpi/libsupport.la $(MPI_LIBS) $(static_cudart_libs)
-tests_mpi_api_SOURCES = tests/mpi/api.c tests/mpi/api.h tests/mpi/api_streams.c
+tests_mpi_api_SOURCES = tests/mpi/api.c tests/mpi/api.h tests/mpi/api_streams.c tests/mpi/api_stalls.c
 tests_mpi_api_CPPFLAGS = $(program_cppflags) -I$(srcdir)/include
 tests_mpi_api_LDADD = libgpupath.la $(program_libs)
 tests_mpi_api_LDFLAGS = -no-install

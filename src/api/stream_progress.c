@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "cuda/stall.h"
 #include "engine/progress/helper.h"
 #include "engine/progress/progress.h"
 #include "engine/pt2pt/handover.h"
+#include "transport/memory/pattern.h"
 
 #include <sched.h>
 #include <semaphore.h>
@@ -217,6 +219,7 @@ static void close_stream_progress(void)
         free(stream_queue);
     }
     gp_list_init(&stream_queues);
+    gp_stall_close();
     started = closing = false;
     gp_unlock();
 }
@@ -241,6 +244,9 @@ gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
     if (!found) {
         found = gp_alloc(sizeof *found);
         found->gate.context = context;
+        gp_stall_watch(context);
+        /* Its first use writes it, which a stall would hold up. */
+        gp_test_pattern_offer(context, &gp_engine.settings);
         gp_list_init(&found->stream_ops);
         pthread_mutex_init(&found->queueing, NULL);
         gp_list_append(&stream_queues, &found->node);

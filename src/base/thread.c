@@ -1,5 +1,6 @@
 #include "base/thread.h"
 
+#include "base/clock.h"
 #include "base/status.h"
 
 #include <signal.h>
@@ -38,6 +39,18 @@ gpupath_status_t gp_thread_start(pthread_t *started, void (*run)(void), const ch
         return GPUPATH_OK;
     free(task);
     return gp_fail(GPUPATH_ERR_SYSTEM, "cannot start the thread %s: %s", name, strerror(error));
+}
+
+bool gp_thread_join_by(pthread_t thread, uint64_t deadline)
+{
+    const uint64_t now = gp_now();
+    if (now >= deadline)
+        return pthread_tryjoin_np(thread, NULL) == 0;
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    const uint64_t ns = (uint64_t)until.tv_nsec + deadline - now;
+    until = (struct timespec){until.tv_sec + (time_t)(ns / GP_SECOND), (long)(ns % GP_SECOND)};
+    return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
 bool gp_thread_is_own(void)

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "base/status.h"
+#include "cuda/sentinel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,7 @@ static void destroy(gp_context_t *context)
 {
     bool usable =
         !context->holds && gp_context_alive(context) && gp_context_enter(context) == CUDA_SUCCESS;
+    gp_sentinels_close(context, usable);
     for (size_t i = 0; i < GP_COUNT(context->spare_events); i++) {
         for (gp_event_t *event; (event = context->spare_events[i]); free(event)) {
             context->spare_events[i] = event->next;

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "cuda/scratch.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { LARGEST_WORD = 16, LARGEST_WINDOW = 16 << 20 };
@@ -45,6 +46,26 @@ bool gp_spread_survey(gp_spread_t *spread, gp_buffer_t *found)
     return survey.any;
 }
 
+/* One byte would need the GPU's cores. With a neighbour it makes two rows, for a copy engine. */
+static bool write_pair(gp_context_t *context, const gp_spread_t *spread, const gp_step_t *root,
+                       const char *packed, uint64_t first)
+{
+    uint64_t run;
+    char *places[2];
+    for (uint64_t i = 0; i < 2; i++)
+        places[i] = gp_displaced(spread->base,
+                                 gp_step_locate(root, spread->layout->table, first + i, &run));
+    const bool swapped = gp_address(places[1]) < gp_address(places[0]);
+    const gp_rows_t device = {places[swapped],
+                              gp_address(places[!swapped]) - gp_address(places[swapped])};
+    const gp_rows_t host = {context->pinned->bounce, 1};
+    host.first[0] = packed[first + swapped];
+    host.first[1] = packed[first + !swapped];
+    CUstream stream = context->streams[GP_STREAM_NOW];
+    return device.pitch && gp_rows_queue(stream, device, host, 1, 2) == CUDA_SUCCESS &&
+           gp_cu.stream_wait(stream) == CUDA_SUCCESS;
+}
+
 /* With no context, the CPU copies. */
 static CUresult move_runs(gp_context_t *context, const gp_spread_t *spread,
                           gp_direction_t direction, char *packed, size_t bytes)
@@ -57,7 +78,11 @@ static CUresult move_runs(gp_context_t *context, const gp_spread_t *spread,
         char *to = direction == GP_PACK ? packed + at : there;
         char *from = direction == GP_PACK ? there : packed + at;
         run = gp_min(run, bytes - at);
-        if (context && direction == GP_UNPACK && gp_queues_are_held())
+        const bool spares_cores = context && direction == GP_UNPACK && gp_queues_are_held();
+        if (spares_cores && run == 1 && bytes > 1 && context->pinned &&
+            write_pair(context, spread, &root, packed, at - (at > 0)))
+            continue;
+        if (spares_cores)
             result = gp_context_write(context, to, from, run);
         else if (context)
             result = gp_copy_queue(context->streams[GP_STREAM_NOW], to, from, run);
@@ -74,7 +99,7 @@ void gp_spread_move_on_host(const gp_spread_t *spread, gp_direction_t direction,
 }
 
 static CUresult move_piecemeal(gp_context_t *context, const gp_spread_t *spread,
-                               gp_direction_t direction, char *packed, size_t bytes)
+                               gp_direction_t direction, void *packed, size_t bytes)
 {
     CUresult result = gp_context_enter(context);
     if (result != CUDA_SUCCESS)
@@ -222,6 +247,23 @@ static bool move_by_rows(gp_context_t *context, const gp_spread_t *spread, gp_di
     return moved;
 }
 
+/* Every queue has come to be held since `packed` was placed on a GPU, so no copy within one runs.
+ */
+static CUresult move_through_host(gp_context_t *context, const gp_spread_t *spread,
+                                  gp_direction_t direction, void *packed, size_t bytes)
+{
+    void *host = malloc(bytes);
+    CUresult result = host ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    if (result == CUDA_SUCCESS && direction == GP_UNPACK)
+        result = gp_context_read(context, host, packed, bytes);
+    if (result == CUDA_SUCCESS)
+        result = move_piecemeal(context, spread, direction, host, bytes);
+    if (result == CUDA_SUCCESS && direction == GP_PACK)
+        result = gp_context_write(context, packed, host, bytes);
+    free(host);
+    return result;
+}
+
 CUresult gp_spread_move(gp_context_t *context, gp_spread_t *spread, gp_direction_t direction,
                         void *packed, gp_packed_place_t place, size_t bytes)
 {
@@ -231,5 +273,7 @@ CUresult gp_spread_move(gp_context_t *context, gp_spread_t *spread, gp_direction
     if (spread->by_rows || move_by_kernel(context, spread, direction, packed, near, bytes))
         return CUDA_SUCCESS;
     spread->piecemeal = true;
-    return move_piecemeal(context, spread, direction, packed, bytes);
+    return (place != GP_PACKED_ON_HOST && gp_queues_are_held()
+                ? move_through_host
+                : move_piecemeal)(context, spread, direction, packed, bytes);
 }

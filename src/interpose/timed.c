@@ -12,11 +12,34 @@
     }
 #define ONLY_TIMED(name, parameters, arguments) ONLY_TIMED_AS(name, , parameters, arguments)
 
-#define ALLOCATES(name, c, place)                                                             \
-    ONLY_TIMED_AS(                                                                            \
-        name, c,                                                                              \
-        (MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *win), \
-        (bytes, unit, info, comm, base, win))
+/* The hint blocking_fence has Open MPI sleep in MPI_Win_fence, where messages to other nodes would
+ * stop. Returns a copy without it, or `info` itself. */
+static MPI_Info keeping_fences_awake(MPI_Info info)
+{
+    static const char hint[] = "blocking_fence";
+    int length, found = 0;
+    bool spans_nodes = false;
+    if (gp_engine_running() && info && info != MPI_INFO_NULL)
+        PMPI_Info_get_valuelen(info, hint, &length, &found);
+    for (int rank = 0; found && rank < gp_engine.ranks; rank++)
+        spans_nodes |= gp_engine.nodes[rank] != gp_engine.node.id;
+    if (spans_nodes && PMPI_Info_dup(info, &info) == MPI_SUCCESS)
+        PMPI_Info_delete(info, hint);
+    return info;
+}
+
+#define ALLOCATES(name, c, place)                                                                \
+    DEFINE(MPI_##name##c,                                                                        \
+           (MPI_Aint bytes, place unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *win)) \
+    {                                                                                            \
+        TIMED(name);                                                                             \
+        gp_progress_in_passing();                                                                \
+        MPI_Info hints = keeping_fences_awake(info);                                             \
+        const int code = PMPI_##name##c(bytes, unit, hints, comm, base, win);                    \
+        if (hints != info)                                                                       \
+            PMPI_Info_free(&hints);                                                              \
+        return code;                                                                             \
+    }
 #define WITH_SIZES(c, number, place)         \
     ALLOCATES(Win_allocate, c, place)        \
     ALLOCATES(Win_allocate_shared, c, place) \

@@ -157,6 +157,27 @@ static void sender_polls_a_window(void)
     CONSUME(&b, b.bytes, 1);
 }
 
+/* Asked to, Open MPI would sleep in the fence. */
+static void sender_is_in_a_fence(void)
+{
+    MPI_Win window;
+    MPI_Info hints;
+    int *own;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "blocking_fence", "true");
+    MPI_Win_allocate_shared(sizeof *own, sizeof *own, hints, WORLD, &own, &window);
+    MPI_Info_free(&hints);
+    buffer_t b = source_or_target(DEVICE, PAGEABLE, 3 * (size_t)MiB, 1);
+    pause_ms(100 * rank);
+    MPI_Request request = post(&b, 1);
+    if (rank == 1)
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Win_fence(0, window);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Win_free(&window);
+    CONSUME(&b, b.bytes, 1);
+}
+
 /* To the driver, a stream that waits for a word is as a kernel that does. */
 typedef struct waiting_kernel {
     cudaStream_t stream;
@@ -216,6 +237,93 @@ static void kernel_awaits_messages(void)
     release(&spread);
     CUDA(cudaStreamDestroy(stream));
     MPI_Type_free(&gaps);
+}
+
+/* Rank 1's kernel has begun, and its receive comes long after rank 0 has freed what it sent. */
+static void kernel_precedes_receive(void)
+{
+    cudaStream_t stream;
+    waiting_kernel_t kernel = {0};
+    buffer_t old = buffer(DEVICE, 4 * (size_t)MiB);
+    buffer_t b = source_or_target(DEVICE, DEVICE, LARGE, 9);
+    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    for (int tag = 0; tag < 3; tag++)
+        move(&old, LARGE, tag);
+    if (rank == 1) {
+        kernel = start_waiting_kernel(stream);
+        give_sign("launched");
+        pause_ms(500);
+    } else {
+        await_sign("launched");
+        release(&old);
+        pause_ms(200);
+    }
+    MPI_Request request = post(&b, 9);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank == 1) {
+        end_waiting_kernel(kernel);
+        release(&old);
+    }
+    CONSUME(&b, b.bytes, 9);
+    CUDA(cudaStreamDestroy(stream));
+}
+
+/* The job's first large message is left to the progress thread, beside a kernel on each rank. */
+static void first_message_beside_kernel(void)
+{
+    cudaStream_t stream;
+    buffer_t b = source_or_target(DEVICE, DEVICE, LARGE, 1);
+    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    MPI_Request request = rank == 1 ? post(&b, 1) : MPI_REQUEST_NULL;
+    const waiting_kernel_t kernel = start_waiting_kernel(stream);
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        request = post(&b, 1);
+    pause_ms(500);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    end_waiting_kernel(kernel);
+    CONSUME(&b, b.bytes, 1);
+    CUDA(cudaStreamDestroy(stream));
+}
+
+enum { KERNELS = 100 };
+
+static void *end_kernels(void *word)
+{
+    for (int turn = 0; turn < KERNELS; turn++, pause_ms(20))
+        __atomic_add_fetch((unsigned *)word, 1, __ATOMIC_RELEASE);
+    return NULL;
+}
+
+/* Rank 1 stays out of MPI, and always has a kernel queued, while rank 0 frees what it sent. */
+static void freed_beside_endless_kernels(void)
+{
+    cudaStream_t stream;
+    unsigned *word;
+    buffer_t old = buffer(DEVICE, 4 * (size_t)MiB);
+    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CUDA(cudaMallocHost((void **)&word, sizeof *word));
+    *word = 0;
+    for (int tag = 0; tag < 3; tag++)
+        move(&old, LARGE, tag);
+    const long closed = driver_calls("cuIpcCloseMemHandle");
+    pthread_t clock;
+    if (rank == 1) {
+        EQUAL(pthread_create(&clock, NULL, end_kernels, word), 0);
+        for (unsigned turn = 1; driver_calls("cuIpcCloseMemHandle") == closed; turn++) {
+            CHECK(turn < KERNELS);
+            DRIVER(cuStreamWaitValue32_v2)(stream, (uintptr_t)word, turn, CU_STREAM_WAIT_VALUE_GEQ);
+            give_sign("computing");
+            while (__atomic_load_n(word, __ATOMIC_ACQUIRE) + 2 < turn)
+                pause_ms(1);
+        }
+        pthread_join(clock, NULL);
+    } else {
+        await_sign("computing");
+    }
+    release(&old);
+    CUDA(cudaFreeHost(word));
+    CUDA(cudaStreamDestroy(stream));
 }
 
 /* Once the buffers have been used a little, a kernel on the default stream costs them nothing. */
@@ -408,6 +516,10 @@ const test_case_t overlap_cases[] = {
     {"sleeper-uses-no-core", sleeper_uses_no_core},
     {"sender-polls-a-window", sender_polls_a_window},
     {"kernel-awaits-messages", kernel_awaits_messages},
+    {"sender-is-in-a-fence", sender_is_in_a_fence},
+    {"kernel-precedes-receive", kernel_precedes_receive},
+    {"first-message-beside-kernel", first_message_beside_kernel},
+    {"freed-beside-endless-kernels", freed_beside_endless_kernels},
     {"pool-beside-default-stream", pool_beside_default_stream},
     {"few-copies-wait-for-cores", few_copies_wait_for_cores},
     {"calls-return-at-once", calls_return_at_once},

@@ -212,8 +212,12 @@ int main(int argc, char **argv)
     start(threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
     OK(gpupath_init());
     choose_gpu();
-    for (int i = 1 + threads; i < argc; i++)
-        case_named(strstr(argv[i], "stream") ? stream_cases : cases, argv[i])->run();
+    for (int i = 1 + threads; i < argc; i++) {
+        const test_case_t *table = strstr(argv[i], "stall")    ? stall_cases
+                                   : strstr(argv[i], "stream") ? stream_cases
+                                                               : cases;
+        case_named(table, argv[i])->run();
+    }
     MPI_Finalize();
     FAILS(gpupath_init(), GPUPATH_ERR_UNAVAILABLE, "before MPI_Finalize");
     return 0;

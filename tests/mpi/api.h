@@ -26,6 +26,6 @@ static inline gpupath_message_t message(gpupath_op_t op, const buffer_t *b, int 
         sizeof(gpupath_message_t), op, b->data, (int64_t)b->bytes, MPI_BYTE, peer, tag, receipt};
 }
 
-extern const test_case_t stream_cases[];
+extern const test_case_t stream_cases[], stall_cases[];
 
 #endif

@@ -26,6 +26,8 @@ struct CUctx_st {
     int holders;
     unsigned flags;
     unsigned draining; /* calls that wait for all its work, and hold new work back */
+    /* Work is numbered as it is queued. None after the barrier runs until all up to it has. */
+    unsigned long long queued, barrier;
     bool active, faulted;
     bool peers[SIM_MAX_GPUS];
     size_t allocated;
@@ -122,6 +124,8 @@ void sim_await_turn(void);
 /* As loading, unmapping and setting flags do: waits for every stream that is held, and meanwhile
  * lets no thread queue new work. */
 void sim_await_held_streams(CUcontext context);
+/* Waits only for the held work that is queued now, and holds nothing back. */
+void sim_await_held_work(CUcontext context);
 void sim_drain_context(CUcontext context);
 void sim_drain_stream(CUstream stream);
 void sim_destroy_streams(CUcontext context);

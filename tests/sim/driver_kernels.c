@@ -205,6 +205,7 @@ CUresult cuModuleUnload(CUmodule module)
     SIM_CALL(SIM_CONTEXT);
     if (!is_current(module))
         return CUDA_ERROR_INVALID_HANDLE;
+    sim_await_held_work(module->context);
     module->context = NULL;
     return CUDA_SUCCESS;
 }
@@ -214,6 +215,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     SIM_CALL(SIM_CONTEXT);
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
         if (strcmp(kernels[i].name, name) == 0) {
+            sim_current()->barrier = sim_current()->queued;
             *function = sim_alloc(sizeof **function);
             **function = (struct CUfunc_st){&kernels[i], module};
             return CUDA_SUCCESS;

@@ -54,10 +54,22 @@ static bool queues_are_held(CUcontext context)
     return free_queues <= 0;
 }
 
+static bool has_word_up_to(CUcontext context, unsigned long long number)
+{
+    for (CUstream stream = streams; stream; stream = stream->next)
+        for (const sim_work_t *work = stream->context == context ? stream->first : NULL;
+             work && stream->words && work->number <= number; work = work->next)
+            if (work->word)
+                return true;
+    return false;
+}
+
 static bool is_held(CUstream stream)
 {
     const sim_work_t *work = stream->first;
+    const unsigned long long barrier = stream->context->barrier;
     return work && (waits_for_word(stream) ||
+                    (work->number > barrier && has_word_up_to(stream->context, barrier)) ||
                     (work->not_before > 0 && milliseconds_now() < work->not_before) ||
                     (work->needs_cores && queues_are_held(stream->context)));
 }
@@ -149,6 +161,12 @@ void sim_await_held_streams(CUcontext context)
     context->draining--;
 }
 
+void sim_await_held_work(CUcontext context)
+{
+    for (const unsigned long long last = context->queued; has_word_up_to(context, last);)
+        sim_pause();
+}
+
 void sim_drain_context(CUcontext context)
 {
     sim_drain_streams(context, false);
@@ -202,6 +220,7 @@ void sim_enqueue(CUstream stream, sim_work_t work)
         sim_drain_stream(stream->context->legacy);
     sim_work_t *queued = sim_alloc(sizeof *queued);
     *queued = work;
+    queued->number = ++stream->context->queued;
     queued->needs_cores |= work.kernel || sim_is_within_gpu(work.to, work.from);
     queued->patience = 1 + (unsigned)rand_r(&dice) % 4;
     *(stream->first ? &stream->last->next : &stream->first) = queued;

@@ -6,6 +6,7 @@
 
 typedef struct sim_work {
     struct sim_work *next;
+    unsigned long long number;
     unsigned patience; /* queries that it will yet refuse */
     double not_before; /* in milliseconds: it is queued behind the program's kernels */
     CUdeviceptr to, from;

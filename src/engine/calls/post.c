@@ -62,6 +62,8 @@ gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked)
         request->from_copy = checked->from_copy;
         if (request->view.spread.layout) /* it may be asked to pack later */
             gp_post_hold_type(request);
+        if (request->view.by_gpu && gp_send_may_copy(request))
+            gp_progress_await_gpu(0);
         gp_send_post(request);
     } else {
         gp_post_hold_type(request);

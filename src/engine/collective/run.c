@@ -4,6 +4,7 @@
  */
 #include "engine/collective/run.h"
 
+#include "cuda/stall.h"
 #include "engine/collective/arguments.h"
 #include "engine/collective/by_mpi.h"
 #include "engine/collective/direct.h"
@@ -229,7 +230,7 @@ bool gp_runs_progress(void)
     gp_agreements_progress();
     GP_LIST_EACH (node, &runs) {
         run_t *run = GP_OWNER(node, run_t, node);
-        if (run->advancing)
+        if (run->advancing || (gp_inspection_found_gpu(&run->coll.seen) && gp_gpu_is_stalled()))
             continue;
         run->advancing = true;
         moving |= advance(run);

@@ -1,7 +1,7 @@
 #include "engine/fallback/host_op.h"
 
 #include "engine/control/absence.h"
-#include "engine/core/lock.h"
+#include "engine/progress/progress.h"
 #include "engine/trace/receipt.h"
 
 #include <stdlib.h>
@@ -35,6 +35,8 @@ static gp_error_t conclude(gp_host_op_t *host_op, bool failed, CUresult result, 
 /* A rank that cannot read its data stays out of the call: the others must not get wrong data. */
 gp_error_t gp_host_op_start(gp_host_op_t *host_op)
 {
+    if (host_op->out.bounce || host_op->in.bounce)
+        gp_progress_await_gpu(0);
     host_op->receipt = host_op->blank;
     host_op->active = true;
     if (host_op->comm)
@@ -50,9 +52,11 @@ gp_error_t gp_host_op_finish(gp_host_op_t *host_op, int code)
 {
     if (!host_op->active)
         return GP_NO_ERROR;
-    CUresult result = code == MPI_SUCCESS && host_op->in_use != GP_IN_IGNORED
-                          ? gp_host_copy_move(&host_op->in, GP_UNPACK, &host_op->receipt)
-                          : CUDA_SUCCESS;
+    CUresult result = CUDA_SUCCESS;
+    if (code == MPI_SUCCESS && host_op->in_use != GP_IN_IGNORED && host_op->in.bounce) {
+        gp_progress_await_gpu(host_op->in.run_bytes);
+        result = gp_host_copy_move(&host_op->in, GP_UNPACK, &host_op->receipt);
+    }
     return conclude(host_op, code != MPI_SUCCESS, result, "copying to the GPU");
 }
 

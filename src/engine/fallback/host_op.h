@@ -21,9 +21,11 @@ typedef struct gp_host_op {
     const void *caller;
 } gp_host_op_t;
 
-/* Copies down, and opens the receipt. After an error it is not active. */
+/* These two let go of the lock while the GPU is stalled. The first copies down, and opens the
+ * receipt. After an error it is not active. */
 gp_error_t gp_host_op_start(gp_host_op_t *host_op);
-/* Copies up, and closes the receipt; does nothing unless it is active. `code` is MPI's. */
+/* The second copies up, and closes the receipt; does nothing unless it is active. `code` is MPI's.
+ */
 gp_error_t gp_host_op_finish(gp_host_op_t *host_op, int code);
 gp_error_t gp_host_op_error(const gp_host_op_t *host_op, int code, const char *why);
 void gp_host_op_destroy(gp_host_op_t *host_op);

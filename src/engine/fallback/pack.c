@@ -19,6 +19,7 @@ bool gp_engine_pack(gp_operation_t *o, bool unpack, MPI_Count room, MPI_Count at
 
     gp_context_t *context;
     gp_lock();
+    gp_progress_await_gpu(unpack ? view.bytes : 0);
     /* Asking for a buffer's context also waits for the program's own copies to it. */
     CUresult result =
         gp_memory_on_gpu(packed.memory) ? gp_context_for(&packed, &context) : CUDA_SUCCESS;

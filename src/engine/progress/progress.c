@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/status.h"
 #include "base/thread.h"
+#include "cuda/stall.h"
 #include "engine/control/absence.h"
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
@@ -14,6 +15,7 @@
 #include "engine/pt2pt/match.h"
 #include "engine/pt2pt/outbox.h"
 #include "engine/pt2pt/packing.h"
+#include "engine/pt2pt/receive.h"
 #include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
 
@@ -27,7 +29,7 @@ typedef int hook_t(void);
 typedef int hook_call_t(hook_t *hook);
 
 static bool moving;
-static unsigned idle_spins;
+static unsigned idle_spins, open_passes;
 static uint64_t held_since;
 
 static bool (*advance_collectives)(void);
@@ -59,12 +61,14 @@ static bool pass(bool again_soon)
         gp_writer_mark_alive(gp_engine.writer, gp_now() - gp_engine.started_ns);
         gp_outboxes_sweep();
     }
+    open_passes++;
     gp_endpoints_show_pass(true);
     gp_control_receive(again_soon);
     gp_match_progress();
     bool collecting = advance_collectives();
     if (gp_engine.unflushed && !(again_soon && holds_launch()))
         flush();
+    gp_receive_progress();
     gp_rndv_recv_progress();
     const bool unpacking = gp_packing_progress(GP_UNPACK);
     gp_requests_progress();
@@ -74,6 +78,7 @@ static bool pass(bool again_soon)
     bool offering = gp_rndv_send_progress();
     moving = gp_control_progress() || offering || collecting || unpacking;
     gp_endpoints_show_pass(false);
+    open_passes--;
     return moving;
 }
 
@@ -93,6 +98,16 @@ void gp_progress_spin(void)
 {
     progress_if_due(true);
     gp_lock_yield();
+}
+
+void gp_progress_await_gpu(size_t bytes_up)
+{
+    while (!open_passes && gp_lock_depth == 1 &&
+           (bytes_up ? gp_write_would_stall(bytes_up) : gp_gpu_is_stalled())) {
+        gp_unlock();
+        gp_nap();
+        gp_lock();
+    }
 }
 
 bool gp_progress_is_owed(void)

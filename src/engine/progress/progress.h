@@ -11,6 +11,9 @@
 bool gp_progress(void);
 /* For a loop that spins with the lock held: makes progress, and lets other threads in. */
 void gp_progress_spin(void);
+/* Before a copy that its caller will wait for, of which `bytes_up` go to the GPU. It lets go of the
+ * lock while the GPU is stalled (cuda/stall.h). Inside a pass, which has asked that, it returns. */
+void gp_progress_await_gpu(size_t bytes_up);
 /* For calls in which Open MPI may not run its own progress loop. Call without the lock. */
 void gp_progress_in_passing(void);
 

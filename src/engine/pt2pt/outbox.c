@@ -1,6 +1,7 @@
 #include "engine/pt2pt/outbox.h"
 
 #include "cuda/launch.h"
+#include "cuda/stall.h"
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/outcome.h"
@@ -128,7 +129,7 @@ void gp_outboxes_map(gp_context_t *context)
     GP_LIST_EACH (node, &inboxes) {
         inbox_t *inbox = GP_OWNER(node, inbox_t, node);
         if (!is_mapped(inbox, context) && !gp_backoff_lasts(&inbox->failing) &&
-            gp_launch_is_possible(context))
+            gp_launch_is_possible(context) && !gp_gpu_is_stalled())
             map(inbox, context);
     }
 }

@@ -1,6 +1,7 @@
 #include "engine/pt2pt/receive.h"
 
 #include "base/clock.h"
+#include "cuda/stall.h"
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/bounce.h"
@@ -9,6 +10,8 @@
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/packing.h"
 #include "engine/pt2pt/payload.h"
+
+static GP_LIST_DEFINE(postponed);
 
 /* MPI has done with whatever the receive was posted on. */
 static void release_target(gp_request_t *receive, size_t bytes_landed)
@@ -143,6 +146,27 @@ static void take_from_bounce(gp_request_t *receive, size_t bytes)
     gp_writer_set_flag(gp_engine.writer, GP_FILE_HANDED_OVER);
 }
 
+void gp_receive_postpone(void (*resume)(const void *), const void *argument, size_t bytes)
+{
+    gp_postpone(&postponed, resume, argument, bytes);
+}
+
+void gp_receive_progress(void)
+{
+    gp_postponed_resume(&postponed);
+}
+
+void gp_receive_await_gpu(gp_request_t *receive)
+{
+    if (!gp_request_is(receive, GP_REQ_WAIT_GPU))
+        gp_request_set_state(receive, GP_REQ_WAIT_GPU);
+}
+
+static void land_later(const void *receive)
+{
+    gp_receive_landed(*(gp_request_t *const *)receive);
+}
+
 void gp_receive_landed(gp_request_t *receive)
 {
     int cancelled;
@@ -160,6 +184,11 @@ void gp_receive_landed(gp_request_t *receive)
     }
     /* A truncated receive may report the sender's size. */
     size_t bytes = gp_min(gp_status_bytes(&receive->status), receive->view.bytes);
+    if (receive->bounce && gp_write_would_stall(bytes)) {
+        gp_receive_await_gpu(receive);
+        gp_receive_postpone(land_later, (const void *)&receive, sizeof(gp_request_t *));
+        return;
+    }
     receive->receipt.bytes = bytes;
     if (receive->sighting && bytes) {
         gp_handover_judge(receive);

@@ -27,4 +27,11 @@ size_t gp_receive_accept(gp_request_t *receive, gp_unexpected_t *unexpected);
 void gp_receive_take(gp_unexpected_t *unexpected, size_t bytes);
 void gp_receive_moved(gp_unexpected_t *unexpected);
 
+/* While the GPU is stalled (cuda/stall.h): a later pass calls `resume` with a copy of `argument`.
+ */
+void gp_receive_postpone(void (*resume)(const void *), const void *argument, size_t bytes);
+/* For one that is postponed before it has begun to move. */
+void gp_receive_await_gpu(gp_request_t *receive);
+void gp_receive_progress(void);
+
 #endif

@@ -1,7 +1,7 @@
 #include "engine/pt2pt/rndv_recv.h"
 
 #include "base/clock.h"
-#include "base/thread.h"
+#include "cuda/stall.h"
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/payload.h"
@@ -13,9 +13,30 @@
 
 /* Transfers that the helper thread has ended. Completing their receives takes MPI. */
 static GP_LIST_DEFINE(ended_by_helper);
-static GP_LIST_DEFINE(left_in_outboxes); /* for plain receives */
+
+typedef void step_t(gp_unexpected_t *unexpected);
+
+typedef struct later {
+    step_t *step;
+    gp_unexpected_t *unexpected;
+} later_t;
 
 static void run(gp_unexpected_t *unexpected);
+
+static void resume_step(const void *argument)
+{
+    const later_t *later = argument;
+    later->step(later->unexpected);
+}
+
+/* Returns whether the step, which would use the GPU, has been postponed. */
+static bool postpone(step_t *step, gp_unexpected_t *unexpected)
+{
+    const bool stalled = gp_write_would_stall(unexpected->transfer.bytes);
+    if (stalled)
+        gp_receive_postpone(resume_step, &(later_t){step, unexpected}, sizeof(later_t));
+    return stalled;
+}
 
 /* A prefetch runs by itself: a receive that comes meanwhile stays in WAIT_EAGER. */
 static void set_receive_state(const gp_unexpected_t *unexpected, gp_request_state_t state)
@@ -41,7 +62,7 @@ static void on_buffered(gp_unexpected_t *unexpected)
     unexpected->buffering = false;
     unexpected->header.kind = GP_HEADER_EAGER;
     if (unexpected->receive)
-        gp_receive_take(unexpected, gp_receive_accept(unexpected->receive, unexpected));
+        gp_rndv_recv_deliver(unexpected->receive, unexpected);
 }
 
 /* The first candidate is the planner's own choice. Another counts only if its cost chose it:
@@ -77,11 +98,16 @@ static void time_from_start(gp_unexpected_t *unexpected)
     }
 }
 
+static bool has_yet_to_unpack(const gp_request_t *receive)
+{
+    return receive->view.by_gpu && (receive->copy || receive->scratch);
+}
+
 static void pass_to_receive(gp_unexpected_t *unexpected)
 {
     if (unexpected->buffering)
         on_buffered(unexpected);
-    else
+    else if (!has_yet_to_unpack(unexpected->receive) || !postpone(pass_to_receive, unexpected))
         gp_receive_moved(unexpected);
 }
 
@@ -141,6 +167,13 @@ static void decline(gp_unexpected_t *unexpected, CUresult error)
     conclude(unexpected);
 }
 
+/* What the plan counted on has gone, while the sender packed or the GPU was stalled. */
+static void change_to_staging(gp_transfer_t *transfer, gp_reason_t reason)
+{
+    if (transfer->outcome.path != GP_PATH_STAGED)
+        transfer->outcome = (gp_outcome_t){.path = GP_PATH_STAGED, .reason = reason};
+}
+
 /* Its datatype will be unpacked from there. False with the error set. */
 static bool receive_into_temporary(gp_unexpected_t *unexpected)
 {
@@ -150,8 +183,10 @@ static bool receive_into_temporary(gp_unexpected_t *unexpected)
     if (!gp_request_make_temporary(receive, transfer->bytes, receive->view.by_gpu,
                                    &transfer->buffer))
         return false;
-    if (receive->copy)
+    if (receive->copy) {
         transfer->context = NULL;
+        change_to_staging(transfer, GP_REASON_NO_SCRATCH);
+    }
     return true;
 }
 
@@ -190,21 +225,28 @@ static void receive_into_scratch(gp_unexpected_t *unexpected)
 static void run(gp_unexpected_t *unexpected)
 {
     gp_transfer_t *transfer = &unexpected->transfer;
+    if (transfer->context && postpone(run, unexpected))
+        return;
+    if (transfer->context && gp_queues_are_held())
+        change_to_staging(transfer, GP_REASON_QUEUES_HELD);
     if (transport_is(transfer, GP_NEEDS_PLAIN_MEMORY) && transfer->bytes &&
         transfer->buffer.memory != GP_MEMORY_DEVICE)
         receive_into_scratch(unexpected);
-    const gp_transport_ops_t *transport = gp_transports[transfer->outcome.path];
-    bool strides = (transfer->from_shape || transfer->to_shape) && can_stride(transport, transfer);
+    const bool strides = (transfer->from_shape || transfer->to_shape) &&
+                         can_stride(gp_transports[transfer->outcome.path], transfer);
+    const bool has_room =
+        !transfer->bytes || !transfer->to_shape || strides || receive_into_temporary(unexpected);
     if (!transport_is(transfer, GP_TIMES_ITSELF) && !transfer->began_ns)
         transfer->began_ns = gp_now();
     if (!transfer->bytes) {
         conclude(unexpected);
-    } else if (transfer->to_shape && !strides && !receive_into_temporary(unexpected)) {
+    } else if (!has_room) {
         decline(unexpected, CUDA_ERROR_OUT_OF_MEMORY);
     } else if ((transfer->from_shape && !strides) || transfer->offer->unready ||
                must_copy_aside(transfer)) {
         ask_to_repack(unexpected, false);
     } else {
+        const gp_transport_ops_t *transport = gp_transports[transfer->outcome.path];
         gp_engine.unflushed |= transport->flush != NULL;
         gp_errand_begin(&unexpected->errand, transfer->rank,
                         transport_is(transfer, GP_ONE_SIDED) ? GP_ERRAND_FETCH : GP_ERRAND_ASK);
@@ -321,29 +363,41 @@ static void start(gp_unexpected_t *unexpected, size_t bytes)
     run(unexpected);
 }
 
-/* The thread that opens a stream's gate may not wait for the driver: see cuda/gate.h. */
-static bool may_read_outboxes(void)
+typedef struct delivery {
+    gp_request_t *receive;
+    gp_unexpected_t *unexpected;
+} delivery_t;
+
+static void deliver_later(const void *argument)
 {
-    return !gp_thread_is_own() || !gp_any_queue_is_held();
+    const delivery_t *delivery = argument;
+    gp_rndv_recv_deliver(delivery->receive, delivery->unexpected);
 }
 
-static void leave_in_outbox(gp_unexpected_t *unexpected, size_t bytes)
+/* A stream reads an outbox by itself. For any other receive, the engine does. */
+static bool would_stall(const gp_request_t *receive, const gp_header_t *header)
 {
-    unexpected->transfer.bytes = bytes;
-    gp_list_append(&left_in_outboxes, &unexpected->transfer.node);
+    if (receive->view.by_gpu)
+        return gp_write_would_stall(gp_min(header->bytes, receive->view.bytes));
+    return header->kind == GP_HEADER_OUTBOX && !receive->letter && gp_gpu_is_stalled();
 }
 
 void gp_rndv_recv_deliver(gp_request_t *receive, gp_unexpected_t *unexpected)
 {
+    /* The message has no receive meanwhile, so it may yet be revoked or prefetched. */
+    if (would_stall(receive, &unexpected->header)) {
+        unexpected->receive = NULL;
+        gp_receive_await_gpu(receive);
+        gp_receive_postpone(deliver_later, &(delivery_t){receive, unexpected}, sizeof(delivery_t));
+        return;
+    }
     size_t bytes = gp_receive_accept(receive, unexpected);
     if (unexpected->buffering)
         gp_request_set_state(receive, GP_REQ_WAIT_EAGER);
     else if (unexpected->header.kind == GP_HEADER_RTS)
         start(unexpected, bytes);
-    else if (unexpected->header.kind != GP_HEADER_OUTBOX || receive->letter || may_read_outboxes())
-        gp_receive_take(unexpected, bytes);
     else
-        leave_in_outbox(unexpected, bytes);
+        gp_receive_take(unexpected, bytes);
 }
 
 void gp_rndv_recv_on_revocation(int rank, const void *message)
@@ -356,11 +410,6 @@ void gp_rndv_recv_progress(void)
     for (gp_transfer_t *ended; (ended = GP_LIST_FIRST(&ended_by_helper, gp_transfer_t, node));) {
         gp_list_remove(&ended->node);
         pass_to_receive(GP_OWNER(ended, gp_unexpected_t, transfer));
-    }
-    for (gp_transfer_t *left;
-         (left = GP_LIST_FIRST(&left_in_outboxes, gp_transfer_t, node)) && may_read_outboxes();) {
-        gp_list_remove(&left->node);
-        gp_receive_take(GP_OWNER(left, gp_unexpected_t, transfer), left->bytes);
     }
     for (gp_unexpected_t *unexpected; (unexpected = gp_unexpected_take_overdue());) {
         gp_buffer_t to = gp_host_buffer(unexpected->payload);

@@ -1,6 +1,7 @@
 #include "engine/pt2pt/rndv_send.h"
 
 #include "base/clock.h"
+#include "cuda/stall.h"
 #include "engine/control/control.h"
 #include "engine/control/endpoint.h"
 #include "engine/pt2pt/outcome.h"
@@ -14,6 +15,7 @@
 /* By whether the program is waiting for it. A few eager sends would cost as much. */
 static const uint64_t patience_ns[] = {250000, 25000};
 static gp_list_t revocable[2] = {{&revocable[0], &revocable[0]}, {&revocable[1], &revocable[1]}};
+static GP_LIST_DEFINE(postponed);
 
 void gp_offer_describe(gp_transfer_t *transfer, gp_offer_t *offer)
 {
@@ -157,8 +159,9 @@ static void revoke_overdue(gp_list_t *list, uint64_t patience)
         gp_endpoint_t *receiver = gp_endpoint_find(transfer->rank);
         uint64_t posted = gp_engine.started_ns + request->receipt.start_ns;
         uint64_t now = gp_now();
-        if (now - gp_max(posted, receiver->last_taken) < patience &&
-            now - posted < TIMES_WHILE_BUSY * patience)
+        if ((now - gp_max(posted, receiver->last_taken) < patience &&
+             now - posted < TIMES_WHILE_BUSY * patience) ||
+            gp_gpu_is_stalled())
             return;
         gp_list_remove(&transfer->node);
         if (gp_shm_queue_take_claim(&receiver->out, request->claim)) {
@@ -195,11 +198,14 @@ static void copy_aside(gp_request_t *request)
         request->transfer.buffer = request->scratch->buffer;
 }
 
-void gp_rndv_send_on_repack(int rank, const void *message)
+static void answer_repack(const void *message)
 {
     const gp_repack_t *repack = message;
-    (void)rank;
     gp_request_t *request = GP_OWNER(repack->sender, gp_request_t, transfer);
+    if (gp_gpu_is_stalled()) {
+        gp_postpone(&postponed, answer_repack, repack, sizeof *repack);
+        return;
+    }
     gp_request_set_state(request, GP_REQ_PACKING);
     request->transfer.may_copy_aside = false;
     if (repack->cannot_open)
@@ -211,10 +217,17 @@ void gp_rndv_send_on_repack(int rank, const void *message)
     gp_packing_then(request, offer_again, repack->unexpected);
 }
 
+void gp_rndv_send_on_repack(int rank, const void *message)
+{
+    (void)rank;
+    answer_repack(message);
+}
+
 bool gp_rndv_send_progress(void)
 {
+    const bool waiting = gp_postponed_resume(&postponed);
     const bool packing = gp_packing_progress(GP_PACK);
     for (size_t i = 0; i < GP_COUNT(revocable); i++)
         revoke_overdue(&revocable[i], patience_ns[i]);
-    return packing || !gp_list_empty(&revocable[0]) || !gp_list_empty(&revocable[1]);
+    return waiting || packing || !gp_list_empty(&revocable[0]) || !gp_list_empty(&revocable[1]);
 }

@@ -235,13 +235,14 @@ static void send_small(gp_request_t *request)
         gp_shm_queue_take_claim(&endpoint->out, request->claim);
 }
 
-/* Through the ring, its copy to the receiver's GPU overlaps the one that leaves this buffer. */
+/* Through the ring, its copy to the receiver's GPU overlaps the one that leaves this buffer. A
+ * stream's message stays out of the ring, where it could queue behind a copy that is stalled. */
 static bool receiver_wants_offer(const gp_request_t *request)
 {
     const gp_message_t *m = &request->message;
     const gp_view_t *view = &request->view;
     if (view->bytes < GP_HOST_OFFER_MIN || view->derived || mode_of(request) == BUFFERED ||
-        request->comm->id == GP_COMM_FOREIGN ||
+        request->comm->id == GP_COMM_FOREIGN || request->letter ||
         (size_t)(gp_type_extent(m->type) * m->count) != view->bytes)
         return false;
     return gp_endpoint_wants_host_offers(request->receipt.peer);
@@ -262,6 +263,13 @@ static void send_from_gpu(gp_request_t *request)
     } else {
         start_rendezvous(request);
     }
+}
+
+bool gp_send_may_copy(const gp_request_t *request)
+{
+    return request->view.bytes <= gp_engine.settings.eager || request->view.spread.layout ||
+           request->from_copy || request->comm->id == GP_COMM_FOREIGN ||
+           mode_of(request) == BUFFERED;
 }
 
 /* The receiver would wait for ever. A collective's own messages are kept in step by its context. */

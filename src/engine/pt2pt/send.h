@@ -9,5 +9,7 @@
 /* Posts a bound request. If its error is set afterwards, nothing was sent. Needs the lock, which
  * keeps headers in the order of their placeholders. */
 void gp_send_post(gp_request_t *request);
+/* Whether posting it may wait for a copy from the GPU. */
+bool gp_send_may_copy(const gp_request_t *request);
 
 #endif

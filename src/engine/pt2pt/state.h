@@ -29,6 +29,9 @@
  *            | +--> WAIT_EAGER   the sender will revoke the RTS, or a prefetch is under way
  *            +--------- each of these returns to MOVING
  *
+ * While the GPU is stalled (cuda/stall.h), a receive that is to leave POSTED for DONE, or any state
+ * for its first copy in MOVING, stops on the way in WAIT_GPU.
+ *
  * A collective goes NEW --> MOVING --> DONE. A pair, which stands for a send and a receive, and a
  * persistent request stay NEW. */
 #ifndef GP_ENGINE_PT2PT_STATE_H
@@ -51,7 +54,7 @@ typedef enum gp_request_kind {
 /* clang-format off */
 #define GP_REQUEST_STATES(X)                                                                      \
     X(FREE) X(NEW) X(IN_MPI) X(WAIT_FIN) X(PACKING) X(DEFERRED) X(PROBED) X(POSTED) X(WAIT_HEADER) \
-    X(MOVING) X(WAIT_REPACK) X(WAIT_EAGER) X(DONE)
+    X(MOVING) X(WAIT_REPACK) X(WAIT_EAGER) X(WAIT_GPU) X(DONE)
 /* clang-format on */
 
 #define GP_STATE_NAME(name) GP_REQ_##name,
@@ -89,7 +92,8 @@ static inline void gp_state_change(gp_machine_state_t *machine, gp_request_state
     const unsigned unmatched = GP_STATE_BIT(POSTED) | GP_STATE_BIT(WAIT_HEADER);
     const unsigned awaiting = GP_STATE_BIT(WAIT_FIN) | GP_STATE_BIT(PACKING) |
                               GP_STATE_BIT(WAIT_HEADER) | GP_STATE_BIT(MOVING) |
-                              GP_STATE_BIT(WAIT_REPACK) | GP_STATE_BIT(WAIT_EAGER);
+                              GP_STATE_BIT(WAIT_REPACK) | GP_STATE_BIT(WAIT_EAGER) |
+                              GP_STATE_BIT(WAIT_GPU);
     const gp_request_state_t from = machine->state;
     const bool expected = on_gpu && unmatched >> to & 1;
     if (!gp_state_may_change(machine->kind, from, to))

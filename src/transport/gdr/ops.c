@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 #include "base/traps.h"
+#include "cuda/stall.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static bool used;
 static size_t loans;
+static GP_LIST_DEFINE(postponed);
 
 static void enter(void)
 {
@@ -37,8 +39,21 @@ static void gdr_start(gp_transfer_t *transfer)
     pthread_mutex_unlock(&mutex);
 }
 
-static void on_ask(int rank, const gp_gdr_message_t *ask)
+typedef struct question {
+    int rank;
+    gp_gdr_message_t ask;
+} question_t;
+
+static void on_ask(const void *argument)
 {
+    GP_HOLD_TRAPS;
+    const question_t *question = argument;
+    if (gp_gpu_is_stalled()) {
+        gp_postpone(&postponed, on_ask, question, sizeof *question);
+        return;
+    }
+    const int rank = question->rank;
+    const gp_gdr_message_t *ask = &question->ask;
     gp_rail_t *rail;
     gp_gdr_message_t answer = {.type = GP_GDR_ANSWER, .read = ask->read};
     answer.refusal = gp_rail_for(ask->sender, true, ask->preferred, &rail);
@@ -71,7 +86,7 @@ static void gdr_deliver(int rank, const void *data)
     enter();
     switch (message->type) {
     case GP_GDR_ASK:
-        on_ask(rank, message);
+        on_ask(&(question_t){rank, *message});
         break;
     case GP_GDR_ANSWER:
         gp_gdr_on_answer(message);
@@ -95,10 +110,11 @@ static bool gdr_progress(void)
     static bool busy;
     if (!used || pthread_mutex_trylock(&mutex) != 0)
         return busy;
+    const bool waiting = gp_postponed_resume(&postponed);
     /* A sender's worker has to answer the first connection. */
     if (loans)
         gp_rails_progress();
-    busy = gp_gdr_read_progress() || loans;
+    busy = gp_gdr_read_progress() || loans || waiting;
     pthread_mutex_unlock(&mutex);
     return busy;
 }

@@ -28,6 +28,10 @@ static unsigned pool_imports;
 static _Atomic uint64_t due_since; /* 0 unless some are to be closed */
 static _Atomic uint64_t next_sweep;
 static bool (*close_others_stale)(void);
+static struct question {
+    const gp_context_t *context;
+    bool answer;
+} asked; /* the helper thread's last, while it tends them */
 
 static int on_freed(int rank, uint64_t id)
 {
@@ -71,11 +75,12 @@ static bool when_idle(gp_mapping_t *mapping)
     return gp_context_await_idle(mapping->context, overdue ? LONGEST_WAIT : 0) != GP_NO;
 }
 
-static bool without_messages(gp_mapping_t *mapping)
+/* Sentinels are few, so one answer serves all of a context's mappings. */
+static bool when_it_would_drain(gp_mapping_t *mapping)
 {
-    const unsigned seen = mapping->messages_seen;
-    mapping->messages_seen = mapping->context->messages_begun;
-    return seen == mapping->messages_seen && !mapping->context->messages_open;
+    if (asked.context != mapping->context)
+        asked = (struct question){mapping->context, gp_context_would_drain(mapping->context)};
+    return asked.answer && !mapping->context->messages_open;
 }
 
 /* Returns whether it did. */
@@ -253,8 +258,9 @@ void gp_mappings_sweep(void)
 
 void gp_mappings_tend(void)
 {
+    asked.context = NULL;
     if (due_since)
-        close_due(without_messages);
+        close_due(when_it_would_drain);
 }
 
 bool gp_mappings_close_idle(void)

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/status.h"
+#include "cuda/stall.h"
 #include "record/format.h"
 #include "transport/staged/staged.h"
 
@@ -46,6 +47,7 @@ static gp_map_t senders;
 static size_t inflows;
 static GP_LIST_DEFINE(unposted);
 static GP_LIST_DEFINE(in_mpi);
+static GP_LIST_DEFINE(postponed);
 static GP_LIST_DEFINE(copying);
 static GP_LIST_DEFINE(ended);
 
@@ -150,9 +152,22 @@ static void settle(inchunk_t *chunk, CUresult error)
     free(chunk);
 }
 
-static void copy_up(inchunk_t *chunk, const char *from)
+typedef struct arrival {
+    inchunk_t *chunk;
+    const char *from;
+} arrival_t;
+
+static void copy_up(const void *argument)
 {
+    const arrival_t *arrival = argument;
+    inchunk_t *chunk = arrival->chunk;
+    const char *from = arrival->from;
     gp_context_t *context = chunk->message.inflow->transfer->context;
+    if (context && gp_gpu_is_stalled()) {
+        gp_list_remove(&chunk->node);
+        gp_postpone(&postponed, copy_up, arrival, sizeof *arrival);
+        return;
+    }
     char *to = destination_of(chunk);
     CUresult result = CUDA_SUCCESS;
     if (context)
@@ -185,7 +200,7 @@ void gp_staged_on_chunk(const gp_staged_message_t *announced)
     if (announced->error != CUDA_SUCCESS)
         settle(chunk, announced->error);
     else if (announced->shared)
-        copy_up(chunk, inflow->sender->ring->base + announced->ring_offset);
+        copy_up(&(arrival_t){chunk, inflow->sender->ring->base + announced->ring_offset});
     else
         gp_list_append(&unposted, &chunk->node);
 }
@@ -259,6 +274,7 @@ bool gp_staged_receive_progress(void)
 {
     if (!inflows)
         return false;
+    gp_postponed_resume(&postponed);
     GP_LIST_EACH (node, &copying) {
         inchunk_t *chunk = GP_OWNER(node, inchunk_t, node);
         CUresult result = gp_event_query(chunk->copied);
@@ -271,7 +287,7 @@ bool gp_staged_receive_progress(void)
     GP_LIST_EACH (node, &in_mpi) {
         inchunk_t *chunk = GP_OWNER(node, inchunk_t, node);
         if (gp_staged.channel->bulk_finished(chunk->bulk))
-            copy_up(chunk, chunk->slot ? chunk->slot : destination_of(chunk));
+            copy_up(&(arrival_t){chunk, chunk->slot ? chunk->slot : destination_of(chunk)});
     }
     if (!gp_list_empty(&ended))
         finish_ended();

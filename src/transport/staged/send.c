@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/status.h"
+#include "cuda/stall.h"
 #include "transport/staged/staged.h"
 
 #include <stdlib.h>
@@ -83,7 +84,6 @@ void gp_staged_on_pull(int rank, const gp_staged_message_t *pull)
     }
     outflow_t *outflow = gp_alloc(sizeof *outflow);
     outflow->pull = *pull;
-    outflow->pull.unpinned = pull->sender->context && !gp_ring_pin(ring, pull->sender->context);
     size_t limit =
         gp_min(gp_min(gp_staged.settings->chunk, pull->chunk_limit), gp_ring_chunk_limit(ring));
     size_t share = (pull->bytes / CHUNKS_WANTED + GP_RING_UNIT - 1) / GP_RING_UNIT * GP_RING_UNIT;
@@ -132,12 +132,18 @@ static char *find_room(receiver_t *receiver, size_t held_limit, size_t bytes)
     return slot;
 }
 
-/* Returns false if there is no room for it yet. */
+/* Returns false if there is no room for it yet, or its GPU is stalled. */
 static bool queue_chunk(receiver_t *receiver)
 {
     outflow_t *outflow = GP_OWNER(receiver->outflows.next, outflow_t, node);
     const gp_transfer_t *transfer = outflow->pull.sender;
     size_t bytes = gp_min(outflow->chunk_bytes, outflow->pull.bytes - outflow->queued);
+    /* A last chunk of one byte would need the cores of the receiver's GPU. */
+    bytes -= outflow->pull.bytes - outflow->queued == bytes + 1;
+    if (transfer->context && gp_gpu_is_stalled())
+        return false;
+    if (transfer->context && !outflow->queued)
+        outflow->pull.unpinned = !gp_ring_pin(ring, transfer->context);
     char *slot = find_room(receiver, outflow->pull.held_limit, bytes);
     if (!slot)
         return false;
