@@ -244,13 +244,13 @@ gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
     if (!found) {
         found = gp_alloc(sizeof *found);
         found->gate.context = context;
-        gp_stall_watch(context);
         /* Its first use writes it, which a stall would hold up. */
         gp_test_pattern_offer(context, &gp_engine.settings);
         gp_list_init(&found->stream_ops);
         pthread_mutex_init(&found->queueing, NULL);
         gp_list_append(&stream_queues, &found->node);
     }
+    gp_stall_watch(context);
     found->stream_id = stream_id;
     found->users++;
     context->holds++;

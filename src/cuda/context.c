@@ -2,7 +2,6 @@
 
 #include "base/settings.h"
 #include "base/status.h"
-#include "cuda/sentinel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +44,6 @@ static void destroy(gp_context_t *context)
 {
     bool usable =
         !context->holds && gp_context_alive(context) && gp_context_enter(context) == CUDA_SUCCESS;
-    gp_sentinels_close(context, usable);
     for (size_t i = 0; i < GP_COUNT(context->spare_events); i++) {
         for (gp_event_t *event; (event = context->spare_events[i]); free(event)) {
             context->spare_events[i] = event->next;
@@ -61,6 +59,8 @@ static void destroy(gp_context_t *context)
             gp_cu.event_destroy(context->idle.event);
         if (context->kernels.module)
             gp_cu.module_unload(context->kernels.module);
+        for (unsigned i = 0; i < context->sentinels.count; i++)
+            gp_cu.module_unload(context->sentinels.modules[i]);
         if (context->pinned)
             gp_cu.host_free(context->pinned);
         gp_context_leave();

@@ -94,7 +94,7 @@ typedef struct gp_context {
     /* The program's unfinished messages here, and all that it has begun. The engine's lock guards
      * writing them. */
     _Atomic unsigned messages_open, messages_begun;
-    unsigned default_stream_looks; /* see ordering.c */
+    unsigned default_stream_looks, flags; /* see ordering.c */
     struct {
         CUevent event;
         gp_backoff_t looking, waiting;
@@ -145,9 +145,11 @@ gp_answer_t gp_context_await_idle(gp_context_t *context, uint64_t patience_ns);
  * context has had no message since the last question, and is idle or keeps ending its work. */
 bool gp_context_would_drain(gp_context_t *context);
 
-/* Counts the program's streams that wait for gpupath. These three are thread-safe. */
+/* Counts the program's streams that wait for gpupath. These four are thread-safe. */
 void gp_queues_hold(int change);
 bool gp_any_queue_is_held(void);
+/* It changes whenever a stream is held after none was. */
+unsigned gp_queues_held_spell(void);
 /* Streams share a few hardware queues. Once as many are held, no kernel starts on any other stream,
  * nor does a copy within a GPU. Copies to and from the host go on. */
 bool gp_queues_are_held(void);

@@ -75,7 +75,7 @@ static CUresult bounce(gp_context_t *context, void *to, const void *from, size_t
     return result;
 }
 
-CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size_t bytes)
+static CUresult move(gp_context_t *context, void *to, const void *from, size_t bytes)
 {
     CUstream stream = context->streams[GP_STREAM_NOW];
     CUresult result = gp_context_enter(context);
@@ -90,7 +90,7 @@ CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size
 CUresult gp_context_read(gp_context_t *context, void *host, const void *device, size_t bytes)
 {
     if (!context->pinned || bytes > GP_EAGER_MAX)
-        return gp_context_move(context, host, device, bytes);
+        return move(context, host, device, bytes);
     CUresult result = bounce(context, context->pinned->bounce, device, bytes, false);
     memcpy(host, context->pinned->bounce, bytes);
     return result;
@@ -99,8 +99,28 @@ CUresult gp_context_read(gp_context_t *context, void *host, const void *device, 
 CUresult gp_context_write(gp_context_t *context, void *device, const void *host, size_t bytes)
 {
     if (!context->pinned || bytes > GP_EAGER_MAX)
-        return gp_context_move(context, device, host, bytes);
+        return move(context, device, host, bytes);
     return bounce(context, device, memcpy(context->pinned->bounce, host, bytes), bytes, true);
+}
+
+static bool is_on_gpu(const void *address)
+{
+    gp_buffer_t buffer;
+    gp_buffer_classify(address, &buffer);
+    return gp_memory_on_gpu(buffer.memory);
+}
+
+/* With every queue held, only copies to and from the host go on. */
+CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size_t bytes)
+{
+    if (!gp_queues_are_held() || !is_on_gpu(to))
+        return move(context, to, from, bytes);
+    void *host = malloc(bytes);
+    CUresult result = host ? move(context, host, from, bytes) : CUDA_ERROR_OUT_OF_MEMORY;
+    if (result == CUDA_SUCCESS)
+        result = gp_context_write(context, to, host, bytes);
+    free(host);
+    return result;
 }
 
 CUresult gp_context_copy(gp_context_t *context, gp_stream_t stream, void *to, const void *from,

@@ -13,13 +13,20 @@ enum { SENTINEL_NS = 2000000, ENDINGS = 3 };
 enum { USUAL_QUEUES = 8, MOST_QUEUES = 32 };
 
 static atomic_int held_streams, hardware_queues = USUAL_QUEUES;
+static atomic_uint spells;
 
 void gp_queues_hold(int change)
 {
     const char *asked = held_streams ? NULL : getenv("CUDA_DEVICE_MAX_CONNECTIONS");
     if (asked)
         hardware_queues = (int)gp_max(gp_min(strtoul(asked, NULL, 10), MOST_QUEUES), 1);
+    spells += !held_streams;
     held_streams += change;
+}
+
+unsigned gp_queues_held_spell(void)
+{
+    return spells;
 }
 
 bool gp_any_queue_is_held(void)

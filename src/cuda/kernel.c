@@ -56,7 +56,7 @@ void gp_kernels_wish(gp_context_t *context)
     if (!context->kernels.tried && gp_context_await_idle(context, 0) != GP_NO)
         gp_kernels_load(context);
     else if (gp_sentinels_are_few(context) && !gp_thread_is_own() &&
-             gp_context_await_idle(context, 0) != GP_NO)
+             gp_context_await_idle(context, 0) == GP_YES)
         gp_sentinels_load(context);
 }
 

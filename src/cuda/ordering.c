@@ -46,9 +46,14 @@ static CUresult await_default_stream(bool *waited)
 static CUresult order_after_program(gp_context_t *context, const gp_buffer_t *buffer,
                                     bool has_attribute)
 {
-    unsigned on = 1, flags = 0;
+    unsigned on = 1;
     bool waited = false;
-    const bool has_flags = gp_cu.context_flags(&flags) == CUDA_SUCCESS && gp_cu.context_set_flags;
+    /* Asking would block during a stall (stall.h), so beside a held stream the last answer serves.
+     */
+    const bool has_flags = !gp_any_queue_is_held() &&
+                           gp_cu.context_flags(&context->flags) == CUDA_SUCCESS &&
+                           gp_cu.context_set_flags;
+    const unsigned flags = context->flags;
     if (flags & GP_SYNC_MEMOPS || gp_context_is_capturing())
         return CUDA_SUCCESS;
     if (has_attribute)
@@ -57,8 +62,9 @@ static CUresult order_after_program(gp_context_t *context, const gp_buffer_t *bu
     if (!has_attribute || waited)
         context->default_stream_looks += !has_attribute && waited ? LOOKS_BEFORE_FLAG : 1;
     if (result == CUDA_SUCCESS && has_flags && context->default_stream_looks >= LOOKS_BEFORE_FLAG &&
-        gp_context_await_idle(context, 0) == GP_YES)
-        gp_cu.context_set_flags(flags | GP_SYNC_MEMOPS);
+        gp_context_await_idle(context, 0) == GP_YES &&
+        gp_cu.context_set_flags(flags | GP_SYNC_MEMOPS) == CUDA_SUCCESS)
+        context->flags |= GP_SYNC_MEMOPS;
     return result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
                ? CUDA_SUCCESS
                : result;

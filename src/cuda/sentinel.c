@@ -93,12 +93,9 @@ gp_answer_t gp_sentinels_await_idle(gp_context_t *context, uint64_t patience_ns)
     return idle ? GP_YES : GP_NO;
 }
 
-void gp_sentinels_close(gp_context_t *context, bool usable)
+void gp_sentinels_close(void)
 {
-    if (posted.context == context) {
+    if (posted.context)
         pthread_join(posted.thread, NULL);
-        posted.context = NULL;
-    }
-    while (usable && context->sentinels.count)
-        gp_cu.module_unload(context->sentinels.modules[--context->sentinels.count]);
+    posted.context = NULL;
 }

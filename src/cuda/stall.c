@@ -3,11 +3,14 @@
 #include "base/thread.h"
 #include "cuda/scratch.h"
 
+#include <sched.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A test holds for less time than the program needs to begin a stall. It may be queued behind the
- * program's own copies, so each that fails doubles the patience. */
+ * program's own copies, so each that takes too long doubles the patience. */
 enum { HOLDS_FOR_NS = 50000, LEAST_PATIENCE_NS = 200000 };
 #define MOST_PATIENCE (50 * GP_MILLISECOND)
 /* A stall can begin between a test and the work that follows it on a thread of gpupath's own. Most
@@ -22,22 +25,61 @@ typedef struct postponed {
 
 /* What the tests copy from, one for each context. The tester reads the list without the lock. */
 static gp_scratch_t *_Atomic sources;
-static uint64_t patience_ns = LEAST_PATIENCE_NS, last_passed, paused_at;
+static uint64_t patience_ns = LEAST_PATIENCE_NS;
 
-/* Queueing a copy blocks for as long as the program is freeing memory. gpupath's own threads run
- * beside that, so they leave the test to this one. */
+/* Queueing a copy blocks for as long as any thread is freeing memory, so a thread does just that.
+ */
 static struct {
-    bool running, passed;
+    bool started;
     pthread_t thread;
-    uint64_t deadline;
+    sem_t asked;
+    atomic_bool testing, closing;
 } tester;
+
+/* Of gpupath's own threads. */
+static struct {
+    uint64_t until; /* 0 once a test has passed */
+    uint64_t last_passed;
+    unsigned spell;
+} pausing;
+
+/* A GPU that has failed is not stalled: the work that follows will report it. */
+static void copy_from(const gp_scratch_t *source)
+{
+    gp_context_t *context = source->context;
+    CUstream stream = context->streams[GP_STREAM_NOW];
+    if (!context->holds || !gp_context_alive(context) || gp_context_enter(context) != CUDA_SUCCESS)
+        return;
+    const uint64_t spin_until = gp_now() + LEAST_PATIENCE_NS;
+    if (gp_cu.copy(gp_address(&context->pinned->stall_test), gp_address(source->buffer.address),
+                   sizeof context->pinned->stall_test, stream) == CUDA_SUCCESS)
+        while (context->holds && gp_cu.stream_query(stream) == CUDA_ERROR_NOT_READY)
+            if (gp_now() > spin_until)
+                gp_nap();
+    gp_context_leave();
+}
+
+static void run_tester(void)
+{
+    while (!tester.closing) {
+        if (sem_wait(&tester.asked) != 0)
+            continue;
+        for (const gp_scratch_t *source = sources; source; source = source->next)
+            copy_from(source);
+        tester.testing = false;
+    }
+}
 
 void gp_stall_watch(gp_context_t *context)
 {
     for (const gp_scratch_t *source = sources; source; source = source->next)
         if (source->context == context)
             return;
-    gp_scratch_t *source = context->pinned ? gp_scratch_take(context, 1) : NULL;
+    if (!tester.started) {
+        sem_init(&tester.asked, 0, 0);
+        tester.started = gp_thread_start(&tester.thread, run_tester, "gpupath-stall") == GPUPATH_OK;
+    }
+    gp_scratch_t *source = tester.started && context->pinned ? gp_scratch_take(context, 1) : NULL;
     if (source) {
         source->next = sources;
         sources = source;
@@ -46,84 +88,56 @@ void gp_stall_watch(gp_context_t *context)
 
 void gp_stall_close(void)
 {
-    if (tester.running)
-        pthread_join(tester.thread, NULL);
-    tester.running = false;
+    if (!tester.started)
+        return;
+    tester.closing = true;
+    sem_post(&tester.asked);
+    pthread_join(tester.thread, NULL);
+    sem_destroy(&tester.asked);
+    tester.started = tester.closing = tester.testing = false;
     for (gp_scratch_t *source; (source = sources); gp_scratch_give(source))
         sources = source->next;
 }
 
-/* A GPU that has failed is not stalled: the work that follows will report it. */
-static bool copies_by(const gp_scratch_t *source, uint64_t deadline)
+/* One that ends after its deadline says nothing of the present. */
+static bool passes_test(uint64_t now)
 {
-    gp_context_t *context = source->context;
-    CUstream stream = context->streams[GP_STREAM_NOW];
-    if (!context->holds || !gp_context_alive(context) || gp_context_enter(context) != CUDA_SUCCESS)
-        return true;
-    CUresult result = gp_cu.stream_query(stream); /* an earlier test may still be waiting */
-    if (result == CUDA_SUCCESS &&
-        gp_cu.copy(gp_address(&context->pinned->stall_test), gp_address(source->buffer.address),
-                   sizeof context->pinned->stall_test, stream) == CUDA_SUCCESS) {
-        do
-            result = gp_cu.stream_query(stream);
-        while (result == CUDA_ERROR_NOT_READY && gp_now() < deadline);
-    }
-    gp_context_leave();
-    return result != CUDA_ERROR_NOT_READY;
+    if (tester.testing)
+        return false;
+    tester.testing = true;
+    sem_post(&tester.asked);
+    for (const uint64_t deadline = now + patience_ns; tester.testing && gp_now() < deadline;)
+        sched_yield();
+    const bool passed = !tester.testing;
+    patience_ns = passed ? gp_max(patience_ns - patience_ns / 8, LEAST_PATIENCE_NS)
+                         : gp_min(2 * patience_ns, MOST_PATIENCE);
+    return passed;
 }
 
-static bool all_copy_by(uint64_t deadline)
+static bool own_thread_must_pause(uint64_t now)
 {
-    for (const gp_scratch_t *source = sources; source; source = source->next)
-        if (!copies_by(source, deadline))
-            return false;
-    return true;
-}
-
-static void run_tester(void)
-{
-    tester.passed = all_copy_by(tester.deadline);
-}
-
-static bool passes_by_tester(uint64_t deadline)
-{
-    tester.deadline = deadline;
-    if (gp_thread_start(&tester.thread, run_tester, "gpupath-stall") != GPUPATH_OK)
-        return true;
-    tester.running = !gp_thread_join_by(tester.thread, deadline);
-    return !tester.running && tester.passed;
-}
-
-static bool own_thread_must_wait(uint64_t now)
-{
-    if (!paused_at && now - last_passed > PAUSE)
-        paused_at = now;
-    if (tester.running)
-        tester.running = !gp_thread_join_by(tester.thread, now);
-    return tester.running || (paused_at && now - paused_at < PAUSE);
+    const unsigned spell = gp_queues_held_spell();
+    if (spell != pausing.spell || (!pausing.until && now - pausing.last_passed > PAUSE))
+        pausing.until = now + PAUSE;
+    pausing.spell = spell;
+    return now < pausing.until;
 }
 
 bool gp_gpu_is_stalled(void)
 {
     static _Thread_local uint64_t holds_until;
-    if (!gp_any_queue_is_held())
+    if (!gp_any_queue_is_held() || !sources)
         return false;
     const uint64_t now = gp_now();
     if (now < holds_until)
         return false;
-    if (gp_thread_is_own() && own_thread_must_wait(now))
+    if ((gp_thread_is_own() && own_thread_must_pause(now)) || !passes_test(now))
         return true;
-    const uint64_t deadline = now + patience_ns;
-    if (!(gp_thread_is_own() ? passes_by_tester : all_copy_by)(deadline)) {
-        paused_at = gp_now();
-        if (paused_at >= deadline)
-            patience_ns = gp_min(2 * patience_ns, MOST_PATIENCE);
-        return true;
+    holds_until = gp_now() + HOLDS_FOR_NS;
+    if (gp_thread_is_own()) {
+        pausing.until = 0;
+        pausing.last_passed = holds_until - HOLDS_FOR_NS;
     }
-    patience_ns = LEAST_PATIENCE_NS;
-    paused_at = 0;
-    last_passed = gp_now();
-    holds_until = last_passed + HOLDS_FOR_NS;
     return false;
 }
 

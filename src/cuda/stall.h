@@ -10,7 +10,7 @@
 #include "base/list.h"
 #include "cuda/context.h"
 
-/* Before a stream of that context is held. */
+/* Before each stream-ordered call. With no scratch to spare, that context is not tested. */
 void gp_stall_watch(gp_context_t *context);
 /* Once no stream is held. */
 void gp_stall_close(void);

@@ -7,6 +7,7 @@
 #include "base/stack.h"
 #include "base/status.h"
 #include "bind/bind.h"
+#include "cuda/sentinel.h"
 #include "engine/collective/run.h"
 #include "engine/control/absence.h"
 #include "engine/control/control.h"
@@ -211,6 +212,7 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
         stop_moving();
     gp_verdicts_close();
     gp_routes_close();
+    gp_sentinels_close();
     gp_contexts_close();
     gp_sites_close();
     gp_writer_close(gp_engine.writer);

@@ -3,6 +3,7 @@
 #include "api.h"
 
 #include <cuda.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -175,6 +176,56 @@ static void calls_during_stall(void)
     }
 }
 
+static void *free_spare(void *stall)
+{
+    choose_gpu();
+    release(&((stall_t *)stall)->spare);
+    return NULL;
+}
+
+/* Another thread is freeing memory when the call is made. */
+static void call_beside_freeing_thread(void)
+{
+    stall_t stall = prepare_stall();
+    buffer_t b = rank ? filled(POOL, SMALL, 1) : buffer(DEVICE, SMALL);
+    pthread_t thread;
+    if (rank == 1) {
+        hold_stream(&stall);
+        EQUAL(pthread_create(&thread, NULL, free_spare, &stall), 0);
+        pause_ms(LONG_ENOUGH_MS);
+        give_sign("freeing");
+        MPI_Send(b.data, SMALL, MPI_BYTE, 0, 1, WORLD);
+        pthread_join(thread, NULL);
+    } else {
+        await_sign("freeing");
+        end_stall(&stall);
+        MPI_Recv(b.data, SMALL, MPI_BYTE, 1, 1, WORLD, MPI_STATUS_IGNORE);
+    }
+    check_stall(&stall);
+    CONSUME(&b, SMALL, 1);
+}
+
+/* A staged message is matched before the stall, and its chunks come during it. */
+static void stall_with_chunks_to_come(void)
+{
+    enum { BYTES = 9 * MiB };
+    stall_t stall = prepare_stall();
+    buffer_t b = rank ? buffer(DEVICE, BYTES) : filled(DEVICE, BYTES, 1);
+    MPI_Request request;
+    if (rank == 0) {
+        MPI_Isend(b.data, BYTES, MPI_BYTE, 1, 1, WORLD, &request);
+        end_stall(&stall);
+    } else {
+        MPI_Message matched;
+        MPI_Mprobe(0, 1, WORLD, &matched, MPI_STATUS_IGNORE);
+        MPI_Imrecv(b.data, BYTES, MPI_BYTE, &matched, &request);
+        begin_stall(&stall);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    check_stall(&stall);
+    CONSUME(&b, BYTES, 1);
+}
+
 /* With no stall, the stream's message comes only once the plain ones have, while rank 1 is out of
  * MPI. */
 static void stream_follows_plain_messages(void)
@@ -271,14 +322,40 @@ static void unpacking_beside_held_queue(void)
     MPI_Type_free(&halves);
 }
 
+/* The stream's message follows a reduction that began before the queue was held, and a copy. */
+static void reduction_beside_held_queue(void)
+{
+    enum { BYTES = 4 * INTS };
+    stall_t stall = prepare_stall();
+    int *numbers = new_counting(INTS, rank), *packed = new_counting(INTS, 0), at = 0;
+    MPI_Request request;
+    if (rank == 0)
+        await_sign("reducing");
+    MPI_Iallreduce(MPI_IN_PLACE, numbers, INTS, MPI_INT, MPI_SUM, WORLD, &request);
+    if (rank == 1) {
+        hold_stream(&stall);
+        give_sign("reducing");
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Pack(numbers, INTS, MPI_INT, packed, BYTES, &at, WORLD);
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        end_stall(&stall);
+    check_stall(&stall);
+    expect_counting(packed, INTS, 1, 2);
+}
+
 const test_case_t stall_cases[] = {
     {"stall-with-receives-pending", stall_with_receives_pending},
     {"stall-with-sends-pending", stall_with_sends_pending},
     {"stall-with-collective-pending", stall_with_collective_pending},
     {"stall-during-calls", calls_during_stall},
+    {"stall-by-another-thread", call_beside_freeing_thread},
+    {"stall-with-chunks-to-come", stall_with_chunks_to_come},
     {"stall-none", stream_follows_plain_messages},
     {"stall-one-byte", one_byte_beside_held_queue},
     {"stall-lone-bytes", lone_bytes_beside_held_queue},
     {"stall-unpacking", unpacking_beside_held_queue},
+    {"stall-reduction", reduction_beside_held_queue},
     {0},
 };

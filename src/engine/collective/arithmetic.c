@@ -140,12 +140,15 @@ void gp_arithmetic_apply(gp_coll_t *coll, const gp_arithmetic_t *arithmetic, gp_
         gp_reduce_body(&job, 0, 1);
         return;
     }
-    CUresult refusal = gp_kernel_launch(context, GP_KERNEL_REDUCE, GP_STREAM_NOW, &job, job.count);
+    const CUresult refusal =
+        gp_queues_are_held()
+            ? CUDA_ERROR_NOT_READY
+            : gp_kernel_launch(context, GP_KERNEL_REDUCE, GP_STREAM_NOW, &job, job.count);
     CUresult error = refusal == CUDA_SUCCESS
                          ? gp_kernel_wait(context)
                          : apply_through_host(arithmetic, context, result, left, right, bytes);
     if (refusal != CUDA_SUCCESS)
-        gp_coll_note_staged(coll, GP_REASON_NO_KERNEL, refusal);
+        gp_coll_note_no_kernel(coll, refusal);
     if (error != CUDA_SUCCESS)
         gp_coll_fail(coll, "reducing", error);
 }

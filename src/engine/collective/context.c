@@ -156,3 +156,10 @@ void gp_coll_note_staged(gp_coll_t *coll, gp_reason_t reason, CUresult cause)
     coll->receipt.reason = reason;
     coll->receipt.error = (uint16_t)cause;
 }
+
+void gp_coll_note_no_kernel(gp_coll_t *coll, CUresult refusal)
+{
+    const bool held = gp_queues_are_held();
+    gp_coll_note_staged(coll, held ? GP_REASON_QUEUES_HELD : GP_REASON_NO_KERNEL,
+                        held ? CUDA_SUCCESS : refusal);
+}

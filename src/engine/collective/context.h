@@ -54,5 +54,7 @@ bool gp_coll_has_voted(gp_coll_t *coll, unsigned *verdict);
 void gp_coll_note(gp_coll_t *coll, const gp_receipt_t *part);
 /* Work that was meant for the GPU has passed through the host. */
 void gp_coll_note_staged(gp_coll_t *coll, gp_reason_t reason, CUresult cause);
+/* The same where the CPU has done what a kernel could not. */
+void gp_coll_note_no_kernel(gp_coll_t *coll, CUresult refusal);
 
 #endif

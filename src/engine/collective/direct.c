@@ -300,7 +300,7 @@ static void end_work(gp_direct_t *d)
         gp_small_learn(d->block, (watched ? gp_now() : d->jobs.busy_until) - d->began);
     unmap_all(d);
     if (d->jobs.refusal != CUDA_SUCCESS)
-        gp_coll_note_staged(d->coll, GP_REASON_NO_KERNEL, d->jobs.refusal);
+        gp_coll_note_no_kernel(d->coll, d->jobs.refusal);
     if (d->jobs.error != CUDA_SUCCESS)
         gp_coll_fail(d->coll, d->reduces ? "reducing" : "copying", d->jobs.error);
     d->stage = CLOSING;

@@ -105,7 +105,8 @@ static CUresult reduce_on_host(const gp_jobs_t *jobs, const gp_gather_job_t *job
 
 static void launch(gp_jobs_t *jobs, job_t *job)
 {
-    const CUresult refusal = jobs->width
+    const CUresult refusal = gp_queues_are_held() ? CUDA_ERROR_NOT_READY
+                             : jobs->width
                                  ? gp_launch_gather(jobs->context, &job->reduction, &job->launch)
                                  : gp_launch_copies(jobs->context, &job->copies, &job->launch);
     job->running = refusal == CUDA_SUCCESS;
@@ -113,7 +114,7 @@ static void launch(gp_jobs_t *jobs, job_t *job)
     jobs->busy_until = gp_now();
     if (job->running)
         return;
-    jobs->refusal = jobs->width ? refusal : CUDA_SUCCESS;
+    jobs->refusal = jobs->width || gp_queues_are_held() ? refusal : CUDA_SUCCESS;
     jobs->error = jobs->width ? reduce_on_host(jobs, &job->reduction)
                               : copy_by_driver(jobs->context, &job->copies);
 }

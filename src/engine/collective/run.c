@@ -219,6 +219,14 @@ static bool advance(run_t *run)
     return status == GP_COLL_MOVES;
 }
 
+static bool would_stall(const run_t *run)
+{
+    if (!gp_any_queue_is_held() || !gp_inspection_found_gpu(&run->coll.seen))
+        return false;
+    return gp_operation_block_bytes(&run->coll.operation) == 1 ? gp_write_would_stall(1)
+                                                               : gp_gpu_is_stalled();
+}
+
 /* MPI can run the program's error handler from in here, and that can make a collective call. The
  * pass that this needs skips the run that failed, and leaves the list as the outer pass knows it.
  */
@@ -230,7 +238,7 @@ bool gp_runs_progress(void)
     gp_agreements_progress();
     GP_LIST_EACH (node, &runs) {
         run_t *run = GP_OWNER(node, run_t, node);
-        if (run->advancing || (gp_inspection_found_gpu(&run->coll.seen) && gp_gpu_is_stalled()))
+        if (run->advancing || would_stall(run))
             continue;
         run->advancing = true;
         moving |= advance(run);

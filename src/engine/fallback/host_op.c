@@ -54,7 +54,8 @@ gp_error_t gp_host_op_finish(gp_host_op_t *host_op, int code)
         return GP_NO_ERROR;
     CUresult result = CUDA_SUCCESS;
     if (code == MPI_SUCCESS && host_op->in_use != GP_IN_IGNORED && host_op->in.bounce) {
-        gp_progress_await_gpu(host_op->in.run_bytes);
+        const gp_layout_t *layout = host_op->in.device.layout;
+        gp_progress_await_gpu(layout ? layout->element.bytes : host_op->in.run_bytes);
         result = gp_host_copy_move(&host_op->in, GP_UNPACK, &host_op->receipt);
     }
     return conclude(host_op, code != MPI_SUCCESS, result, "copying to the GPU");

@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "engine/control/control.h"
 #include "engine/core/lock.h"
+#include "engine/pt2pt/rndv_recv.h"
 #include "engine/pt2pt/rndv_send.h"
 #include "transport/socket.h"
 
@@ -36,9 +37,10 @@ static void help(void)
     }
     const gp_traffic_t before = gp_control_traffic();
     gp_control_receive(true);
+    bool busy = gp_rndv_recv_resume();
     if (gp_engine.unflushed)
         gp_control_flush();
-    bool busy = gp_rndv_send_progress();
+    busy |= gp_rndv_send_progress();
     busy |= gp_control_progress();
     const gp_traffic_t after = gp_control_traffic();
     gp_lock_give_back();

@@ -65,10 +65,10 @@ static bool pass(bool again_soon)
     gp_endpoints_show_pass(true);
     gp_control_receive(again_soon);
     gp_match_progress();
+    gp_receive_progress();
     bool collecting = advance_collectives();
     if (gp_engine.unflushed && !(again_soon && holds_launch()))
         flush();
-    gp_receive_progress();
     gp_rndv_recv_progress();
     const bool unpacking = gp_packing_progress(GP_UNPACK);
     gp_requests_progress();

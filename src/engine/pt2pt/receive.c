@@ -158,8 +158,11 @@ void gp_receive_progress(void)
 
 void gp_receive_await_gpu(gp_request_t *receive)
 {
-    if (!gp_request_is(receive, GP_REQ_WAIT_GPU))
-        gp_request_set_state(receive, GP_REQ_WAIT_GPU);
+    if (gp_request_is(receive, GP_REQ_WAIT_GPU))
+        return;
+    gp_request_matched(receive, 0); /* what follows is no fault of its sender's */
+    receive->ended_ns = 0;
+    gp_request_set_state(receive, GP_REQ_WAIT_GPU);
 }
 
 static void land_later(const void *receive)

@@ -13,6 +13,8 @@
 
 /* Transfers that the helper thread has ended. Completing their receives takes MPI. */
 static GP_LIST_DEFINE(ended_by_helper);
+/* Postponed steps that the helper thread may take too. */
+static GP_LIST_DEFINE(postponed_within_node);
 
 typedef void step_t(gp_unexpected_t *unexpected);
 
@@ -33,8 +35,11 @@ static void resume_step(const void *argument)
 static bool postpone(step_t *step, gp_unexpected_t *unexpected)
 {
     const bool stalled = gp_write_would_stall(unexpected->transfer.bytes);
-    if (stalled)
-        gp_receive_postpone(resume_step, &(later_t){step, unexpected}, sizeof(later_t));
+    const later_t later = {step, unexpected};
+    if (stalled && step == run && unexpected->transfer.same_node)
+        gp_postpone(&postponed_within_node, resume_step, &later, sizeof later);
+    else if (stalled)
+        gp_receive_postpone(resume_step, &later, sizeof later);
     return stalled;
 }
 
@@ -405,8 +410,14 @@ void gp_rndv_recv_on_revocation(int rank, const void *message)
     on_buffered(gp_unexpected_revoked(rank, message));
 }
 
+bool gp_rndv_recv_resume(void)
+{
+    return gp_postponed_resume(&postponed_within_node);
+}
+
 void gp_rndv_recv_progress(void)
 {
+    gp_rndv_recv_resume();
     for (gp_transfer_t *ended; (ended = GP_LIST_FIRST(&ended_by_helper, gp_transfer_t, node));) {
         gp_list_remove(&ended->node);
         pass_to_receive(GP_OWNER(ended, gp_unexpected_t, transfer));

@@ -8,6 +8,9 @@
  * over. For an RTS it plans, moves the payload with staging to fall back on, and answers the
  * sender. */
 void gp_rndv_recv_deliver(gp_request_t *receive, gp_unexpected_t *unexpected);
+/* The part of the next that needs no MPI: it starts transfers that a stalled GPU has put off.
+ * Returns whether any is left. */
+bool gp_rndv_recv_resume(void);
 /* Prefetches small messages whose senders have waited long for a receive. */
 void gp_rndv_recv_progress(void);
 

@@ -235,14 +235,14 @@ static void send_small(gp_request_t *request)
         gp_shm_queue_take_claim(&endpoint->out, request->claim);
 }
 
-/* Through the ring, its copy to the receiver's GPU overlaps the one that leaves this buffer. A
- * stream's message stays out of the ring, where it could queue behind a copy that is stalled. */
+/* Through the ring, its copy to the receiver's GPU overlaps the one that leaves this buffer. But
+ * beside a held stream it could queue there behind a copy that is stalled. */
 static bool receiver_wants_offer(const gp_request_t *request)
 {
     const gp_message_t *m = &request->message;
     const gp_view_t *view = &request->view;
     if (view->bytes < GP_HOST_OFFER_MIN || view->derived || mode_of(request) == BUFFERED ||
-        request->comm->id == GP_COMM_FOREIGN || request->letter ||
+        request->comm->id == GP_COMM_FOREIGN || gp_any_queue_is_held() ||
         (size_t)(gp_type_extent(m->type) * m->count) != view->bytes)
         return false;
     return gp_endpoint_wants_host_offers(request->receipt.peer);

@@ -1,6 +1,7 @@
 /* The test of the gdr path: before a sender's first message, its test pattern is read as one. */
 #include "base/map.h"
 #include "base/status.h"
+#include "cuda/stall.h"
 #include "transport/gdr/gdr.h"
 #include "transport/memory/pattern.h"
 
@@ -24,6 +25,7 @@ typedef struct check {
 
 static gp_map_t checks;
 static GP_LIST_DEFINE(running);
+static GP_LIST_DEFINE(postponed);
 
 static void refuse(gp_transfer_t *transfer, const gp_outcome_t *why)
 {
@@ -65,9 +67,14 @@ static gp_outcome_t judge(check_t *check)
     return (gp_outcome_t){.reason = GP_REASON_GDR_WRONG};
 }
 
-static void on_probed(gp_transfer_t *probe)
+static void conclude(const void *argument)
 {
+    gp_transfer_t *probe = *(gp_transfer_t *const *)argument;
     check_t *check = GP_OWNER(probe, check_t, probe);
+    if (gp_gpu_is_stalled()) {
+        gp_postpone(&postponed, conclude, argument, sizeof(gp_transfer_t *));
+        return;
+    }
     check->state = UNTESTED;
     gp_outcome_t verdict = judge(check);
     if (verdict.reason == GP_REASON_NIC_UNREACHABLE)
@@ -75,6 +82,16 @@ static void on_probed(gp_transfer_t *probe)
     gp_list_remove(&check->node);
     gp_test_pattern_give_target(check->own, probe->buffer.address);
     release_waiting(check, verdict);
+}
+
+static void on_probed(gp_transfer_t *probe)
+{
+    conclude((const void *)&probe);
+}
+
+bool gp_gdr_checks_progress(void)
+{
+    return gp_postponed_resume(&postponed);
 }
 
 static check_t *check_of(const gp_transfer_t *transfer)

@@ -80,6 +80,7 @@ void gp_registrations_close(void);
 /* Reads once the sender's test pattern has come whole by the same NICs; see memory/pattern.h. */
 void gp_gdr_check_and_read(gp_transfer_t *transfer);
 void gp_gdr_checks_on_pong(int rank);
+bool gp_gdr_checks_progress(void);
 void gp_gdr_checks_close(void);
 
 void gp_gdr_read(gp_transfer_t *transfer);

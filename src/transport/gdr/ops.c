@@ -110,7 +110,8 @@ static bool gdr_progress(void)
     static bool busy;
     if (!used || pthread_mutex_trylock(&mutex) != 0)
         return busy;
-    const bool waiting = gp_postponed_resume(&postponed);
+    bool waiting = gp_postponed_resume(&postponed);
+    waiting |= gp_gdr_checks_progress();
     /* A sender's worker has to answer the first connection. */
     if (loans)
         gp_rails_progress();

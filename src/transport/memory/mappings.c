@@ -80,7 +80,7 @@ static bool when_it_would_drain(gp_mapping_t *mapping)
 {
     if (asked.context != mapping->context)
         asked = (struct question){mapping->context, gp_context_would_drain(mapping->context)};
-    return asked.answer && !mapping->context->messages_open;
+    return asked.answer && !mapping->context->messages_open && !mapping->context->holds;
 }
 
 /* Returns whether it did. */

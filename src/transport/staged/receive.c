@@ -164,6 +164,7 @@ static void copy_up(const void *argument)
     const char *from = arrival->from;
     gp_context_t *context = chunk->message.inflow->transfer->context;
     if (context && gp_gpu_is_stalled()) {
+        chunk->message.inflow->stalled = true;
         gp_list_remove(&chunk->node);
         gp_postpone(&postponed, copy_up, arrival, sizeof *arrival);
         return;

@@ -19,8 +19,8 @@ typedef struct receiver {
     gp_list_t node; /* in `waiting`, while it has outflows */
     gp_list_t outflows;
     int rank;
-    size_t held; /* bytes of the ring */
-    char *spare; /* a chunk that is not in the ring */
+    size_t held, held_limited; /* bytes of the ring; those of messages with a limit of their own */
+    char *spare;               /* a chunk that is not in the ring */
     uint64_t starved_since;
 } receiver_t;
 
@@ -105,6 +105,8 @@ static void release(outchunk_t *chunk)
     } else {
         gp_ring_give(ring, chunk->slot, chunk->message.bytes);
         chunk->receiver->held -= gp_max(chunk->message.bytes, GP_RING_UNIT);
+        if (chunk->message.held_limit != UINT64_MAX)
+            chunk->receiver->held_limited -= gp_max(chunk->message.bytes, GP_RING_UNIT);
         all_held -= gp_max(chunk->message.bytes, GP_RING_UNIT);
     }
     gp_list_remove(&chunk->node);
@@ -120,8 +122,12 @@ static char *find_room(receiver_t *receiver, size_t held_limit, size_t bytes)
 {
     /* A receiver that has gone off to compute must leave some of the ring for the others. */
     size_t share = (ring->id.bytes - gp_min(all_held - receiver->held, ring->id.bytes)) / 4 * 3;
-    char *slot = receiver->held < gp_min(share, held_limit) ? gp_ring_take(ring, bytes) : NULL;
+    char *slot = receiver->held < share && receiver->held_limited < held_limit
+                     ? gp_ring_take(ring, bytes)
+                     : NULL;
     if (slot) {
+        if (held_limit != UINT64_MAX)
+            receiver->held_limited += gp_max(bytes, GP_RING_UNIT);
         receiver->held += gp_max(bytes, GP_RING_UNIT);
         all_held += gp_max(bytes, GP_RING_UNIT);
         receiver->starved_since = 0;
@@ -140,8 +146,10 @@ static bool queue_chunk(receiver_t *receiver)
     size_t bytes = gp_min(outflow->chunk_bytes, outflow->pull.bytes - outflow->queued);
     /* A last chunk of one byte would need the cores of the receiver's GPU. */
     bytes -= outflow->pull.bytes - outflow->queued == bytes + 1;
-    if (transfer->context && gp_gpu_is_stalled())
+    if (transfer->context && gp_gpu_is_stalled()) {
+        gp_staged.last_stall = gp_now();
         return false;
+    }
     if (transfer->context && !outflow->queued)
         outflow->pull.unpinned = !gp_ring_pin(ring, transfer->context);
     char *slot = find_room(receiver, outflow->pull.held_limit, bytes);
