@@ -4,6 +4,7 @@
 #include "base/status.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ typedef struct task {
 } task_t;
 
 static _Thread_local bool own;
+static atomic_int starting;
 
 static void *begin(void *argument)
 {
@@ -20,8 +22,17 @@ static void *begin(void *argument)
     free(argument);
     own = true;
     pthread_setname_np(pthread_self(), task.name);
+    starting--;
     task.run();
     return NULL;
+}
+
+/* A tracing tool registers each new thread before it runs. EZTrace corrupts its heap if the program
+ * makes a call meanwhile. */
+static void await_start(void)
+{
+    for (const uint64_t deadline = gp_now() + GP_SECOND; starting && gp_now() < deadline;)
+        gp_nap();
 }
 
 gpupath_status_t gp_thread_start(pthread_t *started, void (*run)(void), const char *name)
@@ -33,24 +44,16 @@ gpupath_status_t gp_thread_start(pthread_t *started, void (*run)(void), const ch
     sigfillset(&all);
     sigdelset(&all, SIGBUS); /* if blocked, it would bypass the guard of the receipt file */
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    starting++;
     const int error = pthread_create(started, NULL, begin, task);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!error)
+    if (!error) {
+        await_start();
         return GPUPATH_OK;
+    }
+    starting--;
     free(task);
     return gp_fail(GPUPATH_ERR_SYSTEM, "cannot start the thread %s: %s", name, strerror(error));
-}
-
-bool gp_thread_join_by(pthread_t thread, uint64_t deadline)
-{
-    const uint64_t now = gp_now();
-    if (now >= deadline)
-        return pthread_tryjoin_np(thread, NULL) == 0;
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    const uint64_t ns = (uint64_t)until.tv_nsec + deadline - now;
-    until = (struct timespec){until.tv_sec + (time_t)(ns / GP_SECOND), (long)(ns % GP_SECOND)};
-    return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
 bool gp_thread_is_own(void)

@@ -7,8 +7,8 @@
 
 /* gpupath's own kernels signal a little before they end. */
 enum { SHORTEST_WAIT_NS = 100000 };
-/* A sentinel's thread has to start. After so many have returned, the program is taken to compute by
- * itself, and to have no kernel that waits. */
+/* The sentinels' thread has to wake. After so many have returned, the program is taken to compute
+ * by itself, and to have no kernel that waits. */
 enum { SENTINEL_NS = 2000000, ENDINGS = 3 };
 enum { USUAL_QUEUES = 8, MOST_QUEUES = 32 };
 

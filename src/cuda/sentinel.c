@@ -3,19 +3,52 @@
 #include "base/thread.h"
 #include "cuda/kernel_image.h"
 
-#include <sched.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 /* With nothing to wait for, unloading takes some microseconds. */
 enum { PROMPT_NS = 500000 };
+/* The driver spins while it waits, which may be for the rest of the job. */
+enum { NICENESS = 10 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-/* One at a time. Its thread has it until that is joined. */
+static bool started;
+static pthread_t thread;
+static sem_t asked;
+/* One at a time. The thread has it while it is `out`, and ends if it has no context. */
 static struct {
-    gp_context_t *context; /* NULL if there is no thread */
+    gp_context_t *context;
     CUmodule module;
-    pthread_t thread;
     uint64_t took_ns;
+    atomic_bool out;
 } posted;
+
+static void unload_posted(void)
+{
+    posted.took_ns = 0;
+    if (!gp_context_alive(posted.context) || gp_context_enter(posted.context) != CUDA_SUCCESS)
+        return;
+    const uint64_t began = gp_now();
+    gp_cu.module_unload(posted.module);
+    posted.took_ns = gp_now() - began;
+    gp_context_leave();
+}
+
+static void run(void)
+{
+    const int niceness = nice(NICENESS); /* on Linux, of this thread alone */
+    (void)niceness;
+    for (;;) {
+        if (sem_wait(&asked) != 0)
+            continue;
+        if (!posted.context)
+            return;
+        unload_posted();
+        posted.context->sentinels.returned++;
+        posted.out = false;
+    }
+}
 
 bool gp_sentinels_are_few(const gp_context_t *context)
 {
@@ -31,18 +64,12 @@ void gp_sentinels_load(gp_context_t *context)
     while (stock->count < GP_SENTINELS &&
            gp_cu.module_load(&stock->modules[stock->count], gp_empty_image) == CUDA_SUCCESS)
         stock->count++;
-    stock->loaded = stock->count > 0;
+    if (!started) {
+        sem_init(&asked, 0, 0);
+        started = gp_thread_start(&thread, run, "gpupath-idle") == GPUPATH_OK;
+    }
+    stock->loaded = started && stock->count;
     pthread_mutex_unlock(&mutex);
-    gp_context_leave();
-}
-
-static void unload(void)
-{
-    if (!gp_context_alive(posted.context) || gp_context_enter(posted.context) != CUDA_SUCCESS)
-        return;
-    const uint64_t began = gp_now();
-    gp_cu.module_unload(posted.module);
-    posted.took_ns = gp_now() - began;
     gp_context_leave();
 }
 
@@ -51,30 +78,24 @@ static bool post(gp_context_t *context)
     struct gp_sentinels *stock = &context->sentinels;
     if (!stock->count)
         return false;
-    posted = (__typeof__(posted)){.context = context, .module = stock->modules[stock->count - 1]};
-    if (gp_thread_start(&posted.thread, unload, "gpupath-idle") == GPUPATH_OK)
-        stock->count--;
-    else
-        posted.context = NULL;
-    return posted.context;
+    posted.context = context;
+    posted.module = stock->modules[--stock->count];
+    posted.out = true;
+    sem_post(&asked);
+    return true;
 }
 
 static bool has_returned(uint64_t deadline)
 {
-    if (!gp_thread_join_by(posted.thread, deadline)) {
-        /* The driver spins while it waits, which may be for the rest of the job. */
-        pthread_setschedparam(posted.thread, SCHED_IDLE, &(struct sched_param){0});
-        return false;
-    }
-    posted.context->sentinels.returned++;
-    posted.context = NULL;
-    return true;
+    while (posted.out && gp_now() < deadline)
+        gp_nap();
+    return !posted.out;
 }
 
 /* A sentinel that has had to wait knows nothing of the work that was queued meanwhile. */
 static bool is_found_idle(gp_context_t *context, uint64_t deadline)
 {
-    if (posted.context && !has_returned(deadline))
+    if (!has_returned(deadline))
         return false;
     while (gp_now() < deadline && post(context) && has_returned(deadline))
         if (posted.took_ns < PROMPT_NS)
@@ -95,7 +116,12 @@ gp_answer_t gp_sentinels_await_idle(gp_context_t *context, uint64_t patience_ns)
 
 void gp_sentinels_close(void)
 {
-    if (posted.context)
-        pthread_join(posted.thread, NULL);
+    if (!started)
+        return;
+    has_returned(UINT64_MAX);
     posted.context = NULL;
+    sem_post(&asked);
+    pthread_join(thread, NULL);
+    sem_destroy(&asked);
+    started = false;
 }

@@ -15,7 +15,7 @@ bool gp_sentinels_are_few(const gp_context_t *context);
 void gp_sentinels_load(gp_context_t *context);
 /* GP_UNKNOWN if the context has never had any, and GP_NO if they are used up. */
 gp_answer_t gp_sentinels_await_idle(gp_context_t *context, uint64_t patience_ns);
-/* Waits for the last question, before the contexts are closed. */
+/* Ends that thread, before the contexts are closed. */
 void gp_sentinels_close(void);
 
 #endif
