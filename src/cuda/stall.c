@@ -94,7 +94,8 @@ void gp_stall_close(void)
     sem_post(&tester.asked);
     pthread_join(tester.thread, NULL);
     sem_destroy(&tester.asked);
-    tester.started = tester.closing = tester.testing = false;
+    tester.started = false;
+    tester.closing = false;
     for (gp_scratch_t *source; (source = sources); gp_scratch_give(source))
         sources = source->next;
 }
@@ -157,8 +158,8 @@ bool gp_postponed_resume(gp_list_t *list)
         return true;
     GP_LIST_DEFINE(due); /* a call may be postponed again */
     gp_list_splice(&due, list);
-    for (postponed_t *postponed; (postponed = GP_LIST_FIRST(&due, postponed_t, node));) {
-        gp_list_remove(&postponed->node);
+    GP_LIST_EACH (node, &due) {
+        postponed_t *postponed = GP_OWNER(node, postponed_t, node);
         postponed->resume(postponed->argument);
         free(postponed);
     }

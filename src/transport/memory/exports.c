@@ -172,10 +172,12 @@ void gp_exports_add_importer(uint64_t id, int rank)
 
 static void trim_repeats(size_t most)
 {
-    for (; repeats > most; repeats--) {
-        importer_t *oldest = GP_OWNER(to_repeat.next, importer_t, node);
-        gp_list_remove(&oldest->node);
-        free(oldest);
+    GP_LIST_EACH (node, &to_repeat) {
+        if (repeats <= most)
+            return;
+        repeats--;
+        gp_list_remove(node);
+        free(GP_OWNER(node, importer_t, node));
     }
 }
 
