@@ -224,6 +224,13 @@ static void close_stream_progress(void)
     gp_unlock();
 }
 
+/* What is otherwise done on first use, and would wait for the stream. */
+static void prepare_for_holding(gp_context_t *context)
+{
+    gp_test_pattern_offer(context, &gp_engine.settings);
+    gp_handover_warm_up(context);
+}
+
 gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
                                                         unsigned long long stream_id)
 {
@@ -244,8 +251,8 @@ gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
     if (!found) {
         found = gp_alloc(sizeof *found);
         found->gate.context = context;
-        /* Its first use writes it, which a stall would hold up. */
-        gp_test_pattern_offer(context, &gp_engine.settings);
+        if (!context->holds)
+            prepare_for_holding(context);
         gp_list_init(&found->stream_ops);
         pthread_mutex_init(&found->queueing, NULL);
         gp_list_append(&stream_queues, &found->node);

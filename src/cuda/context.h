@@ -148,7 +148,7 @@ bool gp_context_would_drain(gp_context_t *context);
 /* Counts the program's streams that wait for gpupath. These four are thread-safe. */
 void gp_queues_hold(int change);
 bool gp_any_queue_is_held(void);
-/* It changes whenever a stream is held after none was. */
+/* How often a stream has been held after none was. */
 unsigned gp_queues_held_spell(void);
 /* Streams share a few hardware queues. Once as many are held, no kernel starts on any other stream,
  * nor does a copy within a GPU. Copies to and from the host go on. */

@@ -58,7 +58,7 @@ static inline bool gp_engine_recording(void)
 bool gp_engine_only_watches(void);
 
 /* Tags on the private communicator. Collectives have the last, and all above it. */
-enum { GP_TAG_CONTROL, GP_TAG_BULK, GP_TAG_COLLECTIVES };
+enum { GP_TAG_CONTROL, GP_TAG_BULK, GP_TAG_SELF, GP_TAG_COLLECTIVES };
 
 /* MPI's handles are pointers or integers, depending on the MPI. */
 #define GP_HANDLE_KEY(handle) gp_key((uint64_t)(uintptr_t)(handle), 0)

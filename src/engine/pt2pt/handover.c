@@ -8,7 +8,8 @@
 
 static const gp_context_t *last_context;
 
-/* A collective's own messages are left out, since their two sides' views could not be joined. */
+/* A collective's own messages are left out, since their two sides' views could not be joined.
+ * So is everything once a stream has been held: MPI would not keep off a stalled GPU. */
 bool gp_handover_takes_kind(const gp_request_t *request)
 {
     const gp_view_t *view = &request->view;
@@ -16,7 +17,7 @@ bool gp_handover_takes_kind(const gp_request_t *request)
            !view->beyond && (!view->derived || view->bytes <= INT_MAX) && !request->from_copy &&
            (request->message.peer != MPI_ANY_SOURCE || gp_trust_wildcards()) &&
            request->comm->id != GP_COMM_FOREIGN && request->comm->id != GP_COMM_PRIVATE &&
-           !gp_call_is_own(request->message.call);
+           !gp_call_is_own(request->message.call) && !gp_queues_held_spell();
 }
 
 bool gp_handover_takes_buffer(const gp_request_t *request)
@@ -73,4 +74,18 @@ void gp_handover_adopt_context(void)
                   ? last_context
                   : NULL;
     last_context = adopted;
+}
+
+void gp_handover_warm_up(gp_context_t *context)
+{
+    enum { BYTES = 8 };
+    gp_scratch_t *scratch = gp_mpi_sends_by_cuda_ucx() ? gp_scratch_take(context, BYTES) : NULL;
+    char *room = scratch ? scratch->buffer.address : NULL;
+    if (room && gp_trust_memory(room, 2 * (size_t)BYTES) &&
+        gp_context_enter(context) == CUDA_SUCCESS) {
+        PMPI_Sendrecv(room, BYTES, MPI_BYTE, gp_engine.rank, GP_TAG_SELF, room + BYTES, BYTES,
+                      MPI_BYTE, gp_engine.rank, GP_TAG_SELF, gp_engine.comm, MPI_STATUS_IGNORE);
+        gp_context_leave();
+    }
+    gp_scratch_give(scratch);
 }

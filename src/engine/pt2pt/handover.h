@@ -26,5 +26,8 @@ void gp_handover_let_be(gp_request_t *request);
 
 /* For a thread of gpupath's own, before it calls MPI, which may go on with a transfer there. */
 void gp_handover_adopt_context(void);
+/* Has MPI move one message within the GPU. Before its first such, or its first large one of any
+ * memory, UCX allocates and frees there, which would wait for a stream that is held by then. */
+void gp_handover_warm_up(gp_context_t *context);
 
 #endif

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_ob1;
+static bool is_ob1, has_ucx_with_cuda;
 static int8_t (*look_up_memory)(const void *address, size_t bytes, void *answer);
 
 /* Cray MPICH may lack the query. With this switch on, its MPI_Init fails unless it has CUDA. */
@@ -55,12 +55,13 @@ gp_trust_t gp_trust_mpi(bool any_thread)
     if (ucx.any && !ucx.cuda)
         return (gp_trust_t){false,
                             "it says that it is CUDA-aware, but its UCX opened no CUDA transport"};
+    has_ucx_with_cuda = ucx.any && !is_ob1;
+    if (ucx.any)
+        *(void **)&look_up_memory = loaded_symbol("ucs_memtype_cache_lookup");
     /* Any thread's call may advance a transfer, and these copy in that thread's CUDA context. */
     if (any_thread && (is_ob1 || (ucx.any && ucx.release < UCX_FINDS_CONTEXTS)))
         return (gp_trust_t){false, "the program may call it from threads that have no CUDA "
                                    "context, which ob1 and UCX before 1.19 need"};
-    if (ucx.any)
-        *(void **)&look_up_memory = loaded_symbol("ucs_memtype_cache_lookup");
     return ucx.any ? (gp_trust_t){true, "it is CUDA-aware, and its UCX opened a CUDA transport"}
                    : (gp_trust_t){true, "it is CUDA-aware, and does not use UCX"};
 }
@@ -78,6 +79,11 @@ bool gp_trust_memory(const void *address, size_t bytes)
         return true;
     int8_t status = look_up_memory(address, bytes, &answer);
     return status ? status != NO_SUCH_ELEMENT : answer.type != HOST_MEMORY;
+}
+
+bool gp_mpi_sends_by_cuda_ucx(void)
+{
+    return has_ucx_with_cuda;
 }
 
 bool gp_trust_within_node(void)

@@ -16,6 +16,8 @@ gp_trust_t gp_trust_mpi(bool any_thread);
 /* Whether MPI will take that memory for a GPU's. UCX goes by hooks that can miss an allocation, and
  * would then have the CPU touch it. */
 bool gp_trust_memory(const void *address, size_t bytes);
+/* Whether its messages go by a UCX that takes device memory, trusted or not. */
+bool gp_mpi_sends_by_cuda_ucx(void);
 /* Whether it may be given device messages for ranks that it knows to share a node. Open MPI's ob1
  * has the CPU copy between a host buffer and a device one there, in some of its protocols. */
 bool gp_trust_within_node(void);
