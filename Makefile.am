@@ -63,7 +63,7 @@ libtransport_la_SOURCES = \
 	src/cuda/kernel_image.h src/cuda/layout.c src/cuda/layout.h src/cuda/scratch.c \
 	src/cuda/scratch.h src/cuda/spread.c src/cuda/spread.h src/cuda/direct_bodies.h src/cuda/gather_bodies.h \
 	src/cuda/gate.c src/cuda/gate.h src/cuda/idle.c src/cuda/ordering.c src/cuda/launch.c src/cuda/launch.h \
-	src/cuda/sentinel.c src/cuda/sentinel.h src/cuda/stall.c src/cuda/stall.h \
+	src/cuda/stall.c src/cuda/stall.h \
 	src/transport/peer/peer.h src/transport/peer/kernels.c \
 	src/transport/peer/peer.c src/transport/peer/ops.c src/transport/peer/copy.c src/transport/registry/registry.c src/transport/staged/ops.c src/transport/memory/exports.c src/transport/memory/exports.h \
 	src/transport/socket.c src/transport/socket.h src/transport/memory/handles.c src/transport/memory/handles.h \
@@ -83,25 +83,20 @@ endif
 libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(UCX_CPPFLAGS)
 nodist_libtransport_la_SOURCES = kernel_image.c
 EXTRA_DIST += src/cuda/embed.sh src/cuda/kernels.cu
-CLEANFILES += kernel_image.c kernels.fatbin empty.fatbin
+CLEANFILES += kernel_image.c kernels.fatbin
 
 # Code for each generation of GPU that this nvcc knows, and PTX for later ones.
-if HAVE_NVCC
-compile_fatbin = $(NVCC) $(NVCCFLAGS) -arch=all-major -Wno-deprecated-gpu-targets -fatbin \
-	-Xfatbin=-compress-all -o $@ -x cu
-else
-compile_fatbin = : >$@
-endif
-
 kernels.fatbin: src/cuda/kernels.cu src/cuda/kernel_bodies.h src/cuda/direct_bodies.h src/cuda/gather_bodies.h \
 		config.status
-	$(AM_V_GEN)$(compile_fatbin) $(srcdir)/src/cuda/kernels.cu
+if HAVE_NVCC
+	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -arch=all-major -Wno-deprecated-gpu-targets -fatbin \
+	    -Xfatbin=-compress-all -o $@ $(srcdir)/src/cuda/kernels.cu
+else
+	$(AM_V_GEN): >$@
+endif
 
-empty.fatbin: config.status
-	$(AM_V_GEN)$(compile_fatbin) /dev/null
-
-kernel_image.c: kernels.fatbin empty.fatbin src/cuda/embed.sh
-	$(AM_V_GEN)$(SHELL) $(srcdir)/src/cuda/embed.sh >$@.tmp && mv $@.tmp $@
+kernel_image.c: kernels.fatbin src/cuda/embed.sh
+	$(AM_V_GEN)$(SHELL) $(srcdir)/src/cuda/embed.sh <kernels.fatbin >$@.tmp && mv $@.tmp $@
 
 # Finding the program's MPI, and the engine for it.
 noinst_LTLIBRARIES += libloader.la

@@ -59,8 +59,6 @@ static void destroy(gp_context_t *context)
             gp_cu.event_destroy(context->idle.event);
         if (context->kernels.module)
             gp_cu.module_unload(context->kernels.module);
-        for (unsigned i = 0; i < context->sentinels.count; i++)
-            gp_cu.module_unload(context->sentinels.modules[i]);
         if (context->pinned)
             gp_cu.host_free(context->pinned);
         gp_context_leave();

@@ -46,7 +46,7 @@ typedef enum gp_kernel {
 /* A context's flag, which older headers lack. */
 enum { GP_SYNC_MEMOPS = 0x80 };
 
-enum { GP_SIGNALS = 64, GP_COLLECTIVE_SIGNALS = 14, GP_SENTINELS = 12 };
+enum { GP_SIGNALS = 64, GP_COLLECTIVE_SIGNALS = 14 };
 
 typedef struct gp_pinned {
     char bounce[GP_EAGER_MAX]; /* for small copies */
@@ -99,13 +99,7 @@ typedef struct gp_context {
         CUevent event;
         gp_backoff_t looking, waiting;
         _Atomic gp_answer_t last;
-        unsigned messages_seen, returned_before; /* the helper thread's */
     } idle;
-    struct gp_sentinels { /* see sentinel.h */
-        CUmodule modules[GP_SENTINELS];
-        _Atomic bool loaded;
-        _Atomic unsigned count, returned;
-    } sentinels;
     gp_backoff_t cores_busy; /* a kernel of gpupath's has lately had to wait for the GPU's cores */
     struct gp_context *next;
 } gp_context_t;
@@ -114,6 +108,8 @@ typedef struct gp_context {
 CUresult gp_context_for(const gp_buffer_t *buffer, gp_context_t **context);
 /* The same by its handle, with no wait for the program's copies. */
 CUresult gp_context_of(CUcontext handle, gp_context_t **found);
+/* Sets GP_SYNC_MEMOPS, if the context is idle now. */
+void gp_context_wish_sync_memops(gp_context_t *context);
 /* False once the program has destroyed it, and with it everything gpupath made there. */
 bool gp_context_alive(const gp_context_t *context);
 /* Sets its `fault`, if a kernel has had one. Thread-safe. */
@@ -138,12 +134,10 @@ bool gp_context_is_capturing(void);
  *
  * With no patience it only takes a look. After a no, it looks or waits ever more rarely. Asking
  * spoils a capture on a non-blocking stream, so ask only when such a call is due. gpupath's own
- * threads use sentinels. Without those they get GP_NO if that was the last answer, and otherwise
- * GP_UNKNOWN, as the program's threads do under a driver before CUDA 12.5. */
+ * threads may not ask: they get GP_NO if that was the last answer, and otherwise GP_UNKNOWN, as
+ * does any thread under a driver before CUDA 12.5. Unloading a module is no way round that: it
+ * waits without spoiling a capture, but a device reset meanwhile crashes the driver. */
 gp_answer_t gp_context_await_idle(gp_context_t *context, uint64_t patience_ns);
-/* For the helper thread, without the lock: whether such a call would end by itself. It would if the
- * context has had no message since the last question, and is idle or keeps ending its work. */
-bool gp_context_would_drain(gp_context_t *context);
 
 /* Counts the program's streams that wait for gpupath. These four are thread-safe. */
 void gp_queues_hold(int change);
@@ -166,8 +160,7 @@ CUresult gp_context_write(gp_context_t *context, void *device, const void *host,
 CUresult gp_kernels_load(gp_context_t *context);
 /* The same once the context is idle; CUDA_ERROR_NOT_READY if it has not been so for a second. */
 CUresult gp_kernels_need(gp_context_t *context);
-/* For a message that can do without them: they and the sentinels are loaded if the context is idle
- * now. */
+/* For a message that can do without them: they are loaded if the context is idle now. */
 void gp_kernels_wish(gp_context_t *context);
 /* Queues a job of kernel_bodies.h that has `items` items. After a failure it has not run. */
 CUresult gp_kernel_launch(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,

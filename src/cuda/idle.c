@@ -1,15 +1,12 @@
 /* Finding a moment for the driver's calls that would wait for the program's work. */
 #include "base/thread.h"
-#include "cuda/sentinel.h"
+#include "cuda/context.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
 /* gpupath's own kernels signal a little before they end. */
 enum { SHORTEST_WAIT_NS = 100000 };
-/* The sentinels' thread has to wake. After so many have returned, the program is taken to compute
- * by itself, and to have no kernel that waits. */
-enum { SENTINEL_NS = 2000000, ENDINGS = 3 };
 enum { USUAL_QUEUES = 8, MOST_QUEUES = 32 };
 
 static atomic_int held_streams, hardware_queues = USUAL_QUEUES;
@@ -60,53 +57,23 @@ static gp_answer_t await_all_work(gp_context_t *context, uint64_t deadline)
     return GP_NO;
 }
 
-static gp_answer_t ask_driver(gp_context_t *context, uint64_t patience_ns)
-{
-    if (gp_context_enter(context) != CUDA_SUCCESS)
-        return GP_UNKNOWN;
-    const gp_answer_t idle = await_all_work(context, gp_now() + patience_ns);
-    gp_context_leave();
-    return idle;
-}
-
-static gp_answer_t last_answer(const gp_context_t *context)
-{
-    return context->idle.last == GP_NO ? GP_NO : GP_UNKNOWN;
-}
-
 gp_answer_t gp_context_await_idle(gp_context_t *context, uint64_t patience_ns)
 {
-    const bool own = gp_thread_is_own();
     if (context->holds)
         return GP_NO;
-    if (own ? !context->sentinels.loaded : !gp_cu.context_record)
-        return own ? last_answer(context) : GP_UNKNOWN;
+    if (!gp_cu.context_record || gp_thread_is_own())
+        return context->idle.last == GP_NO ? GP_NO : GP_UNKNOWN;
     const bool patient = patience_ns && !gp_backoff_lasts(&context->idle.waiting);
     if (!patience_ns && gp_backoff_lasts(&context->idle.looking))
         return GP_NO;
-    const uint64_t longest = patient ? patience_ns : own ? SENTINEL_NS : SHORTEST_WAIT_NS;
-    const gp_answer_t idle = (own ? gp_sentinels_await_idle : ask_driver)(context, longest);
+    if (gp_context_enter(context) != CUDA_SUCCESS)
+        return GP_UNKNOWN;
+    const uint64_t longest = patient ? patience_ns : SHORTEST_WAIT_NS;
+    const gp_answer_t idle = await_all_work(context, gp_now() + longest);
+    gp_context_leave();
     context->idle.last = idle;
     if (idle == GP_NO)
         gp_backoff_begin(patient ? &context->idle.waiting : &context->idle.looking, gp_now(),
                          longest);
     return idle;
-}
-
-bool gp_context_would_drain(gp_context_t *context)
-{
-    const unsigned begun = context->messages_begun;
-    if (context->holds || context->messages_open || context->idle.messages_seen != begun) {
-        context->idle.messages_seen = begun;
-        context->idle.returned_before = context->sentinels.returned;
-        return false;
-    }
-    const gp_answer_t idle = context->sentinels.loaded
-                                 ? gp_sentinels_await_idle(context, SENTINEL_NS)
-                                 : last_answer(context);
-    const unsigned returned = context->sentinels.returned;
-    if (idle == GP_NO && returned - context->idle.returned_before < ENDINGS)
-        return false;
-    context->idle.returned_before = returned;
-    return true;
 }

@@ -1,8 +1,7 @@
 /* Loading and running the embedded kernels. */
 #include "base/status.h"
-#include "base/thread.h"
+#include "cuda/context.h"
 #include "cuda/kernel_image.h"
-#include "cuda/sentinel.h"
 
 enum { MOST_BLOCKS = 1 << 14 };
 
@@ -31,9 +30,7 @@ CUresult gp_kernels_load(gp_context_t *context)
         return context->kernels.error;
     context->kernels.tried = true;
     context->kernels.error = load(context);
-    if (context->kernels.error == CUDA_SUCCESS) {
-        gp_sentinels_load(context);
-    } else if (!said) {
+    if (context->kernels.error != CUDA_SUCCESS && !said) {
         gp_log("gpupath's kernels do not load (%s), so datatypes are copied block by block and the "
                "CPU reduces. Build gpupath with an nvcc that knows this GPU, and is no newer than "
                "its driver",
@@ -55,9 +52,6 @@ void gp_kernels_wish(gp_context_t *context)
 {
     if (!context->kernels.tried && gp_context_await_idle(context, 0) != GP_NO)
         gp_kernels_load(context);
-    else if (gp_sentinels_are_few(context) && !gp_thread_is_own() &&
-             gp_context_await_idle(context, 0) == GP_YES)
-        gp_sentinels_load(context);
 }
 
 CUresult gp_kernel_queue(gp_context_t *context, gp_kernel_t kernel, gp_stream_t stream, void *job,

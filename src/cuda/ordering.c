@@ -42,29 +42,35 @@ static CUresult await_default_stream(bool *waited)
     return result;
 }
 
+void gp_context_wish_sync_memops(gp_context_t *context)
+{
+    if (context->flags & GP_SYNC_MEMOPS || !gp_cu.context_set_flags ||
+        gp_context_await_idle(context, 0) != GP_YES || gp_context_enter(context) != CUDA_SUCCESS)
+        return;
+    if (gp_cu.context_flags(&context->flags) == CUDA_SUCCESS &&
+        gp_cu.context_set_flags(context->flags | GP_SYNC_MEMOPS) == CUDA_SUCCESS)
+        context->flags |= GP_SYNC_MEMOPS;
+    gp_context_leave();
+}
+
 /* The flag slows the program's own cudaMemset, so it is set only where the waiting costs more. */
 static CUresult order_after_program(gp_context_t *context, const gp_buffer_t *buffer,
                                     bool has_attribute)
 {
     unsigned on = 1;
     bool waited = false;
-    /* Asking would block during a stall (stall.h), so beside a held stream the last answer serves.
-     */
-    const bool has_flags = !gp_any_queue_is_held() &&
-                           gp_cu.context_flags(&context->flags) == CUDA_SUCCESS &&
-                           gp_cu.context_set_flags;
-    const unsigned flags = context->flags;
-    if (flags & GP_SYNC_MEMOPS || gp_context_is_capturing())
+    /* Asking blocks during a stall (stall.h), so beside a held stream the last answer serves. */
+    if (!gp_any_queue_is_held())
+        gp_cu.context_flags(&context->flags);
+    if (context->flags & GP_SYNC_MEMOPS || gp_context_is_capturing())
         return CUDA_SUCCESS;
     if (has_attribute)
         gp_cu.pointer_set(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, gp_address(buffer->address));
     const CUresult result = await_default_stream(&waited);
     if (!has_attribute || waited)
         context->default_stream_looks += !has_attribute && waited ? LOOKS_BEFORE_FLAG : 1;
-    if (result == CUDA_SUCCESS && has_flags && context->default_stream_looks >= LOOKS_BEFORE_FLAG &&
-        gp_context_await_idle(context, 0) == GP_YES &&
-        gp_cu.context_set_flags(flags | GP_SYNC_MEMOPS) == CUDA_SUCCESS)
-        context->flags |= GP_SYNC_MEMOPS;
+    if (result == CUDA_SUCCESS && context->default_stream_looks >= LOOKS_BEFORE_FLAG)
+        gp_context_wish_sync_memops(context);
     return result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
                ? CUDA_SUCCESS
                : result;

@@ -7,7 +7,6 @@
 #include "base/stack.h"
 #include "base/status.h"
 #include "bind/bind.h"
-#include "cuda/sentinel.h"
 #include "engine/collective/run.h"
 #include "engine/control/absence.h"
 #include "engine/control/control.h"
@@ -212,7 +211,6 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
         stop_moving();
     gp_verdicts_close();
     gp_routes_close();
-    gp_sentinels_close();
     gp_contexts_close();
     gp_sites_close();
     gp_writer_close(gp_engine.writer);
@@ -275,6 +273,8 @@ static void start_moving(int thread_level)
     gp_engine.nodes = gp_alloc((size_t)gp_engine.ranks * sizeof *gp_engine.nodes);
     PMPI_Allgather(&gp_engine.node.id, 1, MPI_UINT64_T, gp_engine.nodes, 1, MPI_UINT64_T,
                    gp_engine.comm);
+    for (int rank = 0; rank < gp_engine.ranks; rank++)
+        gp_engine.spans_nodes |= gp_engine.nodes[rank] != gp_engine.node.id;
     gp_scratch_open(gp_engine.settings.scratch);
     gp_comms_open((gp_comm_hooks_t){.release = gp_deferred_flush, .audit = gp_bypass_settle});
     gp_types_open();

@@ -18,12 +18,9 @@ static MPI_Info keeping_fences_awake(MPI_Info info)
 {
     static const char hint[] = "blocking_fence";
     int length, found = 0;
-    bool spans_nodes = false;
-    if (gp_engine_running() && info && info != MPI_INFO_NULL)
+    if (gp_engine_running() && gp_engine.spans_nodes && info && info != MPI_INFO_NULL)
         PMPI_Info_get_valuelen(info, hint, &length, &found);
-    for (int rank = 0; found && rank < gp_engine.ranks; rank++)
-        spans_nodes |= gp_engine.nodes[rank] != gp_engine.node.id;
-    if (spans_nodes && PMPI_Info_dup(info, &info) == MPI_SUCCESS)
+    if (found && PMPI_Info_dup(info, &info) == MPI_SUCCESS)
         PMPI_Info_delete(info, hint);
     return info;
 }

@@ -172,7 +172,7 @@ static size_t free_bytes(void)
  * send from its next allocation. */
 static void freed_without_mpi(void)
 {
-    const size_t bytes = (driver_calls("cuInit") < 0 ? 256 : 4) * (size_t)MiB;
+    const size_t bytes = (driver_calls("cuInit") < 0 ? 256 : 32) * (size_t)MiB;
     buffer_t out = buffer(DEVICE, rank == 0 ? bytes : 0);
     for (int tag = 0; tag < 3; tag++)
         move(&out, LARGE, tag);

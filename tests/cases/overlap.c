@@ -300,7 +300,7 @@ static void freed_beside_endless_kernels(void)
 {
     cudaStream_t stream;
     unsigned *word;
-    buffer_t old = buffer(DEVICE, 4 * (size_t)MiB);
+    buffer_t old = buffer(DEVICE, 32 * (size_t)MiB);
     CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     CUDA(cudaMallocHost((void **)&word, sizeof *word));
     *word = 0;

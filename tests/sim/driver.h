@@ -124,8 +124,6 @@ void sim_await_turn(void);
 /* As loading, unmapping and setting flags do: waits for every stream that is held, and meanwhile
  * lets no thread queue new work. */
 void sim_await_held_streams(CUcontext context);
-/* Waits only for the held work that is queued now, and holds nothing back. */
-void sim_await_held_work(CUcontext context);
 void sim_drain_context(CUcontext context);
 void sim_drain_stream(CUstream stream);
 void sim_destroy_streams(CUcontext context);

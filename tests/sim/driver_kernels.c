@@ -205,7 +205,6 @@ CUresult cuModuleUnload(CUmodule module)
     SIM_CALL(SIM_CONTEXT);
     if (!is_current(module))
         return CUDA_ERROR_INVALID_HANDLE;
-    sim_await_held_work(module->context);
     module->context = NULL;
     return CUDA_SUCCESS;
 }

@@ -161,12 +161,6 @@ void sim_await_held_streams(CUcontext context)
     context->draining--;
 }
 
-void sim_await_held_work(CUcontext context)
-{
-    for (const unsigned long long last = context->queued; has_word_up_to(context, last);)
-        sim_pause();
-}
-
 void sim_drain_context(CUcontext context)
 {
     sim_drain_streams(context, false);

@@ -10,6 +10,7 @@
 #include "engine/pt2pt/outcome.h"
 #include "engine/pt2pt/receive.h"
 #include "engine/pt2pt/send.h"
+#include "engine/route/route.h"
 
 int gp_post_check(const gp_message_t *message, gp_op_t op, gp_checked_t *checked)
 {
@@ -50,6 +51,14 @@ static void post_receive(gp_request_t *receive)
         gp_match_list(receive);
 }
 
+/* UCX would set the flag at the first message by gdr, and that thread may not let it. */
+static void prepare_for_progress_thread(gp_context_t *context)
+{
+    if (context && gp_engine.spans_nodes && gp_progress_has_thread() &&
+        gp_engine.settings.path != GP_PATH_STAGED && gp_route_has_nic(context->number))
+        gp_context_wish_sync_memops(context);
+}
+
 gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked)
 {
     gp_request_t *request = gp_request_create(op == GP_OP_SEND ? GP_KIND_SEND : GP_KIND_RECEIVE,
@@ -58,6 +67,7 @@ gp_request_t *gp_post_start(gp_op_t op, const gp_checked_t *checked)
     request->keeps_receipt = checked->keeps_receipt;
     request->letter = checked->letter;
     gp_request_bind(request, &checked->view);
+    prepare_for_progress_thread(request->transfer.context);
     if (op == GP_OP_SEND) {
         request->from_copy = checked->from_copy;
         if (request->view.spread.layout) /* it may be asked to pack later */

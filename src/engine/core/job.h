@@ -17,7 +17,8 @@ typedef struct gp_engine {
     gp_settings_t settings;
     gp_node_t node;
     int rank, ranks, largest_tag;
-    uint64_t *nodes;  /* each rank's, while it is running */
+    uint64_t *nodes; /* each rank's, while it is running */
+    bool spans_nodes;
     bool any_driver;  /* on any rank; without one, collectives are left alone */
     MPI_Comm comm;    /* private; ranks as in MPI_COMM_WORLD */
     MPI_Comm lenient; /* of this rank alone; its errors return */

@@ -115,6 +115,11 @@ bool gp_progress_is_owed(void)
     return gp_engine.owed && gp_progress_has_stopped();
 }
 
+bool gp_progress_has_thread(void)
+{
+    return thread_wanted;
+}
+
 bool gp_progress_has_stopped(void)
 {
     return !hooked && !thread_wanted;

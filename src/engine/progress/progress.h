@@ -17,6 +17,8 @@ void gp_progress_await_gpu(size_t bytes_up);
 /* For calls in which Open MPI may not run its own progress loop. Call without the lock. */
 void gp_progress_in_passing(void);
 
+/* Whether the progress thread runs. Thread-safe. */
+bool gp_progress_has_thread(void);
 /* Whether nothing advances while a thread is inside a call of MPI's own. Thread-safe. */
 bool gp_progress_has_stopped(void);
 /* Whether a rank would be left waiting if the caller made no more progress. Needs the lock. */

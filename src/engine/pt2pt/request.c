@@ -42,8 +42,7 @@ static void count(_Atomic unsigned *counter, int change)
     atomic_store_explicit(counter, before + (unsigned)change, memory_order_relaxed);
 }
 
-/* The kernels and sentinels are loaded here, because only the program's thread can choose a safe
- * moment. A sender needs the second where a thread of gpupath's may answer for it. */
+/* The kernels are loaded here, because only the program's thread can choose a safe moment. */
 static void use_context(gp_request_t *request)
 {
     gp_context_t *context = request->transfer.context;
@@ -52,8 +51,7 @@ static void use_context(gp_request_t *request)
     count(&context->messages_begun, 1);
     if (request->view.spread.layout && !request->view.spread.piecemeal)
         gp_kernels_need(context);
-    if ((request->machine.kind == GP_KIND_RECEIVE || gp_engine.threaded) &&
-        gp_engine.settings.batch)
+    else if (request->machine.kind == GP_KIND_RECEIVE && gp_engine.settings.batch)
         gp_kernels_wish(context);
 }
 

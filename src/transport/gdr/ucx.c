@@ -2,6 +2,7 @@
 
 #include "base/library.h"
 #include "base/status.h"
+#include "base/thread.h"
 #include "plan/plan.h"
 
 #include <dlfcn.h>
@@ -117,7 +118,11 @@ bool gp_ucx_may_enter(gp_context_t *context)
     if (!gp_ucx_enter(context, &flags))
         return true;
     gp_context_leave();
-    return flags & GP_SYNC_MEMOPS || gp_context_await_idle(context, 100 * GP_MILLISECOND) != GP_NO;
+    if (flags & GP_SYNC_MEMOPS)
+        return true;
+    /* A thread of gpupath's cannot tell whether a kernel is waiting for this message. */
+    return !(gp_thread_is_own() && gp_cu.context_set_flags) &&
+           gp_context_await_idle(context, 100 * GP_MILLISECOND) != GP_NO;
 }
 
 bool gp_ucx_enter(const gp_context_t *context, unsigned *flags)

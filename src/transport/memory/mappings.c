@@ -11,6 +11,9 @@
 
 /* Each import of a pool reserves much address space. */
 enum { MOST_POOL_IMPORTS = 32 };
+/* The helper thread cannot rule out a kernel that waits for a message, so it unmaps plain device
+ * memory only when so much is at stake. */
+enum { WORTH_A_RISK = 32 << 20 };
 /* A context that is never found idle is waited for, when a mapping has been due so long. */
 #define LONGEST_DUE  GP_SECOND
 #define LONGEST_WAIT (100 * GP_MILLISECOND)
@@ -28,10 +31,6 @@ static unsigned pool_imports;
 static _Atomic uint64_t due_since; /* 0 unless some are to be closed */
 static _Atomic uint64_t next_sweep;
 static bool (*close_others_stale)(void);
-static struct question {
-    const gp_context_t *context;
-    bool answer;
-} asked; /* the helper thread's last, while it tends them */
 
 static int on_freed(int rank, uint64_t id)
 {
@@ -75,12 +74,17 @@ static bool when_idle(gp_mapping_t *mapping)
     return gp_context_await_idle(mapping->context, overdue ? LONGEST_WAIT : 0) != GP_NO;
 }
 
-/* Sentinels are few, so one answer serves all of a context's mappings. */
-static bool when_it_would_drain(gp_mapping_t *mapping)
+static bool never(gp_mapping_t *mapping)
 {
-    if (asked.context != mapping->context)
-        asked = (struct question){mapping->context, gp_context_would_drain(mapping->context)};
-    return asked.answer && !mapping->context->messages_open && !mapping->context->holds;
+    (void)mapping;
+    return false;
+}
+
+static bool without_messages(gp_mapping_t *mapping)
+{
+    const unsigned seen = mapping->messages_seen;
+    mapping->messages_seen = mapping->context->messages_begun;
+    return seen == mapping->messages_seen && !mapping->context->messages_open;
 }
 
 /* Returns whether it did. */
@@ -256,11 +260,22 @@ void gp_mappings_sweep(void)
         close_due(when_idle);
 }
 
+static uint64_t bytes_revoked(void)
+{
+    uint64_t bytes = 0;
+    pthread_mutex_lock(&mutex);
+    GP_LIST_EACH (node, &mappings) {
+        const gp_mapping_t *mapping = GP_OWNER(node, gp_mapping_t, node);
+        bytes += mapping->revoked ? mapping->allocation.bytes : 0;
+    }
+    pthread_mutex_unlock(&mutex);
+    return bytes;
+}
+
 void gp_mappings_tend(void)
 {
-    asked.context = NULL;
     if (due_since)
-        close_due(when_it_would_drain);
+        close_due(bytes_revoked() >= WORTH_A_RISK ? without_messages : never);
 }
 
 bool gp_mappings_close_idle(void)

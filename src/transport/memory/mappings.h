@@ -17,6 +17,7 @@ typedef struct gp_mapping {
     gp_context_t *context;
     unsigned users;
     bool revoked;
+    unsigned messages_seen; /* that its context had begun, when the helper thread last looked */
 } gp_mapping_t;
 
 void gp_mappings_open(uint64_t most_entries, uint64_t most_bytes);
@@ -31,7 +32,9 @@ void gp_mapping_release(gp_mapping_t *mapping);
 void gp_mappings_revoke(int rank, uint64_t id);
 /* Closes those that are due, if their contexts are idle. Cheap enough for every progress pass. */
 void gp_mappings_sweep(void);
-/* The same for the helper thread. It also closes those of a context that computes without pause. */
+/* The same for the helper thread, which cannot ask. If much has been freed, it closes those of a
+ * context that has had no message since its last call, so no kernel there waits for one that has
+ * been posted. */
 void gp_mappings_tend(void);
 /* Returns whether it closed any. It does not wait for an idle context. */
 bool gp_mappings_close_idle(void);
