@@ -26,10 +26,10 @@ struct CUctx_st {
     int holders;
     unsigned flags;
     unsigned draining; /* calls that wait for all its work, and hold new work back */
-    /* Work is numbered as it is queued. None after the barrier runs until all up to it has. */
-    unsigned long long queued, barrier;
     bool active, faulted;
     bool peers[SIM_MAX_GPUS];
+    /* Work is numbered as it is queued. None after the barrier runs until all up to it has. */
+    unsigned long long queued, barrier;
     size_t allocated;
     CUstream legacy;
 };
