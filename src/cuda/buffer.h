@@ -28,6 +28,15 @@ static inline bool gp_buffer_holds(const gp_buffer_t *buffer, CUdeviceptr from, 
 
 /* Thread-safe. Needs no driver and no context, and creates none. */
 void gp_buffer_classify(const void *address, gp_buffer_t *buffer);
+
+/* Whether gp_buffer_classify finds a GPU's memory there. */
+static inline bool gp_points_to_gpu(const void *address)
+{
+    gp_buffer_t buffer;
+    gp_buffer_classify(address, &buffer);
+    return gp_memory_on_gpu(buffer.memory);
+}
+
 /* How many of `bytes`, from a GPU buffer's address, are in its allocation; or for VMM memory, in
  * mappings that follow each other. Thread-safe. */
 size_t gp_buffer_room(const gp_buffer_t *buffer, size_t bytes);

@@ -103,17 +103,10 @@ CUresult gp_context_write(gp_context_t *context, void *device, const void *host,
     return bounce(context, device, memcpy(context->pinned->bounce, host, bytes), bytes, true);
 }
 
-static bool is_on_gpu(const void *address)
-{
-    gp_buffer_t buffer;
-    gp_buffer_classify(address, &buffer);
-    return gp_memory_on_gpu(buffer.memory);
-}
-
 /* With every queue held, only copies to and from the host go on. */
 CUresult gp_context_move(gp_context_t *context, void *to, const void *from, size_t bytes)
 {
-    if (!gp_queues_are_held() || !is_on_gpu(to))
+    if (!gp_queues_are_held() || !gp_points_to_gpu(to))
         return move(context, to, from, bytes);
     void *host = malloc(bytes);
     CUresult result = host ? move(context, host, from, bytes) : CUDA_ERROR_OUT_OF_MEMORY;

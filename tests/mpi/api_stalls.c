@@ -63,6 +63,15 @@ static void end_stall(const stall_t *stall)
     MPI_Send(stall->awaited.data, LARGE, MPI_BYTE, 1, AWAITED, WORLD);
 }
 
+/* Each rank's part in one. */
+static void go_through_stall(stall_t *stall)
+{
+    if (rank == 1)
+        begin_stall(stall);
+    else
+        end_stall(stall);
+}
+
 static void check_stall(stall_t *stall)
 {
     CUDA(cudaStreamSynchronize(stall->stream));
@@ -87,10 +96,7 @@ static void pending_message(bool inbound, memory_t there, memory_t here, int byt
         MPI_Isend(b.data, bytes, MPI_BYTE, 1 - rank, tag, WORLD, &request);
     else
         MPI_Irecv(b.data, bytes, MPI_BYTE, 1 - rank, tag, WORLD, &request);
-    if (rank == 1)
-        begin_stall(&stall);
-    else
-        end_stall(&stall);
+    go_through_stall(&stall);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     check_stall(&stall);
     CONSUME(&b, b.bytes, (unsigned)tag);
@@ -121,10 +127,7 @@ static void stall_with_collective_pending(void)
         MPI_Barrier(WORLD);
         pause_ms(rank ? 0 : LONG_ENOUGH_MS);
         MPI_Iallreduce(MPI_IN_PLACE, numbers, count, MPI_INT, MPI_SUM, WORLD, &request);
-        if (rank == 1)
-            begin_stall(&stall);
-        else
-            end_stall(&stall);
+        go_through_stall(&stall);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         check_stall(&stall);
         expect_counting(numbers, count, 1, 2);
@@ -167,10 +170,7 @@ static void calls_during_stall(void)
         stall_t stall = prepare_stall();
         int *numbers = new_counting(2, rank);
         MPI_Barrier(WORLD);
-        if (rank == 1)
-            begin_stall(&stall);
-        else
-            end_stall(&stall);
+        go_through_stall(&stall);
         calls[i](numbers);
         check_stall(&stall);
     }

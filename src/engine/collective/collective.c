@@ -50,10 +50,7 @@ static bool suits_kernel(const gp_buffer_t *found)
 
 static bool points_to_gpu(const void *address)
 {
-    gp_buffer_t found = {0};
-    if (address && address != MPI_IN_PLACE)
-        gp_buffer_classify(address, &found);
-    return gp_memory_on_gpu(found.memory);
+    return address && address != MPI_IN_PLACE && gp_points_to_gpu(address);
 }
 
 /* A rank with nothing to move should not keep the others from their GPUs, nor slow a call on host

@@ -44,16 +44,20 @@ typedef struct question {
     gp_gdr_message_t ask;
 } question_t;
 
-static void on_ask(const void *argument)
+static void gdr_deliver(int rank, const void *data);
+
+static void ask_again(const void *argument)
 {
-    GP_HOLD_TRAPS;
     const question_t *question = argument;
+    gdr_deliver(question->rank, &question->ask);
+}
+
+static void on_ask(int rank, const gp_gdr_message_t *ask)
+{
     if (gp_gpu_is_stalled()) {
-        gp_postpone(&postponed, on_ask, question, sizeof *question);
+        gp_postpone(&postponed, ask_again, &(question_t){rank, *ask}, sizeof(question_t));
         return;
     }
-    const int rank = question->rank;
-    const gp_gdr_message_t *ask = &question->ask;
     gp_rail_t *rail;
     gp_gdr_message_t answer = {.type = GP_GDR_ANSWER, .read = ask->read};
     answer.refusal = gp_rail_for(ask->sender, true, ask->preferred, &rail);
@@ -86,7 +90,7 @@ static void gdr_deliver(int rank, const void *data)
     enter();
     switch (message->type) {
     case GP_GDR_ASK:
-        on_ask(&(question_t){rank, *message});
+        on_ask(rank, message);
         break;
     case GP_GDR_ANSWER:
         gp_gdr_on_answer(message);

@@ -152,23 +152,26 @@ static void settle(inchunk_t *chunk, CUresult error)
     free(chunk);
 }
 
-typedef struct arrival {
-    inchunk_t *chunk;
-    const char *from;
-} arrival_t;
-
-static void copy_up(const void *argument)
+/* In its sender's ring, or where MPI has put it. */
+static const char *source_of(const inchunk_t *chunk)
 {
-    const arrival_t *arrival = argument;
-    inchunk_t *chunk = arrival->chunk;
-    const char *from = arrival->from;
+    if (chunk->message.shared)
+        return chunk->message.inflow->sender->ring->base + chunk->message.ring_offset;
+    return chunk->slot ? chunk->slot : destination_of(chunk);
+}
+
+static void copy_up_later(const void *chunk);
+
+static void copy_up(inchunk_t *chunk)
+{
     gp_context_t *context = chunk->message.inflow->transfer->context;
     if (context && gp_gpu_is_stalled()) {
         chunk->message.inflow->stalled = true;
         gp_list_remove(&chunk->node);
-        gp_postpone(&postponed, copy_up, arrival, sizeof *arrival);
+        gp_postpone(&postponed, copy_up_later, (const void *)&chunk, sizeof(inchunk_t *));
         return;
     }
+    const char *from = source_of(chunk);
     char *to = destination_of(chunk);
     CUresult result = CUDA_SUCCESS;
     if (context)
@@ -182,6 +185,11 @@ static void copy_up(const void *argument)
         gp_list_move_to(&copying, &chunk->node);
     else
         settle(chunk, result);
+}
+
+static void copy_up_later(const void *chunk)
+{
+    copy_up(*(inchunk_t *const *)chunk);
 }
 
 void gp_staged_on_chunk(const gp_staged_message_t *announced)
@@ -201,7 +209,7 @@ void gp_staged_on_chunk(const gp_staged_message_t *announced)
     if (announced->error != CUDA_SUCCESS)
         settle(chunk, announced->error);
     else if (announced->shared)
-        copy_up(&(arrival_t){chunk, inflow->sender->ring->base + announced->ring_offset});
+        copy_up(chunk);
     else
         gp_list_append(&unposted, &chunk->node);
 }
@@ -288,7 +296,7 @@ bool gp_staged_receive_progress(void)
     GP_LIST_EACH (node, &in_mpi) {
         inchunk_t *chunk = GP_OWNER(node, inchunk_t, node);
         if (gp_staged.channel->bulk_finished(chunk->bulk))
-            copy_up(&(arrival_t){chunk, chunk->slot ? chunk->slot : destination_of(chunk)});
+            copy_up(chunk);
     }
     if (!gp_list_empty(&ended))
         finish_ended();
