@@ -268,7 +268,18 @@ static void kernel_precedes_receive(void)
     CUDA(cudaStreamDestroy(stream));
 }
 
-/* The job's first large message is left to the progress thread, beside a kernel on each rank. */
+/* The job's first large message is left to the progress thread. */
+static void first_message_unattended(void)
+{
+    buffer_t b = source_or_target(DEVICE, DEVICE, LARGE, 1);
+    pause_ms(rank ? 0 : 100);
+    MPI_Request request = post(&b, 1);
+    pause_ms(500);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CONSUME(&b, b.bytes, 1);
+}
+
+/* The same beside a kernel on each rank. */
 static void first_message_beside_kernel(void)
 {
     cudaStream_t stream;
@@ -518,6 +529,7 @@ const test_case_t overlap_cases[] = {
     {"kernel-awaits-messages", kernel_awaits_messages},
     {"sender-is-in-a-fence", sender_is_in_a_fence},
     {"kernel-precedes-receive", kernel_precedes_receive},
+    {"first-message-unattended", first_message_unattended},
     {"first-message-beside-kernel", first_message_beside_kernel},
     {"freed-beside-endless-kernels", freed_beside_endless_kernels},
     {"pool-beside-default-stream", pool_beside_default_stream},

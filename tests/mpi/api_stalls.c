@@ -293,7 +293,8 @@ static void lone_bytes_beside_held_queue(void)
     MPI_Type_free(&scattered);
 }
 
-/* A receive has its scratch on the GPU before the queue is held, and is unpacked afterwards. */
+/* A receive has its scratch on the GPU before the queue is held, and is unpacked afterwards. Then
+ * the program packs and unpacks it within the GPU. */
 static void unpacking_beside_held_queue(void)
 {
     enum { HALF = 64 * KiB };
@@ -302,6 +303,7 @@ static void unpacking_beside_held_queue(void)
     MPI_Type_commit(&halves);
     stall_t stall = prepare_stall();
     buffer_t b = rank ? buffer(DEVICE, 2 * (size_t)HALF) : filled(DEVICE, 2 * (size_t)HALF, 1);
+    buffer_t packed = buffer(DEVICE, b.bytes), again = buffer(DEVICE, b.bytes);
     MPI_Request request;
     if (rank == 0) {
         MPI_Isend(b.data, 1, halves, 1, 1, WORLD, &request);
@@ -314,11 +316,15 @@ static void unpacking_beside_held_queue(void)
         give_sign("held");
     }
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Pack(b.data, 1, halves, packed.data, 2 * HALF, &(int){0}, WORLD);
+    MPI_Unpack(packed.data, 2 * HALF, &(int){0}, again.data, 1, halves, WORLD);
     MPI_Barrier(WORLD);
     if (rank == 0)
         end_stall(&stall);
     check_stall(&stall);
     CONSUME(&b, b.bytes, 1);
+    CONSUME(&again, again.bytes, 1);
+    release(&packed);
     MPI_Type_free(&halves);
 }
 
