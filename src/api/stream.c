@@ -245,6 +245,7 @@ static gpupath_status_t take_stream_queue(const target_t *target, gp_stream_queu
 {
     gp_context_t *context;
     gp_lock();
+    gp_stream_progress_catch_up();
     CUresult result = gp_context_of(target->context, &context);
     *stream_queue =
         result == CUDA_SUCCESS ? gp_stream_progress_take_stream_queue(context, target->id) : NULL;

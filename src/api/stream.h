@@ -63,6 +63,9 @@ void gp_stream_op_end(gp_stream_op_t *stream_op);
 gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
                                                         unsigned long long stream_id);
 void gp_stream_progress_leave_stream_queue(gp_stream_queue_t *stream_queue);
+/* Before a call is queued. With every gate open the stream thread reads no messages, so the call
+ * would miss what other ranks have said of outboxes since. */
+void gp_stream_progress_catch_up(void);
 /* Before anything of it is on the stream. Unless it is withdrawn, that takes over the operation and
  * its items, and the pin and the hold on their communicator. */
 void gp_stream_progress_add(gp_stream_op_t *stream_op);

@@ -231,6 +231,12 @@ static void prepare_for_holding(gp_context_t *context)
     gp_handover_warm_up(context);
 }
 
+void gp_stream_progress_catch_up(void)
+{
+    if (!unopened)
+        gp_progress();
+}
+
 gp_stream_queue_t *gp_stream_progress_take_stream_queue(gp_context_t *context,
                                                         unsigned long long stream_id)
 {

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 static cudaStream_t new_stream(void)
 {
@@ -215,18 +216,51 @@ static void stream_broken(void)
     }
 }
 
-/* After these exchanges of tag 0, each rank has mapped the other's outbox. */
+static bool went_by_peer_copy(const gpupath_receipt_t *r)
+{
+    return r->path && !strcmp(r->path, "peer");
+}
+
+/* Exchanges messages of tag 0 until each rank has mapped the other's outbox, if it can. On a busy
+ * host the GPU may seem stalled, which puts that off. Both ranks see the same two paths. */
 static void open_outboxes(cudaStream_t stream, size_t bytes)
 {
+    enum { MOST_ROUNDS = 30 };
+    gpupath_receipt_t sent = RECEIPT, received = RECEIPT;
     buffer_t out = filled(DEVICE, bytes, (unsigned)rank), in = buffer(DEVICE, bytes);
-    const gpupath_message_t swap[] = {message(GPUPATH_RECV, &in, 1 - rank, 0, NULL),
-                                      message(GPUPATH_SEND, &out, 1 - rank, 0, NULL)};
-    for (int i = 0; i < 3; i++) {
+    const gpupath_message_t swap[] = {message(GPUPATH_RECV, &in, 1 - rank, 0, &received),
+                                      message(GPUPATH_SEND, &out, 1 - rank, 0, &sent)};
+    for (int round = 0; round < MOST_ROUNDS; round++) {
         OK(gpupath_stream_exchange(swap, 2, WORLD, stream));
         CUDA(cudaStreamSynchronize(stream));
+        if (went_by_peer_copy(&sent) && went_by_peer_copy(&received))
+            break;
+        pause_ms(round);
     }
     CONSUME(&in, bytes, (unsigned)(1 - rank));
     release(&out);
+}
+
+/* Rank 1 maps the outbox as it posts its second receive, while rank 0 is in no call. */
+static void stream_mapped_meanwhile(void)
+{
+    cudaStream_t stream = new_stream();
+    for (int tag = 0; tag < 2; tag++) {
+        buffer_t b = rank ? buffer(DEVICE, LARGE) : filled(DEVICE, LARGE, (unsigned)tag);
+        const char *posted = tag ? "second" : "first";
+        if (rank == 0) {
+            await_sign(posted);
+            OK(gpupath_stream_send(b.data, LARGE, MPI_BYTE, 1, tag, WORLD, stream, NULL));
+        } else {
+            OK(gpupath_stream_recv(b.data, LARGE, MPI_BYTE, 0, tag, WORLD, stream, NULL));
+            give_sign(posted);
+        }
+        CUDA(cudaStreamSynchronize(stream));
+        CONSUME(&b, LARGE, (unsigned)tag);
+        let_ranks_settle();
+        pause_ms(300 *
+                 rank); /* rank 1's stream no longer counts as held, and rank 0 has left MPI */
+    }
 }
 
 /* One way, all queued at once, from one buffer that the stream keeps refilling. */
@@ -400,6 +434,7 @@ const test_case_t stream_cases[] = {
     {"stream-left-running", stream_left_running},
     {"stream-then-reset", stream_then_reset},
     {"stream-broken", stream_broken},
+    {"stream-mapped-meanwhile", stream_mapped_meanwhile},
     {"stream-pipeline", stream_pipeline},
     {"stream-runs-ahead", stream_runs_ahead},
     {"stream-to-plain-receives", stream_to_plain_receives},
