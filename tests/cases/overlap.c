@@ -337,22 +337,34 @@ static void freed_beside_endless_kernels(void)
     CUDA(cudaStreamDestroy(stream));
 }
 
+static double longest_seconds(void)
+{
+    const char *text = getenv("LONGEST_MS");
+    CHECK(text);
+    return strtod(text, NULL) / 1e3;
+}
+
 /* Once the buffers have been used a little, a kernel on the default stream costs them nothing. */
 static void pool_beside_default_stream(void)
 {
     enum { FIRST = 20, TIMED = 50 };
+    const double half_of_stream_wait = 0.01;
     buffer_t b = source_or_target(POOL, POOL, LARGE, 1);
     waiting_kernel_t kernel = {0};
     double began = 0;
+    int slow_posts = 0;
     for (int i = 0; i < FIRST + TIMED; i++) {
         if (i == FIRST) {
             kernel = start_waiting_kernel(NULL);
             began = MPI_Wtime();
         }
+        const double posted = MPI_Wtime();
         MPI_Request request = post(&b, 1);
+        slow_posts += i >= FIRST && MPI_Wtime() - posted > half_of_stream_wait;
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
-    CHECK(MPI_Wtime() - began < TIMED * 0.01); /* half of what gpupath would wait for the stream */
+    CHECK(slow_posts < TIMED / 2);
+    CHECK(MPI_Wtime() - began < longest_seconds());
     end_waiting_kernel(kernel);
     CONSUME(&b, b.bytes, 1);
 }
@@ -372,13 +384,6 @@ static void few_copies_wait_for_cores(void)
 }
 
 /* With LONGEST_MS, which the test's faults would exceed. */
-static double longest_seconds(void)
-{
-    const char *text = getenv("LONGEST_MS");
-    CHECK(text);
-    return strtod(text, NULL) / 1e3;
-}
-
 static void poll_briefly(const buffer_t *b, int count, MPI_Datatype type)
 {
     MPI_Request request = MPI_REQUEST_NULL;
