@@ -99,7 +99,7 @@ static void add_wait(gathering_t *g, const gp_wait_t *wait)
                  .way = gp_page_way_of_waiting(g->page, GP_PATH_NONE),
                  .ns = (uint64_t)wait->ns};
     add(g, gp_label_of_site(g->source, wait->call_site, GP_OP_CALL), row);
-    if (!wait->selected || !(g->source->file->header.flags & GP_FILE_HAS_STAYS))
+    if (!gp_wait_counts_at_transfer(wait, g->source))
         return;
     if (wait->op != GP_OP_COLLECTIVE)
         row.peer = g->page->report->run.files[wait->late].header.rank;

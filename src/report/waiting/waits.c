@@ -162,7 +162,7 @@ static void add_wait(search_t *s, const gp_stay_t *stay, const gp_event_t *event
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     gp_map_put(&s->waited_for, key_of_rank(late.file), (void *)waits->count);
     gp_groups_add_wait(s->groups, s->source, stay->site, (uint64_t)wait.ns);
-    if (wait.selected && s->source->file->header.flags & GP_FILE_HAS_STAYS)
+    if (gp_wait_counts_at_transfer(&wait, s->source))
         gp_groups_add_transfers_wait(s->groups, s->source, event->site, op, (uint64_t)wait.ns);
 }
 

@@ -25,6 +25,12 @@ typedef struct __attribute__((packed, aligned(4))) gp_wait {
     uint8_t path, size_class;
 } gp_wait_t;
 
+/* Whether it counts a second time, at the call that posted its transfer. */
+static inline bool gp_wait_counts_at_transfer(const gp_wait_t *wait, const gp_source_t *source)
+{
+    return wait->selected && source->file->header.flags & GP_FILE_HAS_STAYS;
+}
+
 typedef struct gp_rank_time {
     uint64_t mpi_ns, wait_ns, caused_ns;
     uint64_t untraced_ns; /* in calls on communicators, windows and files */
