@@ -131,9 +131,11 @@ run_example() {
 run_tests() {
     local status=0
     say "Testing"
+    : >test-suite.log
     make -s -j"$(nproc)" check 2>&1 | tee check.log | grep -E '^(PASS|FAIL|SKIP|ERROR):|\*\*\*|error:' || status=1
     [ $status = 0 ] || grep -ahE '^(not ok|#)' test-suite.log || true
-    count() { grep -cE "^($1):" check.log || true; }
+    # Lines of parallel tests can run together in the output, so the totals are Automake's.
+    count() { sed '/^[.][.] contents/q' test-suite.log | awk -v kind="^# ($1): " '$0 ~ kind { n += $3 } END { print n + 0 }'; }
     echo "$(count PASS) passed, $(count 'FAIL|ERROR') failed, $(count SKIP) skipped"
     return $status
 }
