@@ -337,6 +337,7 @@ static void freed_beside_endless_kernels(void)
     CUDA(cudaStreamDestroy(stream));
 }
 
+/* With LONGEST_MS, which the test's faults would exceed. */
 static double longest_seconds(void)
 {
     const char *text = getenv("LONGEST_MS");
@@ -383,7 +384,6 @@ static void few_copies_wait_for_cores(void)
     CONSUME(&b, b.bytes, 1);
 }
 
-/* With LONGEST_MS, which the test's faults would exceed. */
 static void poll_briefly(const buffer_t *b, int count, MPI_Datatype type)
 {
     MPI_Request request = MPI_REQUEST_NULL;

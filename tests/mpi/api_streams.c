@@ -258,8 +258,8 @@ static void stream_mapped_meanwhile(void)
         CUDA(cudaStreamSynchronize(stream));
         CONSUME(&b, LARGE, (unsigned)tag);
         let_ranks_settle();
-        pause_ms(300 *
-                 rank); /* rank 1's stream no longer counts as held, and rank 0 has left MPI */
+        /* Until rank 1's stream no longer counts as held, and rank 0 has left MPI. */
+        pause_ms(300 * rank);
     }
 }
 
